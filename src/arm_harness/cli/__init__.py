@@ -1,0 +1,1 @@
+"""The arm-harness command, one file a subcommand."""

@@ -1,0 +1,1 @@
+"""The 20 Hz generator, inverse kinematics, the limit gate and tracking."""

@@ -1,0 +1,59 @@
+"""What the controller needs from a ros2_control arm or from the MuJoCo bridge, and from a clock."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arm_harness.geometry import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class JointReading:
+    """Measured joints in the profile's order, and the gripper's full width."""
+
+    stamp_ns: int
+    joints_rad: Floats
+    speeds_rad_s: Floats
+    width_m: float
+
+
+@dataclass(frozen=True, eq=False)
+class JointTrajectory:
+    """A FollowJointTrajectory goal: (N,) times after `start_ns`, and (N, joints) arrays.
+
+    Velocities and accelerations may be empty. A `start_ns` of zero means now.
+    """
+
+    start_ns: int
+    times_ns: NDArray[np.int64]
+    positions_rad: Floats
+    velocities_rad_s: Floats
+    accelerations_rad_s2: Floats
+
+
+class Driver(Protocol):
+    """Each call returns once its goal is accepted, and raises ArmFault otherwise."""
+
+    def read(self) -> JointReading: ...
+
+    def follow(self, trajectory: JointTrajectory) -> None:
+        """Replace the running goal."""
+
+    def grip(self, width_m: float) -> None: ...
+
+    def halt(self) -> None:
+        """Cancel the running goal, which makes the arm hold its position."""
+
+
+class TickClock(Protocol):
+    """20 Hz time. In lockstep, waiting is what advances the physics."""
+
+    def now(self) -> int: ...
+
+    def stamp_ns(self, tick: int) -> int:
+        """The driver's time at `tick`."""
+
+    def run_until(self, tick: int) -> list[JointReading]:
+        """Wait for `tick`, and return one reading for each tick that passed."""

@@ -1,0 +1,1 @@
+"""Student training, patch search and GRPO."""

@@ -1,0 +1,1 @@
+"""One typed schema for the config file, --set and ROS parameters."""

@@ -1,0 +1,54 @@
+"""Builds the settings. Later wins: defaults, the config file, flags, then --set."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from arm_harness.errors import BadInput
+from arm_harness.settings.files import Places, parse_yaml, read_yaml, validate
+from arm_harness.settings.schema import Settings
+
+
+def load_settings(
+    config: Path | None = None, flags: Mapping[str, Any] | None = None, assignments: Sequence[str] = ()
+) -> Settings:
+    """`flags` maps dotted keys to values, where None means not given. An assignment is `key=value`."""
+    data, places = read_yaml(config) if config else ({}, {})
+    for key, value in (flags or {}).items():
+        if value is not None:
+            _put(data, places, key, value, f"--{key}")
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise BadInput(f"--set needs KEY=VALUE, such as teacher.timeout_s=30, not {assignment!r}")
+        value = parse_yaml(text, f"--set {key}")[0] if text.lstrip().startswith("[") else text
+        _put(data, places, key.strip(), None if text in ("", "null") else value, "--set")
+    return validate(Settings, data, places, str(config or "settings"))
+
+
+def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """A validated copy in which each dotted key has a new value."""
+    data = settings.model_dump()
+    places: Places = {}
+    for key, value in changes.items():
+        _put(data, places, key, value, "settings")
+    return validate(Settings, data, places, "settings")
+
+
+def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested sections as dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in data.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def _put(data: dict[str, Any], places: Places, dotted: str, value: Any, place: str) -> None:
+    *sections, name = key = tuple(dotted.split("."))
+    for depth, section in enumerate(sections, start=1):
+        if not isinstance(data.get(section), dict):
+            data[section] = {}
+        places.setdefault(key[:depth], place)
+        data = data[section]
+    data[name] = value
+    places[key] = place

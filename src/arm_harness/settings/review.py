@@ -1,0 +1,75 @@
+"""Settings for when a review is due and what follows a fault."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from pydantic import Field
+
+from arm_harness.errors import unknown_name
+from arm_harness.settings.files import Section
+
+GateName: TypeAlias = Literal[
+    "first_episode", "unfamiliar", "stage_entry", "contact", "near_failure", "stall", "step_cap", "audit"
+]
+
+
+@dataclass(frozen=True)
+class ReviewMode:
+    """`--review`, parsed. `value` is the K of `gates:K` and `interval:K`, or the P of `random:P`."""
+
+    name: str
+    value: float = 0.0
+
+    @staticmethod
+    def parse(text: str) -> "ReviewMode":
+        name, colon, number = text.partition(":")
+        if name in ("learned", "always", "never") and not colon:
+            return ReviewMode(name)
+        if name not in ("gates", "interval", "random"):
+            modes = ("learned", "always", "never", "gates:K", "interval:K", "random:P")
+            raise ValueError(unknown_name("review mode", text, modes))
+        try:
+            value = float(number)
+        except ValueError:
+            value = math.nan
+        if name == "random" and not 0 <= value <= 1:
+            raise ValueError(f"{text!r} needs a share from 0 to 1, such as random:0.3")
+        if name != "random" and not 1 <= value < math.inf:
+            raise ValueError(f"{text!r} needs a gap of at least 1 chunk, such as {name}:2.5")
+        return ReviewMode(name, value)
+
+
+class GateSettings(Section):
+    audit_rate: float = Field(0.05, ge=0, le=1)
+    """The share of otherwise released chunks that are reviewed at random."""
+    max_unreviewed_steps: int = Field(60, ge=1)
+    """No more steps than this run between two reviews."""
+    failure_radius: float = Field(0.5, ge=0)
+    """How near a remembered failure forces a review, as a share of the unfamiliar distance."""
+    stall_factor: float = Field(1.5, ge=1)
+    """A stage stalls when it lasts this many times its usual longest."""
+    off: tuple[GateName, ...] = ()
+    """Gates to leave out, for ablations. Refused on hardware."""
+
+
+class TrustSettings(Section):
+    z: float = Field(1.96, gt=0)
+    """Of the Wilson bound. Larger needs more evidence for the same gap."""
+    fade: float = Field(0.99, gt=0, le=1)
+    """What each new outcome leaves of a stage's older ones. Nearer 1 notices a change later."""
+    tolerance: float = Field(0.5, gt=0, le=1)
+    """The accepted chance, by the bound, of a fault somewhere in one gap. Larger gives longer gaps."""
+    examples: int = Field(96, ge=8, le=1024)
+    """Examples kept for each stage."""
+    failures: int = Field(48, ge=0, le=1024)
+    """Failures remembered."""
+
+
+class RecoverySettings(Section):
+    correct_steps: int = Field(120, ge=1)
+    """The step budget for correcting in place."""
+    retry_steps: int = Field(120, ge=0)
+    """The step budget for retrying from the last checkpoint. 0 skips this rung."""
+    earlier_steps: int = Field(120, ge=0)
+    """The step budget for retrying from an earlier checkpoint. 0 skips this rung."""

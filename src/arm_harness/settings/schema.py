@@ -1,0 +1,71 @@
+"""The root of the settings. The sections live beside it, one file for each part of the harness."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from arm_harness.settings.doors import DoorSettings
+from arm_harness.settings.evidence import EvidenceSettings
+from arm_harness.settings.files import Section
+from arm_harness.settings.hardware import HardwareSettings
+from arm_harness.settings.review import GateSettings, RecoverySettings, ReviewMode, TrustSettings
+from arm_harness.settings.student import StudentSettings
+from arm_harness.settings.teacher import TeacherSettings
+
+
+class Settings(Section):
+    task: str = "stack"
+    """A shipped task or your own file."""
+    robot: str = "panda"
+    """A shipped robot profile or your own file."""
+    episodes: int = Field(10, ge=1, le=1_000_000)
+    """How many episodes to run."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """The first episode's seed. Episode i uses this plus i."""
+    review: str = "learned"
+    """`learned`, `always`, `never`, `gates:K`, `interval:K` or `random:P`."""
+    drive: Literal["student", "tools", "programs", "both"] = "student"
+    """Who commands the arm."""
+    program: str = ""
+    """A program of your own to run instead."""
+    patch: str = ""
+    """A file of hooks."""
+    frozen: bool = False
+    """Read experience without changing it."""
+    shadow: bool = False
+    """Also ask the teacher about each skipped chunk, with no effect on the run."""
+    disturb: float = Field(0.0, ge=0, le=1)
+    """The share of episodes that get one mishap."""
+    transport: Literal["ros", "local"] = "ros"
+    """Five ROS 2 processes, or the same objects in this one."""
+    realtime: bool = False
+    """Run physics on the wall clock instead of in lockstep."""
+    store: str = "runs/experience"
+    """The folder of the experience store."""
+    out: str = "runs/episodes"
+    """The folder that gets each episode's evidence."""
+
+    student: StudentSettings = StudentSettings()
+    teacher: TeacherSettings = TeacherSettings()
+    gates: GateSettings = GateSettings()
+    trust: TrustSettings = TrustSettings()
+    recovery: RecoverySettings = RecoverySettings()
+    doors: DoorSettings = DoorSettings()
+    evidence: EvidenceSettings = EvidenceSettings()
+    hardware: HardwareSettings = HardwareSettings()
+
+    @field_validator("review")
+    @classmethod
+    def _known_mode(cls, text: str) -> str:
+        ReviewMode.parse(text)
+        return text
+
+    @model_validator(mode="after")
+    def _every_gate_on_hardware(self) -> "Settings":
+        if self.hardware.enabled and self.gates.off:
+            raise ValueError("gates.off is for ablations in simulation, and is refused on hardware")
+        return self
+
+    @property
+    def mode(self) -> ReviewMode:
+        return ReviewMode.parse(self.review)

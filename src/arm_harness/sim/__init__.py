@@ -1,0 +1,1 @@
+"""The MuJoCo scene, its servos and cameras, and success checks."""

@@ -1,0 +1,1 @@
+"""The review contract, the prompt, providers, usage and cost."""
