@@ -6,6 +6,11 @@ option(FOR_WHEEL "hatch_build.py is calling, and ships the Python package itself
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 
+if(FOR_WHEEL)
+  # Nothing in a wheel uses the C++ types, and they are most of the build time.
+  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+endif()
+
 set(folder "${CMAKE_CURRENT_SOURCE_DIR}/interfaces")
 file(GLOB types RELATIVE "${folder}" CONFIGURE_DEPENDS
   "${folder}/msg/*.msg" "${folder}/srv/*.srv" "${folder}/action/*.action")

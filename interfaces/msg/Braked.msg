@@ -1,0 +1,2 @@
+# Mirrors arm_harness.harness.events.Braked.
+Receipt receipt

@@ -1,0 +1,3 @@
+# Stop and return fresh images. Also called `checkpoint`.
+# Mirrors arm_harness.control.primitives.Look.
+string note

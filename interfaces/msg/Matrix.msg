@@ -1,0 +1,3 @@
+# Numbers in row-major order.
+int64[] shape
+float64[] data

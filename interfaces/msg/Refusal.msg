@@ -1,0 +1,6 @@
+# Why the limit gate refused a chunk. Waypoints count from 0; later ones are the braking tail.
+# Mirrors arm_harness.control.chunk.Refusal.
+int64 waypoint
+string quantity
+float64 value
+float64 bound

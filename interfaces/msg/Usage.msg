@@ -1,0 +1,9 @@
+# What one call cost, retries included. The three input counts do not overlap.
+# Mirrors arm_harness.teacher.contract.Usage.
+int64 uncached
+int64 cached
+int64 written
+int64 output
+int64 attempts
+float64 cost_usd
+bool estimated
