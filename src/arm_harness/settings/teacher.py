@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
+from arm_harness.settings.addresses import VariableName, check_address
 from arm_harness.settings.files import Section
 
 
@@ -14,6 +15,18 @@ class TeacherSettings(Section):
     """The provider's model name or, for `python`, `file.py:name`."""
     base_url: str = ""
     """The server's address, where it is not the provider's own."""
+    api_key_env: VariableName = ""
+    """The environment variable with the key. By default the provider's usual one, or none if compatible."""
+    guidance: str = Field("", max_length=8000)
+    """Your own text, added to the stable part of the prompt."""
+    structured_output: bool = True
+    """Have the server enforce the reply's schema. Turn it off for a server that refuses to."""
+    max_output_tokens: int = Field(4096, ge=16, le=128_000)
+    """Cap on one reply, the model's reasoning included. A reply that is cut off is a failure."""
+    reasoning_effort: str = Field("", pattern=r"^[a-z]{0,16}$")
+    """Passed to a model that has such a setting, such as `low`. By default the model's own."""
+    prices: str = ""
+    """Your own price table, which adds to the shipped one."""
     timeout_s: float = Field(60.0, gt=0, le=3600)
     """One deadline for a call and its retries."""
     image_px: int = Field(224, ge=64, le=2048)
@@ -34,3 +47,16 @@ class TeacherSettings(Section):
     """The modelled time of a call in lockstep, a published median. Nothing sleeps for it."""
     error_rate: float = Field(0.0, ge=0, le=1)
     """The share of the built-in teacher's verdicts that are made wrong on purpose, for benchmarks."""
+
+    @field_validator("base_url")
+    @classmethod
+    def _web_address(cls, text: str) -> str:
+        return check_address(text, ("http", "https"), "http://localhost:8000/v1")
+
+    @model_validator(mode="after")
+    def _provider_is_complete(self) -> "TeacherSettings":
+        if self.provider != "builtin" and not self.model:
+            raise ValueError(f"provider {self.provider} needs teacher.model")
+        if self.provider == "openai-compatible" and not self.base_url:
+            raise ValueError("provider openai-compatible needs teacher.base_url")
+        return self

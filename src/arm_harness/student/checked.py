@@ -1,0 +1,108 @@
+"""What stands between any policy and the arm: a deadline, and checks on what it proposes."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from arm_harness.control.chunk import MAX_CHUNK_STEPS
+from arm_harness.errors import HarnessError, StudentError, one_line
+from arm_harness.geometry import Floats
+from arm_harness.observation import Observation
+from arm_harness.student.contract import Action, Keypoint, Policy
+from arm_harness.worker import Worker
+
+MAX_KEYPOINTS = 64
+T = TypeVar("T")
+
+
+class CheckedPolicy:
+    """Every failure is a StudentError. Whether a well-formed motion is safe is the limit gate's to say."""
+
+    def __init__(self, policy: Policy, joints: int, chunk_steps: int | None = None) -> None:
+        self._policy = policy
+        self._columns = {"tool": 6, "joint": joints}
+        self._chunk_steps = chunk_steps
+
+    def reset(self) -> None:
+        _guarded(self._policy.reset)
+
+    def infer(self, observation: Observation) -> Action:
+        return _guarded(lambda: self._checked(self._policy.infer(observation)))
+
+    def _checked(self, action: object) -> Action:
+        if not isinstance(action, Action):
+            raise StudentError(
+                f"the student returned a {type(action).__name__}, not an Action; "
+                "a policy that takes and returns dicts needs student.profile"
+            )
+        if action.space not in self._columns:
+            raise StudentError(f"the student's space is {action.space!r}, not 'tool' or 'joint'")
+        offsets, widths_m = numbers(action.offsets, "offsets"), numbers(action.widths_m, "widths")
+        columns = self._columns[action.space]
+        if offsets.shape[1:] != (columns,) or widths_m.shape != offsets.shape[:1]:
+            raise StudentError(
+                f"the student's offsets and widths have shapes {offsets.shape} and {widths_m.shape}, "
+                f"but {action.space} space needs (N, {columns}) and (N,)"
+            )
+        steps = min(len(offsets), self._chunk_steps or len(offsets))
+        if not 1 <= steps <= MAX_CHUNK_STEPS:
+            advice = "; set student.chunk_steps" if steps else ""
+            raise StudentError(f"the student proposed {steps} steps, not 1 to {MAX_CHUNK_STEPS}{advice}")
+        if len(action.keypoints) > MAX_KEYPOINTS:
+            raise StudentError(f"the student gave over the limit of {MAX_KEYPOINTS} keypoints")
+        places_m = numbers([(k.x_m, k.y_m, k.z_m) for k in action.keypoints], "keypoints").tolist()
+        keypoints = tuple(
+            Keypoint(str(k.name), *at) for k, at in zip(action.keypoints, places_m, strict=True)
+        )
+        done = bool(action.done) and steps == len(offsets)
+        return Action(offsets[:steps], widths_m[:steps], done, action.space, keypoints)
+
+
+class TimedPolicy:
+    """Runs a policy on its own thread. An action that comes late is dropped."""
+
+    def __init__(self, policy: Policy, timeout_s: float) -> None:
+        self._policy = policy
+        self._timeout_s = timeout_s
+        self._worker = Worker("student")
+
+    def reset(self) -> None:
+        self._result(self._worker.submit(self._policy.reset))
+
+    def infer(self, observation: Observation) -> Action:
+        return self._result(self._worker.submit(partial(self._policy.infer, observation)))
+
+    def _result(self, future: Future[T]) -> T:
+        if not wait([future], self._timeout_s).done:
+            future.cancel()
+            raise StudentError(late(self._timeout_s))
+        return future.result()
+
+
+def late(timeout_s: float) -> str:
+    return f"the student did not answer within {timeout_s:g} s (student.timeout_s)"
+
+
+def numbers(values: Any, what: str) -> Floats:
+    """A copy, so that a policy which reuses its buffer cannot change a chunk after its review."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise StudentError(f"the student's {what} have rows of unequal length") from None
+    if array.dtype.kind not in "fiub":
+        raise StudentError(f"the student's {what} are not numbers")
+    if not np.isfinite(array).all():
+        raise StudentError(f"the student's {what} hold NaN or infinity")
+    return array.astype(np.float64)
+
+
+def _guarded(call: Callable[[], T]) -> T:
+    try:
+        return call()
+    except HarnessError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise StudentError(f"the student failed: {type(error).__name__}: {one_line(error)}") from error

@@ -1,0 +1,61 @@
+"""Builds the teacher that the settings name."""
+
+import hashlib
+from functools import partial
+from typing import TYPE_CHECKING
+
+from arm_harness.settings.schema import Settings
+from arm_harness.teacher.calls import CheckedReviewer, DeadlineTeacher, InlineTeacher
+from arm_harness.teacher.contract import Reviewer, Teacher
+from arm_harness.teacher.prompt import PROMPT_VERSION
+from arm_harness.user_object import load_object
+from arm_harness.worker import Worker
+
+if TYPE_CHECKING:
+    from arm_harness.teacher.model import ModelReviewer
+
+GRACE_S = 1.0
+"""A model's call ends itself at the deadline, with its usage. This much later we stop waiting for that."""
+
+
+def make_reviewer(settings: Settings) -> Reviewer:
+    """Its `answer` blocks and never raises, and any reply in it is valid for the request."""
+    teacher = settings.teacher
+    if teacher.provider == "builtin":
+        from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
+
+        return CheckedReviewer(BuiltinReviewer(teacher.error_rate), teacher.guidance)
+    if teacher.provider == "python":
+        return CheckedReviewer(load_object(teacher.model, "teacher.model", "answer"), teacher.guidance)
+    return _model_reviewer(settings)
+
+
+def make_teacher(settings: Settings) -> Teacher:
+    """Raises BadInput for what is wrong in the settings. Later failures are answers with an `error`."""
+    teacher = settings.teacher
+    if teacher.provider == "builtin":
+        return InlineTeacher(make_reviewer(settings))
+    if teacher.provider == "python":
+        reviewer, worker = make_reviewer(settings), Worker("teacher")
+        return DeadlineTeacher(
+            lambda asked: worker.submit(partial(reviewer.answer, asked)), teacher.timeout_s
+        )
+    return DeadlineTeacher(_model_reviewer(settings).start, teacher.timeout_s + GRACE_S)
+
+
+def teacher_identity(settings: Settings) -> str:
+    """Who judges, and what it is told and shown. Where it runs is no part of that."""
+    teacher = settings.teacher
+    name = teacher.provider if teacher.provider == "builtin" else f"{teacher.provider}:{teacher.model}"
+    words = [name, f"prompt={PROMPT_VERSION}", f"{'+'.join(teacher.cameras)}@{teacher.image_px}px"]
+    if teacher.guidance:
+        words.append(f"guidance={hashlib.sha256(teacher.guidance.encode(errors='replace')).hexdigest()[:12]}")
+    if teacher.provider == "builtin" and teacher.error_rate:
+        words.append(f"error_rate={teacher.error_rate:g}")
+    return " ".join(words)
+
+
+def _model_reviewer(settings: Settings) -> "ModelReviewer":
+    from arm_harness.teacher.model import ModelReviewer
+
+    return ModelReviewer(settings.teacher)

@@ -1,0 +1,61 @@
+"""Estimates tokens from the very prompt that a language model would get."""
+
+import json
+import math
+import string
+from functools import lru_cache
+from typing import Any
+
+from arm_harness.teacher.codec import to_plain
+from arm_harness.teacher.contract import Usage
+from arm_harness.teacher.prompt import Picture, Prefix, Prompt, render
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
+
+WORD_CHARS_PER_TOKEN = 5.0
+FIGURE_CHARS_PER_TOKEN = 1.3
+SCHEMA_CHARS_PER_TOKEN = 4.0
+_WORD_CHARS = (string.ascii_letters + ' "_').encode()
+
+
+def estimate_usage(request: Request, reply: Reply | None, guidance: str = "") -> Usage:
+    """The prefix counts as cached, as it is from a task's second call on. Reasoning is not counted."""
+    written = json.dumps({"reply": _rounded(to_plain(reply))}, separators=(",", ":")) if reply else ""
+    return estimate_exchange(render(request, guidance), written)
+
+
+def estimate_exchange(prompt: Prompt, written: str) -> Usage:
+    text = "".join([part for part in prompt.parts if isinstance(part, str)])
+    sizes = [part.image.rgb.shape[:2] for part in prompt.parts if isinstance(part, Picture)]
+    return Usage(
+        uncached=text_tokens(text) + sum(image_tokens(width, height) for height, width in sizes),
+        cached=_prefix_tokens(prompt.prefix),
+        output=text_tokens(written),
+        estimated=True,
+    )
+
+
+def text_tokens(text: str) -> int:
+    """Digits and punctuation take far more tokens a character than words do."""
+    data = text.encode(errors="replace")
+    figures = len(data.translate(None, _WORD_CHARS))
+    return math.ceil((len(data) - figures) / WORD_CHARS_PER_TOKEN + figures / FIGURE_CHARS_PER_TOKEN)
+
+
+def image_tokens(width: int, height: int) -> int:
+    """One for each 28 px patch, which is Anthropic's count and near OpenAI's."""
+    return math.ceil(width / 28) * math.ceil(height / 28)
+
+
+@lru_cache(maxsize=64)
+def _prefix_tokens(prefix: Prefix) -> int:
+    return text_tokens(prefix.text) + math.ceil(len(prefix.schema_text) / SCHEMA_CHARS_PER_TOKEN)
+
+
+def _rounded(data: Any) -> Any:
+    """A model writes 0.4513, not the seventeen digits of a computed float."""
+    if isinstance(data, dict):
+        return {key: _rounded(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_rounded(item) for item in data]
+    return round(data, 4) if isinstance(data, float) else data

@@ -1,0 +1,48 @@
+"""Requests, observations and replies for tests that need no simulator."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
+from arm_harness.control.robot import load_robot
+from arm_harness.geometry import Pose
+from arm_harness.observation import CAMERAS, ArmState, CameraImage, Observation
+from arm_harness.task import load_task
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Request
+
+APPROVAL = Verdict("reach", False, "ok", True, "The path ends above the green cube.", "approve")
+TOOL = Pose.down((0.45, 0.0, 0.2))
+
+
+@cache
+def brief():
+    return load_task("stack").brief(load_robot("panda"))
+
+
+def picture(name="front", width=224, height=224):
+    """A grey view straight down from 0.8 m, with a red patch at the top left."""
+    rgb = np.full((height, width, 3), 100, dtype=np.uint8)
+    rgb[: height // 8, : width // 8] = (255, 0, 0)
+    intrinsics = np.array([[width, 0, (width - 1) / 2], [0, width, (height - 1) / 2], [0, 0, 1.0]])
+    return CameraImage(name, rgb, intrinsics, Pose.down((0.45, 0.0, 0.8)))
+
+
+def observation(width=224, height=224, tool=TOOL, joints=7):
+    arm = ArmState(tool, 0.06, np.linspace(0.1, 0.7, joints), np.zeros(joints))
+    return Observation(3, 20, 10**9, arm, tuple(picture(name, width, height) for name in CAMERAS))
+
+
+def proposal(steps=10):
+    positions_m = TOOL.position_m + np.linspace(1 / steps, 1, steps)[:, None] * (0.1, 0.05, 0.0)
+    return Chunk(2, "student", 3, 20, positions_m, np.tile(TOOL.quat, (steps, 1)), np.full(steps, 0.08))
+
+
+def request(**changes):
+    seen = observation()
+    end = Setpoint(20, TOOL, 0.08, seen.arm.joints_rad, False)
+    last = Receipt(1, 10, end, TOOL, 0.08, 0.002, np.zeros((10, 7)))
+    whole = Request(7, brief(), seen, ("verdict",), proposal(), last, seen.images, ("reach", "grasp"))
+    return replace(whole, **changes)
