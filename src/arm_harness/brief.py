@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from arm_harness.geometry import Floats
+
 Shape: TypeAlias = Literal["box", "cylinder", "cup", "bin", "socket", "pad"]
 Relation: TypeAlias = Literal["lifted", "on", "inside", "seated"]
 
@@ -23,6 +25,15 @@ class Thing:
     @property
     def is_round(self) -> bool:
         return self.shape in ("cylinder", "cup", "socket")
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where a thing's centre is, truly or as perceived. It is never part of a Brief."""
+
+    position_m: Floats
+    yaw_rad: float
+    upright: bool = True
 
 
 @dataclass(frozen=True)

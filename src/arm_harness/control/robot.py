@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from arm_harness.control.wiring import Wiring
 from arm_harness.resources import find_config, shipped
 from arm_harness.settings.files import Section, load_model
 
@@ -16,6 +17,12 @@ class GripperProfile(Section):
     """The full width for each unit of `joint`."""
     speed_m_s: PositiveFloat = 0.2
     """How fast the width changes."""
+
+    def width_of(self, joint: float) -> float:
+        return joint * self.width_per_joint
+
+    def joint_of(self, width_m: float) -> float:
+        return width_m / self.width_per_joint
 
 
 class Limits(Section):
@@ -39,6 +46,7 @@ class Robot(Section):
     home_rad: tuple[float, ...]
     gripper: GripperProfile
     limits: Limits = Limits()
+    ros: Wiring = Wiring()
 
     @model_validator(mode="after")
     def _home_fits(self) -> "Robot":

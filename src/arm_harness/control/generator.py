@@ -1,0 +1,129 @@
+"""The one 20 Hz generator: every command becomes waypoints that continue from the commanded end."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from arm_harness.control.chunk import TICK_S, Chunk, Setpoint, Source
+from arm_harness.control.kinematics import Kinematics
+from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.control.robot import Robot
+from arm_harness.geometry import Floats, Pose
+from arm_harness.student.contract import Action
+
+CRUISE_M_S = 0.15
+SLOWEST_M_S = 0.005
+ACCELERATION_M_S2 = 1.0
+TURN_RAD_S = 1.0
+TURN_RAD_S2 = 4.0
+MAX_HOLD_STEPS = 1200
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Waypoints of any length: (N, 3) positions, (N, 4) quaternions and (N,) widths."""
+
+    positions_m: Floats
+    quats: Floats
+    widths_m: Floats
+
+    @property
+    def steps(self) -> int:
+        return len(self.widths_m)
+
+    def chunk(self, first: int, last: int, id: int, source: Source, observation_id: int, tick: int) -> Chunk:
+        part = slice(first, last)
+        return Chunk(
+            id, source, observation_id, tick, self.positions_m[part], self.quats[part], self.widths_m[part]
+        )
+
+
+class Generator:
+    """It shapes commands and judges none: what is unsafe or not finite is left for the gate to refuse."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._kinematics = Kinematics(robot)
+
+    def from_action(self, action: Action, start: Setpoint, id: int, observation_id: int) -> Chunk:
+        if action.space == "joint":
+            joints = start.joints_rad + action.offsets
+            poses = [self._kinematics.tool_pose(row) for row in joints]
+            positions, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
+        else:
+            joints = np.zeros((0, 0))
+            positions = start.tool.position_m + action.offsets[:, :3]
+            quats = start.tool.turned(action.offsets[:, 3:])
+        return Chunk(
+            id, "student", observation_id, start.tick, positions, quats, action.widths_m, joints, action.done
+        )
+
+    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path:
+        """Each motion starts and ends at rest. The first one's offsets count from the `measured` pose."""
+        tool, width_m = start.tool, start.width_m
+        paths = [Path(np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0))]
+        for motion in motions:
+            paths.append(path := self._compile(motion, tool, measured, width_m))
+            if not (np.isfinite(path.positions_m).all() and np.isfinite(path.quats).all()):
+                break
+            measured = tool = Pose(path.positions_m[-1], path.quats[-1])
+            width_m = float(path.widths_m[-1])
+        return Path(*(np.concatenate(parts) for parts in zip(*map(astuple, paths), strict=True)))
+
+    def _compile(self, motion: Motion, tool: Pose, measured: Pose, width_m: float) -> Path:
+        if not all(value is None or math.isfinite(value) for value in astuple(motion)):
+            return _still(Pose(np.full(3, np.nan), tool.quat), width_m, 1)
+        match motion:
+            case Hold(steps):
+                return _still(tool, width_m, min(max(int(steps), 1), MAX_HOLD_STEPS))
+            case Grip(wanted_m):
+                gripper = self._robot.gripper
+                travel_m = min(abs(wanted_m - width_m), gripper.open_width_m)
+                return _still(tool, wanted_m, math.ceil(travel_m / gripper.speed_m_s / TICK_S - 1e-9) + 1)
+            case RotateDown(yaw_rad):
+                goal = Pose.down(measured.position_m, measured.yaw_rad if yaw_rad is None else yaw_rad)
+                return self._line(tool, goal, width_m, None)
+            case MoveTo(x_m, y_m, z_m, yaw_rad, speed_m_s):
+                position_m = np.array([x_m, y_m, z_m], dtype=float)
+                goal = Pose(position_m, tool.quat) if yaw_rad is None else Pose.down(position_m, yaw_rad)
+                return self._line(tool, goal, width_m, speed_m_s)
+            case MoveBy(dx_m, dy_m, dz_m, dyaw_rad, speed_m_s):
+                quat = tool.turned(np.array([[0.0, 0.0, math.remainder(dyaw_rad, math.tau)]]))[0]
+                goal = Pose(measured.position_m + np.array([dx_m, dy_m, dz_m]), quat)
+                return self._line(tool, goal, width_m, speed_m_s)
+
+    def _line(self, start: Pose, goal: Pose, width_m: float, speed_m_s: float | None) -> Path:
+        limits = self._robot.limits
+        low_m = np.maximum(limits.workspace_low_m, (-np.inf, -np.inf, limits.table_clearance_m))
+        if (goal.position_m < low_m).any() or (goal.position_m > limits.workspace_high_m).any():
+            # The goal alone, so that the gate refuses it before the arm has gone part of the way.
+            return _still(goal, width_m, 1)
+        offset_m = goal.position_m - start.position_m
+        turn = Rotation.from_matrix(goal.rotation @ start.rotation.T).as_rotvec()
+        length_m, angle_rad = max(math.hypot(*offset_m), 1e-9), max(math.hypot(*turn), 1e-9)
+        speed_m_s = min(max(speed_m_s or CRUISE_M_S, SLOWEST_M_S), 0.98 * limits.tool_speed_m_s)
+        shares = trapezoid(
+            min(speed_m_s / length_m, TURN_RAD_S / angle_rad),
+            min(ACCELERATION_M_S2 / length_m, TURN_RAD_S2 / angle_rad),
+        )[:, None]
+        positions_m = start.position_m + shares * offset_m
+        return Path(positions_m, start.turned(shares * turn), np.full(len(shares), width_m))
+
+
+def trapezoid(speed_per_s: float, acceleration_per_s2: float) -> Floats:
+    """The share of a move done at each tick, from rest to rest within both bounds. The last is 1."""
+    ramp_s = min(speed_per_s / acceleration_per_s2, math.sqrt(1 / acceleration_per_s2))
+    total_s = ramp_s + 1 / (acceleration_per_s2 * ramp_s)
+    steps = max(1, math.ceil(total_s / TICK_S))
+    times_s = np.arange(1, steps + 1) * (total_s / steps)
+    rising, falling = np.minimum(times_s, ramp_s), np.maximum(times_s - (total_s - ramp_s), 0.0)
+    shares: Floats = acceleration_per_s2 * (rising**2 / 2 + ramp_s * (times_s - rising) - falling**2 / 2)
+    shares[-1] = 1.0
+    return shares
+
+
+def _still(tool: Pose, width_m: float, steps: int) -> Path:
+    return Path(np.tile(tool.position_m, (steps, 1)), np.tile(tool.quat, (steps, 1)), np.full(steps, width_m))

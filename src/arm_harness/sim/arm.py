@@ -1,0 +1,34 @@
+"""The loop's Arm for `--transport local`: the controller and the cameras on a Simulation in this process."""
+
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
+from arm_harness.control.controller import Controller
+from arm_harness.control.robot import Robot
+from arm_harness.observation import CameraImage, Observation
+from arm_harness.sim.simulation import Simulation
+
+
+class LocalArm:
+    def __init__(self, robot: Robot, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._controller = Controller(robot, simulation, simulation)
+
+    def begin(self) -> Setpoint:
+        return self._controller.begin()
+
+    def observe(self) -> Observation:
+        reading = self._simulation.read()
+        arm = self._controller.state(reading)
+        images = tuple(
+            CameraImage(mount.name, rgb, mount.intrinsics, arm.tool @ mount.pose if mount.on_tool else mount.pose)
+            for mount, rgb in zip(self._simulation.mounts, self._simulation.render(), strict=True)
+        )
+        return Observation(0, self._controller.tick, reading.stamp_ns, arm, images)
+
+    def execute(self, chunk: Chunk) -> Receipt:
+        return self._controller.execute(chunk)
+
+    def brake(self) -> Receipt:
+        return self._controller.brake()
+
+    def stop(self) -> None:
+        self._controller.stop()

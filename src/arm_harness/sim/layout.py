@@ -1,0 +1,44 @@
+"""Where each seed puts the objects."""
+
+import math
+
+import numpy as np
+
+from arm_harness.brief import Placement
+from arm_harness.errors import BadInput
+from arm_harness.rng import keyed_rng
+from arm_harness.task import ObjectSpec, Task
+
+ATTEMPTS = 200
+FIXTURE_GAP_M = 0.025
+"""Between two fixed objects, where no finger needs room."""
+
+
+def draw_layout(task: Task, seed: int) -> dict[str, Placement]:
+    rng = keyed_rng(seed, "layout")
+    for _ in range(ATTEMPTS):
+        placed: dict[ObjectSpec, Placement] = {}
+        for spec in task.objects:
+            if (placement := _free_place(task, spec, placed, rng)) is None:
+                break
+            placed[spec] = placement
+        else:
+            return {spec.name: placement for spec, placement in placed.items()}
+    raise BadInput(f"the objects of {task.name} do not fit; widen layout.x_m or y_m, or lower layout.gap_m")
+
+
+def _free_place(
+    task: Task, spec: ObjectSpec, placed: dict[ObjectSpec, Placement], rng: np.random.Generator
+) -> Placement | None:
+    layout = task.layout
+    for _ in range(50):
+        x_m, y_m = rng.uniform(*(spec.x_m or layout.x_m)), rng.uniform(*(spec.y_m or layout.y_m))
+        if all(
+            math.dist((x_m, y_m), at.position_m[:2])
+            >= (max(spec.size_m[:2]) + max(other.size_m[:2])) / 2
+            + (FIXTURE_GAP_M if spec.thing.fixed and other.thing.fixed else layout.gap_m)
+            for other, at in placed.items()
+        ):
+            yaw_rad = math.radians(rng.uniform(-layout.yaw_deg, layout.yaw_deg))
+            return Placement(np.array([x_m, y_m, spec.size_m[2] / 2]), yaw_rad)
+    return None

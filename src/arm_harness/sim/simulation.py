@@ -1,0 +1,169 @@
+"""The simulated arm: a driver, a lockstep clock and a world, on one MuJoCo state."""
+
+import math
+
+import numpy as np
+
+from arm_harness.control.chunk import TICK_NS, TICK_S
+from arm_harness.control.driver import JointReading, JointTrajectory
+from arm_harness.control.robot import Robot
+from arm_harness.errors import ArmFault
+from arm_harness.geometry import Floats
+from arm_harness.harness.parts import Outcome
+from arm_harness.observation import Pixels
+from arm_harness.rng import keyed_rng
+from arm_harness.sim.cameras import Renderer, reported_mounts
+from arm_harness.sim.follower import Follower, rejection
+from arm_harness.sim.gl import mujoco
+from arm_harness.sim.layout import draw_layout
+from arm_harness.sim.mishap import Mishap
+from arm_harness.sim.scene import LIGHT, SERVO_LAG_S, STEP_NS, build_model, finger_joints
+from arm_harness.sim.shapes import HIDDEN_GROUP
+from arm_harness.sim.truth import Truth
+from arm_harness.task import Task
+
+STEPS_PER_TICK = TICK_NS // STEP_NS
+STANDING_TICKS = 10
+"""The outcome is read this long after the episode, so that a falling tower does not count."""
+SLIP_OPENING_M = 0.006
+
+
+class Simulation:
+    """Time only moves in `run_until`, and keeps counting across resets."""
+
+    def __init__(self, task: Task, robot: Robot, disturb: float = 0.0) -> None:
+        self._task, self._robot, self._disturb = task, robot, disturb
+        self._brief = task.brief(robot)
+        self.model = model = build_model(task, robot)
+        self.data = mujoco.MjData(model)
+        fingers = finger_joints(robot)
+        self._positions = np.array([model.joint(name).qposadr[0] for name in robot.joints])
+        self._speeds = np.array([model.joint(name).dofadr[0] for name in robot.joints])
+        self._fingers = np.array([model.joint(name).qposadr[0] for name in fingers])
+        self._finger_per_width = np.array(list(fingers.values())) / robot.gripper.width_per_joint
+        self.truth = Truth(model, self.data, self._brief, {model.joint(name).bodyid[0] for name in fingers})
+        self._groups = model.geom_group.copy()
+        self._renderer: Renderer | None = None
+        self._tick = 20
+        self.reset(0)
+
+    def reset(self, seed: int) -> None:
+        model, data = self.model, self.data
+        mujoco.mj_resetData(model, data)
+        data.qpos[self._positions] = self._robot.home_rad
+        self._width_m = self._wanted_width_m = self._robot.gripper.open_width_m
+        data.qpos[self._fingers] = self._width_m * self._finger_per_width
+        for name, at in draw_layout(self._task, seed).items():
+            body, quat = model.body(name), (math.cos(at.yaw_rad / 2), 0, 0, math.sin(at.yaw_rad / 2))
+            if body.mocapid[0] >= 0:
+                data.mocap_pos[body.mocapid[0]], data.mocap_quat[body.mocapid[0]] = at.position_m, quat
+            else:
+                data.joint(body.jntadr[0]).qpos = (*at.position_m, *quat)
+        change = self._task.layout.light * keyed_rng(seed, "light").uniform(-1, 1, size=2)
+        model.light_diffuse[0], model.light_ambient[0] = LIGHT * (1 + change)
+        model.geom_group[:] = self._groups
+        self.mounts = reported_mounts(self._task.layout, seed)
+        self._mishap = Mishap(self._brief, seed, self._disturb)
+        self._started = self._tick
+        mujoco.mj_forward(model, data)
+        self.halt()
+
+    def outcome(self) -> Outcome:
+        self.run_until(self._tick + STANDING_TICKS)
+        unmet = self.truth.unmet() if self._brief.goals else ["the task has no goals"]
+        return Outcome(not unmet, self.truth.irreversible(), self._mishap.description, "; ".join(unmet))
+
+    def read(self) -> JointReading:
+        qpos = self.data.qpos
+        width_m = float(qpos[self._fingers[0]]) * self._robot.gripper.width_per_joint
+        return JointReading(self._tick * TICK_NS, qpos[self._positions], self.data.qvel[self._speeds], width_m)
+
+    def follow(self, trajectory: JointTrajectory) -> None:
+        if reason := rejection(trajectory, len(self._positions), self._tick * TICK_NS):
+            raise ArmFault(f"the trajectory was rejected: {reason}")
+        self._follower: Follower | None = Follower(trajectory, self.read())
+
+    @property
+    def goal_end_ns(self) -> int:
+        """When the running trajectory ends, or 0 if the arm is holding."""
+        return self._follower.end_ns if self._follower else 0
+
+    def grip(self, width_m: float) -> None:
+        self._wanted_width_m = min(max(width_m, 0.0), self._robot.gripper.open_width_m)
+        # A squeezing servo aims well inside the object. Opening starts from the fingers, not from there.
+        self._width_m = max(self._width_m, min(self._wanted_width_m, self.read().width_m))
+
+    def halt(self) -> None:
+        self._follower = None
+        self._held_rad = self.data.qpos[self._positions]
+
+    def now(self) -> int:
+        return self._tick
+
+    def stamp_ns(self, tick: int) -> int:
+        return tick * TICK_NS
+
+    def run_until(self, tick: int) -> list[JointReading]:
+        if tick <= self._tick:
+            return []
+        model, data, ctrl = self.model, self.data, self.data.ctrl
+        joints = len(self._positions)
+        readings = []
+        for targets in self._targets(tick - self._tick):
+            nudge = self._mishap.tick(data, self.truth, self._robot.tool_frame)
+            if self._mishap.slipping:
+                loose_m = min(self._slip_width_m + SLIP_OPENING_M, self._robot.gripper.open_width_m)
+                targets[:, joints:] = loose_m * self._finger_per_width
+            else:
+                self._slip_width_m = float(data.qpos[self._fingers[0]]) * self._robot.gripper.width_per_joint
+            for target in targets:
+                ctrl[:] = target
+                if nudge:
+                    nudge[0][:] = nudge[1]
+                mujoco.mj_step(model, data)
+            self._tick += 1
+            readings.append(self.read())
+        return readings
+
+    def render(self) -> tuple[Pixels, ...]:
+        """One picture for each of `mounts`."""
+        for spec in self._task.objects:
+            if spec.hidden_after_s and (self._tick - self._started) * TICK_S >= spec.hidden_after_s:
+                self.model.geom_group[self.model.geom_bodyid == self.model.body(spec.name).id] = HIDDEN_GROUP
+        # A step leaves positions one step stale. They are refreshed in a copy, so that looking changes nothing.
+        if self._renderer is None:
+            self._renderer, self._view = Renderer(self.model), mujoco.MjData(self.model)
+        view = self._view
+        view.qpos, view.mocap_pos, view.mocap_quat = self.data.qpos, self.data.mocap_pos, self.data.mocap_quat
+        mujoco.mj_kinematics(self.model, view)
+        mujoco.mj_comPos(self.model, view)
+        mujoco.mj_camlight(self.model, view)
+        return self._renderer.render(view)
+
+    def close(self) -> None:
+        if self._renderer:
+            self._renderer.close()
+            self._renderer = None
+
+    def _targets(self, ticks: int) -> Floats:
+        """Servo targets, (ticks, physics steps, actuators)."""
+        steps = ticks * STEPS_PER_TICK
+        joints = len(self._positions)
+        targets = np.empty((steps, self.model.nu))
+        if self._follower:
+            positions, speeds = self._follower.sample(self._tick * TICK_NS + np.arange(steps) * STEP_NS)
+            targets[:, :joints] = positions + SERVO_LAG_S * speeds
+        else:
+            targets[:, :joints] = self._held_rad
+        # Stepped one at a time, so that the sums do not depend on how the ticks were batched.
+        most_m = self._robot.gripper.speed_m_s * STEP_NS / 1e9
+        widths_m = np.full(steps, self._wanted_width_m)
+        for step in range(steps):
+            if abs(self._wanted_width_m - self._width_m) <= most_m:
+                self._width_m = self._wanted_width_m
+                break
+            self._width_m += math.copysign(most_m, self._wanted_width_m - self._width_m)
+            widths_m[step] = self._width_m
+        targets[:, joints : joints + len(self._fingers)] = widths_m[:, None] * self._finger_per_width
+        targets[:, joints + len(self._fingers) :] = 0.0
+        return targets.reshape(ticks, STEPS_PER_TICK, -1)
