@@ -13,6 +13,8 @@ from arm_harness.observation import Observation
 from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.request import Request
 
+Basis: TypeAlias = Literal["released", "approved", "corrected", "reused", "driven", "hooked"]
+
 
 @dataclass(frozen=True)
 class Count:
@@ -67,7 +69,7 @@ class Command:
     """A chunk goes to the controller, and why it may."""
 
     chunk: Chunk
-    basis: Literal["released", "approved", "corrected", "reused", "driven", "hooked"]
+    basis: Basis
 
 
 @dataclass(frozen=True, eq=False)

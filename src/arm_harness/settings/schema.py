@@ -61,7 +61,9 @@ class Settings(Section):
         return text
 
     @model_validator(mode="after")
-    def _every_gate_on_hardware(self) -> "Settings":
+    def _parts_agree(self) -> "Settings":
+        if self.transport == "local" and (self.realtime or self.hardware.enabled):
+            raise ValueError("the wall clock needs --transport ros; local runs are in lockstep")
         if self.hardware.enabled and self.gates.off:
             raise ValueError("gates.off is for ablations in simulation, and is refused on hardware")
         return self

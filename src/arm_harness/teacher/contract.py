@@ -40,7 +40,8 @@ class Answer:
 class Reviewer(Protocol):
     """A back end. This is all that a user's own teacher needs."""
 
-    def answer(self, request: Request) -> Answer: ...
+    def answer(self, request: Request) -> Answer | Reply:
+        """The usage of a bare reply is estimated."""
 
 
 class Call(Protocol):

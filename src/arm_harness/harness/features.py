@@ -1,0 +1,46 @@
+"""The situation of a proposal, as a vector in which a distance of about 1 is a noticeable difference.
+
+Nothing here is a position on the table, so what is learned on one layout carries over to the next.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from arm_harness.control.chunk import Chunk, Setpoint
+from arm_harness.geometry import Floats
+from arm_harness.observation import Observation
+
+FEATURE_VERSION = 1
+THUMBNAIL_PX = 6
+THUMBNAIL_WEIGHT = 1.0
+SIZE = 9 + THUMBNAIL_PX**2
+
+
+def situation(observation: Observation, start: Setpoint, chunk: Chunk) -> Floats:
+    start_m, middle_m, end_m = start.tool.position_m, chunk.positions_m[chunk.steps // 2], chunk.positions_m[-1]
+    per_ten_steps = 10 / chunk.steps
+    first_m, second_m = (middle_m - start_m) * per_ten_steps, (end_m - middle_m) * per_ten_steps
+    vector = np.empty(SIZE)
+    vector[:9] = (
+        observation.arm.width_m / 0.02,
+        start.width_m / 0.04,
+        chunk.widths_m[-1] / 0.06,
+        start_m[2] / 0.02,
+        end_m[2] / 0.04,
+        math.hypot(*first_m[:2]) / 0.02,
+        math.hypot(*second_m[:2]) / 0.02,
+        first_m[2] / 0.015,
+        second_m[2] / 0.02,
+    )
+    vector[9:] = _thumbnail(observation).ravel() * THUMBNAIL_WEIGHT
+    return vector
+
+
+def _thumbnail(observation: Observation) -> Floats:
+    """Where the wrist camera sees colour, whichever colour it is and however bright the light."""
+    rgb = observation.image("wrist").rgb
+    coarse = cv2.resize(rgb, (THUMBNAIL_PX * 8, THUMBNAIL_PX * 8), interpolation=cv2.INTER_NEAREST)
+    saturation = cv2.cvtColor(coarse, cv2.COLOR_RGB2HSV)[..., 1]
+    return cv2.resize(saturation, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA) / 255.0

@@ -1,0 +1,74 @@
+"""The recovery ladder. It says what is next; the loop does the moving and the asking."""
+
+from typing import Literal, TypeAlias
+
+from arm_harness.control.chunk import Setpoint
+from arm_harness.control.primitives import Motion, MoveTo
+from arm_harness.geometry import Pose
+from arm_harness.settings.review import RecoverySettings
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Checkpoint
+
+Rung: TypeAlias = Literal["correct", "retry", "earlier", "exhausted"]
+
+MAX_CHECKPOINTS = 8
+CHECKPOINT_RISE_M = 0.02
+
+
+class Ladder:
+    """A fault stays open until a review finds the last outcome ok and approves the proposal."""
+
+    def __init__(self, settings: RecoverySettings) -> None:
+        self._budgets: dict[Rung, int] = {
+            "correct": settings.correct_steps,
+            "retry": settings.retry_steps,
+            "earlier": settings.earlier_steps,
+        }
+        self.fault = ""
+        self.rung: Rung = "correct"
+        self.checkpoints: list[Checkpoint] = []
+        self._rung_started = 0
+
+    def open(self, fault: str, steps: int) -> bool:
+        """Returns whether this began a recovery. `steps` is the episode's count so far."""
+        began = not self.fault
+        if began:
+            self.rung, self._rung_started = "correct", steps
+        self.fault = fault or "the teacher reported a fault"
+        return began
+
+    def verified(self, verdict: Verdict, at: Setpoint) -> bool:
+        """All is well here. Returns whether that cleared a fault."""
+        # One checkpoint a stage, the latest, and never in contact, where arriving is itself a risk.
+        if not verdict.contact:
+            last = self.checkpoints[-1] if self.checkpoints else None
+            kept = self.checkpoints[:-1] if last and last.stage == verdict.stage else self.checkpoints
+            checkpoint = Checkpoint(last.id + 1 if last else 0, verdict.stage, at.tool, at.width_m)
+            self.checkpoints = [*kept, checkpoint][-MAX_CHECKPOINTS:]
+        cleared, self.fault = bool(self.fault), ""
+        return cleared
+
+    def escalate(self, steps: int) -> Rung | None:
+        """The next rung, if this one's budget is spent. Rungs with no checkpoint to go to are skipped."""
+        if not self.fault or steps - self._rung_started < self._budgets[self.rung]:
+            return None
+        rungs: list[Rung] = ["correct", "retry", "earlier"]
+        usable = (
+            rung
+            for needed, rung in enumerate(rungs)
+            if needed > rungs.index(self.rung) and self._budgets[rung] and len(self.checkpoints) >= needed
+        )
+        self.rung, self._rung_started = next(usable, "exhausted"), steps
+        return self.rung
+
+
+def way_back(tool: Pose, checkpoint: Checkpoint) -> list[Motion]:
+    """Up, across and down. The gripper is left alone, since opening it could drop something."""
+    x_m, y_m, z_m = tool.position_m.tolist()
+    to_x_m, to_y_m, to_z_m = checkpoint.tool.position_m.tolist()
+    high_m = max(z_m + CHECKPOINT_RISE_M, to_z_m)
+    return [
+        MoveTo(x_m, y_m, high_m),
+        MoveTo(to_x_m, to_y_m, high_m, checkpoint.tool.yaw_rad),
+        MoveTo(to_x_m, to_y_m, to_z_m),
+    ]

@@ -1,0 +1,118 @@
+"""Runs episodes on whatever parts a transport plugs in, from the reset to the stored lessons."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from arm_harness.errors import ArmFault, Fault, Stopped
+from arm_harness.harness.calls import EpisodeOver
+from arm_harness.harness.episode import CommandSource, Episode
+from arm_harness.harness.events import Count, Listener, Result, Started
+from arm_harness.harness.experience import Experience, Lessons
+from arm_harness.harness.hooks import Hooks
+from arm_harness.harness.identity import experience_key
+from arm_harness.harness.loop import Supervisor
+from arm_harness.harness.parts import Outcome, Parts
+from arm_harness.harness.setup import Setup
+from arm_harness.harness.store import Store
+
+
+class Runner:
+    def __init__(self, setup: Setup, parts: Parts) -> None:
+        self._setup, self._parts, self._settings = setup, parts, setup.settings
+        self._store = Store(Path(setup.settings.store))
+        self._key = experience_key(setup)
+        self._experience = self._store.load(self._key)
+
+    def run(self, seed: int, listeners: Sequence[Listener] = (), source: CommandSource | None = None) -> Result:
+        """One episode. A Fault ends it and is reported in the result, not raised."""
+        started_s, settings = time.monotonic(), self._settings
+        if not settings.frozen:
+            self._experience = self._store.load(self._key)
+        with ExitStack() as stack:
+            folder, recorders = self._recorders(seed, stack)
+            episode = Episode(self._setup, self._parts, seed, [*recorders, *listeners])
+            failures_m = tuple(float(x) for each in self._experience.failures for x in each.tool_m)
+            episode.emit(Started(self._setup.task.name, seed, failures_m))
+            lessons = Lessons()
+            ending = self._drive(episode, source or self._source(self._experience, lessons))
+            if lessons.judged and not settings.frozen:
+                self._store.change(self._key, lambda stored: stored.learn(lessons, settings.trust))
+            result = _result(episode, ending, self._outcome(ending), time.monotonic() - started_s, folder)
+            episode.emit(result)
+        return result
+
+    def _recorders(self, seed: int, stack: ExitStack) -> tuple[str, list[Listener]]:
+        return "", []
+
+    def _source(self, experience: Experience, lessons: Lessons) -> CommandSource:
+        def supervise(episode: Episode) -> None:
+            hooks = Hooks()
+            try:
+                Supervisor(episode, experience, lessons, hooks).run()
+            finally:
+                hooks.close()
+
+        return supervise
+
+    def _drive(self, episode: Episode, source: CommandSource) -> EpisodeOver | Fault:
+        """Whatever happens, the arm is holding when this returns."""
+        parts = self._parts
+        ending: EpisodeOver | Fault = EpisodeOver("finished")
+        try:
+            try:
+                parts.world.reset(episode.seed)
+                episode.begin()
+                parts.student.reset()
+                source(episode)
+            except (ArmFault, Stopped):
+                raise
+            except (EpisodeOver, Fault) as reason:
+                ending = reason
+            if hasattr(episode, "setpoint"):
+                episode.brake()
+        except Fault as fault:
+            ending = fault
+        finally:
+            parts.arm.stop()
+            episode.calls.cancel_all()
+        return ending
+
+    def _outcome(self, ending: EpisodeOver | Fault) -> Outcome:
+        if not isinstance(ending, ArmFault | Stopped):
+            with suppress(Fault):
+                return self._parts.world.outcome()
+        return Outcome(False, detail="not measured")
+
+
+def _result(episode: Episode, ending: EpisodeOver | Fault, outcome: Outcome, wall_s: float, folder: str) -> Result:
+    faulted, calls = isinstance(ending, Fault), episode.calls
+    return Result(
+        task=episode.setup.task.name,
+        seed=episode.seed,
+        success=outcome.success,
+        claimed=isinstance(ending, EpisodeOver) and ending.claimed,
+        end_reason=ending.end_reason,
+        error=str(ending) if faulted else "",
+        chunks=episode.chunks,
+        steps=episode.steps,
+        steps_by_source=_counts(episode.steps_by_source),
+        teacher_calls=calls.count,
+        tokens=calls.tokens,
+        tokens_estimated=calls.estimated,
+        cost_usd=calls.cost_usd,
+        reviews=_counts(calls.by_reason),
+        tallies=_counts(episode.tallies),
+        robot_time_s=round(episode.robot_time_s if episode.setup.lockstep else wall_s, 3),
+        wall_s=round(wall_s, 4),
+        irreversible=outcome.irreversible,
+        disturbance=outcome.disturbance,
+        trajectory_sha256=episode.trajectory.hexdigest(),
+        dir=folder,
+    )
+
+
+def _counts(counter: Counter[str]) -> tuple[Count, ...]:
+    return tuple(Count(name, count) for name, count in counter.items())

@@ -1,0 +1,35 @@
+"""Runs episodes from Python, as `arm-harness sim` does."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from arm_harness.harness.events import Listener, Result
+from arm_harness.harness.parts import Parts
+from arm_harness.harness.runner import Runner
+from arm_harness.harness.setup import Setup
+from arm_harness.settings.schema import Settings
+from arm_harness.student.factory import make_student
+from arm_harness.teacher.factory import make_teacher
+
+
+@contextmanager
+def local_parts(setup: Setup) -> Iterator[Parts]:
+    """The simulator, controller, student and teacher, all in this process."""
+    from arm_harness.sim.arm import LocalArm
+    from arm_harness.sim.simulation import Simulation
+
+    settings, task, robot = setup.settings, setup.task, setup.robot
+    student, teacher = make_student(settings, task, robot), make_teacher(settings)
+    with closing(Simulation(task, robot, settings.disturb)) as simulation:
+        yield Parts(LocalArm(robot, simulation), student, teacher, simulation)
+
+
+def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iterator[Result]:
+    """Each episode's result, in this process whatever `settings.transport` says. A fault ends the run."""
+    setup = Setup.load(settings)
+    with local_parts(setup) as parts:
+        runner = Runner(setup, parts)
+        for seed in range(settings.seed, settings.seed + settings.episodes):
+            yield (result := runner.run(seed, listeners))
+            if result.error:
+                return

@@ -1,0 +1,1 @@
+"""The built-in teacher: rules over colour silhouettes, standing in for a vision-language model."""

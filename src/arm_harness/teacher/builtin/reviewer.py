@@ -1,0 +1,90 @@
+"""The built-in teacher. It reads the request alone, and remembers nothing between calls."""
+
+import zlib
+from dataclasses import replace
+from typing import Literal
+
+from arm_harness.control.primitives import MoveBy
+from arm_harness.geometry import Pose
+from arm_harness.rng import keyed_rng
+from arm_harness.teacher.builtin.aim import Aim, Lost, take_aim
+from arm_harness.teacher.builtin.judge import object_to
+from arm_harness.teacher.builtin.perception import Perception
+from arm_harness.teacher.builtin.route import route
+from arm_harness.teacher.replies import Reply, Verdict
+from arm_harness.teacher.request import Request
+
+BLOCKED_M = 0.006
+"""A tracking error above this means that the arm has run into something."""
+SHORTEST_PREFIX = 6
+PREFIX_MARGIN = 3
+
+
+class BuiltinReviewer:
+    def __init__(self, error_rate: float = 0.0) -> None:
+        self._error_rate = error_rate
+
+    def answer(self, request: Request) -> Reply:
+        arm = request.observation.arm
+        aim = take_aim(request.brief, Perception(request.brief, request.observation), arm.tool, arm.width_m)
+        if request.proposal is None:
+            from arm_harness.teacher.builtin.drive import drive
+
+            return drive(request, aim)
+        verdict = _lost(aim) if isinstance(aim, Lost) else _review(request, aim)
+        if request.checkpoints:
+            verdict = replace(verdict, checkpoint=request.checkpoints[-1].id)
+        rng = keyed_rng(zlib.crc32(arm.joints_rad.tobytes()), "teacher error") if self._error_rate else None
+        if rng is None or rng.random() >= self._error_rate:
+            return verdict
+        if verdict.decision == "approve":
+            stray = MoveBy(*rng.uniform(-0.015, 0.015, size=2).tolist(), 0.005)
+            return replace(verdict, fits_goal=False, decision="correct", correction=(stray,))
+        return replace(
+            verdict, last_outcome="ok", fits_goal=True, decision="approve", correction=(), prefix_steps=0
+        )
+
+
+def commanded(request: Request) -> tuple[Pose, bool]:
+    """Where the next chunk starts, and whether the gripper is told to be shut there."""
+    last, arm = request.last, request.observation.arm
+    tool, width_m = (last.commanded.tool, last.commanded.width_m) if last else (arm.tool, arm.width_m)
+    return tool, width_m < request.brief.open_width_m / 2
+
+
+def _lost(lost: Lost) -> Verdict:
+    if lost.for_good:
+        return Verdict("lost", False, "error", False, lost.reason, "finish")
+    return Verdict("lost", False, "unknown", False, lost.reason, "correct", correction=(MoveBy(dz_m=0.04),))
+
+
+def _review(request: Request, aim: Aim) -> Verdict:
+    assert request.proposal is not None
+    start, closed = commanded(request)
+    stage = aim.stage(start.position_m)
+    contact = stage in ("grasp", "place")
+    if aim.last and start.position_m[2] > aim.target_m[2] - aim.slack_m and closed == aim.holding:
+        return Verdict(stage, False, "ok", True, "every goal is met", "finish")
+    trouble = _trouble(request, aim, closed)
+    outcome: Literal["ok", "error"] = "error" if trouble else "ok"
+    objection = object_to(request.proposal, aim, start, closed, request.brief.open_width_m)
+    if objection is None:
+        return Verdict(stage, contact, outcome, True, trouble or f"on course for {aim.subject}", "approve")
+    evidence = "; ".join(filter(None, (trouble, objection.reason)))
+    if objection.step >= SHORTEST_PREFIX and not trouble:
+        steps = objection.step - PREFIX_MARGIN
+        return Verdict(stage, contact, outcome, False, evidence, "approve_prefix", prefix_steps=steps)
+    correction = tuple(route(request.brief, aim, start, closed))
+    return Verdict(stage, contact, outcome, False, evidence, "correct", correction=correction)
+
+
+def _trouble(request: Request, aim: Aim, closed: bool) -> str:
+    """What went wrong in the last chunk, if anything."""
+    last = request.last
+    if closed and aim.must_open:
+        return f"the gripper is shut without {aim.subject}"
+    if last and last.refusal:
+        return f"the last chunk was refused at {last.refusal}"
+    if last and last.tracking_error_m > BLOCKED_M:
+        return f"the arm is held back by {last.tracking_error_m * 1000:.0f} mm"
+    return ""
