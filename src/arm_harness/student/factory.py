@@ -6,8 +6,10 @@ from arm_harness.control.robot import Robot
 from arm_harness.errors import BadInput
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.student import StudentSettings
+from arm_harness.student.adapter import ProfiledPolicy
 from arm_harness.student.checked import CheckedPolicy, TimedPolicy
 from arm_harness.student.contract import Policy
+from arm_harness.student.profile import load_profile
 from arm_harness.task import Task
 from arm_harness.user_object import load_object
 
@@ -37,12 +39,9 @@ def _backend(student: StudentSettings, task: Task, robot: Robot) -> Policy:
         if weights is None or not weights.is_file():
             raise BadInput(f"task {task.name} has no student at {weights}; make one with `arm-harness train`")
         # One bounded pass through our own small network cannot hang, and needs no thread to watch it.
-        return NetworkPolicy(weights, task.brief(robot))
+        return NetworkPolicy(weights, task.brief(robot), robot)
     if student.backend == "python" and not student.profile:
         return TimedPolicy(load_object(student.path, "student.path", "infer", "reset"), student.timeout_s)
-
-    from arm_harness.student.adapter import ProfiledPolicy
-    from arm_harness.student.profile import load_profile
 
     profile = load_profile(student.profile or "native", robot)
     if student.backend == "openpi":

@@ -73,7 +73,7 @@ You remember nothing between calls except the workspace. An operation costs a ca
 are then asked again. position_m is x, y, z, or empty."""
 
 _OPS = {
-    "track": "- track: keep the fact text about key in Belief, with position_m. Use it for what may be hidden.",
+    "track": "- track: keep the fact text about key in Belief, with position_m. Use it for what may hide.",
     "commit": "- commit: set the subgoal key in Progress to the status text.",
     "recall": "- recall: look text up in Experience from earlier episodes.",
     "note": "- note: propose text as a lesson for the section key of Experience.",

@@ -1,0 +1,138 @@
+"""A language model as the teacher: one deadline, bounded retries, and every attempt counted."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from weakref import finalize
+
+from arm_harness.errors import one_line
+from arm_harness.keys import read_key, without_key
+from arm_harness.settings.teacher import TeacherSettings
+from arm_harness.teacher.calls import late
+from arm_harness.teacher.codec import InvalidReply, parse_reply
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.prices import find_price
+from arm_harness.teacher.prompt import Prompt, render
+from arm_harness.teacher.providers.anthropic_messages import AnthropicMessages
+from arm_harness.teacher.providers.base import Completion, Provider, Unanswered
+from arm_harness.teacher.providers.chat_completions import ChatCompletions
+from arm_harness.teacher.providers.openai_responses import OpenAIResponses
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
+from arm_harness.teacher.usage import estimate_exchange
+from arm_harness.teacher.validity import checked
+
+BACKOFF_S = (0.5, 1.0, 2.0)
+"""The wait before each further attempt to reach a busy or failing server."""
+
+_PROVIDERS: dict[str, tuple[Callable[[TeacherSettings, str], Provider], str]] = {
+    "openai": (OpenAIResponses, "OPENAI_API_KEY"),
+    "anthropic": (AnthropicMessages, "ANTHROPIC_API_KEY"),
+    "openai-compatible": (ChatCompletions, ""),
+}
+
+
+@dataclass
+class _Ledger:
+    """One entry an attempt. It outlives the deadline, so a call that ran out of time still counts."""
+
+    attempts: list[Usage] = field(default_factory=list)
+
+    def total(self) -> Usage:
+        return Usage(
+            sum(usage.uncached for usage in self.attempts),
+            sum(usage.cached for usage in self.attempts),
+            sum(usage.written for usage in self.attempts),
+            sum(usage.output for usage in self.attempts),
+            attempts=len(self.attempts),
+            estimated=any(usage.estimated for usage in self.attempts),
+        )
+
+
+class ModelReviewer:
+    """Calls run on an event loop of its own, where a deadline or a cancel really closes the connection."""
+
+    def __init__(self, settings: TeacherSettings) -> None:
+        self._settings = settings
+        self._price = find_price(settings)
+        make_provider, usual_variable = _PROVIDERS[settings.provider]
+        needs_key = settings.api_key_env or not settings.base_url
+        self._key = read_key(
+            settings.api_key_env or usual_variable,
+            f"teacher.provider {settings.provider}" if needs_key else "",
+        )
+        self._provider = make_provider(settings, self._key)
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(
+            target=_serve, args=(self._loop, self._provider), name="teacher", daemon=True
+        ).start()
+        finalize(self, self._loop.call_soon_threadsafe, self._loop.stop).atexit = False
+
+    def start(self, request: Request) -> Future[Answer]:
+        return asyncio.run_coroutine_threadsafe(self._call(request), self._loop)
+
+    def answer(self, request: Request) -> Answer:
+        return self.start(request).result()
+
+    async def _call(self, request: Request) -> Answer:
+        ledger, reply, error = _Ledger(), None, ""
+        deadline = self._loop.time() + self._settings.timeout_s
+        try:
+            async with asyncio.timeout_at(deadline):
+                reply = await self._ask(request, ledger, deadline)
+        except TimeoutError:
+            error = late(self._settings.timeout_s)
+        except InvalidReply as failure:
+            error = f"invalid reply, twice: {failure}"
+        except Unanswered as failure:
+            error = f"{self._settings.provider}: {failure}"
+        except Exception as failure:
+            error = f"the teacher failed: {type(failure).__name__}: {failure}"
+        usage = ledger.total()
+        priced = replace(usage, cost_usd=self._price.cost_usd(usage))
+        return Answer(request.id, reply, priced, one_line(without_key(error, self._key)))
+
+    async def _ask(self, request: Request, ledger: _Ledger, deadline: float) -> Reply:
+        prompt = render(request, self._settings.guidance)
+        try:
+            return self._read(request, await self._reach(prompt, ledger, deadline))
+        except InvalidReply as problem:
+            reminder = f"Your first answer could not be used: {problem}. Answer with the JSON object alone."
+        again = replace(prompt, parts=(*prompt.parts, reminder))
+        return self._read(request, await self._reach(again, ledger, deadline))
+
+    async def _reach(self, prompt: Prompt, ledger: _Ledger, deadline: float) -> Completion:
+        waits_s = list(BACKOFF_S)
+        while True:
+            # If the deadline falls now, the provider has read the prompt and may well bill it.
+            ledger.attempts.append(estimate_exchange(prompt, ""))
+            try:
+                completion = await self._provider.complete(prompt)
+            except Unanswered as failure:
+                ledger.attempts[-1] = Usage()
+                if not (failure.transient and waits_s):
+                    raise
+                wait_s = max(waits_s.pop(0), failure.retry_after_s)
+                if self._loop.time() + wait_s >= deadline:
+                    raise
+                await asyncio.sleep(wait_s)
+            else:
+                ledger.attempts[-1] = completion.usage or estimate_exchange(prompt, completion.text)
+                return completion
+
+    def _read(self, request: Request, completion: Completion) -> Reply:
+        text = without_key(completion.text, self._key)
+        if completion.ending == "refused":
+            raise InvalidReply(f"the model refused: {one_line(text, 120)!r}")
+        if completion.ending == "cut off":
+            limit = self._settings.max_output_tokens
+            raise InvalidReply(f"it was cut off (teacher.max_output_tokens is {limit})")
+        return checked(request, parse_reply(text))
+
+
+def _serve(loop: asyncio.AbstractEventLoop, provider: Provider) -> None:
+    loop.run_forever()
+    loop.run_until_complete(provider.close())
+    loop.close()

@@ -1,0 +1,58 @@
+"""Anthropic's Messages API."""
+
+from typing import Any
+
+from arm_harness.settings.teacher import TeacherSettings
+from arm_harness.teacher.contract import Usage
+from arm_harness.teacher.images import png_base64
+from arm_harness.teacher.prompt import Picture, Prompt
+from arm_harness.teacher.providers import base
+
+_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+
+
+class AnthropicMessages:
+    def __init__(self, settings: TeacherSettings, key: str) -> None:
+        self._settings = settings
+        self._sdk = base.import_sdk("anthropic")
+        options = base.client_options(self._sdk, settings.base_url, key, settings.timeout_s)
+        self._client = self._sdk.AsyncAnthropic(**options)
+        self._create = self._client.messages.with_raw_response.create
+
+    async def complete(self, prompt: Prompt) -> base.Completion:
+        return await base.exchange(self._sdk, self._create(**self._arguments(prompt)), _read)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _arguments(self, prompt: Prompt) -> dict[str, Any]:
+        settings, prefix = self._settings, prompt.prefix
+        text = prefix.text if settings.structured_output else base.with_schema(prefix)
+        output: dict[str, Any] = {"effort": settings.reasoning_effort} if settings.reasoning_effort else {}
+        if settings.structured_output:
+            output["format"] = {"type": "json_schema", "schema": prefix.schema}
+        return {
+            "model": settings.model,
+            "max_tokens": settings.max_output_tokens,
+            "system": [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}],
+            "messages": [{"role": "user", "content": [_block(part) for part in prompt.parts]}],
+            **({"output_config": output} if output else {}),
+        }
+
+
+def _block(part: str | Picture) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    source = {"type": "base64", "media_type": "image/png", "data": png_base64(part.pixels())}
+    return {"type": "image", "source": source}
+
+
+def _read(body: Any) -> base.Completion:
+    # Its three input counts do not overlap, as ours do not.
+    found = base.counts(body.get("usage"), *_COUNTS)
+    usage = Usage(found[0], found[1], found[2], found[3]) if found else None
+    text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
+    stop = body.get("stop_reason")
+    if stop == "refusal":
+        return base.Completion(text, usage, "refused")
+    return base.Completion(text, usage, "complete" if stop in (None, "end_turn") else "cut off")

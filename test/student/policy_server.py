@@ -1,0 +1,53 @@
+"""A loopback server that speaks openpi's protocol, and the pieces that student tests share."""
+
+import threading
+from contextlib import suppress
+
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
+
+from arm_harness.control.robot import load_robot
+from arm_harness.settings.load import load_settings
+from arm_harness.student.factory import make_student
+from arm_harness.student.openpi import pack, unpack
+from arm_harness.task import load_task
+
+
+def student(robot=None, **values):
+    settings = load_settings(flags={f"student.{name}": value for name, value in values.items()})
+    return make_student(settings, load_task("stack"), robot or load_robot("panda"))
+
+
+class PolicyServer:
+    """`answer` gets a request and gives a map to pack, or a frame, or a list of either."""
+
+    def __init__(self, answer):
+        self.answer = answer
+        self.heard = []
+        self.frames = []
+        self.headers = []
+        self._server = serve(self._talk, "127.0.0.1", 0, compression=None, max_size=None)
+        self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+
+    def student(self, profile, **more):
+        return student(backend="openpi", url=self.url, profile=str(profile), **more)
+
+    def _talk(self, connection):
+        self.headers.append(connection.request.headers)
+        with suppress(ConnectionClosed):
+            connection.send(pack({}))
+            for frame in connection:
+                self.frames.append(frame)
+                self.heard.append(unpack(frame))
+                given = self.answer(self.heard[-1])
+                for reply in given if isinstance(given, list) else [given]:
+                    connection.send(pack(reply) if isinstance(reply, dict) else reply)
+                    if isinstance(reply, str):
+                        connection.close(1011)

@@ -1,0 +1,269 @@
+"""The official SDKs, against a loopback server."""
+
+import logging
+import socket
+import time
+from dataclasses import replace
+from email.utils import formatdate
+
+import numpy as np
+import pytest
+
+from arm_harness.errors import BadInput
+from arm_harness.settings.load import load_settings
+from arm_harness.teacher import model
+from arm_harness.teacher.codec import reply_text
+from arm_harness.teacher.contract import Usage
+from arm_harness.teacher.factory import make_reviewer, make_teacher
+from arm_harness.teacher.prompt import Picture, render
+from arm_harness.teacher.providers.base import retry_after_s
+from teacher import provider_server
+from teacher.provider_server import DRIP, PROVIDERS, SILENCE, ProviderServer, Raw, Says
+from teacher.sample_requests import APPROVAL, request
+
+APPROVES = Says(reply_text(APPROVAL))
+KEY = "sk-test-0123456789abcdef0123456789"
+each_provider = pytest.mark.parametrize("provider", PROVIDERS)
+
+
+@pytest.fixture(autouse=True)
+def _quick_and_keyless(monkeypatch):
+    monkeypatch.setattr(model, "BACKOFF_S", (0.001,) * len(model.BACKOFF_S))
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def ask(provider, *script, **more):
+    with ProviderServer(*script) as server:
+        teacher = make_teacher(load_settings(flags=server.settings(provider, **more)))
+        return teacher.submit(request()).poll(100), server.heard
+
+
+@each_provider
+def test_a_local_server_needs_no_key_and_gets_the_whole_prompt(provider):
+    answer, (heard,) = ask(provider, APPROVES, guidance="Mind the glass.")
+    assert (answer.request_id, answer.reply, answer.error) == (7, APPROVAL, "")
+    prompt = render(request(), "Mind the glass.")
+    assert heard.text == "\n".join(part for part in prompt.parts if isinstance(part, str))
+    assert np.array_equal(heard.pictures, [p.pixels() for p in prompt.parts if isinstance(p, Picture)])
+    assert "Mind the glass." in str(heard.body) and str(prompt.prefix.schema) in str(heard.body)
+    assert "temperature" not in heard.body
+
+
+@each_provider
+def test_the_teacher_sees_a_red_patch_at_the_top_left_where_it_is(provider):
+    for rgb in ask(provider, APPROVES)[1][0].pictures:
+        assert (rgb[5, 5].tolist(), rgb[5, -5].tolist()) == ([255, 0, 0], [100, 100, 100])
+
+
+def test_the_test_server_answers_in_the_sdks_own_types():
+    from anthropic.types import Message
+    from openai.types.chat import ChatCompletion
+    from openai.types.responses import Response
+
+    for ending in ("complete", "refused", "cut off"):
+        says = Says("text", ending)
+        assert Response.model_validate(provider_server.responses_body(says)).usage.input_tokens == 2459
+        assert ChatCompletion.model_validate(provider_server.chat_body(says)).usage.prompt_tokens == 2459
+        assert Message.model_validate(provider_server.messages_body(says)).usage.input_tokens == 4
+
+
+def test_the_stable_prefix_is_marked_for_caching_where_a_mark_is_understood():
+    assert ask("anthropic", APPROVES)[1][0].body["system"][0]["cache_control"] == {"type": "ephemeral"}
+    for name, marked in (
+        ("gpt-6.2-sol", True),
+        ("gpt-5.6", True),
+        ("gpt-5.5", False),
+        ("gpt-35-turbo", False),
+    ):
+        body = ask("openai", APPROVES, model=name)[1][0].body
+        assert ("prompt_cache_breakpoint" in body["input"][0]["content"][0]) == marked
+        assert ("prompt_cache_options" in body) == marked
+
+
+@each_provider
+def test_without_structured_output_the_schema_is_in_the_text(provider):
+    answer, (heard,) = ask(provider, APPROVES, structured_output=False, reasoning_effort="low")
+    assert answer.reply == APPROVAL
+    assert "json_schema" not in str(heard.body) and "# Schema" in str(heard.body)
+    assert "effort': 'low'" in str(heard.body)
+
+
+@each_provider
+def test_every_provider_counts_2459_in_all_and_4_uncached(provider):
+    usage = ask(provider, APPROVES)[0].usage
+    assert usage == Usage(uncached=4, cached=2455, output=50)
+    assert usage.tokens - usage.output == 2459
+
+
+@each_provider
+def test_each_kind_of_token_has_its_own_price(provider, tmp_path):
+    table = tmp_path / "prices.yaml"
+    table.write_text("models:\n  mine: {input: 1, cached: 10, written: 100, output: 1000}\n")
+    answer, _ = ask(
+        provider, replace(APPROVES, counts=(1, 2, 3, 4)), model="mine-2026-01-31", prices=str(table)
+    )
+    assert answer.usage.cost_usd == pytest.approx(4321e-6)
+
+
+def test_a_cap_on_cost_needs_a_price():
+    with pytest.raises(BadInput, match="needs a price for 'test-model'"):
+        ask("openai", APPROVES, max_cost_usd=1)
+    assert ask("anthropic", APPROVES, max_cost_usd=1, model="claude-sonnet-5")[0].usage.cost_usd > 0
+
+
+@pytest.mark.parametrize("counts", [None, (0, 0, 0, 0), (-5000, 0, 0, 1), (float("nan"), 0, 0, 1)])
+def test_usage_that_is_missing_or_nonsense_is_estimated_so_that_caps_still_hold(counts):
+    answer, _ = ask("openai-compatible", replace(APPROVES, counts=counts))
+    assert answer.reply == APPROVAL and answer.usage.estimated and answer.usage.tokens > 1000
+
+
+@each_provider
+@pytest.mark.parametrize(
+    ("says", "cause"),
+    [
+        (Says("Looks great, go ahead!"), "not JSON"),
+        (replace(APPROVES, ending="refused"), "refused"),
+        (replace(APPROVES, ending="cut off"), "max_output_tokens"),
+        (Says(reply_text(replace(APPROVAL, decision="approve_prefix", prefix_steps=11))), "from 1 to 10"),
+    ],
+)
+def test_an_unusable_reply_is_retried_once_and_counted_and_approves_nothing(provider, says, cause):
+    answer, heard = ask(provider, says)
+    assert answer.reply is None and cause in answer.error
+    assert len(heard) == 2 and cause in heard[1].text
+    assert answer.usage == Usage(8, 4910, 0, 100, attempts=2)
+
+
+@each_provider
+def test_the_one_retry_can_succeed(provider):
+    answer, _ = ask(provider, Says("Sure!"), APPROVES)
+    assert answer.reply == APPROVAL and answer.usage.attempts == 2
+
+
+def test_a_compatible_server_may_leave_reasoning_and_a_fence_around_the_reply():
+    answer, _ = ask("openai-compatible", Says(f"<think>{{hm}}</think>\n```json\n{APPROVES.text}\n```"))
+    assert answer.reply == APPROVAL
+
+
+@each_provider
+def test_a_busy_server_is_tried_again_a_bounded_number_of_times(provider):
+    answer, _ = ask(provider, Raw(429), Raw(500), Raw(529), APPROVES)
+    assert answer.reply == APPROVAL and answer.usage == Usage(4, 2455, 0, 50, attempts=4)
+    answer, heard = ask(provider, Raw(503))
+    assert "HTTP 503" in answer.error and len(heard) == 4
+
+
+@each_provider
+@pytest.mark.parametrize(
+    "raw",
+    [
+        Raw(429, '{"error": {"code": "insufficient_quota"}}'),
+        Raw(429, headers={"retry-after": "3000"}),
+        Raw(401),
+        Raw(307, headers={"location": "/elsewhere"}),
+        Raw(200, "<html>It works!</html>", {"content-type": "text/html"}),
+        Raw(200, '{"choices": [], "output": 3, "content": [null]}'),
+    ],
+)
+def test_what_another_attempt_cannot_mend_gets_none(provider, raw):
+    answer, heard = ask(provider, raw)
+    assert answer.reply is None and len(heard) == 1
+    assert (f"HTTP {raw.status}" if raw.status != 200 else "not in this API's format") in answer.error
+
+
+def test_retry_after_is_honoured():
+    times = []
+
+    def timed(entry):
+        return lambda _: times.append(time.monotonic()) or entry
+
+    assert ask("anthropic", timed(Raw(429, headers={"retry-after": "0.3"})), timed(APPROVES))[0].reply
+    assert times[1] - times[0] >= 0.3
+    assert 500 < retry_after_s(formatdate(time.time() + 600, usegmt=True)) <= 600
+    assert [retry_after_s(text) for text in ("", "soon", "nan", "-1")] == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("provider", "stall"), [*((each, SILENCE) for each in PROVIDERS), ("openai", DRIP)])
+def test_one_deadline_covers_the_call_and_its_retry_and_closes_the_connection(provider, stall):
+    with ProviderServer(Says("Sure!"), stall) as server:
+        for timeout_s in (
+            0.4,
+            4,
+            20,
+        ):  # A loaded machine may not get as far as the retry in the shorter ones.
+            server.heard.clear()
+            server.hung_up.clear()
+            settings = load_settings(flags=server.settings(provider, timeout_s=timeout_s))
+            answer = make_reviewer(settings).answer(request())
+            if len(server.heard) == 2:
+                break
+        assert answer.reply is None and f"within {timeout_s:g} s" in answer.error
+        assert answer.usage.attempts == 2 and answer.usage.cached > 2455 and answer.usage.estimated
+        assert server.hung_up.wait(30)
+
+
+def test_a_cancel_closes_the_connection_and_the_next_call_works():
+    with ProviderServer(SILENCE, APPROVES) as server:
+        teacher = make_teacher(load_settings(flags=server.settings("openai")))
+        call = teacher.submit(request())
+        assert server.asked.wait(30) and call.poll(0) is None
+        call.cancel()
+        assert server.hung_up.wait(30) and call.poll(0).reply is None
+        assert teacher.submit(request(id=8)).poll(100).request_id == 8
+
+
+@each_provider
+def test_a_server_that_is_down_is_named(provider):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        assert f"cannot reach {url}" in ask(provider, APPROVES, base_url=url)[0].error
+
+
+@each_provider
+def test_a_key_reaches_the_server_and_no_answer_or_log_even_when_echoed(provider, monkeypatch, caplog):
+    monkeypatch.setenv("MY_KEY", f" {KEY}\r\n")
+    caplog.set_level(logging.DEBUG)
+    echoes = [
+        Raw(401, f"Incorrect key: {KEY}"),
+        Says("x" * 100 + KEY),
+        Says(APPROVES.text.replace("reach", KEY)),
+    ]
+    for echo in echoes:
+        answer, heard = ask(provider, echo, api_key_env="MY_KEY")
+        assert KEY in str(heard[0].headers) and "[key]" in repr(answer)
+        assert KEY[:12] not in repr(answer) + caplog.text + str([each.body for each in heard])
+
+
+def test_a_providers_key_is_not_sent_to_a_compatible_server_unasked(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert KEY not in str(ask("openai-compatible", APPROVES)[1][0].headers)
+    assert KEY in str(ask("openai", APPROVES)[1][0].headers)
+
+
+def test_a_missing_or_garbled_key_is_refused_before_any_call(monkeypatch):
+    settings = load_settings(flags={"teacher.provider": "anthropic", "teacher.model": "m"})
+    with pytest.raises(BadInput, match="needs a key in the environment variable ANTHROPIC_API_KEY"):
+        make_teacher(settings)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", f"“{KEY}”")
+    with pytest.raises(BadInput, match="not ASCII") as caught:
+        make_teacher(settings)
+    assert KEY not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "assignment",
+    [
+        f"teacher.api_key_env={KEY}",
+        f"teacher.api_key={KEY}",
+        f"teacher.base_url=http://me:{KEY}@localhost/v1",
+        f"teacher.base_url=http://localhost/v1?key={KEY}",
+        f"student.url=ws://me:{KEY}@localhost",
+        f"student.api_key_env={KEY}",
+    ],
+)
+def test_a_key_put_in_a_setting_is_refused_and_not_repeated(assignment):
+    with pytest.raises(BadInput, match="api_key_env") as caught:
+        load_settings(assignments=[assignment])
+    assert KEY not in str(caught.value)
