@@ -33,13 +33,17 @@ class JointTrajectory:
     accelerations_rad_s2: Floats
 
 
+class TooLate(Exception):
+    """The goal was not sent, because it can no longer join the running one smoothly."""
+
+
 class Driver(Protocol):
     """Each call returns once its goal is accepted, and raises ArmFault otherwise."""
 
     def read(self) -> JointReading: ...
 
     def follow(self, trajectory: JointTrajectory) -> None:
-        """Replace the running goal."""
+        """Replace the running goal. On the wall clock this may raise TooLate."""
 
     def grip(self, width_m: float) -> None: ...
 

@@ -24,6 +24,8 @@ class CameraWiring(Section):
     info: RosName
     """Its CameraInfo topic, whose frame must be in TF."""
     compressed: bool = False
+    rectified: bool = False
+    """The image is already free of distortion, and CameraInfo's P describes it."""
     qos: Literal["auto", "reliable", "best_effort"] = "auto"
     """`auto` takes the publisher's reliability."""
 
@@ -47,7 +49,7 @@ class Wiring(Section):
     gripper_type: Literal["auto", "gripper_command", "parallel"] = "auto"
     """`auto` takes the type that the server advertises."""
     gripper_goal: Literal["joint", "width"] = "joint"
-    """Whether a goal's position is the finger joint's value, as for Franka's half width, or the full width."""
+    """Whether a goal holds the finger joint's value, such as Franka's half width, or the full width."""
     gripper_effort: float = Field(40.0, ge=0)
     """A goal's maximum effort, in the driver's unit."""
     joint_states: tuple[RosName, ...] = Field(("joint_states",), min_length=1)

@@ -1,0 +1,108 @@
+"""The arbiter node: it runs the episode loop on the other nodes, and publishes each event."""
+
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from arm_harness_ros import msg
+from arm_harness_ros.action import RunEpisode
+
+from arm_harness.errors import BadInput, Fault, Stopped
+from arm_harness.harness.events import Decision, Event, Listener, Result
+from arm_harness.harness.parts import Parts
+from arm_harness.harness.progress import episode_line, summary_line
+from arm_harness.harness.runner import Runner
+from arm_harness.harness.setup import Setup
+from arm_harness.ros.arm import RosArm
+from arm_harness.ros.base import Fields, HarnessNode, interrupted, run_node
+from arm_harness.ros.clients import RosStudent, RosTeacher, SimulatedWorld
+from arm_harness.ros.convert import to_message
+from arm_harness.ros.operator import Operator
+from arm_harness.ros.report import report
+from arm_harness.task import load_task
+from arm_harness.wire import to_fields
+
+
+def event_topic(cls: type) -> str:
+    return "arbiter/" + re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
+
+
+class ArbiterNode(HarnessNode):
+    def __init__(self) -> None:
+        super().__init__("arbiter")
+        self._arm = arm = RosArm(self)
+        world = Operator(self, arm) if self.settings.hardware.enabled else SimulatedWorld(self)
+        student, teacher = RosStudent(self), RosTeacher(self)
+        self._servers = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
+        setup = Setup(self.settings, load_task(self.settings.task), self.robot)
+        self._runner = Runner(setup, Parts(arm, student, teacher, world))
+        self._topics = {
+            cls: self.publisher(getattr(msg, cls.__name__), event_topic(cls), 100) for cls in get_args(Event)
+        }
+        self._listeners: list[Listener] = [self._publish]
+        self._seed: int | None = None
+        if not self.autostart:
+            self.serve_action(RunEpisode, "arbiter/run_episode", self._start_episode)
+
+    def _publish(self, event: Event) -> None:
+        topic = self._topics[type(event)]
+        if topic.get_subscription_count():
+            topic.publish(to_message(event))
+
+    def _missing(self) -> str:
+        absent = (f"nothing serves {server.name}" for server in self._servers if not server.is_ready())
+        return next(absent, "") or self._arm.missing()
+
+    def _episode(self, seed: int, listeners: Sequence[Listener] = ()) -> Result:
+        timeout_s = self.settings.hardware.startup_timeout_s
+        if not self.poll(lambda: not self._missing(), timeout_s):
+            raise Fault(f"{self._missing()} after {timeout_s:g} s")
+        self._seed = seed
+        try:
+            return self._runner.run(seed, [*self._listeners, *listeners])
+        finally:
+            self._seed = None
+
+    def _start_episode(self, goal: Any) -> Any:
+        def check() -> None:
+            if goal.is_cancel_requested:
+                raise Stopped("the episode was cancelled")
+
+        def feed_back(event: Event) -> None:
+            if isinstance(event, Decision):
+                goal.publish_feedback(RunEpisode.Feedback(decision=to_message(event)))
+
+        def run() -> Fields:
+            if goal.request.seed < 0:
+                raise BadInput(f"a seed cannot be negative, as {goal.request.seed} is")
+            with self.checking(check):
+                return {"result": to_message(self._episode(goal.request.seed, [feed_back]))}
+
+        return self.queue(run)
+
+    def run(self) -> None:
+        if not self.autostart:
+            super().run()
+            return
+        settings, results = self.settings, []
+        for seed in range(settings.seed, settings.seed + settings.episodes):
+            results.append(result := self._episode(seed))
+            if interrupted():
+                return
+            reported = report(result=to_fields(result))
+            if not reported:
+                print(episode_line(result, len(results), settings.episodes), file=sys.stderr)
+            if result.error:
+                raise Fault(result.error)
+        if not reported:
+            print(summary_line(results), file=sys.stderr)
+
+    def health(self) -> dict[str, str]:
+        self._arm.cameras.connect()
+        self.set_problem("cameras", self._arm.cameras.silent() if self.on_wall_clock else "")
+        return {"episode": "none" if self._seed is None else str(self._seed)}
+
+
+if __name__ == "__main__":
+    run_node(ArbiterNode)

@@ -1,0 +1,112 @@
+"""What the bridge publishes: joint states, images with their calibration, transforms and the URDF."""
+
+from array import array
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+from std_msgs.msg import Header, String
+from tf2_msgs.msg import TFMessage
+
+from arm_harness.control.driver import JointReading
+from arm_harness.control.kinematics import Kinematics
+from arm_harness.geometry import Pose
+from arm_harness.observation import Pixels
+from arm_harness.ros.base import LATCHED, HarnessNode
+from arm_harness.ros.convert import to_time
+from arm_harness.sim.simulation import Simulation
+
+
+class BridgeSensors:
+    def __init__(self, node: HarnessNode, simulation: Simulation) -> None:
+        self._simulation, self._robot = simulation, node.robot
+        self._kinematics = Kinematics(node.robot)
+        wiring, urdf = node.robot.ros, node.robot.urdf_text()
+        self._joint_states = node.publisher(JointState, wiring.joint_states[0])
+        self._tf = node.publisher(TFMessage, "/tf", 100)
+        self._cameras = {
+            name: (
+                node.publisher(CompressedImage if camera.compressed else Image, camera.image, LATCHED),
+                node.publisher(CameraInfo, camera.info, LATCHED),
+            )
+            for name, camera in wiring.cameras
+        }
+        node.publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
+        joints = ElementTree.fromstring(urdf).findall("joint")
+        self._links = [
+            (j.findall("parent")[0].attrib["link"], j.findall("child")[0].attrib["link"]) for j in joints
+        ]
+
+    def publish_joints(self, reading: JointReading, stamp_ns: int) -> None:
+        gripper = self._robot.gripper
+        message = JointState(
+            header=Header(stamp=to_time(stamp_ns)),
+            name=[*self._robot.joints, gripper.joint],
+            position=[*reading.joints_rad.tolist(), gripper.joint_of(reading.width_m)],
+            velocity=[
+                *reading.speeds_rad_s.tolist(),
+                float(self._simulation.data.joint(gripper.joint).qvel[0]),
+            ],
+        )
+        self._joint_states.publish(message)
+
+    def publish_links(self, stamp_ns: int) -> None:
+        """What robot_state_publisher does for a real arm."""
+        stamp = to_time(stamp_ns)
+        poses = {link: self._body_pose(link) for link in set().union(*self._links)}
+        edges = [
+            _edge(stamp, parent, child, poses[parent].inverse() @ poses[child])
+            for parent, child in self._links
+        ]
+        self._tf.publish(TFMessage(transforms=edges))
+
+    def _body_pose(self, link: str) -> Pose:
+        body = self._simulation.data.body(link)
+        return Pose(body.xpos, body.xquat[[1, 2, 3, 0]])
+
+    def publish_cameras(self, stamp_ns: int) -> None:
+        """Each pose is one transform from the base, so that it arrives as `--transport local` computes it."""
+        stamp, mounts = to_time(stamp_ns), self._simulation.mounts
+        tool = self._kinematics.tool_pose(self._simulation.read().joints_rad)
+        frames = [f"{mount.name}_optical_frame" for mount in mounts]
+        poses = [tool @ mount.pose if mount.on_tool else mount.pose for mount in mounts]
+        edges = [_edge(stamp, self._robot.base_frame, *each) for each in zip(frames, poses, strict=True)]
+        self._tf.publish(TFMessage(transforms=edges))
+        for mount, frame, rgb in zip(mounts, frames, self._simulation.render(), strict=True):
+            images, infos = self._cameras[mount.name]
+            header, (height, width) = Header(stamp=stamp, frame_id=frame), rgb.shape[:2]
+            info = CameraInfo(
+                header=header, height=height, width=width, distortion_model="plumb_bob", d=[0.0] * 5
+            )
+            info.k, info.r = mount.intrinsics.ravel(), np.eye(3).ravel()
+            info.p = np.column_stack((mount.intrinsics, np.zeros(3))).ravel()
+            infos.publish(info)
+            images.publish(_image(images.msg_type, header, rgb))
+
+
+def _image(kind: Any, header: Any, rgb: Pixels) -> Any:
+    if kind is CompressedImage:
+        import cv2
+
+        return kind(
+            header=header, format="png", data=array("B", cv2.imencode(".png", rgb[..., ::-1])[1].tobytes())
+        )
+    height, width = rgb.shape[:2]
+    return kind(
+        header=header,
+        height=height,
+        width=width,
+        encoding="rgb8",
+        step=3 * width,
+        data=array("B", rgb.tobytes()),
+    )
+
+
+def _edge(stamp: Any, parent: str, child: str, pose: Pose) -> Any:
+    (x, y, z), (i, j, k, w) = pose.position_m.tolist(), pose.quat.tolist()
+    transform = Transform(translation=Vector3(x=x, y=y, z=z), rotation=Quaternion(x=i, y=j, z=k, w=w))
+    return TransformStamped(
+        header=Header(stamp=stamp, frame_id=parent), child_frame_id=child, transform=transform
+    )

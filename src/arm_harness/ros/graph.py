@@ -1,0 +1,120 @@
+"""Which processes make up a run, and with which parameters. The launch files and the starter both read this.
+
+Nothing here imports ROS.
+"""
+
+import json
+import os
+import socket
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from arm_harness.control.robot import load_robot
+from arm_harness.errors import BadInput, Fault
+from arm_harness.settings.schema import Settings
+
+DOMAIN_VARIABLE = "ARM_HARNESS_DOMAIN_ID"
+_DOMAINS = range(50, 101)  # above 101, DDS ports meet Linux's ephemeral ones
+_BEYOND_THIS_HOST = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
+_claims: list[socket.socket] = []
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    name: str
+    ros_arguments: tuple[str, ...]
+
+    @property
+    def arguments(self) -> list[str]:
+        """For Python. -P keeps files in the user's folder from hiding the modules that a node imports."""
+        return ["-P", "-m", f"arm_harness.ros.{self.name}"]
+
+    @property
+    def command(self) -> list[str]:
+        return [sys.executable, *self.arguments, "--ros-args", *self.ros_arguments]
+
+
+def node_names(settings: Settings) -> tuple[str, ...]:
+    bridge = () if settings.hardware.enabled else ("mujoco_bridge",)
+    return (*bridge, "controller", "student", "teacher_gateway", "arbiter")
+
+
+def nodes(settings: Settings, autostart: bool = True) -> list[NodeSpec]:
+    """With `autostart`, the arbiter runs the episodes and exits. Without, it waits for RunEpisode goals."""
+    defaults = dict(parameters(Settings()))
+    given = {name: value for name, value in parameters(settings) if value != defaults[name]}
+    arguments = ["-r", f"__ns:=/{load_robot(settings.robot).ros.namespace.strip('/')}"]
+    for name, value in (given | {"autostart": autostart}).items():
+        arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return [NodeSpec(name, tuple(arguments)) for name in node_names(settings)]
+
+
+def parameters(section: BaseModel, prefix: str = "") -> Iterator[tuple[str, bool | int | float | str]]:
+    """Each setting as a ROS parameter. Lists, tables and None, which ROS cannot type, go as JSON text."""
+    for name, value in section.model_dump(mode="json").items():
+        if isinstance(inner := getattr(section, name), BaseModel):
+            yield from parameters(inner, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value if isinstance(value, bool | int | float | str) else json.dumps(value)
+
+
+def from_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The inverse of `parameters`, as flags for `load_settings`."""
+    return {name: value if _is_text(name) else _parsed(value) for name, value in given.items()}
+
+
+def _is_text(dotted: str) -> bool:
+    value: Any = Settings()
+    for name in dotted.split("."):
+        value = getattr(value, name, None)
+    return isinstance(value, str)
+
+
+def _parsed(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    """The nodes' environment. A simulated run is shut in, so that it can never find a real arm."""
+    variables = {"AMENT_PREFIX_PATH": sys.prefix, "OPENBLAS_NUM_THREADS": "1"} | dict(os.environ)
+    if settings.hardware.enabled:
+        return variables
+    kept = {name: value for name, value in variables.items() if name not in _BEYOND_THIS_HOST}
+    return kept | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(claim_domain())}
+
+
+def claim_domain() -> int:
+    """A ROS domain that nothing on this host uses. It stays ours until `release_domains` or our exit."""
+    if chosen := os.environ.get(DOMAIN_VARIABLE):
+        if not (chosen.isascii() and chosen.isdigit() and int(chosen) <= 232):
+            raise BadInput(f"{DOMAIN_VARIABLE} must be a number from 0 to 232, not {chosen!r}")
+        return int(chosen)
+    for domain in _DOMAINS:
+        if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
+            continue  # the user's own, where a real driver may appear
+        first_port = 7400 + 250 * domain
+        claim = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        try:
+            # Holding the domain's last port is the claim. Its first participants listen from port 10 up.
+            claim.bind(("127.0.0.1", first_port + 249))
+            for port in range(first_port + 10, first_port + 30, 2):
+                with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+                    probe.bind(("127.0.0.1", port))
+        except OSError:
+            claim.close()
+            continue
+        _claims.append(claim)
+        return domain
+    raise Fault(f"ROS domains {_DOMAINS[0]} to {_DOMAINS[-1]} are all in use: set {DOMAIN_VARIABLE}")
+
+
+def release_domains() -> None:
+    while _claims:
+        _claims.pop().close()

@@ -1,0 +1,82 @@
+"""One reading of the profile's joints from JointState messages, whatever their order, gaps and publishers."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from arm_harness.control.driver import JointReading
+from arm_harness.control.robot import Robot
+from arm_harness.errors import ArmFault
+
+
+@dataclass(slots=True)
+class _Sample:
+    position: float
+    speed: float
+    stamp_ns: int
+    heard_s: float
+    finite: bool = True
+
+
+class JointTable:
+    def __init__(
+        self, robot: Robot, timeout_s: float, steady_s: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._robot, self._timeout_s, self._steady_s = robot, timeout_s, steady_s
+        self._samples: dict[str, _Sample | None] = dict.fromkeys((*robot.joints, robot.gripper.joint))
+        joints = ElementTree.fromstring(robot.urdf_text()).findall("joint")
+        self._continuous = {joint.get("name") for joint in joints if joint.get("type") == "continuous"}
+        self._topics = " or ".join(robot.ros.joint_states)
+
+    def hear(self, message: Any) -> None:
+        stamp_ns = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
+        now_s = self._steady_s()
+        speeds = message.velocity if len(message.velocity) == len(message.name) else ()
+        positions = message.position if len(message.position) == len(message.name) else ()
+        for i, position in enumerate(positions):
+            if (name := message.name[i]) in self._samples:
+                self._update(name, position, speeds[i] if speeds else math.nan, stamp_ns, now_s)
+
+    def _update(self, name: str, position: float, speed: float, stamp_ns: int, now_s: float) -> None:
+        last = self._samples[name]
+        if not math.isfinite(position):
+            if last:
+                last.finite = False
+            return
+        if last and stamp_ns == last.stamp_ns != 0:
+            return  # a relay repeating a dead driver's last message
+        if last and name in self._continuous:
+            position += math.tau * round((last.position - position) / math.tau)
+        if not math.isfinite(speed):
+            span_s = (stamp_ns - last.stamp_ns) / 1e9 if last else 0.0
+            speed = (position - last.position) / span_s if last and span_s > 0 else 0.0
+        self._samples[name] = _Sample(position, speed, stamp_ns, now_s)
+
+    def problem(self) -> str:
+        """Why there is no reading, or an empty string."""
+        if missing := [name for name, sample in self._samples.items() if sample is None]:
+            return f"no position for {', '.join(missing)} on {self._topics}"
+        now_s = self._steady_s()
+        for name, sample in self._samples.items():
+            assert sample is not None
+            if not sample.finite:
+                return f"the position of {name} on {self._topics} is not finite"
+            if (age_s := now_s - sample.heard_s) > self._timeout_s:
+                return f"{name} was last heard on {self._topics} {age_s:.1f} s ago"
+        return ""
+
+    def read(self) -> JointReading:
+        if problem := self.problem():
+            raise ArmFault(problem)
+        *arm, finger = (sample for sample in self._samples.values() if sample)
+        return JointReading(
+            min(sample.stamp_ns for sample in arm),
+            np.array([sample.position for sample in arm]),
+            np.array([sample.speed for sample in arm]),
+            self._robot.gripper.width_of(finger.position),
+        )

@@ -1,0 +1,113 @@
+"""The MuJoCo bridge: a driver like a ros2_control arm's, plus services that only a simulator can have."""
+
+from typing import Any
+
+from arm_harness_ros.srv import Advance, GetOutcome, ResetScene
+from rosgraph_msgs.msg import Clock
+from std_srvs.srv import Trigger
+
+from arm_harness.control.chunk import TICK_NS, TICK_S
+from arm_harness.errors import BadInput
+from arm_harness.ros.base import Fields, HarnessNode, run_node
+from arm_harness.ros.bridge_actions import GripperServer, TrajectoryServer
+from arm_harness.ros.bridge_sensors import BridgeSensors
+from arm_harness.ros.convert import to_message, to_time
+from arm_harness.sim.simulation import Simulation
+from arm_harness.task import load_task
+
+TICKS_A_FRAME = 2
+"""On the wall clock the cameras run free, at 10 Hz. In lockstep they render only when asked."""
+MAX_ADVANCE_TICKS = 10_000
+
+
+class MujocoBridge(HarnessNode):
+    def __init__(self) -> None:
+        super().__init__("mujoco_bridge")
+        self._simulation = Simulation(load_task(self.settings.task), self.robot, self.settings.disturb)
+        self._sensors = BridgeSensors(self, self._simulation)
+        self._simulation.render()  # a missing OpenGL shows now, not in the first episode
+        self._arm = TrajectoryServer(self, self._simulation)
+        self._gripper = GripperServer(self, self._simulation)
+        self._clock_topic = self.publisher(Clock, "/clock")
+        self._next_frame = 0
+        self.serve(ResetScene, "simulator/reset", self._reset)
+        self.serve(GetOutcome, "simulator/outcome", self._outcome)
+        if self.on_wall_clock:
+            self._follow_wall_clock()
+        else:
+            self.serve(Advance, "simulator/advance", self._advance)
+            self.create_service(Trigger, "simulator/capture", self._capture)
+
+    def _stamp_ns(self) -> int:
+        return self._simulation.now() * TICK_NS + self._arm.offset_ns
+
+    def _follow_wall_clock(self) -> None:
+        self._align()
+        self._timer = self.create_timer(TICK_S, self._catch_up)
+
+    def _align(self) -> None:
+        self._arm.offset_ns += self.get_clock().now().nanoseconds - self._stamp_ns()
+
+    def _catch_up(self) -> None:
+        due = (self.get_clock().now().nanoseconds - self._stamp_ns() + TICK_NS // 10) // TICK_NS
+        if due > 0:
+            self._run(min(due, MAX_ADVANCE_TICKS))
+        if self._simulation.now() >= self._next_frame:
+            self._next_frame = self._simulation.now() + TICKS_A_FRAME
+            self._show()
+
+    def _run(self, ticks: int) -> Fields:
+        simulation = self._simulation
+        readings = simulation.run_until(simulation.now() + ticks) or [simulation.read()]
+        for reading in readings:
+            self._gripper.update(reading)
+        self._arm.update(readings[-1])
+        self._sensors.publish_joints(readings[-1], self._stamp_ns())
+        self._clock_topic.publish(Clock(clock=to_time(self._stamp_ns())))
+        return {"readings": [] if self.on_wall_clock else [to_message(each) for each in readings]}
+
+    def _show(self) -> None:
+        self._sensors.publish_cameras(self._stamp_ns())
+        self._sensors.publish_links(self._stamp_ns())
+
+    def _advance(self, request: Any) -> Fields:
+        if not 0 <= request.ticks <= MAX_ADVANCE_TICKS:
+            raise BadInput(f"ticks must be from 0 to {MAX_ADVANCE_TICKS}, not {request.ticks}")
+        return self._run(request.ticks)
+
+    def _capture(self, _: Any, response: Any) -> Any:
+        self._show()
+        response.success = True
+        return response
+
+    def _reset(self, request: Any) -> Fields:
+        if request.seed < 0:
+            raise BadInput(f"a seed cannot be negative, as {request.seed} is")
+        self._arm.end(succeeded=False)
+        self._gripper.end(succeeded=False)
+        # A tick passes, so that no image of the old scene carries the new scene's stamp.
+        self._simulation.run_until(self._simulation.now() + 1)
+        self._simulation.reset(request.seed)
+        self._resume()
+        return {"stamp_ns": self._stamp_ns()}
+
+    def _outcome(self, _: Any) -> Fields:
+        self._arm.end(succeeded=False)
+        self._simulation.halt()
+        outcome = self._simulation.outcome()
+        self._resume()
+        return {"outcome": to_message(outcome)}
+
+    def _resume(self) -> None:
+        """After ticks that took no wall time."""
+        if self.on_wall_clock:
+            self._align()
+            self._timer.reset()
+        self._run(0)
+
+    def close(self) -> None:
+        self._simulation.close()
+
+
+if __name__ == "__main__":
+    run_node(MujocoBridge)

@@ -1,0 +1,97 @@
+"""Starts the graph's processes without `ros2 launch`, and ends them all when one ends. It imports no ROS."""
+
+import contextlib
+import importlib.util
+import json
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+
+from arm_harness.errors import BadInput, Fault
+from arm_harness.harness.events import Result
+from arm_harness.ros import graph
+from arm_harness.ros.report import PIPE_VARIABLE, STARTER_VARIABLE, failure_error
+from arm_harness.settings.schema import Settings
+from arm_harness.wire import from_fields
+
+POLL_S = 0.1
+ARBITER_EXIT_S = 2.5
+NODES_EXIT_S = 1.5
+
+Processes = dict[str, subprocess.Popen[bytes]]
+
+
+def run_graph(settings: Settings) -> Iterator[Result]:
+    """Each episode's result as it ends. No process outlives the iteration."""
+    require_ros()
+    specs, environment = graph.nodes(settings), graph.environment(settings)
+    reports, write_end = os.pipe()
+    environment |= {PIPE_VARIABLE: str(write_end), STARTER_VARIABLE: str(os.getpid())}
+    processes: Processes = {}
+    try:
+        for spec in specs:
+            # Sessions of their own keep Ctrl-C from the nodes, so that we can end them in order.
+            # Standard output is ours alone, for --json.
+            processes[spec.name] = subprocess.Popen(
+                spec.command, env=environment, stdout=2, pass_fds=[write_end], start_new_session=True
+            )
+        yield from _results(reports, processes)
+    finally:
+        _end(processes)
+        os.close(reports)
+        os.close(write_end)
+        graph.release_domains()
+
+
+def require_ros() -> None:
+    for module in ("rclpy", "arm_harness_ros", "control_msgs", "tf2_msgs"):
+        if importlib.util.find_spec(module) is None:
+            raise BadInput(
+                f"--transport ros needs {module}, which pip installs on x86-64 Linux only: "
+                "use --transport local, or build with colcon and source the workspace"
+            )
+
+
+def _results(reports: int, processes: Processes) -> Iterator[Result]:
+    pending = b""
+    while True:
+        # Asked before reading, so that a node's last words are read before its exit is judged.
+        ended = {
+            name: process.returncode for name, process in processes.items() if process.poll() is not None
+        }
+        while select.select([reports], [], [], 0 if ended else POLL_S)[0]:
+            *lines, pending = (pending + os.read(reports, 65536)).split(b"\n")
+            for fields in map(json.loads, lines):
+                if "failure" in fields:
+                    raise failure_error(**fields)
+                yield from_fields(Result, fields["result"])
+        if ended == {"arbiter": 0}:
+            return
+        for name, status in ended.items():
+            how = (
+                f"was killed by {signal.Signals(-status).name}"
+                if status < 0
+                else f"exited with status {status}"
+            )
+            raise Fault(f"the {name} node {how}, so the run has ended")
+
+
+def _end(processes: Processes) -> None:
+    """The arbiter goes first, while the controller is still there to hold the arm for it."""
+    first = [process for name, process in processes.items() if name == "arbiter"]
+    try:
+        for group, timeout_s in ((first, ARBITER_EXIT_S), (list(processes.values()), NODES_EXIT_S)):
+            deadline = time.monotonic() + timeout_s
+            for process in group:
+                process.terminate()
+            for process in group:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(max(deadline - time.monotonic(), 0.0))
+    finally:
+        for process in processes.values():
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)  # with whatever the node itself started
+            process.wait()
