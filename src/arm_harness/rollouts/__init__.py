@@ -1,0 +1,1 @@
+"""Runs many episodes at once, in local processes or on a Ray cluster."""

@@ -1,0 +1,99 @@
+"""Runs a packed job in this process, on simulators that stay warm from one job to the next."""
+
+import json
+import tempfile
+from base64 import b64decode
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from arm_harness.control.robot import load_robot
+from arm_harness.harness.identity import experience_key
+from arm_harness.harness.parts import Parts
+from arm_harness.harness.runner import Runner
+from arm_harness.harness.setup import Setup
+from arm_harness.harness.store import Store
+from arm_harness.harness.stored import dump_experience, parse_experience
+from arm_harness.rollouts.calls import find_function
+from arm_harness.rollouts.job import RESULT
+from arm_harness.run import local_parts
+from arm_harness.settings.load import changed
+from arm_harness.settings.schema import Settings
+from arm_harness.task import Task
+
+MAX_WARM = 4
+LOOP_ONLY = {
+    "seed",
+    "episodes",
+    "review",
+    "frozen",
+    "shadow",
+    "store",
+    "out",
+    "patch",
+    "program",
+    "gates",
+    "trust",
+}
+"""Settings that neither the simulator, the student nor the teacher reads."""
+
+_warm: dict[str, tuple[Parts, ExitStack]] = {}
+
+
+def run_packed(job: Mapping[str, Any]) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory(prefix="arm-harness-") as scratch:
+        setup = _setup(job, Path(scratch))
+        store, key = Store(Path(setup.settings.store)), experience_key(setup)
+        if job["experience"]:
+            store.change(key, lambda _: parse_experience(job["experience"]))
+        runner = Runner(setup, _parts(job, setup))
+        play = find_function(job["function"]) if job["function"] else None
+        played = [
+            play(runner, setup, seed, job["argument"]) if play else (runner.run(seed), None)
+            for seed in job["seeds"]
+        ]
+        return {
+            "results": [RESULT.dump_python(result, mode="json") for result, _ in played],
+            "values": [value for _, value in played],
+            "experience": "" if setup.settings.frozen else dump_experience(store.load(key)),
+        }
+
+
+def cool_down() -> None:
+    """Close this process's simulators."""
+    while _warm:
+        _warm.popitem()[1][1].close()
+
+
+def _setup(job: Mapping[str, Any], scratch: Path) -> Setup:
+    paths = {key: _placed(file, scratch / key) for key, file in job["files"].items()}
+    of_task = {key.removeprefix("task."): path for key, path in paths.items() if key.startswith("task.")}
+    own = {key: str(path) for key, path in paths.items() if not key.startswith("task.")}
+    here = {"store": str(scratch / "store"), "transport": "local"}
+    settings = changed(Settings.model_validate(job["settings"]), own | here)
+    return Setup(settings, Task.model_validate(job["task"] | of_task), load_robot(settings.robot))
+
+
+def _placed(file: Mapping[str, str], folder: Path) -> Path:
+    """The original where this machine has it, beside whatever it includes. Otherwise a copy."""
+    path, content = Path(file["path"]), b64decode(file["content"])
+    if not (path.is_absolute() and path.is_file() and path.read_bytes() == content):
+        folder.mkdir()
+        (path := folder / path.name).write_bytes(content)
+    return path
+
+
+def _parts(job: Mapping[str, Any], setup: Setup) -> Parts:
+    read = [
+        {key: value for key, value in job[part].items() if key not in LOOP_ONLY}
+        for part in ("settings", "files")
+    ]
+    key = json.dumps([read, job["task"]])
+    if key not in _warm:
+        if len(_warm) >= MAX_WARM:
+            _warm.pop(next(iter(_warm)))[1].close()
+        stack = ExitStack()
+        _warm[key] = stack.enter_context(local_parts(setup)), stack
+    _warm[key] = _warm.pop(key)
+    return _warm[key][0]
