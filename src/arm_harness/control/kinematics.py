@@ -7,6 +7,7 @@ import numpy as np
 import pinocchio as pin
 from scipy.linalg.lapack import dposv
 
+from arm_harness.control.chain import Chain
 from arm_harness.control.robot import Robot
 from arm_harness.geometry import Floats, Pose, quat_matrix
 
@@ -17,6 +18,8 @@ DAMPING = 1e-6
 """Too large slows convergence; too small makes steps jump near a singularity."""
 POSTURE_GAIN = 2.0
 """How hard spare joints drift home for each metre moved. Too large and the elbow swings."""
+TURN_WEIGHT_M = 0.005
+"""With fewer than six joints, the miss that is as bad as one radian. Too large gives position away."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +32,23 @@ class Solution:
 
 
 class Kinematics:
-    """Not thread-safe: Pinocchio computes into one buffer."""
+    """Joints are in the profile's order. Not thread-safe: Pinocchio computes into one buffer."""
 
     def __init__(self, robot: Robot) -> None:
-        full = pin.buildModelFromXML(robot.urdf_text())
-        locked = [i for i in range(1, full.njoints) if full.names[i] not in robot.joints]
-        self._model = pin.buildReducedModel(full, locked, pin.neutral(full))
+        self.chain = Chain(robot)
+        self._model = self.chain.model
         self._data = self._model.createData()
-        self._tool = self._model.getFrameId(robot.tool_frame)
+        self._tool = self._model.getFrameId(robot.tool_frame, pin.BODY)
         self._home = np.array(robot.home_rad)
-        self._damping = DAMPING * np.eye(6)
-        self.lower_rad: Floats = self._model.lowerPositionLimit.copy()
-        self.upper_rad: Floats = self._model.upperPositionLimit.copy()
-        self.speed_rad_s: Floats = self._model.velocityLimit.copy()
+        count = len(robot.joints)
+        self._damping = DAMPING * np.eye(min(count, 6))
+        self._weights = np.repeat([1.0, TURN_WEIGHT_M], 3) * 10 if count < 6 else None
+        joints = [robot.description.joints[name] for name in robot.joints]
+        self._continuous = [i for i, joint in enumerate(joints) if joint.kind == "continuous"]
+        self.lower_rad: Floats = np.array([joint.lower for joint in joints])
+        self.upper_rad: Floats = np.array([joint.upper for joint in joints])
+        speeds = [joint.speed if joint.speed > 0 else math.inf for joint in joints]
+        self.speed_rad_s: Floats = np.minimum(speeds, robot.limits.joint_speed_rad_s or math.inf)
 
     def tool_pose(self, joints_rad: Floats) -> Pose:
         placement = self._place(joints_rad)
@@ -49,7 +56,18 @@ class Kinematics:
 
     def tool_positions(self, joints_rad: Floats) -> Floats:
         """(N, 3) for (N, joints)."""
-        return np.array([self._place(row).translation for row in joints_rad]).reshape(-1, 3)
+        positions_m = np.empty((len(joints_rad), 3))
+        for i, row in enumerate(joints_rad):
+            positions_m[i] = self._place(row).translation
+        return positions_m
+
+    def unwrapped(self, start_rad: Floats, joints_rad: Floats) -> Floats:
+        """(N, joints) in which each continuous joint takes the short way from one row to the next."""
+        if not self._continuous:
+            return joints_rad
+        path = np.concatenate((start_rad[None], joints_rad))
+        path[:, self._continuous] = np.unwrap(path[:, self._continuous], axis=0)
+        return path[1:]
 
     def solve(self, start_rad: Floats, positions_m: Floats, quats: Floats) -> Solution:
         """Damped least squares, each waypoint starting from the one before. Limits are the gate's job."""
@@ -77,13 +95,23 @@ class Kinematics:
         return Solution(solved, residuals[:, 0], residuals[:, 1])
 
     def _step(self, joints: Floats, error: Floats, moved_m: float) -> Floats:
-        frame = pin.LOCAL_WORLD_ALIGNED
-        jacobian = pin.computeFrameJacobian(self._model, self._data, joints, self._tool, frame)
-        drift = (self._home - joints) * (POSTURE_GAIN * moved_m)
-        weights = dposv(jacobian @ jacobian.T + self._damping, error - jacobian @ drift)[1]
-        step: Floats = weights @ jacobian + drift
+        chain, frame = self.chain, pin.LOCAL_WORLD_ALIGNED
+        jacobian = pin.computeFrameJacobian(self._model, self._data, chain.values(joints), self._tool, frame)
+        if not chain.is_plain:
+            jacobian = jacobian.reshape(6, -1) @ chain.coupling
+        step: Floats
+        if self._weights is not None:
+            rows = jacobian.reshape(6, -1).T * self._weights
+            step = dposv(rows @ rows.T + self._damping, rows @ (error * self._weights))[1]
+        elif len(joints) == 6 or not moved_m:
+            step = dposv(jacobian @ jacobian.T + self._damping, error)[1] @ jacobian
+        else:
+            drift = (self.unwrapped(joints, self._home[None])[0] - joints) * (POSTURE_GAIN * moved_m)
+            step = (
+                dposv(jacobian @ jacobian.T + self._damping, error - jacobian @ drift)[1] @ jacobian + drift
+            )
         return step
 
     def _place(self, joints_rad: Floats) -> pin.SE3:
-        pin.forwardKinematics(self._model, self._data, joints_rad)
+        pin.forwardKinematics(self._model, self._data, self.chain.values(joints_rad))
         return pin.updateFramePlacement(self._model, self._data, self._tool)

@@ -79,7 +79,9 @@ class LimitGate:
         )
 
 
-def _outside(names: Sequence[str], values: Floats, low: Floats | float, high: Floats | float) -> Refusal | None:
+def _outside(
+    names: Sequence[str], values: Floats, low: Floats | float, high: Floats | float
+) -> Refusal | None:
     values = values.reshape(len(values), len(names))
     inside = (values >= low - SLACK) & (values <= high + SLACK)
     if inside.all():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arm_harness.control.chunk import Chunk, Refusal
+from arm_harness.control.collision import Clearance
 from arm_harness.control.kinematics import Kinematics
 from arm_harness.control.limits import LimitGate
 from arm_harness.control.robot import Robot
@@ -24,6 +25,7 @@ class Planner:
     def __init__(self, robot: Robot, kinematics: Kinematics) -> None:
         self._kinematics = kinematics
         self._gate = LimitGate(robot, kinematics)
+        self._clearance = Clearance(robot, kinematics.chain)
         self._acceleration = robot.limits.joint_acceleration_rad_s2
 
     def plan(self, chunk: Chunk, before_rad: Floats, start: Pose) -> Plan | Refusal:
@@ -40,8 +42,8 @@ class Planner:
 
     def _joints(self, chunk: Chunk, start_rad: Floats, start: Pose) -> Floats | Refusal:
         if chunk.joints_rad.size:
-            positions_m = self._kinematics.tool_positions(chunk.joints_rad)
-            return self._gate.check_tool(start.position_m, positions_m) or chunk.joints_rad
+            joints = self._kinematics.unwrapped(start_rad, chunk.joints_rad)
+            return self._gate.check_tool(start.position_m, self._kinematics.tool_positions(joints)) or joints
         if refusal := self._gate.check_tool(start.position_m, chunk.positions_m):
             return refusal
         solution = self._kinematics.solve(start_rad, chunk.positions_m, chunk.quats)
@@ -69,4 +71,5 @@ class Planner:
             )
             if refusal:
                 return Refusal(refusal.waypoint + len(joints), refusal.quantity, refusal.value, refusal.bound)
-        return Plan(np.concatenate((joints, tail)), end)
+        path = np.concatenate((joints, tail))
+        return self._clearance.check(before_rad[1], path) or Plan(path, end)

@@ -17,7 +17,8 @@ from arm_harness.sim.follower import Follower, rejection
 from arm_harness.sim.gl import mujoco
 from arm_harness.sim.layout import draw_layout
 from arm_harness.sim.mishap import Mishap
-from arm_harness.sim.scene import LIGHT, SERVO_LAG_S, STEP_NS, build_model, finger_joints
+from arm_harness.sim.robot_model import SERVO_LAG_S, Fingers, place_at_rest
+from arm_harness.sim.scene import LIGHT, STEP_NS, build_model
 from arm_harness.sim.shapes import HIDDEN_GROUP
 from arm_harness.sim.truth import Truth
 from arm_harness.task import Task
@@ -36,11 +37,11 @@ class Simulation:
         self._brief = task.brief(robot)
         self.model = model = build_model(task, robot)
         self.data = mujoco.MjData(model)
-        fingers = finger_joints(robot)
+        self._hand = Fingers(robot)
+        fingers = [joint.name for joint in self._hand.joints]
         self._positions = np.array([model.joint(name).qposadr[0] for name in robot.joints])
         self._speeds = np.array([model.joint(name).dofadr[0] for name in robot.joints])
         self._fingers = np.array([model.joint(name).qposadr[0] for name in fingers])
-        self._finger_per_width = np.array(list(fingers.values())) / robot.gripper.width_per_joint
         self.truth = Truth(model, self.data, self._brief, {model.joint(name).bodyid[0] for name in fingers})
         self._groups = model.geom_group.copy()
         self._renderer: Renderer | None = None
@@ -50,9 +51,8 @@ class Simulation:
     def reset(self, seed: int) -> None:
         model, data = self.model, self.data
         mujoco.mj_resetData(model, data)
-        data.qpos[self._positions] = self._robot.home_rad
+        place_at_rest(data, self._robot)
         self._width_m = self._wanted_width_m = self._robot.gripper.open_width_m
-        data.qpos[self._fingers] = self._width_m * self._finger_per_width
         for name, at in draw_layout(self._task, seed).items():
             body, quat = model.body(name), (math.cos(at.yaw_rad / 2), 0, 0, math.sin(at.yaw_rad / 2))
             if body.mocapid[0] >= 0:
@@ -75,7 +75,7 @@ class Simulation:
 
     def read(self) -> JointReading:
         qpos = self.data.qpos
-        width_m = float(qpos[self._fingers[0]]) * self._robot.gripper.width_per_joint
+        width_m = self._robot.gripper.width_of(float(qpos[self._fingers[0]]))
         return JointReading(self._tick * TICK_NS, qpos[self._positions], self.data.qvel[self._speeds], width_m)
 
     def follow(self, trajectory: JointTrajectory) -> None:
@@ -113,9 +113,9 @@ class Simulation:
             nudge = self._mishap.tick(data, self.truth, self._robot.tool_frame)
             if self._mishap.slipping:
                 loose_m = min(self._slip_width_m + SLIP_OPENING_M, self._robot.gripper.open_width_m)
-                targets[:, joints:] = loose_m * self._finger_per_width
+                targets[:, joints:] = self._hand.at(loose_m)
             else:
-                self._slip_width_m = float(data.qpos[self._fingers[0]]) * self._robot.gripper.width_per_joint
+                self._slip_width_m = self._robot.gripper.width_of(float(data.qpos[self._fingers[0]]))
             for target in targets:
                 ctrl[:] = target
                 if nudge:
@@ -164,6 +164,6 @@ class Simulation:
                 break
             self._width_m += math.copysign(most_m, self._wanted_width_m - self._width_m)
             widths_m[step] = self._width_m
-        targets[:, joints : joints + len(self._fingers)] = widths_m[:, None] * self._finger_per_width
+        targets[:, joints : joints + len(self._fingers)] = self._hand.at(widths_m[:, None])
         targets[:, joints + len(self._fingers) :] = 0.0
         return targets.reshape(ticks, STEPS_PER_TICK, -1)
