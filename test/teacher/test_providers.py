@@ -9,7 +9,7 @@ from email.utils import formatdate
 import numpy as np
 import pytest
 
-from arm_harness.errors import BadInput
+from arm_harness.errors import BadInput, TeacherError
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher import model
 from arm_harness.teacher.codec import reply_text
@@ -139,6 +139,16 @@ def test_an_unusable_reply_is_retried_once_and_counted_and_approves_nothing(prov
 def test_the_one_retry_can_succeed(provider):
     answer, _ = ask(provider, Says("Sure!"), APPROVES)
     assert answer.reply == APPROVAL and answer.usage.attempts == 2
+
+
+@each_provider
+def test_a_plain_question_has_no_schema_and_a_cut_off_answer_is_an_error(provider):
+    with ProviderServer(Says("Four."), Says("Fi", "cut off")) as server:
+        reviewer = model.ModelReviewer(load_settings(flags=server.settings(provider)).teacher)
+        assert reviewer.complete("Be brief.", "2 + 2?") == ("Four.", Usage(4, 2455, 0, 50))
+        with pytest.raises(TeacherError, match="cut off"):
+            reviewer.complete("Be brief.", "2 + 3?")
+    assert server.heard[0].text == "2 + 2?" and "schema" not in str(server.heard[0].body).lower()
 
 
 def test_a_compatible_server_may_leave_reasoning_and_a_fence_around_the_reply():

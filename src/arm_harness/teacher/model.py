@@ -2,19 +2,21 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
 from weakref import finalize
 
-from arm_harness.errors import one_line
+from arm_harness.errors import TeacherError, one_line
 from arm_harness.keys import read_key, without_key
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.calls import late
 from arm_harness.teacher.codec import InvalidReply, parse_reply
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.prices import find_price
-from arm_harness.teacher.prompt import Prompt, render
+from arm_harness.teacher.prompt import Prefix, Prompt, render
 from arm_harness.teacher.providers.anthropic_messages import AnthropicMessages
 from arm_harness.teacher.providers.base import Completion, Provider, Unanswered
 from arm_harness.teacher.providers.chat_completions import ChatCompletions
@@ -27,6 +29,7 @@ from arm_harness.teacher.validity import checked
 BACKOFF_S = (0.5, 1.0, 2.0)
 """The wait before each further attempt to reach a busy or failing server."""
 
+T = TypeVar("T")
 _PROVIDERS: dict[str, tuple[Callable[[TeacherSettings, str], Provider], str]] = {
     "openai": (OpenAIResponses, "OPENAI_API_KEY"),
     "anthropic": (AnthropicMessages, "ANTHROPIC_API_KEY"),
@@ -71,28 +74,42 @@ class ModelReviewer:
         finalize(self, self._loop.call_soon_threadsafe, self._loop.stop).atexit = False
 
     def start(self, request: Request) -> Future[Answer]:
-        return asyncio.run_coroutine_threadsafe(self._call(request), self._loop)
+        return asyncio.run_coroutine_threadsafe(self._review(request), self._loop)
 
     def answer(self, request: Request) -> Answer:
         return self.start(request).result()
 
-    async def _call(self, request: Request) -> Answer:
-        ledger, reply, error = _Ledger(), None, ""
+    def complete(self, system: str, text: str) -> tuple[str, Usage]:
+        """Plain text for plain text, under the same deadline and prices. Raises TeacherError."""
+        asking = self._call(partial(self._ask_plainly, Prompt(Prefix(system, {}, ""), (text,))))
+        written, usage, error = asyncio.run_coroutine_threadsafe(asking, self._loop).result()
+        if written is None:
+            raise TeacherError(error)
+        return written, usage
+
+    async def _review(self, request: Request) -> Answer:
+        return Answer(request.id, *await self._call(partial(self._ask, request)))
+
+    async def _call(self, ask: Callable[[_Ledger, float], Awaitable[T]]) -> tuple[T | None, Usage, str]:
+        ledger, result, error = _Ledger(), None, ""
         deadline = self._loop.time() + self._settings.timeout_s
         try:
             async with asyncio.timeout_at(deadline):
-                reply = await self._ask(request, ledger, deadline)
+                result = await ask(ledger, deadline)
         except TimeoutError:
             error = late(self._settings.timeout_s)
         except InvalidReply as failure:
-            error = f"invalid reply, twice: {failure}"
+            error = f"invalid reply: {failure}"
         except Unanswered as failure:
             error = f"{self._settings.provider}: {failure}"
         except Exception as failure:
             error = f"the teacher failed: {type(failure).__name__}: {failure}"
         usage = ledger.total()
         priced = replace(usage, cost_usd=self._price.cost_usd(usage))
-        return Answer(request.id, reply, priced, one_line(without_key(error, self._key)))
+        return result, priced, one_line(without_key(error, self._key))
+
+    async def _ask_plainly(self, prompt: Prompt, ledger: _Ledger, deadline: float) -> str:
+        return self._text(await self._reach(prompt, ledger, deadline))
 
     async def _ask(self, request: Request, ledger: _Ledger, deadline: float) -> Reply:
         prompt = render(request, self._settings.guidance)
@@ -123,13 +140,16 @@ class ModelReviewer:
                 return completion
 
     def _read(self, request: Request, completion: Completion) -> Reply:
+        return checked(request, parse_reply(self._text(completion)))
+
+    def _text(self, completion: Completion) -> str:
         text = without_key(completion.text, self._key)
         if completion.ending == "refused":
             raise InvalidReply(f"the model refused: {one_line(text, 120)!r}")
         if completion.ending == "cut off":
             limit = self._settings.max_output_tokens
             raise InvalidReply(f"it was cut off (teacher.max_output_tokens is {limit})")
-        return checked(request, parse_reply(text))
+        return text
 
 
 def _serve(loop: asyncio.AbstractEventLoop, provider: Provider) -> None:

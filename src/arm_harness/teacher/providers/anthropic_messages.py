@@ -29,7 +29,7 @@ class AnthropicMessages:
         settings, prefix = self._settings, prompt.prefix
         text = prefix.text if settings.structured_output else base.with_schema(prefix)
         output: dict[str, Any] = {"effort": settings.reasoning_effort} if settings.reasoning_effort else {}
-        if settings.structured_output:
+        if settings.structured_output and prefix.schema:
             output["format"] = {"type": "json_schema", "schema": prefix.schema}
         return {
             "model": settings.model,

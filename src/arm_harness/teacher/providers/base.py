@@ -116,8 +116,8 @@ def openai_usage(report: Any, inputs: str, outputs: str) -> Usage | None:
 
 
 def with_schema(prefix: Prefix) -> str:
-    """For a server that may not show the schema to its model."""
-    return f"{prefix.text}\n\n# Schema\n{prefix.schema_text}"
+    """For a server that may not show the schema to its model. A plain question has none."""
+    return f"{prefix.text}\n\n# Schema\n{prefix.schema_text}" if prefix.schema else prefix.text
 
 
 def data_url(picture: Picture) -> str:

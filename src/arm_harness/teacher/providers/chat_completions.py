@@ -36,7 +36,7 @@ class ChatCompletions:
             # More servers know this than its successor, max_completion_tokens.
             "max_tokens": settings.max_output_tokens,
         }
-        if settings.structured_output:
+        if settings.structured_output and prompt.prefix.schema:
             form = {"name": "reply", "strict": True, "schema": prompt.prefix.schema}
             arguments["response_format"] = {"type": "json_schema", "json_schema": form}
         if settings.reasoning_effort:

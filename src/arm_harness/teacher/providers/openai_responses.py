@@ -47,7 +47,7 @@ class OpenAIResponses:
             # Left to itself it would also pay to cache the pictures, which never come again.
             stable["prompt_cache_breakpoint"] = {"mode": "explicit"}
             arguments["extra_body"] = {"prompt_cache_options": {"mode": "explicit"}}
-        if settings.structured_output:
+        if settings.structured_output and prefix.schema:
             form = {"type": "json_schema", "name": "reply", "strict": True, "schema": prefix.schema}
             arguments["text"] = {"format": form}
         if settings.reasoning_effort:
