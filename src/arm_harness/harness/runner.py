@@ -45,7 +45,9 @@ class Runner:
         return result
 
     def _recorders(self, seed: int, stack: ExitStack) -> tuple[str, list[Listener]]:
-        return "", []
+        from arm_harness.evidence.recorder import recording
+
+        return stack.enter_context(recording(self._setup, self._key, seed))
 
     def _source(self, experience: Experience, lessons: Lessons) -> CommandSource:
         def supervise(episode: Episode) -> None:

@@ -1,0 +1,55 @@
+"""Sets what the gates would have skipped against what the teacher then said."""
+
+from dataclasses import dataclass
+
+from arm_harness.harness.events import Decision, Event
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.replies import Graph, Reply, Verdict
+from arm_harness.teacher.request import Request
+
+
+@dataclass
+class Skips:
+    """Of the `reviewed` proposals the teacher refused `faults`, and the gates would have skipped `would_skip`.
+
+    `would_miss` counts those that are both. `released` proposals ran with no review.
+    """
+
+    proposals: int = 0
+    released: int = 0
+    reused: int = 0
+    reviewed: int = 0
+    faults: int = 0
+    would_skip: int = 0
+    would_miss: int = 0
+
+
+class SkipCounter:
+    """A listener."""
+
+    def __init__(self) -> None:
+        self.skips = Skips()
+        self._latest: Decision | None = None
+        self._asked: dict[int, Decision] = {}
+
+    def __call__(self, event: Event) -> None:
+        skips = self.skips
+        if isinstance(event, Decision):
+            self._latest = event
+            skips.proposals += 1
+            skips.released += event.route == "release"
+            skips.reused += event.route == "reuse"
+        elif isinstance(event, Request) and self._latest and event.proposal and not event.checkpoints:
+            # Not by the chunk's id: after a brake, the review is of the proposal made again from rest.
+            self._asked[event.id] = self._latest
+        elif isinstance(event, Answer):
+            decision, verdict = self._asked.pop(event.request_id, None), verdict_of(event.reply)
+            if decision and verdict:
+                skips.reviewed += 1
+                skips.faults += verdict.refuses
+                skips.would_skip += decision.would_skip
+                skips.would_miss += decision.would_skip and verdict.refuses
+
+
+def verdict_of(reply: Reply | None) -> Verdict | None:
+    return reply.verdict if isinstance(reply, Graph) else reply if isinstance(reply, Verdict) else None

@@ -1,0 +1,144 @@
+"""summary.json: what ran, on which versions, and how it ended."""
+
+import json
+import platform
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+
+from arm_harness import __version__
+from arm_harness.errors import BadInput, one_line
+from arm_harness.evidence.skips import Skips
+from arm_harness.harness.setup import Setup
+from arm_harness.resources import shipped
+from arm_harness.settings.files import read_text
+
+FORMAT = "arm-harness-episode"
+VERSION = 1
+FILE_NAME = "summary.json"
+MAX_BYTES = 2_000_000
+
+
+class Ending(BaseModel):
+    """The object that `--json` prints. These are the keys that readers rely on; the rest are kept."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False)
+
+    success: bool
+    claimed: bool
+    end_reason: str
+    error: str
+    chunks: int
+    steps: int
+    teacher_calls: int
+    tokens: int
+    tokens_estimated: bool
+    cost_usd: float
+    robot_time_s: float
+    reviews: dict[str, int]
+    trajectory_sha256: str
+
+
+class Summary(BaseModel):
+    """`result` is None while the episode runs, and after a crash.
+
+    The settings, task and robot stay plain values, so that a summary opens after their schemas change.
+    """
+
+    format: Literal["arm-harness-episode"]
+    version: int
+    started: AwareDatetime
+    name: str
+    seed: int
+    world: Literal["lockstep", "realtime", "hardware"]
+    result: Ending | None = None
+    skips: Skips = Skips()
+    versions: dict[str, str]
+    identity: dict[str, Any]
+    settings: dict[str, Any]
+    task: dict[str, Any]
+    robot: dict[str, Any]
+
+    @staticmethod
+    def begin(setup: Setup, identity: str, seed: int) -> "Summary":
+        settings, task, robot = setup.settings, setup.task, setup.robot
+        return Summary(
+            format="arm-harness-episode",
+            version=VERSION,
+            started=datetime.now(UTC),
+            name=task.name,
+            seed=seed,
+            world="hardware" if settings.hardware.enabled else "lockstep" if setup.lockstep else "realtime",
+            versions=versions(),
+            identity=json.loads(identity),
+            settings=settings.model_dump(mode="json"),
+            task=task.model_dump(mode="json") | {"student": _portable(task.student)},
+            robot=robot.model_dump(mode="json") | {"urdf": _portable(robot.urdf)},
+        )
+
+    def write(self, folder: Path) -> None:
+        """Readers see the old file or the new one, never a part."""
+        draft = folder / f"{FILE_NAME}.part"
+        draft.write_text(json.dumps(self.model_dump(), indent=1, default=datetime.isoformat) + "\n")
+        draft.replace(folder / FILE_NAME)
+
+    @staticmethod
+    def read(folder: Path) -> "Summary":
+        path = folder / FILE_NAME
+        data = read_versioned(path, FORMAT, VERSION, MAX_BYTES)
+        try:
+            return Summary.model_validate(data)
+        except ValidationError as failure:
+            raise BadInput(f"{path} is damaged: {first_error(failure)}") from failure
+
+
+def read_versioned(path: Path, expected: str, newest: int, max_bytes: int) -> dict[str, Any]:
+    """A JSON object whose `format` is `expected` and whose `version` this release knows."""
+    try:
+        data = json.loads(read_text(path, max_bytes), object_pairs_hook=_without_duplicates)
+    except RecursionError as error:
+        raise BadInput(f"{path} is nested too deeply") from error
+    except ValueError as error:
+        raise BadInput(f"{path} is damaged: {one_line(error, 120)}") from error
+    if not isinstance(data, dict) or data.get("format") != expected:
+        raise BadInput(f'{path} is not of the format "{expected}"')
+    if type(version := data.get("version")) is not int or version < 1:
+        raise BadInput(f"{path} is damaged: its version must be a whole number from 1")
+    if version > newest:
+        raise BadInput(f"{path} has format {version}, newer than this release's {newest}")
+    return data
+
+
+def first_error(failure: ValidationError) -> str:
+    error = failure.errors()[0]
+    return one_line(f"{'.'.join(map(str, error['loc']))}: {error['msg']}", 200)
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {"arm-harness": __version__, "python": platform.python_version(), "machine": platform.machine()}
+    for name in ("mujoco", "numpy", "scipy", "pin", "onnxruntime"):
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"duplicate key {key!r}")
+        found[key] = value
+    return found
+
+
+def _portable(path: Path | None) -> str | None:
+    """A shipped file goes by its name in the package, which is the same on every machine."""
+    root = shipped("config").parent
+    is_shipped = path and any(path.is_relative_to(root / folder) for folder in ("config", "urdf"))
+    return str(path.relative_to(root) if is_shipped else path) if path else None
