@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from arm_harness.brief import Brief, Goal, Thing
+from arm_harness.programs.language import LANGUAGE
 from arm_harness.teacher.validity import MAX_NODES
 
 _WORLD = """\
@@ -55,15 +56,11 @@ waiting. Example: close; after that, if width_m is 0.035 to 0.045, lift."""
 
 _PRIMITIVES = """\
 # Reply kind "primitives"
-You drive the arm. Give your evidence and the next move; you then get fresh pictures and the pose really \
-reached. Besides the motions there are look (fresh pictures, no move) and finish (end the episode, saying \
-whether it succeeded). Calls are limited."""
+You drive the arm. Give your evidence and exactly one primitive; you then get fresh pictures and the pose \
+really reached. Besides the motions there are look (fresh pictures, no move) and finish (end the episode, \
+saying whether it succeeded). Use program only if that kind is explained below. Calls are limited."""
 
-_PROGRAM = """\
-# Reply kind "program"
-You drive the arm with a short program, in source: Python with no imports, files or network, in which the \
-motions are functions. You are asked again when it ends, calls checkpoint() or fails; an error comes back \
-with its line. Call finish() when every goal is met. Calls are limited, so do as much as you safely can."""
+_PROGRAM = f'# Reply kind "program"\n{LANGUAGE}'
 
 _KINDS = {"verdict": _VERDICT, "graph": _GRAPH, "primitives": _PRIMITIVES, "program": _PROGRAM}
 
