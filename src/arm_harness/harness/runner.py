@@ -11,18 +11,22 @@ from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.harness.events import Count, Listener, Result, Started
 from arm_harness.harness.experience import Experience, Lessons
-from arm_harness.harness.hooks import Hooks
 from arm_harness.harness.identity import experience_key
 from arm_harness.harness.loop import Supervisor
 from arm_harness.harness.parts import Outcome, Parts
 from arm_harness.harness.setup import Setup
 from arm_harness.harness.store import Store
+from arm_harness.programs.patch_hooks import load_hooks
+from arm_harness.programs.doors import door_source
+from arm_harness.programs.frozen import Freezer
 
 
 class Runner:
     def __init__(self, setup: Setup, parts: Parts) -> None:
         self._setup, self._parts, self._settings = setup, parts, setup.settings
+        self._hooks_for = load_hooks(setup)
         self._store = Store(Path(setup.settings.store))
+        self._door = door_source(setup)
         self._key = experience_key(setup)
         self._experience = self._store.load(self._key)
 
@@ -33,11 +37,12 @@ class Runner:
             self._experience = self._store.load(self._key)
         with ExitStack() as stack:
             folder, recorders = self._recorders(seed, stack)
-            episode = Episode(self._setup, self._parts, seed, [*recorders, *listeners])
+            freezers = [] if settings.drive == "student" else [Freezer(self._setup)]
+            episode = Episode(self._setup, self._parts, seed, [*recorders, *freezers, *listeners])
             failures_m = tuple(float(x) for each in self._experience.failures for x in each.tool_m)
             episode.emit(Started(self._setup.task.name, seed, failures_m))
             lessons = Lessons()
-            ending = self._drive(episode, source or self._source(self._experience, lessons))
+            ending = self._drive(episode, source or self._door or self._source(self._experience, lessons))
             if lessons.judged and not settings.frozen:
                 self._store.change(self._key, lambda stored: stored.learn(lessons, settings.trust))
             result = _result(episode, ending, self._outcome(ending), time.monotonic() - started_s, folder)
@@ -51,7 +56,7 @@ class Runner:
 
     def _source(self, experience: Experience, lessons: Lessons) -> CommandSource:
         def supervise(episode: Episode) -> None:
-            hooks = Hooks()
+            hooks = self._hooks_for(episode)
             try:
                 Supervisor(episode, experience, lessons, hooks).run()
             finally:

@@ -8,6 +8,7 @@ from arm_harness.control.primitives import MoveBy
 from arm_harness.geometry import Pose
 from arm_harness.rng import keyed_rng
 from arm_harness.teacher.builtin.aim import Aim, Lost, take_aim
+from arm_harness.teacher.builtin.hints import detour, hinted_objection, sharpened
 from arm_harness.teacher.builtin.judge import object_to
 from arm_harness.teacher.builtin.perception import Perception
 from arm_harness.teacher.builtin.route import route
@@ -67,14 +68,18 @@ def _review(request: Request, aim: Aim) -> Verdict:
         return Verdict(stage, False, "ok", True, "every goal is met", "finish")
     trouble = _trouble(request, aim, closed)
     outcome: Literal["ok", "error"] = "error" if trouble else "ok"
-    objection = object_to(request.proposal, aim, start, closed, request.brief.open_width_m)
+    aim = sharpened(aim, request.hints)
+    objection = hinted_objection(request.proposal, start.position_m, request.hints)
+    objection = objection or object_to(request.proposal, aim, start, closed, request.brief.open_width_m)
     if objection is None:
         return Verdict(stage, contact, outcome, True, trouble or f"on course for {aim.subject}", "approve")
     evidence = "; ".join(filter(None, (trouble, objection.reason)))
     if objection.step >= SHORTEST_PREFIX and not trouble:
         steps = objection.step - PREFIX_MARGIN
         return Verdict(stage, contact, outcome, False, evidence, "approve_prefix", prefix_steps=steps)
-    correction = tuple(route(request.brief, aim, start, closed))
+    correction = detour(route(request.brief, aim, start, closed), start.position_m, request.hints)
+    if not correction:
+        return Verdict(stage, contact, outcome, False, f"{aim.subject} is in a box to avoid", "finish")
     return Verdict(stage, contact, outcome, False, evidence, "correct", correction=correction)
 
 
