@@ -46,6 +46,10 @@ class Calls:
     def count(self) -> int:
         return self.by_reason.total()
 
+    def cap(self, max_calls: int) -> None:
+        """Lower the cap on calls."""
+        self._max_calls = min(self._max_calls, max_calls)
+
     def ask(self, request: Request, reason: str) -> Reply:
         reply = self.collect(self.submit(request, reason), wait=True)
         assert reply is not None

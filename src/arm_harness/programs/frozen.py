@@ -1,0 +1,127 @@
+"""Saves the programs of a clean success, so that they can run again with the model off."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from pydantic import ConfigDict, Field
+
+from arm_harness.errors import BadInput, one_line
+from arm_harness.harness.events import Command, Event, Result
+from arm_harness.harness.setup import Setup
+from arm_harness.programs.language import as_program
+from arm_harness.resources import shipped_names
+from arm_harness.settings.files import Section, read_text, validate
+from arm_harness.student.factory import student_identity
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.replies import Primitives, ProgramReply
+
+FILE_NAME = "programs.json"
+FROZEN_VERSION = 1
+MAX_BYTES = 8_000_000
+
+
+class Frozen(Section):
+    """`student` is a name, and empty if nothing was delegated: a file must not choose what code is loaded."""
+
+    model_config = ConfigDict(str_strip_whitespace=False)
+
+    version: int = Field(ge=1, le=FROZEN_VERSION)
+    task: str
+    robot: str
+    seed: int
+    disturb: float
+    student: str
+    scene_sha256: str
+    actions_sha256: str
+    trajectory_sha256: str
+    programs: tuple[str, ...] = Field(min_length=1)
+
+
+class Actions:
+    """A listener that hashes every waypoint commanded."""
+
+    def __init__(self) -> None:
+        self.sha256 = hashlib.sha256()
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Command):
+            chunk = event.chunk
+            for values in (chunk.positions_m, chunk.quats, chunk.widths_m, chunk.joints_rad):
+                self.sha256.update(values.astype("<f8").tobytes())
+
+
+class Freezer:
+    """A listener for one episode in which a model drives."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._actions = Actions()
+        self._programs: list[str] = []
+
+    def __call__(self, event: Event) -> None:
+        self._actions(event)
+        if isinstance(event, Answer) and isinstance(event.reply, Primitives | ProgramReply):
+            self._programs.append(as_program(event.reply))
+        elif isinstance(event, Result) and event.dir and self._programs and _is_clean(event):
+            text = self._frozen(event).model_dump_json(indent=1)
+            Path(event.dir, FILE_NAME).write_text(text + "\n", encoding="utf-8")
+
+    def _frozen(self, result: Result) -> Frozen:
+        settings = self._setup.settings
+        delegated = any(each.name == "student_calls" for each in result.tallies)
+        return Frozen(
+            version=FROZEN_VERSION,
+            task=_findable(settings.task, "tasks"),
+            robot=_findable(settings.robot, "robots"),
+            seed=result.seed,
+            disturb=settings.disturb,
+            student=student_identity(settings, self._setup.task) if delegated else "",
+            scene_sha256=scene_sha256(self._setup),
+            actions_sha256=self._actions.sha256.hexdigest(),
+            trajectory_sha256=result.trajectory_sha256,
+            programs=tuple(self._programs),
+        )
+
+
+def load_frozen(path: Path) -> Frozen:
+    """`path` is the file, or the episode's folder."""
+    if path.is_dir():
+        if not (path / FILE_NAME).exists():
+            raise BadInput(f"{path} has no {FILE_NAME}; only a clean success through a door is frozen")
+        path /= FILE_NAME
+    try:
+        data = json.loads(read_text(path, MAX_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid JSON: {one_line(error, 100)}") from error
+    if not isinstance(data, dict) or "programs" not in data:
+        raise BadInput(f"{path} does not hold frozen programs")
+    if isinstance(version := data.get("version"), int) and version > FROZEN_VERSION:
+        raise BadInput(f"{path} has format {version}, newer than this release's {FROZEN_VERSION}")
+    try:
+        return validate(Frozen, data, {}, str(path))
+    except RecursionError as error:
+        raise BadInput(f"{path} is nested too deeply") from error
+
+
+def scene_sha256(setup: Setup) -> str:
+    """Of all that a seed's physics is built from, wherever its files are."""
+    task, robot = setup.task, setup.robot
+    parts = (
+        task.model_dump_json(include={"objects", "goals", "layout"}),
+        robot.model_dump_json(include={"joints", "gripper", "limits"}),
+        robot.urdf_text(),
+    )
+    return hashlib.sha256(
+        "\0".join(parts).encode() + (task.scene.read_bytes() if task.scene else b"")
+    ).hexdigest()
+
+
+def _is_clean(result: Result) -> bool:
+    mishaps = any(each.count and each.name in ("program_errors", "refused_chunks") for each in result.tallies)
+    return result.success and result.end_reason == "finished" and not (mishaps or result.irreversible)
+
+
+def _findable(name_or_file: str, folder: str) -> str:
+    is_shipped = name_or_file in shipped_names(folder)
+    return name_or_file if is_shipped else str(Path(name_or_file).expanduser().resolve())

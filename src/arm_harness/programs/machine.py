@@ -1,0 +1,148 @@
+"""Runs one program at a time against an episode, handing its primitives to the arm one by one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from inspect import signature
+from typing import Any, NamedTuple
+
+from arm_harness.control.chunk import Receipt
+from arm_harness.control.primitives import PRIMITIVES, Finish, Look, Primitive, Program
+from arm_harness.errors import one_line
+from arm_harness.harness.calls import EpisodeOver
+from arm_harness.harness.episode import Episode
+from arm_harness.programs.sandbox import Sandbox, SandboxError
+from arm_harness.settings.doors import DoorSettings
+
+_PRIMITIVES = {name: kind for name, kind in PRIMITIVES.items() if kind is not Program}
+FUNCTIONS = (*_PRIMITIVES, "pose", "delegate")
+MAX_NOTE_CHARS = 200
+
+
+class Pose(NamedTuple):
+    """The measured tool and fingers, as a program sees them."""
+
+    x_m: float
+    y_m: float
+    z_m: float
+    yaw_rad: float
+    width_m: float
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a program stopped short of ending the episode. With neither field set, it ran to its end."""
+
+    checkpoint: str | None = None
+    error: SandboxError | None = None
+    printed: str = ""
+
+
+class _Checkpoint(Exception):
+    pass
+
+
+class Machine:
+    """Without `attended` there is no model to ask, so a checkpoint takes its pictures and goes on."""
+
+    def __init__(self, episode: Episode, *, attended: bool = True) -> None:
+        self._episode, self._attended = episode, attended
+        self._sandbox = Sandbox(episode.settings.doors.cpu_s, episode.settings.doors.memory_mb)
+        self._functions: dict[str, Callable[..., Any]] = {
+            **{name: partial(self._primitive, name) for name in _PRIMITIVES},
+            "pose": partial(_checked_call, "pose", self.pose),
+            "delegate": partial(_checked_call, "delegate", self._delegate),
+        }
+
+    def run(self, source: str) -> Ending:
+        """The arm is at rest when this returns."""
+        try:
+            self._sandbox.run(source, self._functions)
+        except _Checkpoint as reached:
+            return Ending(checkpoint=str(reached), printed=self._sandbox.printed)
+        except SandboxError as error:
+            self._episode.tallies["program_errors"] += 1
+            return Ending(error=error, printed=self._sandbox.printed)
+        return Ending(printed=self._sandbox.printed)
+
+    def close(self) -> None:
+        self._sandbox.close()
+
+    def pose(self) -> Pose:
+        if last := self._episode.last:
+            tool, width_m = last.reached, last.reached_width_m
+        else:
+            tool, width_m = self._episode.observation.arm.tool, self._episode.observation.arm.width_m
+        x_m, y_m, z_m = tool.position_m.tolist()
+        return Pose(x_m, y_m, z_m, tool.yaw_rad, float(width_m))
+
+    def _primitive(self, name: str, /, *arguments: Any, **keywords: Any) -> Pose:
+        primitive: Primitive = _checked_call(name, _PRIMITIVES[name], *arguments, **keywords)
+        match primitive:
+            case Finish(success):
+                raise EpisodeOver("finished", claimed=success)
+            case Look(note) if self._attended:
+                raise _Checkpoint(one_line(note, MAX_NOTE_CHARS))
+            case Look():
+                # It costs a step, or a loop of looks could fill the disk with pictures.
+                self._episode.check_steps()
+                self._episode.forfeit(1)
+                self._episode.observe()
+            case Program():
+                raise AssertionError("a program is not offered to programs")
+            case _:
+                _must_have_run(name, self._episode.move([primitive], "program", "driven"))
+        return self.pose()
+
+    def _delegate(self, chunks: int) -> bool:
+        if chunks < 1:
+            raise SandboxError("delegate: chunks must be 1 or more")
+        episode, done = self._episode, False
+        for _ in range(chunks):
+            chunk = episode.propose()
+            episode.tallies["student_calls"] += 1
+            _must_have_run("the student's chunk", episode.execute(chunk, "driven"))
+            if done := chunk.done:
+                break
+        episode.brake()
+        return bool(done)
+
+
+def first_error(source: str, settings: DoorSettings) -> SandboxError | None:
+    """What is wrong with a program up to its first call to the arm, its syntax included."""
+
+    def stop(*_arguments: Any, **_keywords: Any) -> None:
+        raise _Checkpoint
+
+    sandbox = Sandbox(settings.cpu_s, settings.memory_mb)
+    try:
+        sandbox.run(source, dict.fromkeys(FUNCTIONS, stop))
+    except _Checkpoint:
+        pass
+    except SandboxError as error:
+        return error
+    finally:
+        sandbox.close()
+    return None
+
+
+def _must_have_run(what: str, receipt: Receipt | None) -> None:
+    if receipt and receipt.refusal:
+        raise SandboxError(f"{what} was refused at {receipt.refusal}")
+
+
+def _checked_call(name: str, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Holds a program's arguments to the function's own signature."""
+    wanted = signature(function)
+    try:
+        given = wanted.bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise SandboxError(f"{name}({', '.join(wanted.parameters)}): {one_line(error, 100)}") from error
+    for parameter, value in given.items():
+        kind = wanted.parameters[parameter].annotation
+        if type(value) is int and issubclass(float, kind):
+            given[parameter] = float(value)
+        elif not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
+            needed = {str: "text", bool: "True or False", int: "a whole number"}.get(kind, "a number")
+            raise SandboxError(f"{name}: {parameter} must be {needed}, not {one_line(repr(value), 40)}")
+    return function(**given)
