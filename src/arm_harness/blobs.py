@@ -26,14 +26,20 @@ class Blob:
     labels: Pixels
     pixels: NDArray[np.int32]
     centre: tuple[float, float]
+    ray_from_pixel: Floats
+    """(3, 3): a pixel's (x, y, 1) times this is its direction in the base frame."""
 
     def rays(self, pixels: Floats) -> Floats:
         """Directions in the base frame, not of unit length."""
-        (fx, _, cx), (_, fy, cy), _ = self.image.intrinsics.tolist()
-        unproject = np.array([[1 / fx, 0, 0], [0, 1 / fy, 0], [-cx / fx, -cy / fy, 1]])
-        to_base = unproject @ self.image.base_from_camera.rotation.T
-        rays: Floats = pixels @ to_base[:2] + to_base[2]
+        rays: Floats = pixels @ self.ray_from_pixel[:2] + self.ray_from_pixel[2]
         return rays
+
+    def hull(self) -> NDArray[np.int32]:
+        """The convex hull, from the two ends of each row alone: OpenCV would sort every pixel."""
+        rows = self.pixels[:, 1]
+        ends = np.ones(len(rows), dtype=bool)
+        ends[1:-1] = rows[2:] != rows[:-2]
+        return np.asarray(cv2.convexHull(self.pixels.compress(ends, axis=0)), dtype=np.int32)
 
 
 @lru_cache(maxsize=8)
@@ -60,29 +66,42 @@ class BlobFinder:
         self._views = []
         for image in images:
             labels = table.take(cv2.cvtColor(image.rgb, cv2.COLOR_RGB2BGR565).view(np.uint16)[..., 0])
-            where = np.flatnonzero(labels >= FIRST_THING)
-            pixels = np.empty((len(where), 2), dtype=np.int32)
-            pixels[:, 1], pixels[:, 0] = np.divmod(where, labels.shape[1])
-            self._views.append((image, labels, labels.take(where), pixels))
+            shown = labels >= FIRST_THING
+            if (pixels := cv2.findNonZero(shown.view(np.uint8))) is None:
+                continue
+            (fx, _, cx), (_, fy, cy), _ = image.intrinsics.tolist()
+            unproject = np.array([[1 / fx, 0, 0], [0, 1 / fy, 0], [-cx / fx, -cy / fy, 1]])
+            ray_from_pixel = unproject @ image.base_from_camera.rotation.T
+            self._views.append((image, labels, labels[shown], pixels.reshape(-1, 2), ray_from_pixel))
 
     def blobs(self, thing: Thing) -> list[Blob]:
         found = []
-        for image, labels, label_of_pixel, pixels in self._views:
+        for image, labels, label_of_pixel, pixels, ray_from_pixel in self._views:
             own = pixels.compress(label_of_pixel == self._label[thing.name], axis=0)
             if len(own) >= MIN_PIXELS:
                 x, y = cv2.mean(own[:, None])[:2]
-                found.append(Blob(image, labels, own, (x, y)))
+                found.append(Blob(image, labels, own, (x, y), ray_from_pixel))
         return found
 
 
 def triangulate(blobs: list[Blob], height_m: float) -> Floats:
     """The point nearest the rays through the blobs' centres. One ray alone is cut at `height_m`."""
-    rays = np.array([blob.rays(np.array(blob.centre)) for blob in blobs])
-    eyes = np.array([blob.image.base_from_camera.position_m for blob in blobs])
-    # A large blob is a near one, whose centre is known better.
-    weights = np.array([len(blob.pixels) for blob in blobs], dtype=float)
-    weights /= weights.sum()
-    along = (weights / (rays * rays).sum(axis=1))[:, None] * rays
-    matrix = np.diag((1.0, 1.0, 1.0001)) - along.T @ rays
-    vector = weights @ eyes - (rays * eyes).sum(axis=1) @ along + (0.0, 0.0, 0.0001 * height_m)
-    return np.asarray(cv2.solve(matrix, vector[:, None], flags=cv2.DECOMP_LU)[1][:, 0], dtype=float)
+    # The normal equations, in plain floats: for three rays, arrays cost several times as much.
+    xx, yy, zz, xy, xz, yz = 1.0, 1.0, 1.0001, 0.0, 0.0, 0.0
+    at_x, at_y, at_z = 0.0, 0.0, 0.0001 * height_m
+    pixels = sum(len(blob.pixels) for blob in blobs)
+    for blob in blobs:
+        u, v = blob.centre
+        x, y, z = (u * a + v * b + c for a, b, c in blob.ray_from_pixel.T.tolist())
+        eye_x, eye_y, eye_z = blob.image.base_from_camera.position_m.tolist()
+        # A large blob is a near one, whose centre is known better.
+        weight = len(blob.pixels) / pixels
+        k = weight / (x * x + y * y + z * z)
+        xx, yy, zz = xx - k * x * x, yy - k * y * y, zz - k * z * z
+        xy, xz, yz = xy - k * x * y, xz - k * x * z, yz - k * y * z
+        along = k * (x * eye_x + y * eye_y + z * eye_z)
+        at_x += weight * eye_x - along * x
+        at_y += weight * eye_y - along * y
+        at_z += weight * eye_z - along * z
+    system = np.array([[xx, xy, xz, at_x], [xy, yy, yz, at_y], [xz, yz, zz, at_z]])
+    return np.asarray(cv2.solve(system[:, :3], system[:, 3:], flags=cv2.DECOMP_LU)[1][:, 0], dtype=float)

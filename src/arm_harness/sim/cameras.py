@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Mount:
     pose: Pose
     field_of_view_deg: float
 
-    @property
+    @cached_property
     def intrinsics(self) -> Floats:
         focal, centre = IMAGE_PX / 2 / math.tan(math.radians(self.field_of_view_deg) / 2), (IMAGE_PX - 1) / 2
         return np.array([[focal, 0, centre], [0, focal, centre], [0, 0, 1.0]])

@@ -107,23 +107,26 @@ class Simulation:
         if tick <= self._tick:
             return []
         model, data, ctrl = self.model, self.data, self.data.ctrl
-        joints = len(self._positions)
-        readings = []
-        for targets in self._targets(tick - self._tick):
+        joints, ticks, finger = len(self._positions), tick - self._tick, int(self._fingers[0])
+        qpos, qvel, width_of = data.qpos, data.qvel, self._robot.gripper.width_of
+        positions, speeds = np.empty((ticks, len(qpos))), np.empty((ticks, len(qvel)))
+        for index, targets in enumerate(self._targets(ticks)):
             nudge = self._mishap.tick(data, self.truth, self._robot.tool_frame)
             if self._mishap.slipping:
                 loose_m = min(self._slip_width_m + SLIP_OPENING_M, self._robot.gripper.open_width_m)
                 targets[:, joints:] = self._hand.at(loose_m)
             else:
-                self._slip_width_m = self._robot.gripper.width_of(float(data.qpos[self._fingers[0]]))
+                self._slip_width_m = width_of(qpos.item(finger))
             for target in targets:
                 ctrl[:] = target
                 if nudge:
                     nudge[0][:] = nudge[1]
                 mujoco.mj_step(model, data)
-            self._tick += 1
-            readings.append(self.read())
-        return readings
+            positions[index], speeds[index] = qpos, qvel
+        stamps_ns = range((self._tick + 1) * TICK_NS, (tick + 1) * TICK_NS, TICK_NS)
+        self._tick = tick
+        own = positions.take(self._positions, axis=1), speeds.take(self._speeds, axis=1)
+        return list(map(JointReading, stamps_ns, *own, map(width_of, positions[:, finger].tolist())))
 
     def render(self) -> tuple[Pixels, ...]:
         """One picture for each of `mounts`."""

@@ -70,7 +70,7 @@ def _yaw(thing: Thing, blobs: list[Blob]) -> float:
     if thing.is_round or not blobs:
         return 0.0
     blob = max(blobs, key=lambda each: len(each.pixels))
-    outline = cv2.approxPolyDP(cv2.convexHull(blob.pixels), 1.0, closed=True)[:, 0]
+    outline = cv2.approxPolyDP(blob.hull(), 1.0, closed=True)[:, 0]
     corners = [complex(x, y) / min(z, -0.05) for x, y, z in blob.rays(outline).tolist()]
     edges = [a - b for a, b in zip(corners, corners[1:] + corners[:1], strict=True)]
     return cmath.phase(sum(edge**4 / abs(edge) ** 2 for edge in edges if edge)) / 4
