@@ -4,6 +4,7 @@ The server's judgement is the built-in teacher's. That needs the Request, which 
 and it answers only after checking that the text and pictures on the wire are that request's.
 """
 
+import importlib.util
 import json
 import os
 import subprocess
@@ -16,6 +17,7 @@ from mcap.reader import make_reader
 
 from arm_harness.harness.events import Command
 from arm_harness.harness.store import Store
+from arm_harness.ros.graph import parameters
 from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
@@ -58,12 +60,15 @@ def run(tmp_path, monkeypatch):
     return Run(tmp_path)
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
-def test_an_episode_succeeds_through_each_provider(run, provider):
+@pytest.mark.parametrize(
+    ("provider", "drive"),
+    [*((each, "student") for each in PROVIDERS), ("openai", "tools"), ("anthropic", "programs")],
+)
+def test_an_episode_succeeds_through_each_provider_and_each_door(run, provider, drive):
     with ProviderServer(run.by_the_rules) as server:
-        result = run.episode(server.settings(provider))
+        result = run.episode(server.settings(provider) | {"drive": drive})
     assert (result.success, result.end_reason) == (True, "finished")
-    assert result.teacher_calls == len(server.heard) > 3
+    assert result.teacher_calls == len(server.heard) > 1
     assert result.tokens == 2509 * result.teacher_calls and not result.tokens_estimated
 
 
@@ -106,11 +111,24 @@ def unpacked(path):
 
 
 def test_a_key_is_in_nothing_that_a_run_prints_or_writes_even_when_the_server_echoes_it(tmp_path):
+    transport = "ros" if importlib.util.find_spec("rclpy") else "local"
     echo = Says(reply_text(replace(APPROVAL, stage=KEY, evidence=f"your key is {KEY}")))
     with ProviderServer(echo, echo, Raw(401, f"Incorrect key: {KEY}")) as server:
         flags = [f"--set={name}={value}" for name, value in server.settings("openai").items()]
-        command = [sys.executable, "-m", "arm_harness", "sim", "--task=lift", "--transport=local", "--json"]
-        environment = os.environ | {"OPENAI_API_KEY": KEY, "OPENAI_LOG": "debug"}
+        command = [
+            sys.executable,
+            "-m",
+            "arm_harness",
+            "sim",
+            "--task=lift",
+            f"--transport={transport}",
+            "--json",
+        ]
+        environment = os.environ | {
+            "OPENAI_API_KEY": KEY,
+            "OPENAI_LOG": "debug",
+            "ROS_LOG_DIR": str(tmp_path),
+        }
         done = subprocess.run(
             [*command, *flags],
             cwd=tmp_path,
@@ -125,3 +143,10 @@ def test_a_key_is_in_nothing_that_a_run_prints_or_writes_even_when_the_server_ec
     written = [unpacked(path) for path in tmp_path.rglob("*") if path.is_file()]
     assert written and all(KEY.encode() not in data for data in written)
     assert KEY not in done.stdout + done.stderr
+
+
+def test_a_key_is_in_no_ros_parameter(monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    flags = {"teacher.provider": "openai", "teacher.model": "m", "teacher.api_key_env": "MY_KEY"}
+    shown = dict(parameters(load_settings(flags=flags)))
+    assert shown["teacher.api_key_env"] == "MY_KEY" and KEY not in str(shown)
