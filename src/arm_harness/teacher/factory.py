@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from arm_harness.settings.schema import Settings
 from arm_harness.teacher.calls import CheckedReviewer, DeadlineTeacher, InlineTeacher
-from arm_harness.teacher.contract import Reviewer, Teacher
+from arm_harness.teacher.contract import Teacher
 from arm_harness.teacher.prompt import PROMPT_VERSION
 from arm_harness.user_object import load_object
 from arm_harness.worker import Worker
@@ -18,7 +18,7 @@ GRACE_S = 1.0
 """A model's call ends itself at the deadline, with its usage. This much later we stop waiting for that."""
 
 
-def make_reviewer(settings: Settings) -> Reviewer:
+def make_reviewer(settings: Settings) -> "CheckedReviewer | ModelReviewer":
     """Its `answer` blocks and never raises, and any reply in it is valid for the request."""
     teacher = settings.teacher
     if teacher.provider == "builtin":
