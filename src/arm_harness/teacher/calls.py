@@ -116,7 +116,7 @@ class _Finished:
 class InlineTeacher:
     """For a reviewer that takes milliseconds. No clock is read, so runs repeat exactly."""
 
-    def __init__(self, reviewer: Reviewer) -> None:
+    def __init__(self, reviewer: CheckedReviewer) -> None:
         self._reviewer = reviewer
 
     def submit(self, request: Request) -> Call:

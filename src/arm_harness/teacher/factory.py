@@ -20,23 +20,26 @@ GRACE_S = 1.0
 
 def make_reviewer(settings: Settings) -> "CheckedReviewer | ModelReviewer":
     """Its `answer` blocks and never raises, and any reply in it is valid for the request."""
+    is_local = settings.teacher.provider in ("builtin", "python")
+    return _local_reviewer(settings) if is_local else _model_reviewer(settings)
+
+
+def _local_reviewer(settings: Settings) -> CheckedReviewer:
     teacher = settings.teacher
     if teacher.provider == "builtin":
         from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
 
         return CheckedReviewer(BuiltinReviewer(teacher.error_rate), teacher.guidance)
-    if teacher.provider == "python":
-        return CheckedReviewer(load_object(teacher.model, "teacher.model", "answer"), teacher.guidance)
-    return _model_reviewer(settings)
+    return CheckedReviewer(load_object(teacher.model, "teacher.model", "answer"), teacher.guidance)
 
 
 def make_teacher(settings: Settings) -> Teacher:
     """Raises BadInput for what is wrong in the settings. Later failures are answers with an `error`."""
     teacher = settings.teacher
     if teacher.provider == "builtin":
-        return InlineTeacher(make_reviewer(settings))
+        return InlineTeacher(_local_reviewer(settings))
     if teacher.provider == "python":
-        reviewer, worker = make_reviewer(settings), Worker("teacher")
+        reviewer, worker = _local_reviewer(settings), Worker("teacher")
         return DeadlineTeacher(
             lambda asked: worker.submit(partial(reviewer.answer, asked)), teacher.timeout_s
         )
