@@ -24,7 +24,7 @@ def draw_path(
     if not len(positions_m):
         return canvas
     finite = np.isfinite(positions_m).all(axis=1)
-    pixels, depths_m = image.project(np.where(finite[:, None], positions_m, 0.0))
+    pixels, depths_m = image.project(np.where(np.isfinite(positions_m), positions_m, 0.0))
     seen = finite & (depths_m > NEAR_M) & (np.abs(pixels) < _FAR_PX).all(axis=1)
     points = [
         (round(u * 2**_BITS), round(v * 2**_BITS)) if visible else None
