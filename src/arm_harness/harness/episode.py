@@ -18,6 +18,7 @@ from arm_harness.student.contract import Action
 from arm_harness.teacher.images import shrink
 from arm_harness.teacher.replies import Reply
 from arm_harness.teacher.request import Request
+from arm_harness.workspace.state import Workspace
 
 
 class Episode:
@@ -27,6 +28,7 @@ class Episode:
         self.setup, self.settings, self.seed = setup, setup.settings, seed
         self._parts, self._listeners = parts, listeners
         self.calls = Calls(setup, parts.teacher, self.emit)
+        self.workspace = Workspace(setup.settings.workspace)
         self.steps_by_source: Counter[str] = Counter(dict.fromkeys(SOURCES, 0))
         self.tallies: Counter[str] = Counter()
         """Extra counts for the result, such as `missed_faults`."""
@@ -153,11 +155,15 @@ class Episode:
             replace(self.observation, images=self._as_sent(self.observation.images)),
             last=self.last,
             before=self._as_sent(self._before) if self.settings.teacher.before_images else (),
+            workspace=self.workspace.entries(self.observation.tick),
             **fields,
         )
 
     def ask(self, request: Request, reason: str) -> Reply:
-        """A call for which the arm stands still."""
+        """A question for which the arm stands still. Each use of the workspace on the way is a call too."""
+        return self.workspace.ask(request, reason, self._wait_for, lambda: self.next_id("request"))
+
+    def _wait_for(self, request: Request, reason: str) -> Reply:
         reply = self.calls.ask(request, reason)
         self.waited_s += self.settings.teacher.latency_s
         return reply

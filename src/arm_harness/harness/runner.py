@@ -19,26 +19,31 @@ from arm_harness.harness.store import Store
 from arm_harness.programs.patch_hooks import load_hooks
 from arm_harness.programs.doors import door_source
 from arm_harness.programs.frozen import Freezer
+from arm_harness.workspace.library import Library
+from arm_harness.workspace.state import Workspace
 
 
 class Runner:
     def __init__(self, setup: Setup, parts: Parts) -> None:
         self._setup, self._parts, self._settings = setup, parts, setup.settings
-        self._hooks_for = load_hooks(setup)
+        self.hooks_for = load_hooks(setup)
         self._store = Store(Path(setup.settings.store))
         self._door = door_source(setup)
         self._key = experience_key(setup)
         self._experience = self._store.load(self._key)
+        self._library = Library.of(setup)
+        self._known = self._library.lessons()
 
     def run(self, seed: int, listeners: Sequence[Listener] = (), source: CommandSource | None = None) -> Result:
         """One episode. A Fault ends it and is reported in the result, not raised."""
         started_s, settings = time.monotonic(), self._settings
         if not settings.frozen:
-            self._experience = self._store.load(self._key)
+            self._experience, self._known = self._store.load(self._key), self._library.lessons()
         with ExitStack() as stack:
             folder, recorders = self._recorders(seed, stack)
             freezers = [] if settings.drive == "student" else [Freezer(self._setup)]
             episode = Episode(self._setup, self._parts, seed, [*recorders, *freezers, *listeners])
+            episode.workspace = Workspace(settings.workspace, self._known)
             failures_m = tuple(float(x) for each in self._experience.failures for x in each.tool_m)
             episode.emit(Started(self._setup.task.name, seed, failures_m))
             lessons = Lessons()
@@ -47,6 +52,8 @@ class Runner:
                 self._store.change(self._key, lambda stored: stored.learn(lessons, settings.trust))
             result = _result(episode, ending, self._outcome(ending), time.monotonic() - started_s, folder)
             episode.emit(result)
+            if not (settings.frozen or result.error):
+                self._library.add(episode.workspace.report(result.success))
         return result
 
     def _recorders(self, seed: int, stack: ExitStack) -> tuple[str, list[Listener]]:
@@ -56,7 +63,7 @@ class Runner:
 
     def _source(self, experience: Experience, lessons: Lessons) -> CommandSource:
         def supervise(episode: Episode) -> None:
-            hooks = self._hooks_for(episode)
+            hooks = self.hooks_for(episode)
             try:
                 Supervisor(episode, experience, lessons, hooks).run()
             finally:

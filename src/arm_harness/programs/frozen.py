@@ -1,24 +1,23 @@
 """Saves the programs of a clean success, so that they can run again with the model off."""
 
 import hashlib
-import json
 from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
-from arm_harness.errors import BadInput, one_line
+from arm_harness.errors import BadInput
 from arm_harness.harness.events import Command, Event, Result
 from arm_harness.harness.setup import Setup
 from arm_harness.programs.language import as_program
 from arm_harness.resources import shipped_names
-from arm_harness.settings.files import Section, read_text, validate
+from arm_harness.settings.files import Section
+from arm_harness.settings.json_file import load_json
 from arm_harness.student.factory import student_identity
 from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.replies import Primitives, ProgramReply
 
 FILE_NAME = "programs.json"
 FROZEN_VERSION = 1
-MAX_BYTES = 8_000_000
 
 
 class Frozen(Section):
@@ -90,18 +89,7 @@ def load_frozen(path: Path) -> Frozen:
         if not (path / FILE_NAME).exists():
             raise BadInput(f"{path} has no {FILE_NAME}; only a clean success through a door is frozen")
         path /= FILE_NAME
-    try:
-        data = json.loads(read_text(path, MAX_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid JSON: {one_line(error, 100)}") from error
-    if not isinstance(data, dict) or "programs" not in data:
-        raise BadInput(f"{path} does not hold frozen programs")
-    if isinstance(version := data.get("version"), int) and version > FROZEN_VERSION:
-        raise BadInput(f"{path} has format {version}, newer than this release's {FROZEN_VERSION}")
-    try:
-        return validate(Frozen, data, {}, str(path))
-    except RecursionError as error:
-        raise BadInput(f"{path} is nested too deeply") from error
+    return load_json(Frozen, path, FROZEN_VERSION)
 
 
 def scene_sha256(setup: Setup) -> str:
@@ -109,7 +97,7 @@ def scene_sha256(setup: Setup) -> str:
     task, robot = setup.task, setup.robot
     parts = (
         task.model_dump_json(include={"objects", "goals", "layout"}),
-        robot.model_dump_json(include={"joints", "gripper", "limits"}),
+        robot.model_dump_json(exclude={"urdf", "extends", "xacro_args", "ros"}),
         robot.urdf_text(),
     )
     return hashlib.sha256(

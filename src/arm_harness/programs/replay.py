@@ -49,7 +49,8 @@ class Rerun:
         outcome += f" ({result.error})" if result.error else ""
         if not self.is_replay:
             return f"new evaluation, not a replay (different {', '.join(self.differences)}): {outcome}"
-        return f"replay: actions and joint positions {'are identical' if self.identical else 'DIFFER'}; {outcome}"
+        verdict = "are identical" if self.identical else "DIFFER"
+        return f"replay: actions and joint positions {verdict}; {outcome}"
 
 
 def replay_programs(
@@ -58,7 +59,7 @@ def replay_programs(
     config: Path | None = None,
     assignments: Sequence[str] = (),
 ) -> Rerun:
-    """The task, robot, seed and disturbance are the frozen ones, unless a flag or assignment says otherwise."""
+    """The task, robot, seed and disturbance are the frozen ones, unless the caller names others."""
     frozen = load_frozen(path)
     wanted = frozen.model_dump(include={"task", "robot", "seed", "disturb"})
     wanted |= {name: value for name, value in (flags or {}).items() if value is not None}

@@ -11,6 +11,7 @@ from arm_harness.settings.hardware import HardwareSettings
 from arm_harness.settings.review import GateSettings, RecoverySettings, ReviewMode, TrustSettings
 from arm_harness.settings.student import StudentSettings
 from arm_harness.settings.teacher import TeacherSettings
+from arm_harness.settings.workspace import WorkspaceSettings
 
 
 class Settings(Section):
@@ -51,6 +52,7 @@ class Settings(Section):
     trust: TrustSettings = TrustSettings()
     recovery: RecoverySettings = RecoverySettings()
     doors: DoorSettings = DoorSettings()
+    workspace: WorkspaceSettings = WorkspaceSettings()
     evidence: EvidenceSettings = EvidenceSettings()
     hardware: HardwareSettings = HardwareSettings()
 

@@ -8,6 +8,7 @@ from arm_harness.control.robot import Robot
 from arm_harness.errors import BadInput, one_line
 from arm_harness.settings.files import read_text
 from arm_harness.sim.cameras import add_cameras
+from arm_harness.sim.cover import add_covers
 from arm_harness.sim.gl import mujoco
 from arm_harness.sim.robot_model import robot_spec
 from arm_harness.sim.shapes import add_shape
@@ -31,6 +32,7 @@ def build_model(task: Task, robot: Robot) -> Any:
         if task.scene:
             _attach_scene(spec, task)
         _add_objects(spec, task)
+        add_covers(spec, task)
         for geom in spec.geoms:
             # MuJoCo's soft default contacts let a held object creep out of the fingers.
             geom.condim, geom.solref = 4, (0.01, 1.0)

@@ -13,13 +13,13 @@ from arm_harness.harness.parts import Outcome
 from arm_harness.observation import Pixels
 from arm_harness.rng import keyed_rng
 from arm_harness.sim.cameras import Renderer, reported_mounts
+from arm_harness.sim.cover import slide_covers
 from arm_harness.sim.follower import Follower, rejection
 from arm_harness.sim.gl import mujoco
 from arm_harness.sim.layout import draw_layout
 from arm_harness.sim.mishap import Mishap
 from arm_harness.sim.robot_model import SERVO_LAG_S, Fingers, place_at_rest
 from arm_harness.sim.scene import LIGHT, STEP_NS, build_model
-from arm_harness.sim.shapes import HIDDEN_GROUP
 from arm_harness.sim.truth import Truth
 from arm_harness.task import Task
 
@@ -43,7 +43,6 @@ class Simulation:
         self._speeds = np.array([model.joint(name).dofadr[0] for name in robot.joints])
         self._fingers = np.array([model.joint(name).qposadr[0] for name in fingers])
         self.truth = Truth(model, self.data, self._brief, {model.joint(name).bodyid[0] for name in fingers})
-        self._groups = model.geom_group.copy()
         self._renderer: Renderer | None = None
         self._tick = 20
         self.reset(0)
@@ -61,7 +60,6 @@ class Simulation:
                 data.joint(body.jntadr[0]).qpos = (*at.position_m, *quat)
         change = self._task.layout.light * keyed_rng(seed, "light").uniform(-1, 1, size=2)
         model.light_diffuse[0], model.light_ambient[0] = LIGHT * (1 + change)
-        model.geom_group[:] = self._groups
         self.mounts = reported_mounts(self._task.layout, seed)
         self._mishap = Mishap(self._brief, seed, self._disturb)
         self._started = self._tick
@@ -130,14 +128,12 @@ class Simulation:
 
     def render(self) -> tuple[Pixels, ...]:
         """One picture for each of `mounts`."""
-        for spec in self._task.objects:
-            if spec.hidden_after_s and (self._tick - self._started) * TICK_S >= spec.hidden_after_s:
-                self.model.geom_group[self.model.geom_bodyid == self.model.body(spec.name).id] = HIDDEN_GROUP
         # A step leaves positions one step stale. They are refreshed in a copy, so that looking changes nothing.
         if self._renderer is None:
             self._renderer, self._view = Renderer(self.model), mujoco.MjData(self.model)
         view = self._view
         view.qpos, view.mocap_pos, view.mocap_quat = self.data.qpos, self.data.mocap_pos, self.data.mocap_quat
+        slide_covers(self.model, view, self._task, (self._tick - self._started) * TICK_S)
         mujoco.mj_kinematics(self.model, view)
         mujoco.mj_comPos(self.model, view)
         mujoco.mj_camlight(self.model, view)

@@ -73,7 +73,7 @@ _OPS = {
     "track": "- track: keep the fact text about key in Belief, with position_m. Use it for what may hide.",
     "commit": "- commit: set the subgoal key in Progress to the status text.",
     "recall": "- recall: look text up in Experience from earlier episodes.",
-    "note": "- note: propose text as a lesson for the section key of Experience.",
+    "note": "- note: propose text as a lesson for later episodes. key is general, task, mistakes or places.",
 }
 
 

@@ -8,8 +8,10 @@ from arm_harness.control.primitives import MoveBy
 from arm_harness.geometry import Pose
 from arm_harness.rng import keyed_rng
 from arm_harness.teacher.builtin.aim import Aim, Lost, take_aim
+from arm_harness.teacher.builtin.drive import drive
 from arm_harness.teacher.builtin.hints import detour, hinted_objection, sharpened
 from arm_harness.teacher.builtin.judge import object_to
+from arm_harness.teacher.builtin.memory import Chooser, Memory, by_rule
 from arm_harness.teacher.builtin.perception import Perception
 from arm_harness.teacher.builtin.route import route
 from arm_harness.teacher.replies import Reply, Verdict
@@ -22,15 +24,16 @@ PREFIX_MARGIN = 3
 
 
 class BuiltinReviewer:
-    def __init__(self, error_rate: float = 0.0) -> None:
-        self._error_rate = error_rate
+    def __init__(self, error_rate: float = 0.0, choose: Chooser = by_rule) -> None:
+        self._error_rate, self._choose = error_rate, choose
 
     def answer(self, request: Request) -> Reply:
         arm = request.observation.arm
-        aim = take_aim(request.brief, Perception(request.brief, request.observation), arm.tool, arm.width_m)
+        memory = Memory(request, Perception(request.brief, request.observation))
+        aim = take_aim(request.brief, memory.locate, arm.tool, arm.width_m)
+        if operation := memory.operation(aim, self._choose):
+            return operation
         if request.proposal is None:
-            from arm_harness.teacher.builtin.drive import drive
-
             return drive(request, aim)
         verdict = _lost(aim) if isinstance(aim, Lost) else _review(request, aim)
         if request.checkpoints:

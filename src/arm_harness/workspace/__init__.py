@@ -1,0 +1,1 @@
+"""What a teacher remembers: Belief and Progress in an episode, and Experience between episodes."""
