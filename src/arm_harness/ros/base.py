@@ -17,9 +17,7 @@ from typing import Any, TypeVar
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.action import ActionServer, CancelResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
@@ -28,6 +26,7 @@ from rclpy.task import Future
 from arm_harness.control.robot import load_robot
 from arm_harness.errors import BadInput, HarnessError, Stopped, one_line
 from arm_harness.ros import graph
+from arm_harness.ros.executor import NodeExecutor
 from arm_harness.ros.health import Heartbeat
 from arm_harness.ros.report import failure_fields, report
 from arm_harness.settings.load import load_settings
@@ -58,12 +57,9 @@ class HarnessNode(Node):
         self._show_parameters()
 
         self.checks: list[Callable[[], None]] = [self._check_signals]
-        """Each runs after every callback of a wait, and ends the wait by raising."""
+        """Each runs after every round of callbacks in a wait, and ends the wait by raising."""
         self._jobs: deque[Callable[[], None]] = deque()
-        self._waiting = ReentrantCallbackGroup()
-        self._executor = SingleThreadedExecutor()
-        self._executor.add_node(self)
-        self._alarm = self.create_timer(WAKE_S, self._ring)
+        self._executor = NodeExecutor(self)
         self.create_timer(WAKE_S, self._take_health)
         self.heartbeat = Heartbeat(self, _ending)
 
@@ -90,7 +86,7 @@ class HarnessNode(Node):
         async def respond(request: Any, _: Any) -> Any:
             return kind.Response(**await self.queue(lambda: job(request)))
 
-        self.create_service(kind, name, respond, callback_group=self._waiting)
+        self.create_service(kind, name, respond)
 
     def serve_action(
         self,
@@ -116,8 +112,7 @@ class HarnessNode(Node):
                 cancelled(goal)
             return CancelResponse.ACCEPT
 
-        options = {"callback_group": self._waiting, "result_timeout": RESULT_TIMEOUT_S}
-        ActionServer(self, kind, name, execute, cancel_callback=cancel, **options)
+        ActionServer(self, kind, name, execute, cancel_callback=cancel, result_timeout=RESULT_TIMEOUT_S)
 
     def queue(self, job: Callable[[], Fields]) -> Any:
         """A future of what `job` returns, or of the fields that describe its error."""
@@ -135,12 +130,11 @@ class HarnessNode(Node):
     def resolve(self, future: Any, fields: Fields) -> None:
         """Any thread may call this."""
         future.set_result(fields)
-        self._executor.wake()
+        self._executor.ring()
 
     def wait(self, done: Callable[[], object], timeout_s: float, checked: bool = True) -> bool:
         """Spin until `done()` is true, or return False after `timeout_s` on the steady clock."""
         deadline = time.monotonic() + timeout_s
-        alarm_is_set = False
         while True:
             for check in self.checks if checked else ():
                 check()
@@ -149,11 +143,7 @@ class HarnessNode(Node):
             left_s = deadline - time.monotonic()
             if left_s <= 0:
                 return False
-            if left_s < WAKE_S and not alarm_is_set:
-                self._set_alarm(left_s)
-                alarm_is_set = True
-            # No time-out here: a new one restarts rclpy's round of ready callbacks, and starves the last.
-            self._executor.spin_once()
+            self._executor.spin_once(min(left_s, WAKE_S))
 
     def poll(self, done: Callable[[], object], timeout_s: float) -> bool:
         """As `wait`, for changes in the graph, which wake nobody and are slow to ask about."""
@@ -171,13 +161,6 @@ class HarnessNode(Node):
             yield
         finally:
             self.checks.remove(check)
-
-    def _ring(self) -> None:
-        self._alarm.cancel()
-
-    def _set_alarm(self, after_s: float) -> None:
-        self._alarm.timer_period_ns = max(int(after_s * 1e9), 1)
-        self._alarm.reset()
 
     def run(self) -> None:
         while True:

@@ -7,7 +7,6 @@ import numpy as np
 from control_msgs import action as control_actions
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectoryPoint
@@ -36,7 +35,6 @@ class OneGoalServer:
             kind,
             name,
             self._execute,
-            callback_group=ReentrantCallbackGroup(),
             goal_callback=self._judge,
             handle_accepted_callback=self._accept,
             cancel_callback=self._cancel,

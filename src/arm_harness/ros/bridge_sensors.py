@@ -2,7 +2,6 @@
 
 from array import array
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
@@ -34,10 +33,6 @@ class BridgeSensors:
             for name, camera in wiring.cameras
         }
         node.publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
-        joints = ElementTree.fromstring(urdf).findall("joint")
-        self._links = [
-            (j.findall("parent")[0].attrib["link"], j.findall("child")[0].attrib["link"]) for j in joints
-        ]
 
     def publish_joints(self, reading: JointReading, stamp_ns: int) -> None:
         gripper = self._robot.gripper
@@ -53,18 +48,22 @@ class BridgeSensors:
         self._joint_states.publish(message)
 
     def publish_links(self, stamp_ns: int) -> None:
-        """What robot_state_publisher does for a real arm."""
-        stamp = to_time(stamp_ns)
-        poses = {link: self._body_pose(link) for link in set().union(*self._links)}
+        """What robot_state_publisher does for a real arm. The arbiter has no use for it, and rviz has."""
+        if self._tf.get_subscription_count() < 2:
+            return
+        robot, reading, stamp = self._robot, self._simulation.read(), to_time(stamp_ns)
+        values = {**robot.rest_values(), **dict(zip(robot.joints, reading.joints_rad.tolist(), strict=True))}
+        values[robot.gripper.joint] = robot.gripper.joint_of(reading.width_m)
         edges = [
-            _edge(stamp, parent, child, poses[parent].inverse() @ poses[child])
-            for parent, child in self._links
+            _edge(
+                stamp,
+                joint.parent,
+                joint.child,
+                joint.parent_from_child(robot.description.value(joint, values)),
+            )
+            for joint in robot.description.joints.values()
         ]
         self._tf.publish(TFMessage(transforms=edges))
-
-    def _body_pose(self, link: str) -> Pose:
-        body = self._simulation.data.body(link)
-        return Pose(body.xpos, body.xquat[[1, 2, 3, 0]])
 
     def publish_cameras(self, stamp_ns: int) -> None:
         """Each pose is one transform from the base, so that it arrives as `--transport local` computes it."""

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -29,8 +28,8 @@ class JointTable:
     ) -> None:
         self._robot, self._timeout_s, self._steady_s = robot, timeout_s, steady_s
         self._samples: dict[str, _Sample | None] = dict.fromkeys((*robot.joints, robot.gripper.joint))
-        joints = ElementTree.fromstring(robot.urdf_text()).findall("joint")
-        self._continuous = {joint.get("name") for joint in joints if joint.get("type") == "continuous"}
+        joints = robot.description.joints.values()
+        self._continuous = {joint.name for joint in joints if joint.kind == "continuous"}
         self._topics = " or ".join(robot.ros.joint_states)
 
     def hear(self, message: Any) -> None:
@@ -75,7 +74,7 @@ class JointTable:
             raise ArmFault(problem)
         *arm, finger = (sample for sample in self._samples.values() if sample)
         return JointReading(
-            min(sample.stamp_ns for sample in arm),
+            max(sample.stamp_ns for sample in arm),
             np.array([sample.position for sample in arm]),
             np.array([sample.speed for sample in arm]),
             self._robot.gripper.width_of(finger.position),

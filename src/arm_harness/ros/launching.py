@@ -10,8 +10,11 @@ from launch.actions import DeclareLaunchArgument, EmitEvent, LogInfo, OpaqueFunc
 from launch.events import Shutdown
 from launch_ros.actions import Node
 
+from arm_harness.control.robot import load_robot
 from arm_harness.errors import Fault
 from arm_harness.ros import graph
+from arm_harness.ros.hosts import nodes_for_host
+from arm_harness.ros.rviz_layout import layout_file
 from arm_harness.settings.load import load_settings
 from arm_harness.task import load_task
 
@@ -38,6 +41,10 @@ def describe(fixed: Mapping[str, Any], extra: Mapping[str, str]) -> Any:
                 for name, text in texts.items()
             ),
             _switch("autostart", "true", "Run the episodes and exit, or wait for RunEpisode goals."),
+            _switch("rviz", "false", "Also open rviz2 with the shipped layout."),
+            DeclareLaunchArgument(
+                "nodes", default_value="", description="On hardware, the nodes for this host, with commas."
+            ),
             OpaqueFunction(function=_start, args=[fixed, list(settings)]),
         ]
     )
@@ -65,8 +72,12 @@ def _start(context: Any, fixed: Mapping[str, Any], names: list[str]) -> list[Any
             sigkill_timeout=EXIT_TIMEOUT_S,
             on_exit=lambda event, context, name=spec.name: _ended(name, event, context),
         )
-        for spec in graph.nodes(settings, autostart=given["autostart"] == "true")
+        for spec in nodes_for_host(settings, given["nodes"], autostart=given["autostart"] == "true")
     ]
+    if given["rviz"] == "true":
+        # Closing the window ends nothing else.
+        layout = str(layout_file(load_robot(settings.robot)))
+        nodes.append(Node(package="rviz2", executable="rviz2", arguments=["-d", layout], env=environment))
     return [LogInfo(msg=f"the nodes are in ROS_DOMAIN_ID={environment.get('ROS_DOMAIN_ID', '0')}"), *nodes]
 
 

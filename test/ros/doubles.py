@@ -1,0 +1,56 @@
+"""A student and teachers that need no scene, for tests of the graph itself."""
+
+import math
+import time
+
+import numpy as np
+
+from arm_harness.control.chunk import TICK_S, Chunk
+from arm_harness.student.contract import Action
+from arm_harness.teacher.replies import Verdict
+
+
+class Circler:
+    """Draws circles of 2 cm at 0.08 m/s, and never finishes."""
+
+    def reset(self):
+        self.angle = 0.0
+
+    def infer(self, observation):
+        angles = self.angle + 0.2 * np.arange(11)
+        self.angle = angles[-1] % math.tau
+        places = 0.02 * np.column_stack((np.cos(angles), np.sin(angles), *np.zeros((4, 11))))
+        return Action(places[1:] - places[0], np.full(10, 0.08))
+
+
+class Approver:
+    """Approves after `wait_s`, and reports the colour at the first image's top left."""
+
+    def __init__(self, wait_s=0.0):
+        self.wait_s = wait_s
+
+    def answer(self, request, decision="approve"):
+        time.sleep(self.wait_s)
+        corner = request.observation.images[0].rgb[0, 0].tolist()
+        return Verdict("circle", False, "ok", True, f"top left {corner}", decision)
+
+
+class Moody(Approver):
+    """Ends the first episode after one chunk. In later ones it takes very long."""
+
+    finished = False
+
+    def answer(self, request):
+        self.wait_s = 50.0 * self.finished
+        self.finished |= request.id == 2
+        return super().answer(request, "finish" if request.id == 2 else "approve")
+
+
+circler, approver, slow_approver, moody = Circler(), Approver(), Approver(7.0), Moody()
+
+
+def line(start, velocity_m_s, steps=10, width_m=None):
+    """A chunk that leaves the setpoint `start` at a steady velocity."""
+    positions = start.tool.position_m + np.outer(np.arange(1, steps + 1) * TICK_S, velocity_m_s)
+    widths = np.full(steps, start.width_m if width_m is None else width_m)
+    return Chunk(1, "student", 1, start.tick, positions, np.tile(start.tool.quat, (steps, 1)), widths)

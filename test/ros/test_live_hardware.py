@@ -1,0 +1,76 @@
+"""The four nodes of a hardware run, against the strict driver."""
+
+from pathlib import Path
+
+import pytest
+from arm_harness_ros import msg
+
+from arm_harness.evidence.reader import Recording
+from arm_harness.harness.store import Store
+from ros.live import Live, doubles, hardware
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    """In a namespace, with reliable cameras, the gripper on a topic of its own, and a slow teacher."""
+    folder = tmp_path_factory.mktemp("hardware")
+    profile = folder / "cell.yaml"
+    profile.write_text(
+        "extends: ur5e\nros:\n  namespace: cell/left\n  joint_states: [arm/states, /hand/states]\n"
+    )
+    flags = hardware(folder, robot=str(profile), review="always", **doubles("moody"))
+    with Live(flags, driver={"reliable_images": True, "rate_hz": 100}) as live:
+        live.requests = live.listen(msg.Request, "arbiter/request")
+        live.answers = live.listen(msg.Answer, "arbiter/answer")
+        yield live
+
+
+def test_the_operator_resets_arms_and_judges_and_the_trust_is_kept_apart_from_simulation(live):
+    assert not live.give_verdict(True).success and not live.trigger("operator/ready").success
+    goal = live.run_episode(0)
+    live.await_prompt("/cell/left/operator/ready")
+    assert live.trigger("operator/ready").success
+    live.await_prompt("disarmed")
+    assert not live.driver()["goals"]
+    live.resume()
+    live.await_prompt("operator/verdict")
+    assert live.give_verdict(False).success
+    result = live.result(goal)
+    assert (result.end_reason, result.claimed, result.success) == ("finished", True, False)
+    assert live.answers[0].reply[0].verdict[0].evidence == "top left [255, 0, 0]"
+    (key,) = Store(Path(live.settings.store)).keys()
+    assert '"hardware"' in key
+
+
+def start_slow_call(live):
+    calls, goal = len(live.requests), live.start_episode(1)
+    live.until(lambda: len(live.requests) > calls)
+    return goal
+
+
+def test_stop_answers_during_a_teacher_call_and_the_late_approval_never_runs(live):
+    goal = start_slow_call(live)
+    goals = live.driver()["goals"]
+    assert live.trigger("stop").success
+    result = live.result(goal)
+    assert (result.end_reason, result.chunks, live.driver()["goals"]) == ("stopped", 0, goals)
+    assert list(Recording.open(Path(result.dir)).events())[-1] == result
+
+
+def test_silent_cameras_end_the_episode_and_are_named_with_their_age(live):
+    goal = start_slow_call(live)
+    live.driver(images="silent")
+    result = live.result(goal)
+    live.driver(images="ok")
+    assert result.end_reason == "arm_fault"
+    assert "/image_raw is 3." in result.error and result.error.endswith(" s old")
+
+
+def test_a_lost_gateway_ends_the_episode_long_before_the_teachers_deadline(live):
+    """Last, because the node does not come back."""
+    goal = start_slow_call(live)
+    live.processes["teacher_gateway"].kill()
+    live.until(lambda: "verdict" in live.prompts[-1].data, 30)
+    live.give_verdict(False)
+    result = live.result(goal)
+    assert result.end_reason == "teacher_error" and "teacher_gateway node has been silent" in result.error
