@@ -1,5 +1,6 @@
 """The command sources other than the student: a model at either door, or a person's own program."""
 
+import sys
 from collections import deque
 from contextlib import closing
 from functools import partial
@@ -52,6 +53,7 @@ def _person_drives(path: Path, source: str, episode: Episode) -> None:
     with closing(Machine(episode, attended=False)) as machine:
         episode.observe()
         ending = machine.run(source)
+    print(ending.printed, end="", file=sys.stderr)
     if ending.error:
         raise ProgramError(f"{path}: {ending.error}")
     raise EpisodeOver("finished")

@@ -6,8 +6,10 @@ from pydantic import Field, field_validator, model_validator
 
 from arm_harness.settings.doors import DoorSettings
 from arm_harness.settings.evidence import EvidenceSettings
+from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.files import Section
 from arm_harness.settings.hardware import HardwareSettings
+from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings, RiskSettings
 from arm_harness.settings.review import GateSettings, RecoverySettings, ReviewMode, TrustSettings
 from arm_harness.settings.student import StudentSettings
 from arm_harness.settings.teacher import TeacherSettings
@@ -51,9 +53,13 @@ class Settings(Section):
     gates: GateSettings = GateSettings()
     trust: TrustSettings = TrustSettings()
     recovery: RecoverySettings = RecoverySettings()
+    reuse: ReuseSettings = ReuseSettings()
+    background: BackgroundSettings = BackgroundSettings()
+    risk: RiskSettings = RiskSettings()
     doors: DoorSettings = DoorSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
     evidence: EvidenceSettings = EvidenceSettings()
+    evolve: EvolveSettings = EvolveSettings()
     hardware: HardwareSettings = HardwareSettings()
 
     @field_validator("review")
@@ -66,6 +72,8 @@ class Settings(Section):
     def _parts_agree(self) -> "Settings":
         if self.transport == "local" and (self.realtime or self.hardware.enabled):
             raise ValueError("the wall clock needs --transport ros; local runs are in lockstep")
+        if self.workspace.policy and self.teacher.provider != "builtin":
+            raise ValueError("workspace.policy is for the built-in teacher; a model decides for itself")
         if self.hardware.enabled and self.gates.off:
             raise ValueError("gates.off is for ablations in simulation, and is refused on hardware")
         return self

@@ -27,9 +27,11 @@ def make_reviewer(settings: Settings) -> "CheckedReviewer | ModelReviewer":
 def _local_reviewer(settings: Settings) -> CheckedReviewer:
     teacher = settings.teacher
     if teacher.provider == "builtin":
+        from arm_harness.teacher.builtin.policy import load_chooser
         from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
 
-        return CheckedReviewer(BuiltinReviewer(teacher.error_rate), teacher.guidance)
+        choose = load_chooser(settings.workspace.policy)
+        return CheckedReviewer(BuiltinReviewer(teacher.error_rate, choose), teacher.guidance)
     return CheckedReviewer(load_object(teacher.model, "teacher.model", "answer"), teacher.guidance)
 
 

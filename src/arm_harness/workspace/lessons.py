@@ -44,7 +44,7 @@ class Report(Section):
 
 
 def recall(lessons: Sequence[Lesson], query: str) -> list[Lesson]:
-    """The lessons that share most words with the query, a kind's name counting as one. No query lists the best."""
+    """The lessons whose text or kind shares most words with the query. No query lists the best."""
     wanted = _words(query)
     shared = {each: len(wanted & _words(f"{each.kind} {each.text}")) for each in lessons}
     found = [each for each in lessons if shared[each] or not wanted]
@@ -52,7 +52,7 @@ def recall(lessons: Sequence[Lesson], query: str) -> list[Lesson]:
 
 
 def consolidate(lessons: Sequence[Lesson], reports: Sequence[Report], cap: int) -> list[Lesson]:
-    """Update by outcome, add or merge the notes, then drop. The list runs from the oldest to the latest noted."""
+    """Update by outcome, add or merge the notes, then drop. The latest noted comes last."""
     kept = list(lessons)
     for report in reports:
         for used in report.recalled:

@@ -24,7 +24,7 @@ def drive(request: Request, aim: Aim | Lost) -> Reply:
     if aim.last and arm.tool.position_m[2] > aim.target_m[2] - aim.slack_m and closed == aim.holding:
         return _single(request, Finish(), "every goal is met")
     legs = route(request.brief, aim, arm.tool, closed)
-    evidence = f"{aim.stage(arm.tool.position_m)}: {aim.subject}"
+    evidence = f"{aim.stage(arm.tool.position_m[None])}: {aim.subject}"
     # With both doors open it moves singly where each move needs a look anyway.
     if "program" in request.accepts and ("primitives" not in request.accepts or _can_go_blind(aim)):
         return ProgramReply("\n".join(_program(request, aim, legs)), evidence)

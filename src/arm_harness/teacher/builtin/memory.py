@@ -62,7 +62,7 @@ class Memory:
         self._experience = [each for each in request.workspace if each.part == "experience"]
 
     def locate(self, name: str) -> Placement | None:
-        """A pad cannot move, and one half covered is seen in the wrong place. So Belief comes before sight."""
+        """Belief comes before sight: a pad cannot move, and one half covered is seen in the wrong place."""
         if name not in self._pads:
             return self._see(name)
         if position_m := self._believed.get(name):
