@@ -51,12 +51,24 @@ def _compiled(message: MessageType) -> _Put:
 def _message(source: str, package: str, sources: Mapping[str, str]) -> _Put:
     lines = (line.partition("#")[0] for line in source.splitlines())
     fields = [line.split() for line in lines if line.strip()]
+    if len(kinds := {kind for kind, _ in fields}) == 1 and (code := _CODES.get(kinds.pop())):
+        return _alike(code, [name for _, name in fields])
     puts = [(name, _field(kind, package, sources)) for kind, name in fields]
 
     def put(out: bytearray, value: Any) -> None:
         get = (value or {}).get
         for name, put_field in puts:
             put_field(out, get(name))
+
+    return put
+
+
+def _alike(code: str, names: list[str]) -> _Put:
+    """Points, quaternions and colours are most of a recording's fields, and each packs in one call."""
+    pack, size, zeros = struct.Struct(f"<{len(names)}{code}").pack, struct.calcsize(code), (0,) * len(names)
+
+    def put(out: bytearray, value: Any) -> None:
+        out += _PADDING[-len(out) % size] + pack(*(map(value.get, names, zeros) if value else zeros))
 
     return put
 

@@ -79,7 +79,7 @@ class Recording:
                 schema = schemas[channel.schema_id]
                 if channel.topic == URDF_TOPIC:
                     self.urdf = _decoder(schema)(record.data).data
-                elif schema.name == "sensor_msgs/msg/Image":
+                elif channel.topic.endswith("/image_raw"):
                     images[record.sequence] = _decoder(schema)(record.data)
                     if len(images) > KEPT_IMAGES:
                         images.popitem(last=False)

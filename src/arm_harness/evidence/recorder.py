@@ -7,8 +7,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from arm_harness.control.chunk import TICK_NS, Receipt
 from arm_harness.errors import BadInput, Stopped
 from arm_harness.evidence.bag import Bag
 from arm_harness.evidence.cdr import MessageType
+from arm_harness.evidence.marker_track import MarkerTrack
 from arm_harness.evidence.skips import SkipCounter
 from arm_harness.evidence.summary import Ending, Summary
 from arm_harness.evidence.views import Views
@@ -78,6 +79,7 @@ class Recorder:
         self._bag.flush()
         summary.write(folder)
         self._counter = SkipCounter()
+        self._markers = MarkerTrack(self._bag, setup.robot) if setup.settings.evidence.markers else None
         self._stored: dict[str, deque[tuple[Pixels, int]]] = defaultdict(
             lambda: deque(maxlen=REMEMBERED_IMAGES)
         )
@@ -104,8 +106,10 @@ class Recorder:
         if moved:
             self._views.motion(moved.joints_rad, moved.reached_width_m, self._now_ns)
         self._counter(event)
-        topic, kind = _channel(type(event))
+        topic, kind = _CHANNELS[type(event)]
         self._bag.write(topic, kind, wire.to_fields(self._without_pixels(event)), self._now_ns)
+        if self._markers:
+            self._markers(event, self._now_ns)
         if isinstance(event, _FLUSHED):
             self._bag.flush()
         elif isinstance(event, Result):
@@ -142,7 +146,9 @@ def _reference(image: CameraImage, sequence: int) -> CameraImage:
     return replace(image, rgb=np.empty((0, sequence), np.uint8))
 
 
-@cache
 def _channel(cls: type) -> tuple[str, MessageType]:
     name = re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
     return f"/arbiter/{name}", MessageType(wire.type_name(cls), wire.definition(cls))
+
+
+_CHANNELS = {cls: _channel(cls) for cls in get_args(Event)}

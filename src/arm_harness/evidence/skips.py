@@ -10,7 +10,7 @@ from arm_harness.teacher.request import Request
 
 @dataclass
 class Skips:
-    """Of the `reviewed` proposals the teacher refused `faults`, and the gates would have skipped `would_skip`.
+    """Of those `reviewed`, the teacher refused `faults`, and the gates would have skipped `would_skip`.
 
     `would_miss` counts those that are both. `released` proposals ran with no review.
     """

@@ -12,11 +12,11 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from arm_harness import __version__
-from arm_harness.errors import BadInput, one_line
+from arm_harness.errors import BadInput
+from arm_harness.evidence.files import first_error, read_versioned
 from arm_harness.evidence.skips import Skips
 from arm_harness.harness.setup import Setup
 from arm_harness.resources import shipped
-from arm_harness.settings.files import read_text
 
 FORMAT = "arm-harness-episode"
 VERSION = 1
@@ -97,43 +97,12 @@ class Summary(BaseModel):
             raise BadInput(f"{path} is damaged: {first_error(failure)}") from failure
 
 
-def read_versioned(path: Path, expected: str, newest: int, max_bytes: int) -> dict[str, Any]:
-    """A JSON object whose `format` is `expected` and whose `version` this release knows."""
-    try:
-        data = json.loads(read_text(path, max_bytes), object_pairs_hook=_without_duplicates)
-    except RecursionError as error:
-        raise BadInput(f"{path} is nested too deeply") from error
-    except ValueError as error:
-        raise BadInput(f"{path} is damaged: {one_line(error, 120)}") from error
-    if not isinstance(data, dict) or data.get("format") != expected:
-        raise BadInput(f'{path} is not of the format "{expected}"')
-    if type(version := data.get("version")) is not int or version < 1:
-        raise BadInput(f"{path} is damaged: its version must be a whole number from 1")
-    if version > newest:
-        raise BadInput(f"{path} has format {version}, newer than this release's {newest}")
-    return data
-
-
-def first_error(failure: ValidationError) -> str:
-    error = failure.errors()[0]
-    return one_line(f"{'.'.join(map(str, error['loc']))}: {error['msg']}", 200)
-
-
 @cache
 def versions() -> dict[str, str]:
     found = {"arm-harness": __version__, "python": platform.python_version(), "machine": platform.machine()}
     for name in ("mujoco", "numpy", "scipy", "pin", "onnxruntime"):
         with suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
-    return found
-
-
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"duplicate key {key!r}")
-        found[key] = value
     return found
 
 

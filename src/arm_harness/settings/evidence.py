@@ -6,3 +6,5 @@ from arm_harness.settings.files import Section
 class EvidenceSettings(Section):
     enabled: bool = True
     """Record each episode under `out`."""
+    markers: bool = True
+    """Also record what rviz shows: the markers and the review image."""

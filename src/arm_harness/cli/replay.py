@@ -1,0 +1,54 @@
+"""`arm-harness replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from arm_harness.cli import options
+from arm_harness.errors import BadInput, HarnessError
+from arm_harness.evidence.reader import Recording
+from arm_harness.evidence.replay import changed_versions, replay_commands
+from arm_harness.programs import frozen
+from arm_harness.programs.replay import replay_programs
+
+_OTHER = "With --programs: evaluate them on another {}."
+
+
+def replay(
+    path: Annotated[Path, Argument(metavar="DIR", help="One episode's evidence, or its programs.json.")],
+    programs: Annotated[
+        bool, Option("--programs", help="Run the episode's frozen programs instead of its commands.")
+    ] = False,
+    seed: Annotated[int | None, Option(metavar="N", help=_OTHER.format("layout"))] = None,
+    task: Annotated[str | None, Option(metavar="NAME|FILE", help=_OTHER.format("task"))] = None,
+    robot: Annotated[str | None, Option(metavar="NAME|FILE", help=_OTHER.format("arm"))] = None,
+    out: options.Out = None,
+    config: options.Config = None,
+    assignments: options.Set = None,
+) -> None:
+    """Rerun an episode in fresh physics, with no model. At a difference, report the first and exit 1."""
+    path, flags = path.expanduser(), {"seed": seed, "task": task, "robot": robot, "out": out}
+    if programs or (path.suffix == ".json" and path.name != "summary.json"):
+        file = path / frozen.FILE_NAME if path.is_dir() else path
+        if path.is_dir() and not file.exists():
+            raise BadInput(
+                f"{path} has no {file.name}; programs are frozen when a model drives to a clean success"
+            )
+        rerun = replay_programs(file, flags, config, assignments or ())
+        print(rerun.line)
+        raise Exit(int(rerun.is_replay and not rerun.identical))
+    for name, value in (flags | {"config": config, "set": assignments or None}).items():
+        if value is not None:
+            raise BadInput(f"--{name} needs --programs; recorded commands replay only as they were recorded")
+    _replay_commands(Recording.open(path))
+
+
+def _replay_commands(recording: Recording) -> None:
+    replayed = replay_commands(recording)
+    if replayed.difference:
+        changed = changed_versions(recording)
+        raise HarnessError(f"the replay differs at {replayed.difference}{f' ({changed})' if changed else ''}")
+    result = recording.summary.result
+    ending = ("solved" if result.success else "not solved") if result else "up to where the recording ends"
+    print(f"identical: {replayed.chunks} chunks, {replayed.ticks} ticks, {ending}")

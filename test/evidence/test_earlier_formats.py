@@ -1,0 +1,71 @@
+"""Files that earlier versions wrote. Never regenerate one: add a folder when a format changes."""
+
+import json
+import shutil
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from rosbags.highlevel import AnyReader
+
+from arm_harness.evidence.exports import WholeStore
+from arm_harness.evidence.reader import Recording
+from arm_harness.evidence.replay import recorded_setup
+from arm_harness.harness.store import Store
+from arm_harness.harness.stored import dump_experience
+from arm_harness.observation import Observation
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def each(pattern):
+    return pytest.mark.parametrize("path", sorted(FIXTURES.glob(pattern)), ids=lambda path: path.parent.name)
+
+
+def contains(new, old):
+    if isinstance(old, dict):
+        return all(key in new and contains(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(contains, new, old))
+    return new == old
+
+
+@each("*/store")
+def test_an_earlier_store_opens_whole_and_can_learn_on(path, tmp_path, cli):
+    store = Store(shutil.copytree(path, tmp_path / "store"))
+    with closing(sqlite3.connect(store.path)) as database:
+        ((key, body),) = database.execute("SELECT key, body FROM experience")
+    assert json.loads(body)["stages"]
+    assert cli("experience", "--store", store.path.parent)[0] == 0
+    assert store.path.read_bytes() == (path / store.path.name).read_bytes()
+    store.change(key, lambda experience: None)
+    assert contains(json.loads(dump_experience(store.load(key))), json.loads(body))
+
+
+@each("*/export.json")
+def test_an_earlier_export_imports_whole(path, tmp_path, cli):
+    assert cli("experience", "import", path, "--store", tmp_path)[0] == 0
+    rows = {key: json.loads(body) for key, body in WholeStore(tmp_path).rows().items()}
+    assert contains(
+        rows, {entry["key"]: entry["experience"] for entry in json.loads(path.read_text())["setups"]}
+    )
+
+
+@each("*/episode")
+def test_an_earlier_recording_opens_whole_and_reports(path, tmp_path, cli):
+    recording = Recording.open(path)
+    events = list(recording.events())
+    with AnyReader([path / "episode.mcap"]) as reader:
+        ours = [each for each in reader.connections if each.topic.startswith("/arbiter/")]
+        written = {each.msgtype.rpartition("/")[2]: each.msgcount for each in ours}
+    assert Counter(type(event).__name__ for event in events) == written
+    assert all(
+        image.rgb.any() for event in events if isinstance(event, Observation) for image in event.images
+    )
+    assert events[-1].trajectory_sha256 == recording.summary.result.trajectory_sha256
+    # Not replayed: the last bit of the physics depends on the processor and on MuJoCo's version.
+    with recorded_setup(recording) as setup:
+        assert setup.robot.tool_frame in setup.robot.description.links
+    assert cli("report", path, "--out", tmp_path / "report.html")[::2] == (0, "")
