@@ -193,6 +193,21 @@ def test_each_kind_of_protective_stop_is_a_fault_within_two_seconds(knob, value,
     assert rig.steady_s() - since_s < 2
 
 
+def test_a_stuck_arm_is_noticed_across_short_goals_with_rests_between():
+    rig = Rig()
+    rig.frozen = True
+    with pytest.raises(ArmFault, match="the arm has not moved"):
+        for _ in range(4):
+            rig.run(SIDEWAYS / 4)
+            rig.setpoint = rig.controller.brake().commanded
+
+
+def test_an_arm_that_lags_when_it_sets_off_after_a_long_hold_is_not_stuck():
+    rig = Rig(lag_rad=0.05)
+    rig.run(0 * SIDEWAYS, 40)
+    assert rig.run(SIDEWAYS, 20).steps == 20
+
+
 def test_a_grip_that_changed_since_the_observation_voids_the_approval():
     rig = Rig()
     rig.width_m = 0.03

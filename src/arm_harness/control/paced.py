@@ -68,6 +68,7 @@ class PacedDrive:
         self._tick_s = TICK_S / self.speed
         self._tick = 0
         self._rate = 1.0
+        self._watchdog = MotionWatchdog(joints, limits)
         self._running: _Running | None = None
         self._readings: list[JointReading] = []
 
@@ -79,10 +80,12 @@ class PacedDrive:
 
     def halt(self) -> None:
         self._running, self._rate = None, 1.0
+        self._watchdog = MotionWatchdog(self._joints, self._limits)
         self._readings.clear()
         self._actuators.halt()
 
     def follow(self, trajectory: JointTrajectory) -> None:
+        self._read()  # raises if the joints are stale, as they are after this process has stood still
         first = trajectory.start_ns // TICK_NS
         goal = JointTrajectory(
             0,
@@ -98,7 +101,7 @@ class PacedDrive:
             at_s = self._joining_time_s(self._running, spline, first, now_ns)
             goal = replace(goal, start_ns=now_ns - round(at_s * 1e9))
         else:
-            self._watchdog = MotionWatchdog(self._joints, self._limits, self._time.steady_s())
+            self._watchdog.start_from_rest(self._time.steady_s())
         progress = Progress(spline, at_s, now_ns, self._rate)
         self._actuators.follow(goal, progress.hear)
         if not goal.start_ns:

@@ -16,13 +16,17 @@ COMMANDED_STEP_RAD = 0.03
 
 
 class MotionWatchdog:
-    """Make a new one whenever the arm starts from rest. Times are on the steady clock."""
+    """Make a new one after a halt. Times are on the steady clock."""
 
-    def __init__(self, joints: Sequence[str], limits: HardwareSettings, now_s: float) -> None:
+    def __init__(self, joints: Sequence[str], limits: HardwareSettings) -> None:
         self._joints, self._limits = joints, limits
-        self._goal_mark_s, self._goal_moved_at_s = -np.inf, now_s
+        self._goal_mark_s = self._goal_moved_at_s = -np.inf
         self._arm_mark: tuple[Floats, Floats] | None = None
-        self._arm_moved_at_s = now_s
+        self._due_to_move_s = 0.0
+
+    def start_from_rest(self, now_s: float) -> None:
+        """The arm's record goes on, or one that is stuck would pass as long as its goals were short."""
+        self._goal_moved_at_s = now_s
 
     def check_goal(self, now_s: float, along_s: float, grace_s: float) -> None:
         """`along_s` is the driver's progress, counted across joined goals."""
@@ -39,10 +43,11 @@ class MotionWatchdog:
                 f"over hardware.tracking_rad = {self._limits.tracking_rad:g}"
             )
         if self._arm_mark is None or np.abs(measured_rad - self._arm_mark[1]).max() > MEASURED_STEP_RAD:
-            self._arm_mark, self._arm_moved_at_s = (commanded_rad, measured_rad), now_s
-        stood_s = now_s - self._arm_moved_at_s
-        if (
-            stood_s > self._limits.stall_s
-            and np.abs(commanded_rad - self._arm_mark[0]).max() > COMMANDED_STEP_RAD
+            self._arm_mark = commanded_rad, measured_rad
+        asked_rad = np.abs(commanded_rad - self._arm_mark[0]).max()
+        if asked_rad <= 2 * MEASURED_STEP_RAD:
+            self._due_to_move_s = now_s
+        elif (
+            asked_rad > COMMANDED_STEP_RAD and (stood_s := now_s - self._due_to_move_s) > self._limits.stall_s
         ):
             raise ArmFault(f"the arm has not moved for {stood_s:.1f} s, though its command has")

@@ -20,6 +20,7 @@ from arm_harness.ros.clients import RosStudent, RosTeacher, SimulatedWorld
 from arm_harness.ros.convert import to_message
 from arm_harness.ros.operator import Operator
 from arm_harness.ros.report import report
+from arm_harness.ros.rviz import RvizPublisher
 from arm_harness.task import load_task
 from arm_harness.wire import to_fields
 
@@ -40,7 +41,7 @@ class ArbiterNode(HarnessNode):
         self._topics = {
             cls: self.publisher(getattr(msg, cls.__name__), event_topic(cls), 100) for cls in get_args(Event)
         }
-        self._listeners: list[Listener] = [self._publish]
+        self._listeners: list[Listener] = [self._publish, RvizPublisher(self)]
         self._seed: int | None = None
         if not self.autostart:
             self.serve_action(RunEpisode, "arbiter/run_episode", self._start_episode)

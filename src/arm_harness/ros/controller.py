@@ -1,6 +1,7 @@
 """The controller node: it gates and runs chunks, watches the arm at 20 Hz, and owns the one stop."""
 
 import contextlib
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -35,6 +36,7 @@ class ControllerNode(HarnessNode):
         self._held: Fault | None = Stopped("no episode has begun")
         """Set by any halt, and cleared only by `begin`, which plans afresh from the measured joints."""
         self._lateness_s: deque[float] = deque(maxlen=1200)
+        self._due_s = 0.0
         self._stopped = self.publisher(String, "stopped", LATCHED)
         self._set_latch(Stopped(DISARMED) if self.settings.hardware.enabled else None)
 
@@ -95,13 +97,19 @@ class ControllerNode(HarnessNode):
         return self._actuators.missing() or self._drive.missing()
 
     def _tick(self) -> None:
-        # The timer keeps its grid, so what is left of the period tells how late this call is.
-        self._lateness_s.append(TICK_S - self._timer.time_until_next_call() / 1e9)
+        now_s = time.monotonic()
+        self._lateness_s.append(late_s := now_s - (self._due_s or now_s))
+        self._due_s = now_s + self._timer.time_until_next_call() / 1e9
+        if self._held:
+            return
         try:
+            # A node that wakes from a freeze must not carry on with what it had decided before.
+            if late_s > self.settings.hardware.node_timeout_s:
+                raise ArmFault(f"the controller node stood still for {late_s:.1f} s")
+            if lost := self._peers.lost():
+                raise ArmFault(lost[1])
             self._actuators.watch()
             self._drive.watch()
-            if self._drive.moving and (lost := self._peers.lost()):
-                raise ArmFault(lost[1])
         except ArmFault as fault:
             self._trip(fault)
 
