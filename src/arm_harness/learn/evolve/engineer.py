@@ -1,0 +1,72 @@
+"""What an engineer is asked, and the built-in one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from arm_harness.harness.setup import Setup
+from arm_harness.learn.evolve.candidate import BOUNDED, FREE, Candidate, value_of
+from arm_harness.learn.evolve.grammar import extended
+from arm_harness.learn.evolve.lineage import Attempt
+from arm_harness.learn.evolve.packets import Packet
+from arm_harness.learn.evolve.policy import Situation, compose
+from arm_harness.learn.grpo import Softmax
+from arm_harness.teacher.contract import Usage
+
+DRAWS_A_CANDIDATE = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Commission:
+    """`packets` are from training seeds alone. `tried` has earlier candidates with their training scores."""
+
+    kind: Literal["patch", "settings"]
+    setup: Setup
+    current: Candidate
+    packets: Sequence[Packet]
+    tried: Sequence[Attempt]
+    count: int
+    rng: np.random.Generator
+
+
+class Engineer(Protocol):
+    def propose(self, commission: Commission) -> tuple[list[Candidate], Usage | None]:
+        """Candidates, valid or not, and what a model was paid for them."""
+
+
+class BuiltinEngineer:
+    """It adds one rule to the patch, or changes one setting, and repeats nothing that was tried."""
+
+    def __init__(self, policy: Softmax) -> None:
+        self._policy = policy
+
+    def propose(self, commission: Commission) -> tuple[list[Candidate], None]:
+        drawn = self._patches(commission) if commission.kind == "patch" else _settings(commission)
+        tried = {each.title for each in commission.tried}
+        fresh = {each.key: each for each in drawn if each.title not in tried}
+        fresh.pop(commission.current.key, None)
+        return list(fresh.values())[: commission.count], None
+
+    def _patches(self, commission: Commission) -> list[Candidate]:
+        current, situation = commission.current, Situation.of(commission.packets)
+        draws = range(commission.count * DRAWS_A_CANDIDATE)
+        rules = dict.fromkeys(compose(self._policy, situation, commission.rng)[0] for _ in draws)
+        return [
+            Candidate(patch=extended(current.patch, rule), changes=current.changes, title=str(rule))
+            for rule in list(rules)[: commission.count + len(commission.tried)]
+        ]
+
+
+def _settings(commission: Commission) -> list[Candidate]:
+    """Each setting's other values, and the guidance with one line left out."""
+    settings = commission.current.settings(commission.setup.settings)
+    knobs = dict(FREE) if settings.evolve.cost == "tokens" or settings.teacher.provider != "builtin" else {}
+    knobs |= BOUNDED if settings.mode.name in ("learned", "gates") else {}
+    changes: list[dict[str, Any]] = []
+    for key, values in knobs.items():
+        changes += [{key: value} for value in values if value != value_of(settings, key)]
+    lines = settings.teacher.guidance.splitlines()
+    changes += [{"teacher.guidance": "\n".join(lines[:i] + lines[i + 1 :])} for i in range(len(lines))]
+    return [commission.current.with_changes(changes[i]) for i in commission.rng.permutation(len(changes))]
