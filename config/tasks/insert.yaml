@@ -13,5 +13,5 @@ layout:
   y_m: [-0.175, 0.175]
   yaw_deg: 30
   gap_m: 0.06
-budgets: {steps: 450, calls: 120}
+budgets: {steps: 320, calls: 120}
 demonstrations: 40

@@ -11,5 +11,5 @@ layout:
   y_m: [-0.175, 0.175]
   yaw_deg: 30
   gap_m: 0.06
-budgets: {steps: 220, calls: 80}
+budgets: {steps: 180, calls: 80}
 demonstrations: 5

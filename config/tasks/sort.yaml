@@ -21,5 +21,5 @@ layout:
   y_m: [-0.175, 0.175]
   yaw_deg: 30
   gap_m: 0.055
-budgets: {steps: 1900, calls: 400}
-demonstrations: 20
+budgets: {steps: 1780, calls: 400}
+demonstrations: 8

@@ -14,5 +14,5 @@ layout:
   y_m: [-0.175, 0.175]
   yaw_deg: 30
   gap_m: 0.09
-budgets: {steps: 800, calls: 200}
-demonstrations: 30
+budgets: {steps: 720, calls: 200}
+demonstrations: 17
