@@ -9,7 +9,6 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial.transform import Rotation
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -48,10 +47,12 @@ class Pose:
 
     def turned(self, rotation_vectors: Floats) -> Floats:
         """The quaternions (N, 4) of this pose after each of (N, 3) turns about the base's axes."""
-        return quat_product(Rotation.from_rotvec(rotation_vectors).as_quat(), self.quat)
+        angles = np.sqrt((rotation_vectors**2).sum(axis=1, keepdims=True))
+        turns = np.hstack([rotation_vectors * np.sinc(angles / math.tau) / 2, np.cos(angles / 2)])
+        return quat_product(turns, self.quat)
 
 
-# These three run many times a tick, where scipy's Rotation costs ten times as much. A test compares them.
+# These run many times a tick, where scipy's Rotation costs ten times as much. A test compares them.
 def quat_matrix(quat: Floats) -> Floats:
     x, y, z, w = quat.tolist()
     s = 2.0 / (x * x + y * y + z * z + w * w)

@@ -12,8 +12,9 @@ import numpy as np
 from arm_harness.control.chunk import Chunk, Setpoint
 from arm_harness.geometry import Floats
 from arm_harness.harness import gates
-from arm_harness.harness.experience import Experience, Lesson, Lessons
+from arm_harness.harness.experience import MAX_STAGES, Experience, Leg, Lesson, Lessons
 from arm_harness.harness.features import SIZE, situation
+from arm_harness.harness.risk import BANDS, band
 from arm_harness.harness.stages import Match, Matcher
 from arm_harness.harness.trust import Record
 from arm_harness.observation import Observation
@@ -24,6 +25,8 @@ from arm_harness.teacher.replies import Verdict
 IDLE_M = 0.003
 GRIPPER_CHANGE_M = 0.005
 MIN_LENGTHS = 5
+DRAWS = 4096
+"""Random numbers are drawn for this many chunks at once, which is far cheaper than one by one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class Assessment:
     features: Floats
     tool_m: Floats
     match: Match
+    contact: bool
+    idle: bool
     trust: float
     gap: int
     gated: tuple[str, ...]
@@ -41,7 +46,7 @@ class Assessment:
 
 class Arbiter:
     def __init__(self, settings: Settings, experience: Experience, lessons: Lessons, seed: int) -> None:
-        self._settings, self._mode, self._experience, self._seed = settings, settings.mode, experience, seed
+        self._settings, self._mode, self._experience = settings, settings.mode, experience
         stages = experience.stages
         self._matcher = Matcher({name: stage.examples for name, stage in stages.items()})
         self._failures = np.array([each.features for each in experience.failures]).reshape(-1, SIZE)
@@ -51,24 +56,26 @@ class Arbiter:
             for name, stage in stages.items()
             if len(stage.lengths) >= MIN_LENGTHS
         }
+        self._safe_bands = experience.audits.safe_bands(settings.risk.max_share)
         self.lessons = lessons
         self.stage_names = list(stages)
         self.stage = ""
-        self._steps_in_stage = self._idle_chunks = self._proposals = 0
+        self._steps_in_stage = self._idle_chunks = self._decisions = 0
         self._unreviewed_steps = self._unreviewed_chunks = 0
         self._unconfirmed: int | None = None
+        self._audit_draws = keyed_rng(seed, "audit").random(DRAWS)
+        self._blind_draws = keyed_rng(seed, "random").random(DRAWS)
         # A fractional gap is kept on average by carrying the remainder from one review to the next.
         self._carry = keyed_rng(seed, "phase").random()
 
     def assess(self, observation: Observation, start: Setpoint, chunk: Chunk) -> Assessment:
+        """Changes nothing, so a proposal that is dropped leaves no trace."""
         trust = self._settings.trust
         features = situation(observation, start, chunk)
         match = self._matcher.match(features)
         record = self._records.get(match.stage, Record())
         gripper_changes = bool(np.abs(chunk.widths_m - start.width_m).max() > GRIPPER_CHANGE_M)
         idle = math.dist(chunk.positions_m[-1], start.tool.position_m) < IDLE_M and not gripper_changes
-        self._idle_chunks = self._idle_chunks + 1 if idle else 0
-        self._proposals += 1
         now = gates.Moment(
             self._settings.gates,
             self._experience.episodes,
@@ -78,16 +85,18 @@ class Arbiter:
             float(np.linalg.norm(self._failures - features, axis=1).min(initial=np.inf)),
             self._steps_in_stage,
             self._usual_steps.get(self.stage, math.inf),
-            self._idle_chunks,
+            (self._idle_chunks + 1) * idle,
             self._unreviewed_steps + chunk.steps,
             self._unreviewed_chunks + 1,
             record.gap(trust),
-            keyed_rng(self._seed, "audit", self._proposals).random(),
+            self._safe_bands < BANDS and band(match.likeness) >= self._safe_bands,
+            self._audit_draws[self._decisions % DRAWS],
         )
         gated = gates.reasons(now)
         reasons = gated if self._mode.name == "learned" else self._rival_reasons(now)
+        contact, bound = gates.contact(now), record.bound(trust)
         return Assessment(
-            features, start.tool.position_m, match, record.bound(trust), int(now.gap), gated, reasons
+            features, start.tool.position_m, match, contact, idle, bound, int(now.gap), gated, reasons
         )
 
     def _rival_reasons(self, now: gates.Moment) -> tuple[str, ...]:
@@ -95,55 +104,60 @@ class Arbiter:
         gap = math.floor(value + self._carry)
         if name == "gates":
             return gates.reasons(replace(now, gap=gap))
-        due = {
-            "always": True,
-            "never": False,
-            "interval": now.chunks_since_review >= gap,
-            "random": keyed_rng(self._seed, "random", self._proposals).random() < value,
-        }
-        return (name,) if due[name] else ()
+        if name == "interval":
+            due = now.chunks_since_review >= gap
+        elif name == "random":
+            due = self._blind_draws[self._decisions % DRAWS] < value
+        else:
+            due = name == "always"
+        return (name,) if due else ()
+
+    def decided(self, assessment: Assessment) -> None:
+        self._decisions += 1
+        self._idle_chunks = (self._idle_chunks + 1) * assessment.idle
 
     def released(self, steps: int) -> None:
-        """A chunk ran with no review. It earns its stage nothing."""
+        """A chunk runs with no review. It earns its stage nothing."""
         self._unreviewed_steps += steps
         self._unreviewed_chunks += 1
         self._steps_in_stage += steps
 
-    def reviewed(self, assessment: Assessment, verdict: Verdict, steps: int) -> None:
-        self._confirm(verdict)
+    def answered(self, stage: str, steps: int) -> None:
+        """A review that was due has been made, begun or replaced by a graph, so the gap starts again."""
         self._unreviewed_steps = self._unreviewed_chunks = 0
         self._carry = (self._carry + self._mode.value) % 1
-        self.enter(verdict.stage)
+        if stage != self.stage:
+            if self.stage:
+                self.lessons.lengths.append((self.stage, self._steps_in_stage))
+            self.stage, self._steps_in_stage = stage, 0
         self._steps_in_stage += steps
-        refused = verdict.decision in ("approve_prefix", "correct")
-        approved = not verdict.refuses and verdict.fits_goal
-        lesson = Lesson(
-            verdict.stage,
-            assessment.features,
-            assessment.tool_m,
-            verdict.contact,
-            approved,
-            False if refused else None,
-            verdict.evidence,
+
+    def judged(self, assessment: Assessment, verdict: Verdict, correction: tuple[Leg, ...]) -> None:
+        self._confirm(verdict)
+        if verdict.stage not in self.stage_names:
+            self.stage_names = [*self.stage_names, verdict.stage][-MAX_STAGES:]
+        if verdict.decision == "finish":
+            return
+        refused = verdict.decision != "approve"
+        self._unconfirmed = len(self.lessons.judged) if correction or not verdict.refuses else None
+        features, tool_m, ok = assessment.features, assessment.tool_m, False if refused else None
+        self.lessons.judged.append(
+            Lesson(verdict.stage, features, tool_m, verdict.contact, ok, verdict.evidence, correction)
         )
-        self._unconfirmed = len(self.lessons.judged) if approved else None
-        self.lessons.judged.append(lesson)
         if refused:
             # A refusal shortens the gap at once. Only later episodes profit from a success.
             record = self._records.get(verdict.stage, Record())
             self._records[verdict.stage] = record.after(False, self._settings.trust)
 
-    def enter(self, stage: str) -> None:
-        if stage != self.stage:
-            if self.stage:
-                self.lessons.lengths.append((self.stage, self._steps_in_stage))
-            self.stage, self._steps_in_stage = stage, 0
-        if stage not in self.stage_names:
-            self.stage_names.append(stage)
-
     def _confirm(self, verdict: Verdict) -> None:
-        """The last approved chunk gets the outcome that this review reports."""
-        if self._unconfirmed is not None and verdict.last_outcome != "unknown":
-            judged = self.lessons.judged
-            ok = verdict.last_outcome == "ok"
-            judged[self._unconfirmed] = replace(judged[self._unconfirmed], ok=ok, evidence=verdict.evidence)
+        """This review reports how the last approved chunk, or the last correction, turned out."""
+        index, self._unconfirmed = self._unconfirmed, None
+        if index is None or verdict.last_outcome == "unknown":
+            return
+        lesson = self.lessons.judged[index]
+        if lesson.correction:
+            self.lessons.judged[index] = replace(lesson, mended=not verdict.refuses)
+        else:
+            self.lessons.judged[index] = replace(
+                lesson, ok=verdict.last_outcome == "ok", evidence=verdict.evidence
+            )

@@ -26,7 +26,7 @@ class Episode:
 
     def __init__(self, setup: Setup, parts: Parts, seed: int, listeners: Sequence[Listener]) -> None:
         self.setup, self.settings, self.seed = setup, setup.settings, seed
-        self._parts, self._listeners = parts, listeners
+        self._parts, self.listeners = parts, listeners
         self.calls = Calls(setup, parts.teacher, self.emit)
         self.workspace = Workspace(setup.settings.workspace)
         self.steps_by_source: Counter[str] = Counter(dict.fromkeys(SOURCES, 0))
@@ -62,7 +62,7 @@ class Episode:
         return self.ticks * TICK_S + self.waited_s
 
     def emit(self, event: Event) -> None:
-        for listener in self._listeners:
+        for listener in self.listeners:
             listener(event)
 
     def next_id(self, kind: str) -> int:
@@ -85,7 +85,9 @@ class Episode:
         self.action = self._parts.student.infer(observation)
         if not len(self.action.widths_m):
             raise StudentError("the student proposed an empty chunk")
-        chunk = self.setup.generator.from_action(self.action, self.setpoint, self.next_id("chunk"), observation.id)
+        chunk = self.setup.generator.from_action(
+            self.action, self.setpoint, self.next_id("chunk"), observation.id
+        )
         self.emit(Proposal(chunk))
         return chunk
 
@@ -141,7 +143,9 @@ class Episode:
         path = self.setup.generator.from_motions(motions, self.setpoint, measured)
         for first in range(0, path.steps, chunk_steps)[:max_chunks]:
             seen = self._ids["observation"]
-            chunk = path.chunk(first, first + chunk_steps, self.next_id("chunk"), source, seen, self.setpoint.tick)
+            chunk = path.chunk(
+                first, first + chunk_steps, self.next_id("chunk"), source, seen, self.setpoint.tick
+            )
             if self.execute(chunk, basis).refusal:
                 break
         self.brake()

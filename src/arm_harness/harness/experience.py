@@ -1,15 +1,22 @@
 """What has been learned about one setup, and how an episode's lessons change it. Every part is bounded."""
 
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
 from arm_harness.geometry import Floats
+from arm_harness.harness.risk import Audit, AuditBook
 from arm_harness.harness.stages import Example, reach, thinned
 from arm_harness.harness.trust import Record
 from arm_harness.settings.review import TrustSettings
 
+Leg: TypeAlias = tuple[float, float, float, float, float]
+"""One motion of a correction, relative to the tool: x, y, z, a turn, and a gripper width or -1."""
+
 MAX_STAGES = 32
+MAX_LEGS = 8
+MAX_RETIRED = 64
 MAX_LENGTHS = 40
 MAX_EVIDENCE_CHARS = 160
 SUCCESSES_TO_RETIRE = 2
@@ -28,11 +35,15 @@ class Stage:
 
 @dataclass(eq=False)
 class Failure:
+    """`mended_by` is the correction, if the next review found all well."""
+
     stage: str
     features: Floats
     tool_m: Floats
     evidence: str
     successes: int = 0
+    episode: int = 0
+    mended_by: tuple[Leg, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +54,10 @@ class Lesson:
     features: Floats
     tool_m: Floats
     contact: bool
-    approved: bool
     ok: bool | None
     evidence: str = ""
+    correction: tuple[Leg, ...] = ()
+    mended: bool = False
 
 
 @dataclass
@@ -54,13 +66,19 @@ class Lessons:
 
     judged: list[Lesson] = field(default_factory=list)
     lengths: list[tuple[str, int]] = field(default_factory=list)
+    audits: list[Audit] = field(default_factory=list)
+    retired: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Experience:
+    """`retired` has the episode in which each learned node last failed an audit."""
+
     episodes: int = 0
     stages: dict[str, Stage] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
+    audits: AuditBook = field(default_factory=AuditBook)
+    retired: dict[str, int] = field(default_factory=dict)
 
     def learn(self, lessons: Lessons, settings: TrustSettings) -> None:
         reaches = {name: reach(stage.examples) for name, stage in self.stages.items() if stage.examples}
@@ -68,13 +86,19 @@ class Experience:
             stage = self._stage(lesson.stage)
             if lesson.ok is not None:
                 stage.record = stage.record.after(lesson.ok, settings)
-            if lesson.ok is False:
-                evidence = lesson.evidence[:MAX_EVIDENCE_CHARS]
-                self.failures.append(Failure(lesson.stage, lesson.features, lesson.tool_m, evidence))
-            elif lesson.approved:
-                stage.examples.append(Example(lesson.features, lesson.contact, self.episodes))
             if lesson.ok:
+                stage.examples.append(Example(lesson.features, lesson.contact, self.episodes))
                 self._retire_near(lesson, RETIRE_RADIUS * reaches.get(lesson.stage, 0.0))
+            elif lesson.ok is False:
+                evidence = lesson.evidence[:MAX_EVIDENCE_CHARS]
+                remedy = lesson.correction if lesson.mended and len(lesson.correction) <= MAX_LEGS else ()
+                self.failures.append(
+                    Failure(lesson.stage, lesson.features, lesson.tool_m, evidence, 0, self.episodes, remedy)
+                )
+        for audit in lessons.audits:
+            self.audits.add(audit)
+        retired = self.retired | dict.fromkeys(lessons.retired, self.episodes)
+        self.retired = dict(sorted(retired.items(), key=lambda item: item[1])[-MAX_RETIRED:])
         for name, steps in lessons.lengths:
             if name in self.stages:
                 self.stages[name].lengths = [*self.stages[name].lengths, steps][-MAX_LENGTHS:]

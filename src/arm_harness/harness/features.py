@@ -15,20 +15,26 @@ from arm_harness.observation import Observation
 FEATURE_VERSION = 1
 THUMBNAIL_PX = 6
 THUMBNAIL_WEIGHT = 1.0
+WIDTH_SCALE_M, START_WIDTH_SCALE_M, END_WIDTH_SCALE_M = 0.02, 0.04, 0.06
+HEIGHT_SCALE_M, END_HEIGHT_SCALE_M = 0.03, 0.02
 SIZE = 9 + THUMBNAIL_PX**2
 
 
 def situation(observation: Observation, start: Setpoint, chunk: Chunk) -> Floats:
-    start_m, middle_m, end_m = start.tool.position_m, chunk.positions_m[chunk.steps // 2], chunk.positions_m[-1]
+    start_m, middle_m, end_m = (
+        start.tool.position_m,
+        chunk.positions_m[chunk.steps // 2],
+        chunk.positions_m[-1],
+    )
     per_ten_steps = 10 / chunk.steps
     first_m, second_m = (middle_m - start_m) * per_ten_steps, (end_m - middle_m) * per_ten_steps
     vector = np.empty(SIZE)
     vector[:9] = (
-        observation.arm.width_m / 0.02,
-        start.width_m / 0.04,
-        chunk.widths_m[-1] / 0.06,
-        start_m[2] / 0.02,
-        end_m[2] / 0.04,
+        observation.arm.width_m / WIDTH_SCALE_M,
+        start.width_m / START_WIDTH_SCALE_M,
+        chunk.widths_m[-1] / END_WIDTH_SCALE_M,
+        start_m[2] / HEIGHT_SCALE_M,
+        end_m[2] / END_HEIGHT_SCALE_M,
         math.hypot(*first_m[:2]) / 0.02,
         math.hypot(*second_m[:2]) / 0.02,
         first_m[2] / 0.015,
@@ -36,6 +42,24 @@ def situation(observation: Observation, start: Setpoint, chunk: Chunk) -> Floats
     )
     vector[9:] = _thumbnail(observation).ravel() * THUMBNAIL_WEIGHT
     return vector
+
+
+def width_m(features: Floats) -> Floats:
+    """The measured gripper width, of one situation or of many."""
+    return features[..., 0] * WIDTH_SCALE_M
+
+
+def height_m(features: Floats) -> Floats:
+    return features[..., 3] * HEIGHT_SCALE_M
+
+
+def kind(features: Floats) -> str:
+    """What the proposal does with the gripper, which way it goes, or both."""
+    grip_m = features[2] * END_WIDTH_SCALE_M - features[1] * START_WIDTH_SCALE_M
+    if abs(grip_m) > 0.005:
+        return "opening" if grip_m > 0 else "closing"
+    rise_m = features[4] * END_HEIGHT_SCALE_M - features[3] * HEIGHT_SCALE_M
+    return "rising" if rise_m > 0.01 else "descending" if rise_m < -0.01 else "level"
 
 
 def _thumbnail(observation: Observation) -> Floats:

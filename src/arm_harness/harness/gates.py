@@ -26,6 +26,8 @@ class Moment:
     chunks_since_review: int
     """With this proposal."""
     gap: float
+    over_dial: bool
+    """Whether audits of chunks this unlike the examples put the share of faults over the risk dial."""
     audit_draw: float
 
 
@@ -61,6 +63,10 @@ def routine(now: Moment) -> bool:
     return now.chunks_since_review >= now.gap
 
 
+def risk(now: Moment) -> bool:
+    return now.over_dial
+
+
 def audit(now: Moment) -> bool:
     return now.audit_draw < now.settings.audit_rate
 
@@ -74,6 +80,7 @@ GATES: tuple[Callable[[Moment], bool], ...] = (
     near_failure,
     step_cap,
     routine,
+    risk,
     audit,
 )
 

@@ -16,9 +16,9 @@ from arm_harness.harness.loop import Supervisor
 from arm_harness.harness.parts import Outcome, Parts
 from arm_harness.harness.setup import Setup
 from arm_harness.harness.store import Store
-from arm_harness.programs.patch_hooks import load_hooks
 from arm_harness.programs.doors import door_source
 from arm_harness.programs.frozen import Freezer
+from arm_harness.programs.patch_hooks import load_hooks
 from arm_harness.workspace.library import Library
 from arm_harness.workspace.state import Workspace
 
@@ -34,7 +34,9 @@ class Runner:
         self._library = Library.of(setup)
         self._known = self._library.lessons()
 
-    def run(self, seed: int, listeners: Sequence[Listener] = (), source: CommandSource | None = None) -> Result:
+    def run(
+        self, seed: int, listeners: Sequence[Listener] = (), source: CommandSource | None = None
+    ) -> Result:
         """One episode. A Fault ends it and is reported in the result, not raised."""
         started_s, settings = time.monotonic(), self._settings
         if not settings.frozen:
@@ -48,7 +50,7 @@ class Runner:
             episode.emit(Started(self._setup.task.name, seed, failures_m))
             lessons = Lessons()
             ending = self._drive(episode, source or self._door or self._source(self._experience, lessons))
-            if lessons.judged and not settings.frozen:
+            if episode.calls.count and lessons != Lessons() and not settings.frozen:
                 self._store.change(self._key, lambda stored: stored.learn(lessons, settings.trust))
             result = _result(episode, ending, self._outcome(ending), time.monotonic() - started_s, folder)
             episode.emit(result)
@@ -101,7 +103,9 @@ class Runner:
         return Outcome(False, detail="not measured")
 
 
-def _result(episode: Episode, ending: EpisodeOver | Fault, outcome: Outcome, wall_s: float, folder: str) -> Result:
+def _result(
+    episode: Episode, ending: EpisodeOver | Fault, outcome: Outcome, wall_s: float, folder: str
+) -> Result:
     faulted, calls = isinstance(ending, Fault), episode.calls
     return Result(
         task=episode.setup.task.name,

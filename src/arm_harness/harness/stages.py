@@ -9,15 +9,15 @@ from scipy.spatial.distance import cdist
 from arm_harness.geometry import Floats
 from arm_harness.harness.features import SIZE
 
-FAMILIAR_PERCENTILE = 95
-MARGIN = 1.15
+FAMILIAR_PERCENTILE = 98
+MARGIN = 1.08
 """A second stage that is nearer than this many times the first makes the match ambiguous."""
 MIN_CALIBRATION = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A situation in which the teacher approved the proposal."""
+    """A situation in which the teacher approved the proposal, and later found that it went well."""
 
     features: Floats
     contact: bool

@@ -9,7 +9,7 @@ from arm_harness.errors import BadInput, one_line
 from arm_harness.harness.experience import Experience
 from arm_harness.harness.stored import dump_experience, parse_experience
 
-STORE_VERSION = 1
+STORE_VERSION = 2
 APPLICATION_ID = 0x41524D48
 FILE_NAME = "experience.sqlite3"
 LOCK_WAIT_S = 30.0
@@ -28,7 +28,11 @@ class Store:
 
     def keys(self) -> list[str]:
         with self._reading() as database:
-            return [row[0] for row in database.execute("SELECT key FROM experience ORDER BY key")] if database else []
+            return (
+                [row[0] for row in database.execute("SELECT key FROM experience ORDER BY key")]
+                if database
+                else []
+            )
 
     def load(self, key: str) -> Experience:
         with self._reading() as database:
@@ -73,7 +77,7 @@ class Store:
             if not self._is_ours(database):
                 database.execute("CREATE TABLE experience (key TEXT PRIMARY KEY, body TEXT NOT NULL)")
                 database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                database.execute(f"PRAGMA user_version = {STORE_VERSION}")
+            database.execute(f"PRAGMA user_version = {STORE_VERSION}")
             yield database
             database.execute("COMMIT")
 

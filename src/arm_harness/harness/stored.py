@@ -4,11 +4,29 @@ from base64 import b64decode, b64encode
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    ValidationError,
+    model_validator,
+)
 
 from arm_harness.geometry import Floats
-from arm_harness.harness.experience import MAX_LENGTHS, MAX_STAGES, Experience, Failure, Stage
+from arm_harness.harness.experience import (
+    MAX_LEGS,
+    MAX_LENGTHS,
+    MAX_RETIRED,
+    MAX_STAGES,
+    Experience,
+    Failure,
+    Leg,
+    Stage,
+)
 from arm_harness.harness.features import SIZE
+from arm_harness.harness.risk import BANDS, AuditBook
 from arm_harness.harness.stages import Example
 from arm_harness.harness.trust import Record
 
@@ -55,12 +73,19 @@ class _Failure(_Model):
     tool_m: tuple[float, float, float]
     evidence: str
     successes: int
+    episode: int = 0
+    mended_by: tuple[Leg, ...] = Field((), max_length=MAX_LEGS)
 
 
 class _Experience(_Model):
     episodes: int = Field(ge=0)
     stages: dict[str, _Stage] = Field(max_length=MAX_STAGES)
     failures: list[_Failure] = Field(max_length=1024)
+    # Format 1 has none of the fields that have defaults.
+    audits: list[tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]] = Field(
+        [(0.0, 0.0, 0.0)] * BANDS, min_length=BANDS, max_length=BANDS
+    )
+    retired: dict[str, int] = Field({}, max_length=MAX_RETIRED)
 
 
 def dump_experience(experience: Experience) -> str:
@@ -77,7 +102,13 @@ def dump_experience(experience: Experience) -> str:
         _Failure(**vars(each) | {"features": _pack(each.features), "tool_m": each.tool_m.tolist()})
         for each in experience.failures
     ]
-    return _Experience(episodes=experience.episodes, stages=stages, failures=failures).model_dump_json()
+    return _Experience(
+        episodes=experience.episodes,
+        stages=stages,
+        failures=failures,
+        audits=experience.audits.sums.tolist(),
+        retired=experience.retired,
+    ).model_dump_json()
 
 
 def parse_experience(text: str) -> Experience:
@@ -96,7 +127,7 @@ def parse_experience(text: str) -> Experience:
         for name, stage in stored.stages.items()
     }
     failures = [
-        Failure(each.stage, _unpack(each.features), np.array(each.tool_m), each.evidence, each.successes)
+        Failure(**vars(each) | {"features": _unpack(each.features), "tool_m": np.array(each.tool_m)})
         for each in stored.failures
     ]
-    return Experience(stored.episodes, stages, failures)
+    return Experience(stored.episodes, stages, failures, AuditBook(np.array(stored.audits)), stored.retired)

@@ -18,8 +18,8 @@ Locate: TypeAlias = Callable[[str], Placement | None]
 FINGERTIP_M = 0.008
 GRASP_DEPTH_M = 0.02
 CLEARANCE_M = 0.03
-NEAR_M = 0.04
-"""One chunk at the demonstrations' speed. A stage of contact starts this far before anything can touch."""
+NEAR_M = 0.01
+"""A chunk that comes this near to where parts can touch belongs to a stage of contact."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +43,12 @@ class Aim:
     last: bool = False
     must_open: bool = False
 
-    def stage(self, tool_m: Floats) -> str:
+    def stage(self, path_m: Floats) -> str:
+        """For a chunk with these (N, 3) positions."""
         if self.last:
             return "carry" if self.holding else "retreat"
-        if math.dist(tool_m, self.target_m) < self.engage_m + NEAR_M:
+        offsets_m = path_m - self.target_m
+        if ((np.hypot(*offsets_m[:, :2].T) < 0.03) & (offsets_m[:, 2] < self.engage_m + NEAR_M)).any():
             return "place" if self.holding else "grasp"
         return "carry" if self.holding else "approach"
 
@@ -165,7 +167,9 @@ def _pick(brief: Brief, index: int, at: Placement, width_m: float, safe_z_m: flo
     )
 
 
-def _deliver(brief: Brief, index: int, at: Placement, target_at: Placement, tool: Pose, safe_z_m: float) -> Aim:
+def _deliver(
+    brief: Brief, index: int, at: Placement, target_at: Placement, tool: Pose, safe_z_m: float
+) -> Aim:
     goal = brief.goals[index]
     thing = brief.thing(goal.thing)
     grip_m = tool.position_m - at.position_m

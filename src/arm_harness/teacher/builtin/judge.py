@@ -36,7 +36,9 @@ def object_to(chunk: Chunk, aim: Aim, start: Pose, closed: bool, open_width_m: f
     for step, (aside_m, height_m) in enumerate(zip(asides_m.tolist(), heights_m.tolist(), strict=True)):
         position_m = chunk.positions_m[step]
         aligned = aside_m <= aim.tolerance_m and abs(wrap(turns_rad[step])) <= aim.yaw_tolerance_rad
-        where = f"{aside_m * 1000:.0f} mm beside and {height_m * 1000:.0f} mm above where {aim.subject} needs it"
+        where = (
+            f"{aside_m * 1000:.0f} mm beside and {height_m * 1000:.0f} mm above where {aim.subject} needs it"
+        )
         shut = bool(chunk.widths_m[step] < open_width_m / 2)
         if shut != aim.holding and not acted:
             if aim.last or aim.must_open or not aligned or height_m > aim.slack_m:
@@ -49,11 +51,19 @@ def object_to(chunk: Chunk, aim: Aim, start: Pose, closed: bool, open_width_m: f
             return Objection(step, f"it presses down, {where}")
         if descending and not aligned and not acted and height_m < aim.engage_m + 0.002:
             return Objection(step, f"it comes down {where}")
-        if far and position_m[2] < aim.safe_z_m - SWEEP_MARGIN_M and math.dist(position_m[:2], start_m[:2]) > 0.02:
+        if (
+            far
+            and position_m[2] < aim.safe_z_m - SWEEP_MARGIN_M
+            and math.dist(position_m[:2], start_m[:2]) > 0.02
+        ):
             return Objection(step, "it sweeps sideways among the objects")
     before_m, after_m = _way_to_go(aim, start_m), _way_to_go(aim, chunk.positions_m[-1])
     opens_again = closed and not aim.holding and not shut
-    if acted or opens_again or before_m - after_m >= min(PROGRESS_M_PER_STEP * chunk.steps, before_m / 3 + 0.001):
+    if (
+        acted
+        or opens_again
+        or before_m - after_m >= min(PROGRESS_M_PER_STEP * chunk.steps, before_m / 3 + 0.001)
+    ):
         return None
     return Objection(0, f"it makes no progress, ending {where}")
 

@@ -8,7 +8,6 @@ weighted least squares, and the best one wins.
 import math
 from functools import lru_cache
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -53,14 +52,17 @@ class Perception:
 
     def _fit(self, thing: Thing) -> Placement:
         index = self._brief.things.index(thing)
-        rough_m = self._rough[index]
-        planes = [self._planes(blob, index) for blob in self._blobs[thing.name]]
+        blobs = self._blobs[thing.name]
+        # A weak pull towards the rough position keeps a half-hidden thing from sliding along a ray.
+        rough_m, spread_m = self._rough[index], np.full(3, 0.03)
+        if len(blobs) == 1 and math.dist(rough_m, blobs[0].image.base_from_camera.position_m) > 2 * NEAR_M:
+            rough_m, spread_m[2] = self._resting(thing), 0.001
+        planes = [self._planes(blob, index) for blob in blobs]
         normals, offsets, sigmas, sure = (np.concatenate(each) for each in zip(*planes, strict=True))
         reach, yaws, upright = _reach(thing, normals)
         rows = normals / sigmas[:, None]
         wanted = (offsets[:, None] - normals @ rough_m[:, None] - reach) / sigmas[:, None]
-        # A weak pull towards the rough position keeps a half-hidden thing from sliding along a ray.
-        prior = np.eye(3) / 0.03**2
+        prior = np.diag(spread_m**-2)
         weights = np.where(sure, 1.0, 0.1)
         for _ in range(6):
             weighted = rows * weights[:, None]
@@ -72,10 +74,27 @@ class Perception:
             weights = trust[:, best] / (1 + beyond[:, best] ** 2 / 4)
         return Placement(rough_m + shifts[:, best], float(yaws[best]), bool(upright[best]))
 
+    def _resting(self, thing: Thing) -> Floats:
+        """One distant view gives no depth, so the thing is taken to rest on its target or on the table."""
+        blobs, half_m = self._blobs[thing.name], thing.size_m[2] / 2
+        for earlier, goal in enumerate(self._brief.goals):
+            mutual = any(each.thing == goal.target for each in self._brief.goals[earlier:])
+            if (
+                goal.thing == thing.name
+                and goal.relation == "on"
+                and not mutual
+                and (under := self(goal.target))
+            ):
+                target = self._brief.thing(goal.target)
+                position_m = triangulate(blobs, under.position_m[2] + target.size_m[2] / 2 + half_m)
+                if math.dist(position_m[:2], under.position_m[:2]) < 0.7 * target.size_m[0]:
+                    return position_m
+        return triangulate(blobs, half_m)
+
     def _planes(self, blob: Blob, index: int) -> tuple[Floats, Floats, Floats, NDArray[np.bool_]]:
         """Outward normals, their offsets and noise, and whether each is surely the thing's own edge."""
         camera = blob.image.base_from_camera
-        hull = cv2.convexHull(blob.pixels)[:, 0]
+        hull = blob.hull()[:, 0]
         outermost = hull[np.argmax(hull @ _DIRECTIONS.T, axis=0)]
         lines = np.column_stack([_DIRECTIONS, -(outermost * _DIRECTIONS).sum(axis=1) - EDGE_PX])
         normals = lines @ blob.image.intrinsics @ camera.rotation.T

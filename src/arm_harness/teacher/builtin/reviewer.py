@@ -4,17 +4,20 @@ import zlib
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+
 from arm_harness.control.primitives import MoveBy
 from arm_harness.geometry import Pose
 from arm_harness.rng import keyed_rng
 from arm_harness.teacher.builtin.aim import Aim, Lost, take_aim
 from arm_harness.teacher.builtin.drive import drive
+from arm_harness.teacher.builtin.graph import stage_graph
 from arm_harness.teacher.builtin.hints import detour, hinted_objection, sharpened
 from arm_harness.teacher.builtin.judge import object_to
 from arm_harness.teacher.builtin.memory import Chooser, Memory, by_rule
 from arm_harness.teacher.builtin.perception import Perception
 from arm_harness.teacher.builtin.route import route
-from arm_harness.teacher.replies import Reply, Verdict
+from arm_harness.teacher.replies import Graph, Reply, Verdict
 from arm_harness.teacher.request import Request
 
 BLOCKED_M = 0.006
@@ -38,15 +41,23 @@ class BuiltinReviewer:
         verdict = _lost(aim) if isinstance(aim, Lost) else _review(request, aim)
         if request.checkpoints:
             verdict = replace(verdict, checkpoint=request.checkpoints[-1].id)
-        rng = keyed_rng(zlib.crc32(arm.joints_rad.tobytes()), "teacher error") if self._error_rate else None
-        if rng is None or rng.random() >= self._error_rate:
-            return verdict
-        if verdict.decision == "approve":
-            stray = MoveBy(*rng.uniform(-0.015, 0.015, size=2).tolist(), 0.005)
-            return replace(verdict, fits_goal=False, decision="correct", correction=(stray,))
-        return replace(
-            verdict, last_outcome="ok", fits_goal=True, decision="approve", correction=(), prefix_steps=0
-        )
+        if self._error_rate:
+            rng = keyed_rng(zlib.crc32(arm.joints_rad.tobytes()), "teacher error")
+            if rng.random() < self._error_rate:
+                return _mistaken(verdict, rng)
+        if "graph" in request.accepts and verdict.contact and not verdict.refuses and isinstance(aim, Aim):
+            return Graph(verdict, stage_graph(request.brief, sharpened(aim, request.hints)))
+        return verdict
+
+
+def _mistaken(verdict: Verdict, rng: np.random.Generator) -> Verdict:
+    """An approval becomes a needless, wrong correction, and anything else an approval."""
+    if verdict.decision == "approve":
+        stray = MoveBy(*rng.uniform(-0.015, 0.015, size=2).tolist(), 0.005)
+        return replace(verdict, fits_goal=False, decision="correct", correction=(stray,))
+    return replace(
+        verdict, last_outcome="ok", fits_goal=True, decision="approve", correction=(), prefix_steps=0
+    )
 
 
 def commanded(request: Request) -> tuple[Pose, bool]:
@@ -65,7 +76,7 @@ def _lost(lost: Lost) -> Verdict:
 def _review(request: Request, aim: Aim) -> Verdict:
     assert request.proposal is not None
     start, closed = commanded(request)
-    stage = aim.stage(start.position_m)
+    stage = aim.stage(request.proposal.positions_m)
     contact = stage in ("grasp", "place")
     if aim.last and start.position_m[2] > aim.target_m[2] - aim.slack_m and closed == aim.holding:
         return Verdict(stage, False, "ok", True, "every goal is met", "finish")

@@ -30,7 +30,7 @@ def route(brief: Brief, aim: Aim, tool: Pose, closed: bool) -> list[Motion]:
         clear_z_m = aim.safe_z_m if aside_m > FAR_M else goal_z_m + aim.engage_m + 0.008
         # Open fingers that straddle the thing have room to shift by the tolerance without rising.
         beside = aside_m < aim.tolerance_m * 1.3 and not aim.holding
-        if z_m < clear_z_m - 0.006 and not beside:
+        if z_m < clear_z_m - (0.022 if aside_m > FAR_M else 0.006) and not beside:
             legs.append(MoveTo(x_m, y_m, clear_z_m))
         over_z_m = z_m if beside and z_m < clear_z_m else clear_z_m
         legs.append(MoveTo(goal_x_m, goal_y_m, over_z_m, aim.yaw_rad, 0.2))

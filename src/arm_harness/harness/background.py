@@ -1,0 +1,59 @@
+"""The one review that may be under way while the arm goes on."""
+
+from dataclasses import dataclass
+
+from arm_harness.harness.calls import Pending
+from arm_harness.harness.episode import Episode
+from arm_harness.harness.routing import Route
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
+
+
+@dataclass(frozen=True)
+class _UnderWay:
+    route: Route
+    pending: Pending
+    due_s: float
+    from_step: int
+
+
+class Background:
+    """In lockstep the answer arrives after the modelled latency, however soon it really does."""
+
+    def __init__(self, episode: Episode) -> None:
+        self._episode = episode
+        self._review: _UnderWay | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._review is not None
+
+    def start(self, route: Route, request: Request) -> None:
+        episode = self._episode
+        pending = episode.calls.submit(request, route.reasons[0])
+        due_s = episode.robot_time_s + episode.settings.teacher.latency_s
+        self._review = _UnderWay(route, pending, due_s, episode.steps)
+
+    def must_wait(self, route: Route) -> bool:
+        """Whether this proposal is one that may not run before the verdict."""
+        if self._review is None:
+            return False
+        unjudged_steps = self._episode.steps - self._review.from_step + route.proposal.chunk.steps
+        over_cap = unjudged_steps > self._episode.settings.gates.max_unreviewed_steps
+        return over_cap or route.assessment.contact or route.way == "review" or route.audited
+
+    def collect(self, *, wait: bool) -> tuple[Route, Reply] | None:
+        """With `wait`, the arm brakes and stands until the answer has come."""
+        episode, review = self._episode, self._review
+        if review is None:
+            return None
+        if wait:
+            episode.brake()
+            episode.waited_s += max(review.due_s - episode.robot_time_s, 0.0)
+        elif episode.setup.lockstep and episode.robot_time_s < review.due_s:
+            return None
+        reply = episode.calls.collect(review.pending, wait=wait or episode.setup.lockstep)
+        if reply is None:
+            return None
+        self._review = None
+        return review.route, reply

@@ -1,0 +1,92 @@
+"""The share of released chunks that are faults, estimated from audits, and the dial that bounds it.
+
+An audit that had probability p of being made stands for 1/p chunks. The interval is Wilson's, on the
+effective number of audits that those weights leave.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from arm_harness.geometry import Floats
+from arm_harness.harness.trust import wilson_interval
+
+BANDS = 10
+"""Audits are kept by how unlike the stage's examples the chunk was, from 0 to 1, in this many bands."""
+FADE = 0.999
+DIAL_Z = 1.0
+"""The dial bounds the estimate plus this many standard errors. At 0 it would be met half of the time."""
+_SCALE = 1000
+
+
+@dataclass(frozen=True)
+class Audit:
+    likeness: float
+    probability: float
+    fault: bool
+
+    def tallies(self) -> dict[str, int]:
+        """Whole numbers, which add up over episodes into what `estimate_from_tallies` needs."""
+        weight = 1 / self.probability
+        return {
+            "audits": 1,
+            "audit_faults": int(self.fault),
+            "audit_weight": round(_SCALE * weight),
+            "audit_fault_weight": round(_SCALE * weight) * self.fault,
+            "audit_square_weight": round(_SCALE * weight**2),
+        }
+
+
+@dataclass(frozen=True)
+class Estimate:
+    share: float
+    low: float
+    high: float
+    effective_audits: float
+
+    def __str__(self) -> str:
+        return f"{self.share:.1%} (95% interval {self.low:.1%} to {self.high:.1%})"
+
+
+def _estimate(weight: float, fault_weight: float, square_weight: float, z: float = 1.96) -> Estimate:
+    if weight <= 0 or square_weight <= 0:
+        return Estimate(0.0, 0.0, 1.0, 0.0)
+    share, effective = fault_weight / weight, weight**2 / square_weight
+    return Estimate(share, *wilson_interval(share * effective, effective, z), effective)
+
+
+def estimate_from_tallies(episodes: Iterable[Mapping[str, int]]) -> Estimate:
+    names = ("audit_weight", "audit_fault_weight", "audit_square_weight")
+    sums = (
+        np.array([[tallies.get(name, 0) for name in names] for tallies in episodes])
+        .reshape(-1, 3)
+        .sum(axis=0)
+    )
+    return _estimate(*(sums / _SCALE).tolist())
+
+
+def band(likeness: float) -> int:
+    return int(min(likeness * BANDS, BANDS - 1))
+
+
+@dataclass
+class AuditBook:
+    """For each band: the faded sums of weights, of the faults' weights, and of squared weights."""
+
+    sums: Floats = field(default_factory=lambda: np.zeros((BANDS, 3)))
+
+    def add(self, audit: Audit) -> None:
+        weight = 1 / audit.probability
+        self.sums *= (FADE, FADE, FADE**2)
+        self.sums[band(audit.likeness)] += (weight, weight * audit.fault, weight**2)
+
+    def estimate(self, bands: int = BANDS) -> Estimate:
+        return _estimate(*self.sums[:bands].sum(axis=0).tolist())
+
+    def safe_bands(self, max_share: float | None) -> int:
+        """How many bands, from the most familiar, can be released within the dial. With no audits, none."""
+        if max_share is None:
+            return BANDS
+        totals = enumerate(self.sums.cumsum(axis=0).tolist(), start=1)
+        return max((n for n, (w, f, s) in totals if _estimate(w, f, s, DIAL_Z).high <= max_share), default=0)
