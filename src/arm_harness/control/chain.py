@@ -31,6 +31,11 @@ class Chain:
         return joints_rad if self.is_plain else self.coupling @ joints_rad + self._offsets
 
 
+def carrier(frame: pin.Frame) -> int:
+    """The number of the joint that moves the frame, or 0. Pinocchio 3 renamed the attribute."""
+    return int(frame.parentJoint if hasattr(frame, "parentJoint") else frame.parent)
+
+
 def _model(robot: Robot) -> pin.Model:
     description, moving = robot.description, {joint.name: joint for joint in robot.chain()}
     # Only frames are handed over. Pinocchio's parser refuses, over several lines, much that we never use.
@@ -50,6 +55,6 @@ def _model(robot: Robot) -> pin.Model:
     base_from_root = model.frames[model.getFrameId(robot.base_frame, pin.BODY)].placement.inverse()
     model.jointPlacements[1] = base_from_root * model.jointPlacements[1]
     for frame in model.frames:
-        if frame.parentJoint == 0:
+        if carrier(frame) == 0:
             frame.placement = base_from_root * frame.placement
     return model

@@ -9,15 +9,14 @@ the one that measuring everything would give.
 from dataclasses import dataclass
 from itertools import combinations
 
-import coal
 import numpy as np
 import pinocchio as pin
-from scipy.spatial.transform import Rotation
 
-from arm_harness.control.chain import Chain
+from arm_harness.control.chain import Chain, carrier
 from arm_harness.control.chunk import Refusal
+from arm_harness.control.description import rpy_quat
 from arm_harness.control.robot import Robot
-from arm_harness.control.solids import Solid, box, link_solids
+from arm_harness.control.solids import Solid, box, coal, link_solids
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats, Pose
 
@@ -61,14 +60,18 @@ class Clearance:
         unsure = self._unsure(joints_rad)
         refusal = None
         # From the end backwards: what is measured there also vouches for the start of the next chunk.
-        while len(rows := np.flatnonzero(unsure.any(axis=1))):
+        while len(rows := unsure.nonzero()[0]):
             row = int(rows[-1])
-            pairs = np.flatnonzero(unsure[row])
+            pairs = unsure[row].nonzero()[0]
             self._distances_m[pairs] = distances_m = self._measure(joints_rad[row], pairs.tolist())
             self._measured_at[pairs] = joints_rad[row]
             if min(distances_m) < self._least_m:
                 refusal = self._refusal(start_rad, row, pairs.tolist(), distances_m) or refusal
-            unsure = unsure[:row] & self._unsure(joints_rad[:row])
+            # Rows before the first unsure one are settled.
+            first = int(rows[0])
+            unsure[row] = False
+            if first < row:
+                unsure[first:row] &= self._unsure(joints_rad[first:row])
         return refusal
 
     def _unsure(self, joints_rad: Floats) -> np.ndarray:
@@ -96,9 +99,9 @@ class Clearance:
     def _use(self, pairs: list[tuple[int, int]], robot: Robot) -> None:
         self._pairs, self._geometry = pairs, pin.GeometryModel()
         for i, body in enumerate(self._bodies):
-            self._geometry.addGeometryObject(
-                pin.GeometryObject(str(i), body.joint, body.placement, body.solid.shape)
-            )
+            # By keyword: Pinocchio 3 changed their order.
+            parts = {"placement": body.placement, "collision_geometry": body.solid.shape}
+            self._geometry.addGeometryObject(pin.GeometryObject(str(i), body.joint, **parts))
         for pair in pairs:
             self._geometry.addCollisionPair(pin.CollisionPair(*pair))
         self._placed = pin.GeometryData(self._geometry)
@@ -138,7 +141,7 @@ def _surroundings(robot: Robot) -> list[_Body]:
     boxes += [(each.name, each.centre_m, each.size_m, each.rpy_rad) for each in robot.limits.obstacles]
     bodies = []
     for name, centre_m, size_m, rpy_rad in boxes:
-        solid = box(np.array(size_m), Pose(np.array(centre_m), Rotation.from_euler("xyz", rpy_rad).as_quat()))
+        solid = box(np.array(size_m), Pose(np.array(centre_m), rpy_quat(*rpy_rad)))
         bodies.append(_Body(name, 0, _placement(solid), solid, is_link=False))
     return bodies
 
@@ -147,8 +150,8 @@ def _links(robot: Robot, chain: Chain) -> list[_Body]:
     bodies = []
     for link in robot.description.links:
         frame = chain.model.frames[chain.model.getFrameId(link, pin.BODY)]
-        for solid in link_solids(robot.description, link):
-            bodies.append(_Body(link, frame.parentJoint, frame.placement * _placement(solid), solid, True))  # noqa: PERF401
+        solids, joint = link_solids(robot.description, link), carrier(frame)
+        bodies += [_Body(link, joint, frame.placement * _placement(each), each, True) for each in solids]
     return bodies
 
 

@@ -8,10 +8,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from arm_harness.errors import BadInput, unknown_name
-from arm_harness.geometry import Floats, Pose
+from arm_harness.geometry import Floats, Pose, quat_matrix
 
 MOVING = ("revolute", "continuous", "prismatic")
 KINDS = (*MOVING, "fixed", "floating", "planar")
@@ -124,7 +123,7 @@ class Description:
 
     def origin(self, element: Element, owner: str) -> Pose:
         xyz, rpy = (self.numbers(element.find("origin"), key, (0, 0, 0), owner) for key in ("xyz", "rpy"))
-        return Pose(xyz, Rotation.from_euler("xyz", rpy).as_quat())
+        return Pose(xyz, rpy_quat(*rpy))
 
     def _named(self, urdf: Element, tag: str) -> dict[str, Element]:
         named: dict[str, Element] = {}
@@ -173,6 +172,15 @@ class Description:
         raise BadInput(f"{self.path}: joint {name!r} mimics itself, through others or directly")
 
 
+def rpy_quat(roll: float, pitch: float, yaw: float) -> Floats:
+    """Turns about the fixed x, y and z axes. Every node reads a URDF, and scipy is slow to import."""
+    (cr, sr), (cp, sp), (cy, sy) = (
+        (math.cos(angle / 2), math.sin(angle / 2)) for angle in (roll, pitch, yaw)
+    )
+    x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
+    return np.array([x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy])
+
+
 def spaced(values: Collection[float] | Floats) -> str:
     return " ".join(repr(float(value)) for value in values)
 
@@ -185,5 +193,5 @@ def _attribute(element: Element, tag: str, key: str) -> str:
 def _rpy(rotation: Floats) -> tuple[float, float, float]:
     # Unlike scipy's, this stays exact and quiet at a pitch of 90 degrees, which URDFs are full of.
     yaw = math.atan2(rotation[1, 0], rotation[0, 0])
-    rest = Rotation.from_euler("z", -yaw).as_matrix() @ rotation
+    rest = quat_matrix(rpy_quat(0, 0, -yaw)) @ rotation
     return math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw

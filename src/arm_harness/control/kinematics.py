@@ -80,7 +80,7 @@ class Kinematics:
             rotation = quat_matrix(quats[i])
             for iteration in range(MAX_ITERATIONS + 1):
                 error[:3] = position - here.translation
-                error[3:] = pin.log3(rotation @ here.rotation.T)
+                error[3:] = pin.log3(rotation.dot(here.rotation.T))
                 parts = error.tolist()
                 off_m, off_rad = math.hypot(*parts[:3]), math.hypot(*parts[3:])
                 # One step is always taken, or slow motion would advance in jumps of the tolerance.
@@ -99,17 +99,17 @@ class Kinematics:
         jacobian = pin.computeFrameJacobian(self._model, self._data, chain.values(joints), self._tool, frame)
         if not chain.is_plain:
             jacobian = jacobian.reshape(6, -1) @ chain.coupling
-        step: Floats
+        step: Floats  # `dot` costs half as much as @ on matrices this small
         if self._weights is not None:
             rows = jacobian.reshape(6, -1).T * self._weights
             step = dposv(rows @ rows.T + self._damping, rows @ (error * self._weights))[1]
         elif len(joints) == 6 or not moved_m:
-            step = dposv(jacobian @ jacobian.T + self._damping, error)[1] @ jacobian
+            step = dposv(jacobian.dot(jacobian.T) + self._damping, error)[1].dot(jacobian)
         else:
-            drift = (self.unwrapped(joints, self._home[None])[0] - joints) * (POSTURE_GAIN * moved_m)
-            step = (
-                dposv(jacobian @ jacobian.T + self._damping, error - jacobian @ drift)[1] @ jacobian + drift
-            )
+            home = self.unwrapped(joints, self._home[None])[0] if self._continuous else self._home
+            drift = (home - joints) * (POSTURE_GAIN * moved_m)
+            weights = dposv(jacobian.dot(jacobian.T) + self._damping, error - jacobian.dot(drift))[1]
+            step = weights.dot(jacobian) + drift
         return step
 
     def _place(self, joints_rad: Floats) -> pin.SE3:

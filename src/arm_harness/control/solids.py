@@ -1,5 +1,6 @@
 """A link's collision shapes, as convex solids. A mesh becomes its convex hull."""
 
+import importlib
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -7,14 +8,17 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
-import coal
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
+import pinocchio as pin
 
 from arm_harness.control.description import Description
 from arm_harness.control.urdf_file import find_mesh
 from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.geometry import Floats, Pose
+
+# Jazzy's NumPy allows only Pinocchio 2, whose collision library has its former name.
+_IS_OLD = pin.__version__.startswith("2.")
+coal: Any = importlib.import_module("hppfcl" if _IS_OLD else "coal")
 
 MAX_MESH_BYTES = 50_000_000
 SHEET_M = 1e-4
@@ -64,6 +68,8 @@ def _solid(description: Description, link: str, collision: Element) -> Solid:
 
 @lru_cache(maxsize=256)
 def _hull(path: Path, changed_ns: int, scale: tuple[float, ...]) -> tuple[Floats, Any]:
+    from scipy.spatial import ConvexHull, QhullError
+
     if path.stat().st_size > MAX_MESH_BYTES:
         raise BadInput(f"{path} is over the limit of {MAX_MESH_BYTES} bytes")
     try:
@@ -71,7 +77,7 @@ def _hull(path: Path, changed_ns: int, scale: tuple[float, ...]) -> tuple[Floats
         if np.linalg.matrix_rank(vertices - vertices[0], tol=SHEET_M) < 3:
             vertices = np.concatenate([vertices + step for step in SHEET_M * np.eye(4, 3)])
         corners_m = vertices[ConvexHull(vertices).vertices]
-        points = coal.StdVec_Vec3s()
+        points = coal.StdVec_Vec3f() if _IS_OLD else coal.StdVec_Vec3s()
         points.extend(corners_m)
         return corners_m, coal.Convex.convexHull(points, False, "Qt")
     except (ValueError, IndexError, RuntimeError, QhullError) as error:

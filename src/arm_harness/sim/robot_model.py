@@ -48,7 +48,7 @@ def robot_spec(robot: Robot) -> Any:
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(_plain_urdf(robot, fingers), encoding="unicode"))
     description = robot.description
     base_from_root = description.root_from(robot.base_frame, robot.rest_values()).inverse()
-    root = spec.body(_body_name(description.root))
+    root = spec.body(body_name(description.root))
     root.pos, root.quat = base_from_root.position_m, np.roll(base_from_root.quat, 1)
     _add_hulls(spec, robot)
     for body in spec.bodies:
@@ -92,7 +92,7 @@ def _plain_urdf(robot: Robot, fingers: list[Joint]) -> Element:
             SubElement(inertial, "inertia", ixx="1e-4", iyy="1e-4", izz="1e-4", ixy="0", ixz="0", iyz="0")
     for pattern, key in (("link", "name"), ("joint/parent", "link"), ("joint/child", "link")):
         for element in urdf.findall(pattern):
-            element.set(key, _body_name(element.attrib[key]))
+            element.set(key, body_name(element.attrib[key]))
     options = {"discardvisual": "false", "fusestatic": "false", "balanceinertia": "true"}
     SubElement(SubElement(urdf, "mujoco"), "compiler", options)
     return urdf
@@ -107,7 +107,7 @@ def _has_mass(link: Element) -> bool:
     )
 
 
-def _body_name(link: str) -> str:
+def body_name(link: str) -> str:
     return "urdf_world" if link == "world" else link
 
 
@@ -119,8 +119,8 @@ def _add_hulls(spec: Any, robot: Robot) -> None:
                 mesh = spec.add_mesh(name=f"{link}/{i}", uservert=solid.corners_m.ravel())
                 at = {"pos": solid.origin.position_m, "quat": np.roll(solid.origin.quat, 1)}
                 hull = {"type": mujoco.mjtGeom.mjGEOM_MESH, "meshname": mesh.name, "rgba": HULL_COLOUR, **at}
-                spec.body(_body_name(link)).add_geom(**hull)
-                spec.body(_body_name(link)).add_geom(contype=0, conaffinity=0, **hull)
+                spec.body(body_name(link)).add_geom(**hull)
+                spec.body(body_name(link)).add_geom(contype=0, conaffinity=0, **hull)
 
 
 def _add_servo(spec: Any, joint: str, gain: float) -> None:
