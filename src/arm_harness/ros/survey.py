@@ -16,6 +16,7 @@ from arm_harness.ros.convert import nanoseconds
 from arm_harness.ros.frames import Frames
 from arm_harness.ros.joint_states import JointTable
 
+MATCH_S = 5.0
 ANY_SKEW_NS = 10**19
 """Poses are looked up whatever their age, so that a wrong clock is reported as that."""
 
@@ -34,6 +35,10 @@ class Topic:
     @property
     def type_name(self) -> str:
         return f"sensor_msgs/msg/{self.kind.__name__}"
+
+    @property
+    def offered(self) -> bool:
+        return any(offer.topic_type == self.type_name for offer in self.offers)
 
     @property
     def reliable(self) -> bool:
@@ -84,6 +89,9 @@ class Survey:
         node.poll(all_there, discovery_s)
         for topic in topics:
             self._subscribe(topic)
+        # A subscription takes a moment to match, which must not count as silence.
+        matching = [topic for topic in topics if topic.offered]
+        node.wait(lambda: all(topic.last is not None for topic in matching), max(discovery_s, MATCH_S))
         node.wait(lambda: False, listen_s)
         self.ended_s = time.monotonic()
 
@@ -105,7 +113,7 @@ class Survey:
 
     def _subscribe(self, topic: Topic) -> None:
         topic.offers = self.node.get_publishers_info_by_topic(topic.name)
-        if not any(offer.topic_type == topic.type_name for offer in topic.offers):
+        if not topic.offered:
             return
         latched = all(
             offer.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in topic.offers
