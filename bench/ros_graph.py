@@ -50,9 +50,7 @@ def cost():
             up_s, memory_mb = time.monotonic() - started_s - first["wall_s"], resident_mb(process)
             runs[transport] = results = [first, *map(json.loads, process.stdout)]
         mean_s = statistics.mean(each["wall_s"] for each in results)
-        print(
-            f"{transport}: up in {up_s:.1f} s, {memory_mb:.0f} MB, {mean_s:.2f} s an episode over {len(results)}"
-        )
+        print(f"{transport}: up in {up_s:.1f} s, {memory_mb:.0f} MB, {mean_s:.2f} s an episode")
     hashes, walls = (
         [[each[key] for each in run] for run in runs.values()] for key in ("trajectory_sha256", "wall_s")
     )
@@ -82,7 +80,7 @@ def endings():
             process.communicate()
         orphans = sum(Path(f"/proc/{pid}").exists() for pid in pids.values())
         print(
-            f"{victim}: status {process.returncode} after {time.monotonic() - started_s:.1f} s, {orphans} orphans"
+            f"{victim}: exit {process.returncode} in {time.monotonic() - started_s:.1f} s, {orphans} orphans"
         )
 
 

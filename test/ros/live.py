@@ -12,6 +12,7 @@ from unittest import mock
 import rclpy
 from arm_harness_ros.action import ExecuteChunk, RunEpisode
 from arm_harness_ros.srv import Begin, Brake, Measure
+from rcl_interfaces.srv import GetParameters
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
@@ -89,7 +90,6 @@ class Live:
         self._stack.callback(rclpy.shutdown)
         self.node = HarnessNode("probe")
         self._stack.callback(self.node.destroy_node)
-        self._stack.callback(self.node.heartbeat.close)
         self.stopped = self.listen(String, "stopped", LATCHED)
         self.prompts = self.listen(String, "operator/prompt", LATCHED)
 
@@ -130,7 +130,17 @@ class Live:
         if name not in self._clients:
             self._clients[name] = (Action if hasattr(kind, "Goal") else Service)(self.node, kind, name, Fault)
             self.until(self._clients[name].is_ready)
+            self.greet_nodes()
         return self._clients[name]
+
+    def greet_nodes(self):
+        """So that they have discovered the newest client before it calls."""
+        for name, process in self.processes.items():
+            if name != "driver" and process.poll() is None:
+                service = Service(self.node, GetParameters, f"{name}/get_parameters", Fault)
+                self.until(service.is_ready)
+                service.greet(PATIENCE_S)
+                service.close()
 
     def trigger(self, name):
         return self.client(Trigger, name).call(PATIENCE_S)

@@ -247,6 +247,7 @@ class StrictDriver:
                 self.knobs |= json.loads(line)
                 if (seed := self.knobs.pop("reset", None)) is not None:
                     self.plant.reset(seed)
+                    self.end(self.goal, "abort", FollowJointTrajectory.Result())
                     self.hold()
                     self.publish_mounts()
                 now = {

@@ -114,8 +114,10 @@ class RosActuators:
         self._cancelled = running or self._cancelled
         self._replaced = self._trajectory = self._grip = None
 
-    def await_halt(self, timeout_s: float = ANSWER_S) -> bool:
-        return self._node.wait(lambda: all(goal.ended for goal in self._cancelled), timeout_s, checked=False)
+    def await_halt(self, timeout_s: float = ANSWER_S) -> None:
+        """A driver that has restarted never confirms, so each cancellation is waited for only once."""
+        cancelled, self._cancelled = self._cancelled, []
+        self._node.wait(lambda: all(goal.ended for goal in cancelled), timeout_s, checked=False)
 
     def watch(self) -> None:
         """Raises ArmFault if a goal has failed, or its server has gone."""

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from arm_harness_ros import msg
 from arm_harness_ros.action import RunEpisode
+from rcl_interfaces.srv import GetParameters
 
 from arm_harness.errors import BadInput, Fault, Stopped
 from arm_harness.harness.events import Decision, Event, Listener, Result
@@ -16,8 +17,10 @@ from arm_harness.harness.runner import Runner
 from arm_harness.harness.setup import Setup
 from arm_harness.ros.arm import RosArm
 from arm_harness.ros.base import Fields, HarnessNode, interrupted, run_node
+from arm_harness.ros.calls import Service
 from arm_harness.ros.clients import RosStudent, RosTeacher, SimulatedWorld
 from arm_harness.ros.convert import to_message
+from arm_harness.ros.graph import node_names
 from arm_harness.ros.operator import Operator
 from arm_harness.ros.report import report
 from arm_harness.ros.rviz import RvizPublisher
@@ -38,6 +41,8 @@ class ArbiterNode(HarnessNode):
         self._servers = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
         setup = Setup(self.settings, load_task(self.settings.task), self.robot)
         self._runner = Runner(setup, Parts(arm, student, teacher, world))
+        peers = [name for name in node_names(self.settings) if name != "arbiter"]
+        self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
         self._topics = {
             cls: self.publisher(getattr(msg, cls.__name__), event_topic(cls), 100) for cls in get_args(Event)
         }
@@ -52,13 +57,17 @@ class ArbiterNode(HarnessNode):
             topic.publish(to_message(event))
 
     def _missing(self) -> str:
-        absent = (f"nothing serves {server.name}" for server in self._servers if not server.is_ready())
+        servers = (*self._servers, *self._ungreeted)
+        absent = (f"nothing serves {server.name}" for server in servers if not server.is_ready())
         return next(absent, "") or self._arm.missing()
 
     def _episode(self, seed: int, listeners: Sequence[Listener] = ()) -> Result:
         timeout_s = self.settings.hardware.startup_timeout_s
         if not self.poll(lambda: not self._missing(), timeout_s):
             raise Fault(f"{self._missing()} after {timeout_s:g} s")
+        while self._ungreeted:
+            self._ungreeted[-1].greet(timeout_s)
+            self._ungreeted.pop().close()
         self._seed = seed
         try:
             return self._runner.run(seed, [*self._listeners, *listeners])

@@ -4,6 +4,7 @@ A node has one thread. Callbacks only store what arrives or queue a job. A job r
 waits by spinning it, so stops, watchdogs and sensors are served during every wait and nothing needs a lock.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -16,7 +17,7 @@ from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -169,6 +170,15 @@ class HarnessNode(Node):
                 return
             self._jobs.popleft()()
 
+    def destroy_node(self) -> None:
+        """Until the last handle is released, DDS neither says goodbye nor frees its shared memory."""
+        self.heartbeat.close()
+        self._executor.release()
+        for waitable in list(self.waitables):
+            if isinstance(waitable, ActionClient | ActionServer):
+                waitable.destroy()
+        super().destroy_node()
+
     def close(self) -> None:
         """Called once, however the node ends."""
 
@@ -208,11 +218,11 @@ def run_node(make: Callable[[], HarnessNode]) -> None:
     status = 0
     try:
         node = make()
+        gc.freeze()  # or each full collection walks every imported module, in the middle of a tick
         try:
             node.run()
         finally:
             node.close()
-            node.heartbeat.close()
             node.destroy_node()
     except HarnessError as error:
         if not (isinstance(error, Stopped) and interrupted()):

@@ -35,6 +35,8 @@ class BridgeSensors:
         node.publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
 
     def publish_joints(self, reading: JointReading, stamp_ns: int) -> None:
+        if not self._joint_states.get_subscription_count():
+            return
         gripper = self._robot.gripper
         message = JointState(
             header=Header(stamp=to_time(stamp_ns)),

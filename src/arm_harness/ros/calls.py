@@ -1,5 +1,6 @@
 """Service and action clients whose every wait has a deadline, and whose errors name the server."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from arm_harness.ros.report import failure_error
 
 ANSWER_S = 10.0
 """For an answer that takes milliseconds. Shorter gives false faults on a loaded machine."""
+RETRY_S = 1.0
 
 
 def checked(answer: Any) -> Any:
@@ -43,6 +45,18 @@ class Service:
 
     def call(self, timeout_s: float = ANSWER_S, **fields: Any) -> Any:
         return self.answer(self.send(**fields), timeout_s)
+
+    def greet(self, timeout_s: float, **fields: Any) -> Any:
+        """For a call that may be repeated. We can discover a server before it discovers us, and it then drops
+        its answer. Once it has answered this client, it also knows all that this node created earlier."""
+        for _ in range(math.ceil(timeout_s / RETRY_S)):
+            if self._node.wait((future := self.send(**fields)).done, RETRY_S):
+                return checked(future.result())
+            self._client.remove_pending_request(future)
+        raise self._error(f"{self.name} did not answer within {timeout_s:g} s")
+
+    def close(self) -> None:
+        self._node.destroy_client(self._client)
 
 
 class Goal:

@@ -12,7 +12,7 @@ from arm_harness.control.paced import PacedDrive
 from arm_harness.errors import ArmFault
 from arm_harness.ros.actuators import RosActuators
 from arm_harness.ros.base import HarnessNode
-from arm_harness.ros.calls import Service
+from arm_harness.ros.calls import ANSWER_S, Service
 from arm_harness.ros.joint_states import JointTable
 from arm_harness.wire import from_fields
 
@@ -34,7 +34,7 @@ class LockstepDrive:
         return "" if self._advance.is_ready() else f"nothing serves {self._advance.name}"
 
     def refresh(self) -> None:
-        self._run(0)
+        self._latest = from_fields(JointReading, self._advance.greet(ANSWER_S, ticks=0).readings[-1])
 
     def watch(self) -> None:
         """No time passes unasked, so there is nothing to watch."""

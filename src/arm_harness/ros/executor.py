@@ -31,6 +31,11 @@ class NodeExecutor(Executor):
         """rclpy calls this when an entity is created or destroyed."""
         self._stale = True
 
+    def release(self) -> None:
+        if self._wait_set:
+            self._wait_set.destroy_when_not_in_use()
+        self._stale = True
+
     def ring(self) -> None:
         """Ends the current or next wait. Any thread may call it."""
         self._bell.trigger()

@@ -15,11 +15,20 @@ from pydantic import BaseModel
 
 from arm_harness.control.robot import load_robot
 from arm_harness.errors import BadInput, Fault
+from arm_harness.resources import shipped
 from arm_harness.settings.schema import Settings
 
 DOMAIN_VARIABLE = "ARM_HARNESS_DOMAIN_ID"
 _DOMAINS = range(50, 101)  # above 101, DDS ports meet Linux's ephemeral ones
 _BEYOND_THIS_HOST = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
+_UNLESS_SET = {
+    "AMENT_PREFIX_PATH": sys.prefix,
+    "OPENBLAS_NUM_THREADS": "1",
+    "FASTRTPS_DEFAULT_PROFILES_FILE": str(shipped("config", "fastdds.xml")),
+    # Otherwise glibc hands each image's buffer back to the kernel, and faults it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
+}
 _claims: list[socket.socket] = []
 
 
@@ -83,7 +92,7 @@ def _parsed(value: Any) -> Any:
 
 def environment(settings: Settings) -> dict[str, str]:
     """The nodes' environment. A simulated run is shut in, so that it can never find a real arm."""
-    variables = {"AMENT_PREFIX_PATH": sys.prefix, "OPENBLAS_NUM_THREADS": "1"} | dict(os.environ)
+    variables = _UNLESS_SET | dict(os.environ)
     if settings.hardware.enabled:
         return variables
     kept = {name: value for name, value in variables.items() if name not in _BEYOND_THIS_HOST}

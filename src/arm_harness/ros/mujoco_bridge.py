@@ -63,7 +63,8 @@ class MujocoBridge(HarnessNode):
             self._gripper.update(reading)
         self._arm.update(readings[-1])
         self._sensors.publish_joints(readings[-1], self._stamp_ns())
-        self._clock_topic.publish(Clock(clock=to_time(self._stamp_ns())))
+        if self._clock_topic.get_subscription_count():
+            self._clock_topic.publish(Clock(clock=to_time(self._stamp_ns())))
         return {"readings": [] if self.on_wall_clock else [to_message(each) for each in readings]}
 
     def _show(self) -> None:
