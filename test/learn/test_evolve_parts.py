@@ -71,8 +71,8 @@ def test_align_ends_over_the_thing_and_closes_last():
 
 def test_a_rule_that_holds_the_student_back_gives_way():
     notebook = {}
-    allowed = [parts.patient(notebook, "rule", {"step": step}) for step in (0, 0, 10, 20, 30, 200)]
-    assert allowed == [True, True, True, True, False, True]
+    allowed = [parts.patient(notebook, "rule", {"step": step}) for step in (0, 0, 10, 20, 30, 40, 200)]
+    assert allowed == [True, True, True, True, True, False, True]
 
 
 def test_the_grammar_names_no_task_and_no_object():

@@ -30,6 +30,8 @@ class Recipe:
     supervised_rate: float = 2e-4
     grpo_rate: float = 1e-5
     max_answer_tokens: int = 16
+    temperature: float = 1.5
+    """A group whose answers all agree teaches nothing, and a supervised start makes them agree."""
     seed: int = 0
 
 
@@ -95,6 +97,7 @@ def train_language_model(environment: TextEnvironment, recipe: Recipe, out: Path
             per_device_train_batch_size=recipe.group,
             num_generations=recipe.group,
             max_completion_length=recipe.max_answer_tokens,
+            temperature=recipe.temperature,
             loss_type="grpo",
             **common,
         ),

@@ -21,6 +21,18 @@ ACTIONS = ("steer", "align", "wait", "back_off", "wiggle", "deeper", "slow", "hu
 AIMS = ("seen", "recalled")
 SLOTS = (MOMENTS, tuple(CONDITIONS), ACTIONS, AIMS)
 
+FITTING = {
+    "descending": ("steer", "align", "deeper", "slow", "hurry"),
+    "closing": ("steer", "align", "wait", "back_off", "wiggle", "deeper", "slow"),
+    "empty": ("back_off",),
+    "reopening": ("steer", "wait", "back_off"),
+    "rising": ("slow", "hurry"),
+    "crossing": ("slow", "hurry"),
+    "lowering": ("steer", "align", "wiggle", "deeper", "slow", "hurry"),
+    "releasing": ("steer", "align", "wait", "back_off", "wiggle", "deeper", "slow"),
+    "finishing": ("wait", "back_off"),
+}
+"""The actions that mean something at each moment. To wait changes nothing where the gripper does not act."""
 AIMED = ("steer", "align")
 HOLDS_BACK = ("wait", "back_off", "wiggle", "align")
 MARK = "# Evolved rules, format 1. The first that applies wins."

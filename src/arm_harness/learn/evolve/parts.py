@@ -65,12 +65,12 @@ def above(view: Plain, aim: str) -> float:
 
 
 def patient(notebook: Plain, rule: str, now: Plain) -> bool:
-    """A rule that holds the student back gives way after three chunks in a row."""
+    """A rule that holds the student back gives way after four chunks in a row."""
     last, count = notebook.get(rule, [-100, 0])
     if now["step"] != last:
         count = count + 1 if now["step"] - last <= 40 else 1
     notebook[rule] = [now["step"], count]
-    return bool(count <= 3)
+    return bool(count <= 4)
 
 
 def line(start: Point, end: Point) -> list[Point]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats
-from arm_harness.learn.evolve.grammar import AIMED, AIMS, CONDITIONS, MOMENTS, SLOTS, Rule, holds
+from arm_harness.learn.evolve.grammar import AIMED, AIMS, CONDITIONS, FITTING, MOMENTS, SLOTS, Rule, holds
 from arm_harness.learn.evolve.packets import Packet, troubled
 from arm_harness.learn.grpo import Choice, Softmax
 from arm_harness.resources import shipped
@@ -71,9 +71,9 @@ def _offered(situation: Situation, words: Sequence[str], slot: int) -> Sequence[
         return [moment for moment, _ in situation.possible] or MOMENTS
     if slot == 1:
         return [test for moment, test in situation.possible if moment == words[0]] or ["always"]
-    if slot == 3 and words[1] == "always" and words[2] not in AIMED:
-        return AIMS[:1]
-    return SLOTS[slot]
+    if slot == 2:
+        return FITTING[words[0]]
+    return AIMS[:1] if words[1] == "always" and words[2] not in AIMED else AIMS
 
 
 def load_policy(name: str) -> Softmax:
