@@ -33,7 +33,7 @@ def contains(new, old):
 
 
 @each("*/store")
-def test_an_earlier_store_opens_whole_and_can_learn_on(path, tmp_path, cli):
+def test_an_earlier_store_opens_whole_and_survives_its_upgrade(path, tmp_path, cli):
     store = Store(shutil.copytree(path, tmp_path / "store"))
     with closing(sqlite3.connect(store.path)) as database:
         ((key, body),) = database.execute("SELECT key, body FROM experience")

@@ -6,6 +6,7 @@ import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,22 @@ def test_an_independent_reader_finds_each_image_once_and_every_joint_position(ru
     assert any(marker.points for each in topics["/rviz/markers"] for marker in each.markers)
 
 
+def test_ros_itself_deserialises_every_topic(runs):
+    serialization = pytest.importorskip("rclpy.serialization", reason="ROS 2 is not installed")
+    events, latest = runs[1][-1], {}
+    with AnyReader([Path(events[-1].dir, "episode.mcap")]) as reader:
+        for connection, _, raw in reader.messages():
+            module, _, name = connection.msgtype.replace("/", ".").rpartition(".")
+            latest[connection.topic] = serialization.deserialize_message(
+                raw, getattr(import_module(module), name)
+            )
+    assert wire.from_fields(Result, latest["/arbiter/result"]) == events[-1]
+    assert (
+        bytes(latest["/cameras/side/image_raw"].data)
+        == first(events[::-1], Observation).image("side").rgb.tobytes()
+    )
+
+
 def test_the_transforms_lead_from_the_base_to_the_measured_tool(runs):
     events, robot = runs[1][0], load_robot("panda")
     topics = independently(events[-1].dir)
@@ -126,20 +143,15 @@ def test_the_summary_keeps_the_claim_apart_from_the_verdict(runs, tmp_path):
 
 def test_review_always_counts_what_the_gates_would_have_skipped_and_missed(store, tmp_path):
     (events,) = run(tmp_path, review="always", frozen=True, seed=1, **EAGER)
-    would_skip = [each.would_skip for each in events if isinstance(each, Decision)]
-    assert (
-        0 < Recording.open(Path(events[-1].dir)).summary.skips.would_skip == sum(would_skip) < len(would_skip)
-    )
+    skips = Recording.open(Path(events[-1].dir)).summary.skips
+    assert 0 < skips.would_skip < skips.reviewed == events[-1].teacher_calls
 
-    script = [events[0]]
-    answer = first(events, Answer)
-    for skip, outcome in [(True, "error"), (True, "ok"), (True, "ok"), (False, "error"), (False, "error")]:
-        verdict = replace(answer.reply, decision="approve", last_outcome=outcome)
-        script += [
-            replace(first(events, Decision), would_skip=skip),
-            first(events, Request),
-            replace(answer, reply=verdict),
-        ]
+    script, answer = [events[0]], first(events, Answer)
+    # With a gap of 3, the third chunk in a row gets a routine review, so its fault is not missed.
+    for skip, outcome in [(True, "error"), (True, "ok"), (True, "error"), (True, "ok"), (False, "error")]:
+        verdict = replace(first(events[::-1], Answer).reply, decision="approve", last_outcome=outcome)
+        decision = replace(first(events, Decision), would_skip=skip, gap=3)
+        script += [decision, first(events, Request), replace(answer, reply=verdict)]
     skips = Recording.open(record(tmp_path, [*script, events[-1]])).summary.skips
     assert (skips.reviewed, skips.would_skip, skips.faults, skips.would_miss) == (5, 3, 3, 1)
 

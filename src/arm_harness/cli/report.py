@@ -38,4 +38,4 @@ def report(
     for problem in built.problems:
         print(f"arm-harness: left out: {problem}", file=sys.stderr)
     size = f"{len(built.html) / 1e6:.1f} MB"
-    print(f"wrote {page} ({size}): {built.episodes} episodes, {built.timelines} timelines")
+    print(f"wrote {page} ({size}): timelines for {built.timelines} of {built.episodes} episodes")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from arm_harness.control.chunk import Chunk, Receipt
+from arm_harness.control.chunk import TICK_S, Chunk, Receipt
 from arm_harness.evidence import wording
 from arm_harness.evidence.previews import Preview, previews
 from arm_harness.evidence.skips import verdict_of
@@ -109,7 +109,10 @@ class _Fold:
 
     def close_cell(self) -> None:
         if self.cells:
-            self.cells[-1].images = previews(*self._view)
+            cell, (seen, chunk) = self.cells[-1], self._view
+            cell.images = previews(seen, chunk)
+            if seen and seen.tick < cell.tick:
+                cell.facts.append(("Images", f"taken {(cell.tick - seen.tick) * TICK_S:.2f} s earlier"))
 
     def _begin(self, kind: Kind, seen: Observation | None, chunk: Chunk | None) -> Cell:
         self.close_cell()

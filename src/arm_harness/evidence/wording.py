@@ -33,7 +33,7 @@ def decision(event: Decision) -> list[Fact]:
     if event.route == "background":
         reason += " (reviewed while the arm moved on)"
     if event.would_skip and event.route != "release":
-        reason += "; the learned gates would have skipped it"
+        reason += "; no learned gate fired"
     match = f"{event.stage}: trust {event.trust:.2f}, gap {event.gap}" if event.stage else "unfamiliar"
     return [("Reason", reason), ("Matched", match)]
 

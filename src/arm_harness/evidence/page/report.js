@@ -51,7 +51,7 @@ function totals(group) {
     tile("Solved", `${number(all.solved)} of ${number(all.count)}`, doubts.join(", ") || "as measured"),
     tile("Teacher calls", number(all.calls, 1), "an episode"),
     tile("Tokens", (group.estimated ? "~" : "") + number(all.tokens), `an episode${cost}`),
-    tile("Skip rate", all.skipped === null ? "–" : percent(all.skipped), "of proposals needed no call"),
+    tile("Skip rate", ...(all.skipped === null ? ["–", "no proposal was gated"] : [percent(all.skipped), "of proposals needed no call"])),
     tile("Robot time", `${number(all.robot_time_s)} s`, "an episode, with waits"),
   ];
 }
@@ -84,15 +84,16 @@ function chart(title, bars, key, tick, exact, top = roundedUp(Math.max(...bars.m
 
 function charts(group) {
   if (!group.all) return [];
+  const several = group.bars.length > 1;
   const reasons = group.reasons.flatMap(([name, count]) => [
     make("span", {}, words(name)),
     sized(make("div", {}), "width", count / group.reasons[0][1]),
     make("span", {}, number(count)),
   ]);
   return [
-    chart("Teacher calls", group.bars, "calls", compact, (value) => number(value, 1)),
-    chart("Tokens", group.bars, "tokens", compact, (value) => number(value)),
-    group.all.skipped !== null && chart("Skip rate", group.bars, "skipped", percent, percent, 1),
+    several && chart("Teacher calls", group.bars, "calls", compact, (value) => number(value, 1)),
+    several && chart("Tokens", group.bars, "tokens", compact, (value) => number(value)),
+    several && group.all.skipped !== null && chart("Skip rate", group.bars, "skipped", percent, percent, 1),
     reasons.length && make("div", { class: "card" }, make("h2", {}, "Calls by reason"), make("div", { class: "reasons" }, reasons)),
   ].filter(Boolean);
 }
