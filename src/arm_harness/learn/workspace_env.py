@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from arm_harness.brief import Placement
-from arm_harness.errors import BadInput
+from arm_harness.errors import BadInput, Fault
 from arm_harness.harness.parts import Parts
 from arm_harness.harness.runner import Runner
 from arm_harness.harness.setup import Setup
@@ -25,7 +25,7 @@ from arm_harness.teacher.builtin.drive import drive
 from arm_harness.teacher.builtin.memory import Chooser, Memory, Move, Situation, by_rule, pads
 from arm_harness.teacher.builtin.perception import Perception
 from arm_harness.teacher.builtin.policy import SIGNS
-from arm_harness.teacher.calls import InlineTeacher
+from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Primitives, ProgramReply, Reply
 from arm_harness.teacher.request import Request
@@ -131,7 +131,7 @@ class WorkspaceEnv:
         for seed in range(setup.settings.workspace.batch_episodes):
             learner.run(seed)
         self._setup = replace(setup, settings=changed(setup.settings, {"frozen": True}))
-        self._runner = Runner(self._setup, replace(parts, teacher=InlineTeacher(self)))
+        self._runner = Runner(self._setup, replace(parts, teacher=InlineTeacher(CheckedReviewer(self))))
         self._lessons = Library.of(setup).lessons()
         self._limit = setup.settings.doors.max_calls
         self._layouts: dict[int, _Layout] = {}
@@ -145,6 +145,8 @@ class WorkspaceEnv:
         except _Unknown:
             player.start_over()
             result = self._runner.run(seed)
+            if result.error:
+                raise Fault(result.error) from None
             self.simulated += 1
             known = (
                 player.layout.out_of_calls if result.end_reason == "call_budget" else player.layout.endings

@@ -118,7 +118,9 @@ class Sandbox:
             raise
         return paused
 
-    def _answer(self, paused: monty.SyncSnapshot) -> monty.SyncSnapshot:
+    def _answer(
+        self, paused: monty.FunctionSnapshot | monty.FutureSnapshot | monty.NameLookupSnapshot
+    ) -> monty.SyncSnapshot:
         if isinstance(paused, monty.NameLookupSnapshot):
             function = self._functions.get(paused.variable_name)
             return paused.resume(value=_named(paused.variable_name)) if function else paused.resume()
