@@ -31,6 +31,7 @@ from arm_harness.wire import from_fields
 
 TESTS = Path(__file__).resolve().parents[1]
 DOUBLES = TESTS / "ros" / "doubles.py"
+MAIN = "import sys; from arm_harness.cli.main import main; sys.exit(main())"
 PATIENCE_S = 90.0
 # A loaded machine can stall any process for a moment, and that must not look like a fault.
 FORGIVING = {

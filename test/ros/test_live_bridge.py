@@ -24,8 +24,14 @@ AWKWARD_TEXT = 'yes: "1e5" #\u00e9\n[x]'
 
 
 @pytest.fixture(scope="module")
-def live():
-    with Live({"teacher.guidance": AWKWARD_TEXT, "teacher.max_calls": 7}, ["mujoco_bridge"]) as live:
+def live(tmp_path_factory):
+    profile = tmp_path_factory.mktemp("bridge") / "compressed.yaml"
+    profile.write_text(
+        "extends: panda\nros: {cameras: {side: {image: s/png, info: s/info, compressed: true}}}"
+    )
+    with Live(
+        {"robot": str(profile), "teacher.guidance": AWKWARD_TEXT, "teacher.max_calls": 7}, ["mujoco_bridge"]
+    ) as live:
         yield live
 
 

@@ -150,6 +150,11 @@ def test_a_stall_on_a_cube_is_a_grasp_and_no_width_is_an_empty_one(live, object_
     assert live.measure().width_m == pytest.approx(object_m, abs=1e-3) and live.stopped[-1].data == ""
 
 
+def test_a_finger_joint_is_sent_half_the_width(live):
+    live.execute(line(live.begin(), 0 * SIDEWAYS, 4, width_m=0.05))
+    assert live.driver()["grips"][-1]["position"] == 0.025
+
+
 def test_an_arm_that_was_moved_during_a_wait_does_not_run_what_was_approved(live):
     start, goals = live.begin(), live.driver(nudge_rad=0.03)["goals"]
     live.until(lambda: not np.array_equal(live.measure().joints_rad, start.joints_rad))

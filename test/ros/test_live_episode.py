@@ -1,8 +1,14 @@
-"""The shipped student and teacher drive a UR5e that the strict driver moves in MuJoCo."""
+"""Whole episodes on a UR5e that the strict driver moves."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
 
 import pytest
 
-from ros.live import Live, hardware
+from ros.live import MAIN, Live, doubles, hardware
 
 
 @pytest.mark.parametrize("gripper", ["gripper_command", "parallel"])
@@ -17,3 +23,23 @@ def test_a_whole_episode_succeeds_in_real_time(tmp_path, gripper):
     assert (result.end_reason, result.error, seen["unmet"], result.success) == ("finished", "", [], True)
     assert not seen["rejected"] and seen["stalls"] >= 1
     assert seen["acceleration"] <= live.node.robot.limits.joint_acceleration_rad_s2 * 1.001
+
+
+def test_an_operator_at_a_terminal_resets_arms_and_judges(tmp_path):
+    flags = hardware(tmp_path, episodes=1, review="always", **doubles("moody"))
+    command = [sys.executable, "-c", MAIN, "sim", "--json"]
+    command += [f"--set={key}={value}" for key, value in flags.items()]
+    keyboard, terminal = pty.openpty()
+    with Live(flags, nodes=[], driver={"rate_hz": 100}) as live:
+        run = live.processes["starter"] = subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE)
+        for question, keys in (("starting state", b"\n"), ("disarmed", b"\n"), ("disarmed", b"arm\n")):
+            live.await_prompt(question)
+            live.pause(0.3)
+            assert not live.driver()["goals"]
+            os.write(keyboard, keys)
+        live.await_prompt("succeed")
+        os.write(keyboard, b"maybe\n Yes \n")
+        result = json.loads(run.stdout.readline())
+        assert (result["success"], result["chunks"], run.wait(30)) == (True, 1, 0)
+    os.close(keyboard)
+    os.close(terminal)

@@ -7,6 +7,7 @@ from arm_harness_ros import msg
 
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.store import Store
+from ros.doubles import line
 from ros.live import Live, doubles, hardware
 
 
@@ -15,9 +16,8 @@ def live(tmp_path_factory):
     """In a namespace, with reliable cameras, the gripper on a topic of its own, and a slow teacher."""
     folder = tmp_path_factory.mktemp("hardware")
     profile = folder / "cell.yaml"
-    profile.write_text(
-        "extends: ur5e\nros:\n  namespace: cell/left\n  joint_states: [arm/states, /hand/states]\n"
-    )
+    wiring = "namespace: cell/left, joint_states: [arm/states, /hand/states], gripper_goal: width"
+    profile.write_text(f"extends: ur5e\nros: {{{wiring}}}")
     flags = hardware(folder, robot=str(profile), review="always", **doubles("moody"))
     with Live(flags, driver={"reliable_images": True, "rate_hz": 100}) as live:
         live.requests = live.listen(msg.Request, "arbiter/request")
@@ -40,6 +40,13 @@ def test_the_operator_resets_arms_and_judges_and_the_trust_is_kept_apart_from_si
     assert live.answers[0].reply[0].verdict[0].evidence == "top left [255, 0, 0]"
     (key,) = Store(Path(live.settings.store)).keys()
     assert '"hardware"' in key
+
+
+def test_a_gripper_that_wants_the_full_width_is_sent_it(live):
+    live.resume()
+    live.execute(line(live.begin(), [0.0, 0.0, 0.0], 4, width_m=0.05))
+    live.brake()
+    assert live.driver()["grips"][-1]["position"] == 0.05
 
 
 def start_slow_call(live):

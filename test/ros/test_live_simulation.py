@@ -12,8 +12,7 @@ from pathlib import Path
 import pytest
 
 from arm_harness.harness.store import Store
-
-MAIN = "import sys; from arm_harness.cli.main import main; sys.exit(main())"
+from ros.live import MAIN
 
 
 @contextmanager
@@ -85,6 +84,7 @@ def test_an_episode_succeeds_on_the_wall_clock(tmp_path):
         (None, signal.SIGINT, 130, "interrupted"),
         ("controller", signal.SIGKILL, 1, "the controller node was killed by SIGKILL"),
         pytest.param("arbiter", signal.SIGKILL, 1, "the arbiter node", marks=pytest.mark.slow),
+        pytest.param("arbiter", signal.SIGTERM, 1, "the arbiter node", marks=pytest.mark.slow),
         pytest.param("student", signal.SIGTERM, 1, "student", marks=pytest.mark.slow),
         pytest.param(
             "teacher_gateway", signal.SIGKILL, 1, "the teacher_gateway node", marks=pytest.mark.slow
@@ -119,3 +119,10 @@ def test_bad_input_that_only_a_node_can_see_is_one_line_and_status_2(tmp_path):
     with sim(tmp_path, "--set", "student.path=no such.onnx") as process:
         out, err = process.communicate(timeout=120)
     assert (process.returncode, out, len(err.splitlines())) == (2, "", 1) and "no such.onnx" in err
+
+
+def test_no_opengl_is_one_line_that_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "absent")
+    with sim(tmp_path) as process:
+        err = process.communicate(timeout=120)[1]
+    assert (process.returncode, len(err.splitlines())) == (1, 1) and "apt-get install" in err

@@ -14,7 +14,8 @@ HORIZON_S = 0.3
 SEARCH_MARGIN_S = 0.06
 STILL_RAD_S = 1e-3
 """Where the goal is slower than this, the desired joints do not tell the time."""
-FULL_RATE = 0.98
+FULL_RATE = 0.95
+"""Higher mistakes one 2 ms cycle of jitter in a driver's feedback for a speed slider."""
 SLOWEST_RATE = 0.2
 """The rate that the driver is allowed where the goal stands still, and its progress cannot be seen."""
 

@@ -1,7 +1,7 @@
 """The bridge's two action servers, which behave as ros2_control's stock controllers do."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from control_msgs import action as control_actions
@@ -16,7 +16,9 @@ from arm_harness.errors import ArmFault
 from arm_harness.ros.base import RESULT_TIMEOUT_S, HarnessNode
 from arm_harness.ros.convert import nanoseconds, to_time
 from arm_harness.sim.follower import Follower, rejection
-from arm_harness.sim.simulation import Simulation
+
+if TYPE_CHECKING:
+    from arm_harness.sim.simulation import Simulation
 
 GOAL_TOLERANCE_M = 0.002
 STALL_STEP_M = 5e-5
@@ -85,7 +87,7 @@ class OneGoalServer:
 class TrajectoryServer(OneGoalServer):
     """`offset_ns` is what stamps are ahead of the simulator's time: zero in lockstep."""
 
-    def __init__(self, node: HarnessNode, simulation: Simulation) -> None:
+    def __init__(self, node: HarnessNode, simulation: "Simulation") -> None:
         super().__init__(node, FollowJointTrajectory, node.robot.ros.trajectory_action)
         self._simulation, self._joints = simulation, list(node.robot.joints)
         self._waiting: JointTrajectory | None = None
@@ -157,7 +159,7 @@ def _point(positions: Any, velocities: Any) -> Any:
 
 
 class GripperServer(OneGoalServer):
-    def __init__(self, node: HarnessNode, simulation: Simulation) -> None:
+    def __init__(self, node: HarnessNode, simulation: "Simulation") -> None:
         self._simulation, self._profile, self._wiring = simulation, node.robot.gripper, node.robot.ros
         self._parallel = self._wiring.gripper_type == "parallel"
         kind = control_actions.ParallelGripperCommand if self._parallel else control_actions.GripperCommand

@@ -1,7 +1,7 @@
 """What the bridge publishes: joint states, images with their calibration, transforms and the URDF."""
 
 from array import array
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
@@ -15,11 +15,13 @@ from arm_harness.geometry import Pose
 from arm_harness.observation import Pixels
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.convert import to_time
-from arm_harness.sim.simulation import Simulation
+
+if TYPE_CHECKING:
+    from arm_harness.sim.simulation import Simulation
 
 
 class BridgeSensors:
-    def __init__(self, node: HarnessNode, simulation: Simulation) -> None:
+    def __init__(self, node: HarnessNode, simulation: "Simulation") -> None:
         self._simulation, self._robot = simulation, node.robot
         self._kinematics = Kinematics(node.robot)
         wiring, urdf = node.robot.ros, node.robot.urdf_text()

@@ -17,6 +17,7 @@ from arm_harness.control.robot import load_robot
 from arm_harness.errors import BadInput, Fault
 from arm_harness.resources import shipped
 from arm_harness.settings.schema import Settings
+from arm_harness.task import load_task
 
 DOMAIN_VARIABLE = "ARM_HARNESS_DOMAIN_ID"
 _DOMAINS = range(50, 101)  # above 101, DDS ports meet Linux's ephemeral ones
@@ -54,6 +55,7 @@ def node_names(settings: Settings) -> tuple[str, ...]:
 
 def nodes(settings: Settings, autostart: bool = True) -> list[NodeSpec]:
     """With `autostart`, the arbiter runs the episodes and exits. Without, it waits for RunEpisode goals."""
+    load_task(settings.task)  # a wrong one is refused now, and once, and not by each node
     defaults = dict(parameters(Settings()))
     given = {name: value for name, value in parameters(settings) if value != defaults[name]}
     arguments = ["-r", f"__ns:=/{load_robot(settings.robot).ros.namespace.strip('/')}"]

@@ -16,7 +16,6 @@ from arm_harness.ros import graph
 from arm_harness.ros.hosts import nodes_for_host
 from arm_harness.ros.rviz_layout import layout_file
 from arm_harness.settings.load import load_settings
-from arm_harness.task import load_task
 
 SETTINGS = {
     "task": "A shipped task or your own file.",
@@ -58,7 +57,6 @@ def _start(context: Any, fixed: Mapping[str, Any], names: list[str]) -> list[Any
     given = context.launch_configurations
     flags = {name: given[name] or None for name in names} | {"transport": "ros", **fixed}
     settings = load_settings(Path(given["config"]).expanduser() if given["config"] else None, flags)
-    load_task(settings.task)  # so that a wrong one is refused once, and not by each node
     environment = graph.environment(settings)
     nodes = [
         Node(

@@ -12,7 +12,6 @@ from arm_harness.ros.base import Fields, HarnessNode, run_node
 from arm_harness.ros.bridge_actions import GripperServer, TrajectoryServer
 from arm_harness.ros.bridge_sensors import BridgeSensors
 from arm_harness.ros.convert import to_message, to_time
-from arm_harness.sim.simulation import Simulation
 from arm_harness.task import load_task
 
 TICKS_A_FRAME = 2
@@ -22,6 +21,8 @@ MAX_ADVANCE_TICKS = 10_000
 
 class MujocoBridge(HarnessNode):
     def __init__(self) -> None:
+        from arm_harness.sim.simulation import Simulation  # here, where a missing OpenGL becomes one line
+
         super().__init__("mujoco_bridge")
         self._simulation = Simulation(load_task(self.settings.task), self.robot, self.settings.disturb)
         self._sensors = BridgeSensors(self, self._simulation)

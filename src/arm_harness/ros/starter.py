@@ -38,7 +38,7 @@ def run_graph(settings: Settings) -> Iterator[Result]:
             processes[spec.name] = subprocess.Popen(
                 spec.command, env=environment, stdout=2, pass_fds=[write_end], start_new_session=True
             )
-        yield from _results(reports, processes)
+        yield from _results(reports, processes, settings.episodes)
     finally:
         _end(processes)
         os.close(reports)
@@ -55,7 +55,7 @@ def require_ros() -> None:
             )
 
 
-def _results(reports: int, processes: Processes) -> Iterator[Result]:
+def _results(reports: int, processes: Processes, episodes_left: int) -> Iterator[Result]:
     pending = b""
     while True:
         # Asked before reading, so that a node's last words are read before its exit is judged.
@@ -67,8 +67,9 @@ def _results(reports: int, processes: Processes) -> Iterator[Result]:
             for fields in map(json.loads, lines):
                 if "failure" in fields:
                     raise failure_error(**fields)
+                episodes_left -= 1
                 yield from_fields(Result, fields["result"])
-        if ended == {"arbiter": 0}:
+        if ended == {"arbiter": 0} and not episodes_left:
             return
         for name, status in ended.items():
             how = (
