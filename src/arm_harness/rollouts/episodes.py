@@ -47,13 +47,19 @@ def run_packed(job: Mapping[str, Any]) -> dict[str, Any]:
         store, key = Store(Path(setup.settings.store)), experience_key(setup)
         if job["experience"]:
             store.change(key, lambda _: parse_experience(job["experience"]))
+        folder = store.path.parent
+        folder.mkdir(exist_ok=True)
+        for name, text in job["store_files"].items():
+            (folder / Path(name).name).write_text(text, encoding="utf-8")
         runner = Runner(setup, _parts(job, setup))
         play = find_function(job["function"]) if job["function"] else None
         played = [
             play(runner, setup, seed, job["argument"]) if play else (runner.run(seed), None)
             for seed in job["seeds"]
         ]
+        learned = [] if setup.settings.frozen else sorted(folder.glob("*.json"))
         return {
+            "store_files": {path.name: path.read_text(encoding="utf-8") for path in learned},
             "results": [RESULT.dump_python(result, mode="json") for result, _ in played],
             "values": [value for _, value in played],
             "experience": "" if setup.settings.frozen else dump_experience(store.load(key)),

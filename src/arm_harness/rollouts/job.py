@@ -30,6 +30,8 @@ class Job:
     function: str = ""
     """`module:name` of your own `f(runner, setup, seed, argument) -> (Result, JSON value)`."""
     argument: Any = None
+    store_files: Mapping[str, str] = field(default_factory=dict)
+    """The JSON files beside the store at the start, such as the workspace's, by name."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Batch:
     results: tuple[Result, ...]
     values: tuple[Any, ...]
     experience: str
+    store_files: Mapping[str, str] = field(default_factory=dict)
 
 
 def pack(job: Job) -> dict[str, Any]:
@@ -60,6 +63,7 @@ def pack(job: Job) -> dict[str, Any]:
         "files": {key: file for key, file in files.items() if file},
         "seeds": [int(seed) for seed in job.seeds],
         "experience": job.experience,
+        "store_files": dict(job.store_files),
         "function": job.function,
         "argument": job.argument,
     }
@@ -67,7 +71,7 @@ def pack(job: Job) -> dict[str, Any]:
 
 def unpack(answer: Mapping[str, Any]) -> Batch:
     results = tuple(RESULT.validate_python(each) for each in answer["results"])
-    return Batch(results, tuple(answer["values"]), answer["experience"])
+    return Batch(results, tuple(answer["values"]), answer["experience"], answer["store_files"])
 
 
 def _carried(path: Path) -> dict[str, str]:

@@ -15,6 +15,11 @@ NUDGE_REACH_M = 0.13
 DURATION_TICKS = 6
 
 
+def is_disturbed(seed: int, share: float) -> bool:
+    """Whether this seed draws a mishap. If not, the episode is the undisturbed one."""
+    return keyed_rng(seed, "mishap").random() < share
+
+
 class Mishap:
     def __init__(self, brief: Brief, seed: int, share: float) -> None:
         rng = keyed_rng(seed, "mishap")

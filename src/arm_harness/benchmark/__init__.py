@@ -1,0 +1,1 @@
+"""The benchmark: its protocol, its statistics and its report."""

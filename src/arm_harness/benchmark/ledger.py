@@ -1,0 +1,70 @@
+"""Finished work on disk, so that a run resumes. A key covers all that its episode depends on."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import arm_harness
+from arm_harness.control.robot import load_robot
+from arm_harness.rollouts.job import Job, pack
+
+LEDGER_VERSION = 1
+CHANGES_NO_EPISODE = ("benchmark", "cli", "ros", "data")
+LIBRARIES = ("mujoco", "numpy", "onnxruntime", "scipy")
+
+
+class Ledger:
+    """One JSON object a line. A line that a kill cut short, or that another release wrote, is passed over."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._values: dict[str, Any] = {}
+        for line in path.read_bytes().splitlines() if path.exists() else ():
+            try:
+                entry = json.loads(line)
+                if entry["version"] == LEDGER_VERSION:
+                    self._values[entry["key"]] = entry["value"]
+            except (ValueError, KeyError, TypeError, RecursionError):
+                continue
+
+    def get(self, key: str) -> Any:
+        return self._values.get(key)
+
+    def put(self, key: str, value: Any) -> None:
+        self._values[key] = value
+        # The line break comes first, so that a line cut short cannot spoil the next one.
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write("\n" + json.dumps({"version": LEDGER_VERSION, "key": key, "value": value}))
+
+
+def job_key(job: Job) -> str:
+    """A digest of the settings, files, experience, seeds and code, wherever on disk they are."""
+    packed = pack(job)
+    packed["files"] = {key: file["content"] for key, file in packed["files"].items()}
+    packed["task"] |= {"scene": None, "student": None}
+    return digest([packed, _robot_digest(job.settings.robot), code_digest()])
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@cache
+def code_digest() -> str:
+    package = Path(arm_harness.__file__).parent
+    sources = {path.relative_to(package): path for path in package.rglob("*.py")}
+    files = {str(name): path for name, path in sources.items() if name.parts[0] not in CHANGES_NO_EPISODE}
+    return digest([_contents(files), [version(name) for name in LIBRARIES]])
+
+
+def _robot_digest(name_or_file: str) -> str:
+    robot = load_robot(name_or_file)
+    return digest([robot.model_dump(mode="json", exclude={"urdf", "extends"}), robot.urdf_text()])
+
+
+def _contents(files: Mapping[str, Path]) -> dict[str, str]:
+    return {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()}

@@ -1,0 +1,71 @@
+"""The sections of the benchmark, in order, and what a report says about the run itself."""
+
+import platform
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from arm_harness import __version__
+from arm_harness.benchmark import audits, doors, headline, studies
+from arm_harness.benchmark.findings import Findings
+from arm_harness.benchmark.lab import Lab
+from arm_harness.benchmark.ledger import code_digest
+from arm_harness.benchmark.plan import BLOCK
+from arm_harness.teacher.factory import teacher_identity
+
+SECTIONS: dict[str, Callable[[Lab], Findings]] = {
+    "full": headline.full,
+    "schedule": headline.schedule,
+    "disturbed": headline.disturbed,
+    "learning": headline.learning,
+    "dial": audits.dial,
+    "audits": audits.coverage,
+    "doors": doors.doors,
+    "workspace": doors.workspace,
+    "runs": studies.learning_runs,
+    "gates": studies.gates,
+    "wrong-teacher": studies.wrong_teacher,
+    "chunks": studies.chunks,
+}
+QUICK_SECTIONS = ("full", "schedule", "disturbed", "learning", "doors", "workspace")
+
+
+def about(lab: Lab, command: str, on_cluster: bool) -> dict[str, Any]:
+    return {
+        "command": command,
+        "release": __version__,
+        "code": code_digest()[:12],
+        "hardware": f"a Ray cluster of {lab.pool.workers} cores"
+        if on_cluster
+        else _hardware(lab.pool.workers),
+        "plan": asdict(lab.plan),
+        "settings": lab.base.model_dump(mode="json", exclude_defaults=True),
+    }
+
+
+def preface(lab: Lab, run: dict[str, Any]) -> str:
+    plan = lab.plan
+    seeds, calibration = plan.seeds(plan.layouts), plan.calibration_seeds
+    tasks = ", ".join(f"`{each}`" for each in plan.tasks)
+    lines = [
+        f"```sh\n{run['command']}\n```\n",
+        f"Release {run['release']} (code {run['code']}), on {run['hardware']}.",
+        f"The headline uses {plan.layouts} layouts, seeds {seeds[0]} to {seeds[-1]}, of each of {tasks}.",
+        f"No section tests on a seed past {seeds[0] + BLOCK - 1}.",
+        f"Rivals were calibrated on seeds {calibration[0]} to {calibration[-1]}.",
+        "The teacher is the built-in, rule-based one: no language model was called, and tokens are estimates."
+        if lab.base.teacher.provider == "builtin"
+        else f"The teacher is `{teacher_identity(lab.base)}`.",
+        f"Each call is modelled at {lab.base.teacher.latency_s:g} s.",
+    ]
+    if not plan.is_published_size:
+        lines.append("**This is not the published protocol, so its verdicts are only hints.**")
+    return "\n".join(lines)
+
+
+def _hardware(workers: int) -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return f"{workers} core{'s' * (workers > 1)} of {next(names, platform.machine())}, {platform.system()}"

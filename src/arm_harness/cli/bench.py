@@ -1,0 +1,156 @@
+"""`arm-harness bench`."""
+
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from rich import progress
+from rich.console import Console
+from typer import Option
+
+from arm_harness.benchmark.document import check_lines, tally, write_json, write_page
+from arm_harness.benchmark.findings import Findings
+from arm_harness.benchmark.lab import Lab, Progress
+from arm_harness.benchmark.plan import BLOCK, QUICK, Plan
+from arm_harness.benchmark.protocol import QUICK_SECTIONS, SECTIONS, about, preface
+from arm_harness.cli import options, pool_options
+from arm_harness.errors import BadInput, unknown_name
+from arm_harness.harness.setup import Setup
+from arm_harness.rollouts.pool import Pool
+from arm_harness.settings.load import changed, flatten, load_settings
+from arm_harness.settings.schema import Settings
+from arm_harness.student.factory import make_student
+
+_PROTOCOL_SETS = (
+    *("task", "seed", "episodes", "review", "drive", "program", "frozen", "shadow", "disturb"),
+    *("store", "out", "realtime", "hardware.enabled"),
+)
+
+Tasks = Annotated[
+    list[str] | None, Option("--task", metavar="NAME|FILE", help="May repeat; the four shipped by default.")
+]
+Sections = Annotated[
+    list[str] | None, Option("--section", metavar="NAME", help=f"May repeat: {', '.join(SECTIONS)}.")
+]
+Layouts = Annotated[int | None, Option(metavar="N", min=1, max=BLOCK, help="For each task; 100 by default.")]
+FirstSeed = Annotated[int | None, Option(metavar="SEED", help="10000 by default, and 100 with --quick.")]
+
+
+def bench(
+    quick: Annotated[bool, Option("--quick", help="A few layouts of the main sections.")] = False,
+    tasks: Tasks = None,
+    sections: Sections = None,
+    layouts: Layouts = None,
+    first_seed: FirstSeed = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Results, and the episodes to resume from.")] = Path(
+        "runs/bench"
+    ),
+    docs: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write results.md and its plots here.")
+    ] = None,
+    robot: options.Robot = None,
+    patch: options.Patch = None,
+    config: options.Config = None,
+    assignments: options.Set = None,
+    workers: pool_options.Workers = None,
+    ray: pool_options.Ray = None,
+) -> None:
+    """Run the benchmark on all cores. The same command again resumes it."""
+    base = load_settings(config, {"robot": robot, "patch": patch}, assignments or ())
+    plan = _plan(QUICK if quick else Plan(), _listed(tasks), layouts, first_seed)
+    names = _sections(_listed(sections), quick)
+    _check(base, plan)
+    folders = [out, *([docs] if docs else [])]
+    for folder in folders:
+        if folder.exists() and not folder.is_dir():
+            raise BadInput(f"{folder} is a file; give a folder")
+        folder.mkdir(parents=True, exist_ok=True)
+    flags = {"task": tasks, "section": sections, "layouts": [layouts], "first-seed": [plan.first_seed]}
+    flags |= {"robot": [robot], "patch": [patch], "config": [config], "set": assignments}
+    words = [
+        word
+        for flag, given in flags.items()
+        for each in given or ()
+        if each
+        for word in (f"--{flag}", str(each))
+    ]
+    command = shlex.join(["arm-harness", "bench", *["--quick"] * quick, *words])
+    found: dict[str, Findings] = {}
+    with Pool(workers, ray) as pool:
+        lab = Lab(plan, base, pool, out)
+        run = about(lab, command, bool(ray))
+        for number, name in enumerate(names, start=1):
+            with _bar(f"{number}/{len(names)} {name}") as lab.progress:
+                found[name] = SECTIONS[name](lab)
+            write_json(out / "results.json", run, found)
+    pages = [write_page(folder, preface(lab, run), found) for folder in folders]
+    print(*check_lines(found), sep="\n")
+    print(f"{tally(found)} The tables and plots are in {pages[-1]}", file=sys.stderr)
+
+
+def _listed(values: Sequence[str] | None) -> tuple[str, ...]:
+    """`--task lift,stack` is `--task lift --task stack`."""
+    parts = (
+        part.strip() for each in values or () for part in ([each] if Path(each).suffix else each.split(","))
+    )
+    return tuple(dict.fromkeys(parts))
+
+
+def _plan(plan: Plan, tasks: tuple[str, ...], layouts: int | None, first_seed: int | None) -> Plan:
+    layouts = layouts or plan.layouts
+    return replace(
+        plan,
+        tasks=tasks or plan.tasks,
+        first_seed=plan.first_seed if first_seed is None else first_seed,
+        layouts=layouts,
+        side_layouts=min(plan.side_layouts, layouts),
+        door_layouts=min(plan.door_layouts, layouts),
+        calibration_layouts=min(plan.calibration_layouts, layouts),
+    )
+
+
+def _sections(names: Sequence[str], quick: bool) -> Sequence[str]:
+    for name in names:
+        if name not in SECTIONS:
+            raise BadInput(unknown_name("section", name, SECTIONS))
+    return names or (QUICK_SECTIONS if quick else tuple(SECTIONS))
+
+
+def _check(base: Settings, plan: Plan) -> None:
+    """What would otherwise be ignored, or found only after minutes."""
+    given = flatten(base.model_dump(exclude_defaults=True))
+    for key in _PROTOCOL_SETS:
+        if key in given:
+            raise BadInput(f"the benchmark sets {key} itself; leave it out of --set and --config")
+    setups = [Setup.load(changed(base, {"task": task})) for task in plan.tasks]
+    if len({setup.task.name for setup in setups}) < len(setups):
+        raise BadInput("two of the tasks have the same name; give each file a `name` of its own")
+    for setup in setups:
+        make_student(setup.settings, setup.task, setup.robot)
+
+
+@contextmanager
+def _bar(section: str) -> Iterator[Progress]:
+    """A bar on a terminal, and a line for each step in a log."""
+    console = Console(stderr=True)
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(section)
+
+        def show(step: str, done: int, total: int) -> None:
+            if not done:
+                bar.reset(task, total=total, description=f"{section}: {step}")
+            bar.update(task, completed=done)
+            if not console.is_terminal and not done:
+                print(f"{section}: {step}, {total} to run", file=sys.stderr, flush=True)
+
+        yield show
