@@ -1,5 +1,6 @@
 """The launch files' common body: the graph's nodes as launch_ros actions."""
 
+import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +12,7 @@ from launch.events import Shutdown
 from launch_ros.actions import Node
 
 from arm_harness.control.robot import load_robot
-from arm_harness.errors import Fault
+from arm_harness.errors import BadInput, Fault
 from arm_harness.ros import graph
 from arm_harness.ros.hosts import nodes_for_host
 from arm_harness.ros.rviz_layout import layout_file
@@ -73,10 +74,16 @@ def _start(context: Any, fixed: Mapping[str, Any], names: list[str]) -> list[Any
         for spec in nodes_for_host(settings, given["nodes"], autostart=given["autostart"] == "true")
     ]
     if given["rviz"] == "true":
-        # Closing the window ends nothing else.
-        layout = str(layout_file(load_robot(settings.robot)))
-        nodes.append(Node(package="rviz2", executable="rviz2", arguments=["-d", layout], env=environment))
+        nodes.append(_rviz(settings.robot, environment))
     return [LogInfo(msg=f"the nodes are in ROS_DOMAIN_ID={environment.get('ROS_DOMAIN_ID', '0')}"), *nodes]
+
+
+def _rviz(robot: str, environment: Mapping[str, str]) -> Any:
+    """Closing its window ends nothing else."""
+    # Looked for now: launch would find it missing only after starting the nodes, and leave them running.
+    if not (program := shutil.which("rviz2")):
+        raise BadInput("rviz:=true needs rviz2: apt install ros-jazzy-rviz2")
+    return Node(executable=program, arguments=["-d", str(layout_file(load_robot(robot)))], env=environment)
 
 
 def _ended(name: str, event: Any, context: Any) -> Any:
