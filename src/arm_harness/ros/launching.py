@@ -1,5 +1,6 @@
 """The launch files' common body: the graph's nodes as launch_ros actions."""
 
+import os
 import shutil
 import sys
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from arm_harness.control.robot import load_robot
 from arm_harness.errors import BadInput, Fault
 from arm_harness.ros import graph
 from arm_harness.ros.hosts import nodes_for_host
+from arm_harness.ros.report import STARTER_VARIABLE
 from arm_harness.ros.rviz_layout import layout_file
 from arm_harness.settings.load import load_settings
 
@@ -58,7 +60,7 @@ def _start(context: Any, fixed: Mapping[str, Any], names: list[str]) -> list[Any
     given = context.launch_configurations
     flags = {name: given[name] or None for name in names} | {"transport": "ros", **fixed}
     settings = load_settings(Path(given["config"]).expanduser() if given["config"] else None, flags)
-    environment = graph.environment(settings)
+    environment = graph.environment(settings) | {STARTER_VARIABLE: str(os.getpid())}
     nodes = [
         Node(
             executable=sys.executable,
