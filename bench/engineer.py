@@ -17,7 +17,6 @@ from arm_harness.learn.evolve.grammar import render
 from arm_harness.learn.evolve.policy import policy_text
 from arm_harness.learn.evolve.scoring import Scorer
 from arm_harness.learn.evolve.training import PatchProblem, train
-from arm_harness.learn.grpo import Softmax
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import load_settings
 
@@ -26,17 +25,16 @@ METHODS = {"GRPO": "tab:blue", "random search": "tab:orange"}
 
 def main(
     tasks: str = "lift,insert",
-    updates: Annotated[int, typer.Option(min=1)] = 14,
+    updates: Annotated[int, typer.Option(min=1)] = 12,
     runs: Annotated[int, typer.Option(min=1)] = 3,
     episodes: Annotated[int, typer.Option(min=1, max=4000, help="Training seeds, from 100.")] = 32,
-    test_episodes: Annotated[int, typer.Option(min=1, help="Test seeds, from 21,000.")] = 50,
+    test_episodes: Annotated[int, typer.Option(min=1, help="Test seeds, from 21,000.")] = 40,
     out: Path = Path("runs/engineer"),
     workers: Workers = None,
     ray: Ray = None,
 ) -> None:
     out.mkdir(parents=True, exist_ok=True)
     rows: list[dict[str, Any]] = []
-    weights = []
     with Pool(workers, ray) as pool:
         problems = {}
         for task in tasks.split(","):
@@ -54,11 +52,11 @@ def main(
                 rules = {task: str(rule) for task, rule in picks.items()}
                 curve = {"rollouts": trained.rollouts, "rewards": trained.rewards}
                 rows.append({"method": method, "run": run, "rules": rules, "test": tested, **curve})
-                weights += [trained.policy.weights] if method == "GRPO" else []
+                if method == "GRPO":
+                    (out / f"weights-{run}.json").write_text(policy_text(trained.policy))
                 late = fmean(trained.rewards[updates // 2 :])
                 print(f"{method} {run}: second half's reward {late:+.3f}, test {tested}, {rules}", flush=True)
     (out / "results.json").write_text(json.dumps({"version": 1, "runs": rows}))
-    (out / "engineer.json").write_text(policy_text(Softmax(np.mean(weights, axis=0))))
     plot(rows).savefig(out / "engineer.png", dpi=100)
 
 

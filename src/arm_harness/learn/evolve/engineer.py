@@ -1,7 +1,7 @@
 """What an engineer is asked, and the built-in one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -11,7 +11,7 @@ from arm_harness.learn.evolve.candidate import BOUNDED, FREE, Candidate, value_o
 from arm_harness.learn.evolve.grammar import extended
 from arm_harness.learn.evolve.lineage import Attempt
 from arm_harness.learn.evolve.packets import Packet
-from arm_harness.learn.evolve.policy import Situation, compose
+from arm_harness.learn.evolve.policy import Situation, compose, suspects
 from arm_harness.learn.grpo import Softmax
 from arm_harness.teacher.contract import Usage
 
@@ -51,8 +51,10 @@ class BuiltinEngineer:
 
     def _patches(self, commission: Commission) -> list[Candidate]:
         current, situation = commission.current, Situation.of(commission.packets)
-        draws = range(commission.count * DRAWS_A_CANDIDATE)
-        rules = dict.fromkeys(compose(self._policy, situation, commission.rng)[0] for _ in draws)
+        # The weights were trained on other tasks, so every second draw looks only at this one's suspects.
+        focused = replace(situation, possible=suspects(commission.packets) or situation.possible)
+        draws = [situation, focused] * (commission.count * DRAWS_A_CANDIDATE // 2)
+        rules = dict.fromkeys(compose(self._policy, each, commission.rng)[0] for each in draws)
         return [
             Candidate(patch=extended(current.patch, rule), changes=current.changes, title=str(rule))
             for rule in list(rules)[: commission.count + len(commission.tried)]

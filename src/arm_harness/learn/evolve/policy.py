@@ -10,12 +10,13 @@ import numpy as np
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats
 from arm_harness.learn.evolve.grammar import AIMED, AIMS, CONDITIONS, FITTING, MOMENTS, SLOTS, Rule, holds
-from arm_harness.learn.evolve.packets import Packet, troubled
+from arm_harness.learn.evolve.packets import Moment, Packet, troubled
 from arm_harness.learn.grpo import Choice, Softmax
 from arm_harness.resources import shipped
 from arm_harness.settings.files import read_text
 
 WEIGHTS_VERSION = 1
+RARE = 0.2
 WORDS = tuple(word for slot in SLOTS for word in slot)
 SHAPE = (1 + 2 * len(MOMENTS) + len(WORDS), len(WORDS))
 """A constant, two signs of trouble for each moment, and the words chosen so far."""
@@ -43,14 +44,28 @@ class Situation:
         return Situation(np.array(signs), frozenset(possible))
 
 
+def suspects(packets: Sequence[Packet]) -> frozenset[tuple[str, str]]:
+    """In each troubled episode, the first thing that is rare in the others. What follows is its effect."""
+    bad = troubled(packets)
+    good = [each for each in packets if each not in bad]
+    rare = {(each, test) for each in MOMENTS for test in CONDITIONS if _share(good, each, test) < RARE}
+    found: set[tuple[str, str]] = set()
+    for packet in bad:
+        odd = (
+            rare & {(each.name, test) for test in CONDITIONS if _holds(test, each)} for each in packet.moments
+        )
+        found.update(next(filter(None, odd), ()))
+    return frozenset(found)
+
+
+def _holds(condition: str, moment: Moment) -> bool:
+    return holds(condition, {"beside": moment.beside_m, "above": moment.above_m})
+
+
 def _share(packets: Sequence[Packet], moment: str, condition: str) -> float:
     """Of the packets in which the condition held at that moment."""
     return sum(
-        any(
-            each.name == moment and holds(condition, {"beside": each.beside_m, "above": each.above_m})
-            for each in packet.moments
-        )
-        for packet in packets
+        any(each.name == moment and _holds(condition, each) for each in packet.moments) for packet in packets
     ) / max(len(packets), 1)
 
 
