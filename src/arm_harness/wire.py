@@ -12,7 +12,7 @@ A dataclass and its message have the same name and the same fields:
 | union of dataclasses | a message with one X[<=1] for each, of which one is set  |
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import NoneType
@@ -26,6 +26,7 @@ T = TypeVar("T")
 
 PACKAGE = "arm_harness_ros"
 _ARRAYS: dict[str, type] = {"Matrix": np.float64, "Pixels": np.uint8}
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def _text(value: object) -> str:
@@ -91,7 +92,7 @@ def _encode(value: Any, kind: str) -> Any:
     if kind in _SCALARS:
         return _SCALARS[kind](value)
     if kind in _ARRAYS:
-        array = np.asarray(value, dtype=_ARRAYS[kind])
+        array: Any = np.asarray(value, dtype=_ARRAYS[kind])
         data = array.tobytes() if kind == "Pixels" else array.ravel().tolist()
         return {"shape": list(array.shape), "data": data}
     fields = layout(kind)
@@ -114,11 +115,6 @@ def _encode_field(value: Any, field: Field) -> Any:
 
 def _get(fields: Any, name: str) -> Any:
     return fields[name] if isinstance(fields, Mapping) else getattr(fields, name)
-
-
-@cache
-def _hints(cls: type) -> dict[str, Any]:
-    return get_type_hints(cls)
 
 
 def _decode(value: Any, kind: str, hint: Any) -> Any:

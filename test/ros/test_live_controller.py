@@ -1,11 +1,13 @@
 """The controller node on the wall clock, against the strict driver."""
 
+import signal
 import time
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 
 from arm_harness.errors import ArmFault, Stopped
 from ros.doubles import line
@@ -125,6 +127,19 @@ def test_a_stop_cancels_the_goal_and_only_resume_and_a_new_beginning_undo_it(liv
         live.measure()
 
 
+def test_a_resume_that_crosses_a_stop_does_not_undo_it(live):
+    controller, stop, resume = (
+        live.processes["controller"],
+        *(live.client(Trigger, n) for n in ("stop", "resume")),
+    )
+    controller.send_signal(signal.SIGSTOP)
+    calls = [resume.send(), stop.send()]
+    controller.send_signal(signal.SIGCONT)
+    live.until(lambda: all(call.done() for call in calls))
+    with pytest.raises(Stopped, match="stop was requested"):
+        live.begin()
+
+
 @pytest.mark.parametrize(
     ("mode", "words"),
     [("nan", "elbow_joint on joint_states is not finite"), ("missing", "elbow_joint was last heard")],
@@ -136,8 +151,8 @@ def test_a_bad_joint_holds_the_arm_is_named_and_blocks_resuming(live, mode, word
         live.receipt(goal)
     latest = health(live)
     live.until(lambda: words in latest().get("", ""))
-    reply = live.trigger("resume")
-    assert not reply.success and words in reply.message
+    live.until(lambda: words in live.trigger("resume").message)
+    assert live.stopped[-1].data
 
 
 @pytest.mark.parametrize(("object_m", "grasp"), [(0.03, "holding"), (0.0, "empty")])

@@ -24,6 +24,10 @@ DRIFT_M = 0.004
 
 
 class Controller:
+    _end: int
+    """The tick of the last commanded waypoint, before its braking tail."""
+    _tool: Pose
+
     def __init__(self, robot: Robot, driver: Driver, clock: TickClock) -> None:
         self._driver = driver
         self._clock = clock

@@ -38,7 +38,7 @@ class ArbiterNode(HarnessNode):
         self._arm = arm = RosArm(self)
         world = Operator(self, arm) if self.settings.hardware.enabled else SimulatedWorld(self)
         student, teacher = RosStudent(self), RosTeacher(self)
-        self._servers = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
+        self._servers: list[Any] = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
         setup = Setup(self.settings, load_task(self.settings.task), self.robot)
         self._runner = Runner(setup, Parts(arm, student, teacher, world))
         peers = [name for name in node_names(self.settings) if name != "arbiter"]

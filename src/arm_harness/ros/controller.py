@@ -23,6 +23,8 @@ from arm_harness.ros.health import Peers
 from arm_harness.ros.report import STOP_REQUESTED
 
 DISARMED = "disarmed until `resume` is called"
+SETTLE_S = 0.25
+"""So soon after a stop, a resume may be an older message, or somebody may still be holding the button."""
 
 
 class ControllerNode(HarnessNode):
@@ -36,7 +38,7 @@ class ControllerNode(HarnessNode):
         self._held: Fault | None = Stopped("no episode has begun")
         """Set by any halt, and cleared only by `begin`, which plans afresh from the measured joints."""
         self._lateness_s: deque[float] = deque(maxlen=1200)
-        self._due_s = 0.0
+        self._due_s = self._tripped_s = 0.0
         self._stopped = self.publisher(String, "stopped", LATCHED)
         self._set_latch(Stopped(DISARMED) if self.settings.hardware.enabled else None)
 
@@ -63,6 +65,7 @@ class ControllerNode(HarnessNode):
 
     def _trip(self, cause: Fault) -> None:
         self._halt(self._latch or cause)
+        self._tripped_s = time.monotonic()
         if self._latch is None:
             self._set_latch(cause)
 
@@ -86,11 +89,12 @@ class ControllerNode(HarnessNode):
         return response
 
     def _on_resume(self, _: Any, response: Any) -> Any:
-        missing = self._missing()
-        if not missing:
+        just_stopped = time.monotonic() - self._tripped_s < SETTLE_S
+        obstacle = "a stop has only just arrived" if just_stopped else self._missing()
+        if not obstacle:
             self._set_latch(None)
-        response.success = not missing
-        response.message = missing or f"armed, at {self._drive.speed:.0%} speed"
+        response.success = not obstacle
+        response.message = obstacle or f"armed, at {self._drive.speed:.0%} speed"
         return response
 
     def _missing(self) -> str:
