@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -22,9 +22,13 @@ from arm_harness.programs.patch_hooks import load_hooks
 from arm_harness.workspace.library import Library
 from arm_harness.workspace.state import Workspace
 
+Relay = Callable[[Sequence[Listener]], Sequence[Listener]]
+
 
 class Runner:
-    def __init__(self, setup: Setup, parts: Parts) -> None:
+    def __init__(self, setup: Setup, parts: Parts, relay: Relay = list) -> None:
+        """`relay` stands between each episode and its listeners."""
+        self._relay = relay
         self._setup, self._parts, self._settings = setup, parts, setup.settings
         self.hooks_for = load_hooks(setup)
         self._store = Store(Path(setup.settings.store))
@@ -44,7 +48,9 @@ class Runner:
         with ExitStack() as stack:
             folder, recorders = self._recorders(seed, stack)
             freezers = [] if settings.drive == "student" else [Freezer(self._setup)]
-            episode = Episode(self._setup, self._parts, seed, [*recorders, *freezers, *listeners])
+            episode = Episode(
+                self._setup, self._parts, seed, self._relay([*recorders, *freezers, *listeners])
+            )
             episode.workspace = Workspace(settings.workspace, self._known)
             failures_m = tuple(float(x) for each in self._experience.failures for x in each.tool_m)
             episode.emit(Started(self._setup.task.name, seed, failures_m))

@@ -16,6 +16,7 @@ from arm_harness.harness.progress import episode_line, summary_line
 from arm_harness.harness.runner import Runner
 from arm_harness.harness.setup import Setup
 from arm_harness.ros.arm import RosArm
+from arm_harness.ros.backlog import Backlog
 from arm_harness.ros.base import Fields, HarnessNode, interrupted, run_node
 from arm_harness.ros.calls import Service
 from arm_harness.ros.clients import RosStudent, RosTeacher, SimulatedWorld
@@ -40,7 +41,9 @@ class ArbiterNode(HarnessNode):
         student, teacher = RosStudent(self), RosTeacher(self)
         self._servers: list[Any] = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
         setup = Setup(self.settings, load_task(self.settings.task), self.robot)
-        self._runner = Runner(setup, Parts(arm, student, teacher, world))
+        backlog = Backlog()
+        self.checks.append(backlog.work_off)
+        self._runner = Runner(setup, Parts(arm, student, teacher, world), backlog.relay)
         peers = [name for name in node_names(self.settings) if name != "arbiter"]
         self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
         self._topics = {
