@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arm_harness.brief import Thing
+from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage, Pixels
 
@@ -42,8 +43,22 @@ class Blob:
         return np.asarray(cv2.convexHull(self.pixels.compress(ends, axis=0)), dtype=np.int32)
 
 
+def check_colours(things: tuple[Thing, ...]) -> None:
+    """Refuses things that cannot be told from each other, or from the arm, once shading is taken out."""
+    hues = {"the grey arm": np.ones(3)}
+    for thing in things:
+        hue = np.array(thing.colour) / max(*thing.colour, 1e-6)
+        for name, other in hues.items():
+            if np.linalg.norm(hue - other) < 1.5 * COLOUR_TOLERANCE:
+                raise BadInput(
+                    f"the built-in vision cannot tell {name} and {thing.name} apart; change a colour"
+                )
+        hues[thing.name] = hue
+
+
 @lru_cache(maxsize=8)
 def _label_of_colour(things: tuple[Thing, ...]) -> Pixels:
+    check_colours(things)
     code = np.arange(1 << 16)
     rgb = np.stack([(code >> 11) * 8 + 4, (code >> 5 & 63) * 4 + 2, (code & 31) * 8 + 4], axis=1)
     hues = rgb / rgb.max(axis=1, keepdims=True)
@@ -57,6 +72,14 @@ def _label_of_colour(things: tuple[Thing, ...]) -> Pixels:
     return labels
 
 
+def _look_up(table: Pixels, codes: NDArray[np.uint16]) -> Pixels:
+    """NumPy first widens every code to 64 bits, and takes twice as long. Older OpenCV has no 16-bit table."""
+    try:
+        return np.asarray(cv2.LUT(codes, table), dtype=np.uint8)
+    except cv2.error:
+        return table.take(codes)
+
+
 class BlobFinder:
     """Labels the images once, and cuts out a thing's blobs when they are asked for."""
 
@@ -65,7 +88,7 @@ class BlobFinder:
         self._label = {thing.name: label for label, thing in enumerate(things, start=FIRST_THING)}
         self._views = []
         for image in images:
-            labels = table.take(cv2.cvtColor(image.rgb, cv2.COLOR_RGB2BGR565).view(np.uint16)[..., 0])
+            labels = _look_up(table, cv2.cvtColor(image.rgb, cv2.COLOR_RGB2BGR565).view(np.uint16)[..., 0])
             shown = labels >= FIRST_THING
             if (pixels := cv2.findNonZero(shown.view(np.uint8))) is None:
                 continue

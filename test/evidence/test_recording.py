@@ -147,13 +147,12 @@ def test_review_always_counts_what_the_gates_would_have_skipped_and_missed(store
     assert 0 < skips.would_skip < skips.reviewed == events[-1].teacher_calls
 
     script, answer = [events[0]], first(events, Answer)
-    # With a gap of 3, the third chunk in a row gets a routine review, so its fault is not missed.
     for skip, outcome in [(True, "error"), (True, "ok"), (True, "error"), (True, "ok"), (False, "error")]:
         verdict = replace(first(events[::-1], Answer).reply, decision="approve", last_outcome=outcome)
-        decision = replace(first(events, Decision), would_skip=skip, gap=3)
+        decision = replace(first(events, Decision), would_skip=skip)
         script += [decision, first(events, Request), replace(answer, reply=verdict)]
     skips = Recording.open(record(tmp_path, [*script, events[-1]])).summary.skips
-    assert (skips.reviewed, skips.would_skip, skips.faults, skips.would_miss) == (5, 3, 3, 1)
+    assert (skips.reviewed, skips.would_skip, skips.faults, skips.would_miss) == (5, 4, 3, 2)
 
 
 def test_runs_of_one_seed_never_share_a_folder(tmp_path):

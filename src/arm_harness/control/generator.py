@@ -67,7 +67,7 @@ class Generator:
         paths = [Path(np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0))]
         for motion in motions:
             paths.append(path := self._compile(motion, tool, measured, width_m))
-            if not (np.isfinite(path.positions_m).all() and np.isfinite(path.quats).all()):
+            if not self._is_within_reach(path.positions_m[-1]):
                 break
             measured = tool = Pose(path.positions_m[-1], path.quats[-1])
             width_m = float(path.widths_m[-1])
@@ -95,10 +95,14 @@ class Generator:
                 goal = Pose(measured.position_m + np.array([dx_m, dy_m, dz_m]), quat)
                 return self._line(tool, goal, width_m, speed_m_s)
 
+    def _is_within_reach(self, position_m: Floats) -> bool:
+        limits = self._robot.limits
+        inside = (position_m >= limits.workspace_low_m) & (position_m <= limits.workspace_high_m)
+        return bool(inside.all() and position_m[2] >= limits.table_clearance_m)
+
     def _line(self, start: Pose, goal: Pose, width_m: float, speed_m_s: float | None) -> Path:
         limits = self._robot.limits
-        low_m = np.maximum(limits.workspace_low_m, (-np.inf, -np.inf, limits.table_clearance_m))
-        if (goal.position_m < low_m).any() or (goal.position_m > limits.workspace_high_m).any():
+        if not self._is_within_reach(goal.position_m):
             # The goal alone, so that the gate refuses it before the arm has gone part of the way.
             return _still(goal, width_m, 1)
         offset_m = goal.position_m - start.position_m

@@ -1,6 +1,6 @@
 """Sets what the gates would have skipped against what the teacher then said."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from arm_harness.harness.events import Decision, Event
 from arm_harness.teacher.contract import Answer
@@ -30,16 +30,12 @@ class SkipCounter:
     def __init__(self) -> None:
         self.skips = Skips()
         self._latest: Decision | None = None
-        self._in_a_row = 0
         self._asked: dict[int, Decision] = {}
 
     def __call__(self, event: Event) -> None:
         skips = self.skips
         if isinstance(event, Decision):
-            # When all is reviewed, the routine gate never sees a gap grow. Here it does.
-            skipped = event.would_skip and self._in_a_row + 1 < event.gap
-            self._in_a_row = self._in_a_row + 1 if skipped else 0
-            self._latest = replace(event, would_skip=skipped)
+            self._latest = event
             skips.proposals += 1
             skips.released += event.route == "release"
             skips.reused += event.route == "reuse"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arm_harness.harness.events import Result
+from arm_harness.harness.risk import estimate_from_tallies
 
 BAR_CALLS = 2
 
@@ -25,7 +26,12 @@ def summary_line(results: Sequence[Result]) -> str:
         line += " (~ marks an estimate)"
     if cost_usd := sum(each.cost_usd for each in results):
         line += f", ${cost_usd:.2f}"
-    return f"{line}; evidence in {Path(results[-1].dir).parent}" if results and results[-1].dir else line
+    if results and results[-1].dir:
+        line += f"; evidence in {Path(results[-1].dir).parent}"
+    tallies = [{count.name: count.count for count in each.tallies} for each in results]
+    if audits := sum(each.get("audits", 0) for each in tallies):
+        line += f"\nfaults among unreviewed chunks, from {audits} audits: {estimate_from_tallies(tallies)}"
+    return line
 
 
 def _tokens(results: Sequence[Result]) -> str:

@@ -26,7 +26,7 @@ class Graphs:
         self._given_at_step = 0
 
     def wanted(self, assessment: Assessment) -> bool:
-        """Whether to offer the teacher a graph reply, which costs tokens. Between contacts, nodes are learned."""
+        """Whether to offer a graph reply. It costs tokens, so only where learned nodes serve least."""
         return self._enabled and (assessment.contact if self._at_contact else not assessment.contact)
 
     def adopt(self, graph: Graph | None) -> None:

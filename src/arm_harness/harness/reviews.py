@@ -60,7 +60,11 @@ class Reviews:
         verdict = self.heard(route, reply)
         self._score_stage(route, verdict)
         self._graphs.adopt(reply if isinstance(reply, Graph) else None)
-        self._arbiter.answered(verdict.stage, proposal.chunk.steps)
+        if episode.settings.mode.name == "always" and route.decision.would_skip:
+            # The gates keep their own count, so that the evidence shows what they would have done alone.
+            self._arbiter.released(proposal.chunk.steps)
+        else:
+            self._arbiter.answered(verdict.stage, proposal.chunk.steps)
         self._missing = False
         return verdict
 

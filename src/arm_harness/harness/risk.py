@@ -72,21 +72,24 @@ def band(likeness: float) -> int:
 
 @dataclass
 class AuditBook:
-    """For each band: the faded sums of weights, of the faults' weights, and of squared weights."""
+    """For each band, faded: the chunks that its audits stand for, the faults found, and the audits made.
+
+    Within a band every audit is a fair sample whatever its probability, so only the bands are weighted.
+    """
 
     sums: Floats = field(default_factory=lambda: np.zeros((BANDS, 3)))
 
     def add(self, audit: Audit) -> None:
-        weight = 1 / audit.probability
-        self.sums *= (FADE, FADE, FADE**2)
-        self.sums[band(audit.likeness)] += (weight, weight * audit.fault, weight**2)
+        self.sums *= FADE
+        self.sums[band(audit.likeness)] += (1 / audit.probability, audit.fault, 1.0)
 
-    def estimate(self, bands: int = BANDS) -> Estimate:
-        return _estimate(*self.sums[:bands].sum(axis=0).tolist())
+    def estimate(self, bands: int = BANDS, z: float = 1.96) -> Estimate:
+        chunks, faults, audits = self.sums[:bands][self.sums[:bands, 2] > 0].T
+        fault_weight = min(chunks @ (faults / audits), chunks.sum())
+        return _estimate(float(chunks.sum()), float(fault_weight), float(chunks @ (chunks / audits)), z)
 
     def safe_bands(self, max_share: float | None) -> int:
         """How many bands, from the most familiar, can be released within the dial. With no audits, none."""
         if max_share is None:
             return BANDS
-        totals = enumerate(self.sums.cumsum(axis=0).tolist(), start=1)
-        return max((n for n, (w, f, s) in totals if _estimate(w, f, s, DIAL_Z).high <= max_share), default=0)
+        return max((n for n in range(BANDS + 1) if self.estimate(n, DIAL_Z).high <= max_share), default=0)

@@ -27,7 +27,7 @@ CRUISE_M = 0.08 * TICK_S
 TURN_RAD = 0.45 * TICK_S
 FUNNEL = 5.0
 """The expert keeps this much height for each metre that it is beside its target."""
-MAX_STEPS = 6000
+MAX_STEPS_A_GOAL = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,7 @@ class Demonstrator:
         tool, width_m = start.tool, start.width_m
         samples: list[Sample] = []
         steps = 0
-        while steps < MAX_STEPS:
+        while steps < MAX_STEPS_A_GOAL * len(self._brief.goals):
             aim = take_aim(self._brief, simulation.truth.placements().get, tool, width_m)
             if isinstance(aim, Lost):
                 break
@@ -100,7 +100,11 @@ class Demonstrator:
 def _pushed(action: Action, aim: Aim, start: Setpoint, rng: np.random.Generator) -> Action:
     if rng.random() < 0.5 or np.ptp(action.widths_m) or (action.widths_m[0] == 0) != aim.holding:
         return action
-    height_m = min(start.tool.position_m[2], start.tool.position_m[2] + action.offsets[-1, 2]) - aim.target_m[2]
+    height_m = (
+        min(start.tool.position_m[2], start.tool.position_m[2] + action.offsets[-1, 2]) - aim.target_m[2]
+    )
     room_m = 0.012 if height_m > aim.engage_m else aim.tolerance_m / 2
     push = rng.normal(size=6) * (room_m, room_m, room_m / 3, 0, 0, 0.06)
-    return replace(action, offsets=action.offsets + np.arange(1, len(action.offsets) + 1)[:, None] / 10 * push)
+    return replace(
+        action, offsets=action.offsets + np.arange(1, len(action.offsets) + 1)[:, None] / 10 * push
+    )

@@ -16,8 +16,8 @@ class ReuseSettings(Section):
     """How far a learned node reaches from where it was verified, as a share of the unfamiliar distance."""
     contact_likeness: float = Field(0.6, ge=0, le=1)
     """The same at moments of contact. Larger saves calls and lets more misalignments through."""
-    contact_trust: float = Field(0.85, ge=0, le=1)
-    """The bound that a stage needs before learned nodes serve at contact. Likeness alone misses millimetres."""
+    contact_trust: float = Field(0.75, ge=0, le=1)
+    """The bound that a stage needs for learned nodes at contact, where likeness misses millimetres."""
 
 
 class BackgroundSettings(Section):

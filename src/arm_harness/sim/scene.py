@@ -1,5 +1,6 @@
 """Builds the MuJoCo model from the robot's URDF and the task file."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ def build_model(task: Task, robot: Robot) -> Any:
             geom.solimp = (0.95, 0.99, 0.001, 0.5, 2.0)
         return spec.compile()
     except ValueError as error:
-        raise BadInput(f"cannot build the scene of {task.name} for {robot.name}: {one_line(error)}") from error
+        raise BadInput(
+            f"cannot build the scene of {task.name} for {robot.name}: {one_line(error)}"
+        ) from error
 
 
 def _add_room(spec: Any) -> None:
@@ -47,7 +50,9 @@ def _add_room(spec: Any) -> None:
     world.add_geom(
         name="table", type=kinds.mjGEOM_BOX, size=(0.5, 0.4, 0.02), pos=(0.3, 0, -0.02), rgba=TABLE_COLOUR
     )
-    world.add_geom(name="floor", type=kinds.mjGEOM_PLANE, size=(20, 20, 40), pos=(0, 0, -0.7), rgba=FLOOR_COLOUR)
+    world.add_geom(
+        name="floor", type=kinds.mjGEOM_PLANE, size=(20, 20, 40), pos=(0, 0, -0.7), rgba=FLOOR_COLOUR
+    )
     world.add_light(
         type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
         dir=(-0.35, 0.25, -1.0),
@@ -67,6 +72,8 @@ def _attach_scene(spec: Any, task: Task) -> None:
     text = read_text(task.scene, MAX_SCENE_BYTES)
     scene = mujoco.MjSpec.from_string(text)
     scene.modelfiledir = f"{task.scene.parent}/"
+    # With no prefix the task can name the scene's bodies. MuJoCo's warning is about saving, which we never do.
+    warnings.filterwarnings("ignore", message="Attaching a spec with an empty prefix")
     spec.attach(scene, frame=spec.worldbody.add_frame(), prefix="")
 
 
@@ -82,7 +89,9 @@ def _add_objects(spec: Any, task: Task) -> None:
             for geom in body.geoms:
                 geom.mass = each.mass_kg / len(body.geoms)
         elif not task.scene or body.parent.name != "world":
-            raise ValueError(f"object {each.name!r} must be a top-level body of the scene, not part of another")
+            raise ValueError(
+                f"object {each.name!r} must be a top-level body of the scene, not part of another"
+            )
         if thing.fixed:
             body.mocap = True
         elif not body.joints:

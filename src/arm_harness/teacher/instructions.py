@@ -40,7 +40,8 @@ earned by name.
 - last_outcome: ok, error (a miss, slip, drop or collision), or unknown if you cannot tell or nothing ran.
 - fits_goal: whether the proposal advances the task.
 - decision: approve runs it whole; approve_prefix runs its first prefix_steps; correct runs the motions in \
-correction instead; finish means that every goal is met.
+correction instead; finish ends the episode: with fits_goal if every goal is met, and without if one \
+no longer can be.
 - prefix_steps is 0, and correction is empty, except with their own decision.
 - checkpoint: when checkpoints are listed, the id of the best to go back to; otherwise null.
 Later chunks may run unreviewed on the strength of your approval. Do not approve what you cannot confirm."""

@@ -88,7 +88,8 @@ def _review(request: Request, aim: Aim) -> Verdict:
     if objection is None:
         return Verdict(stage, contact, outcome, True, trouble or f"on course for {aim.subject}", "approve")
     evidence = "; ".join(filter(None, (trouble, objection.reason)))
-    if objection.step >= SHORTEST_PREFIX and not trouble:
+    # A prefix may make no progress, so a second objection in a row is corrected.
+    if objection.step >= SHORTEST_PREFIX and not (trouble or request.fault):
         steps = objection.step - PREFIX_MARGIN
         return Verdict(stage, contact, outcome, False, evidence, "approve_prefix", prefix_steps=steps)
     correction = detour(route(request.brief, aim, start, closed), start.position_m, request.hints)

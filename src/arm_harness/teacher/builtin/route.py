@@ -8,7 +8,7 @@ from arm_harness.geometry import Pose, wrap
 from arm_harness.teacher.builtin.aim import Aim
 
 FAR_M = 0.05
-"""From farther than this the tool travels at the safe height, and the target is seen again before descending."""
+"""From farther off, the tool travels at the safe height and looks again before it descends."""
 
 
 def route(brief: Brief, aim: Aim, tool: Pose, closed: bool) -> list[Motion]:

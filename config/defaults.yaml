@@ -1,0 +1,24 @@
+# The settings that people change most, at their defaults. Copy this file and pass it as --config.
+# docs/settings.md lists them all.
+task: stack
+robot: panda
+episodes: 10
+seed: 0
+review: learned
+store: runs/experience
+out: runs/episodes
+
+student:
+  backend: builtin
+teacher:
+  provider: builtin
+  timeout_s: 60
+gates:
+  audit_rate: 0.05
+  max_unreviewed_steps: 60
+reuse:
+  enabled: true
+background:
+  enabled: true
+risk:
+  max_share: null

@@ -1,0 +1,195 @@
+"""Decision graphs, background reviews and the risk dial."""
+
+import math
+
+import numpy as np
+import pytest
+
+from arm_harness.control.primitives import Grip, MoveBy, MoveTo
+from arm_harness.geometry import Pose
+from arm_harness.harness.events import Command, Decision, Reading, Recovery, Reuse
+from arm_harness.harness.experience import Experience, Lesson, Lessons
+from arm_harness.harness.features import SIZE
+from arm_harness.harness.risk import BANDS, Audit, AuditBook, estimate_from_tallies
+from arm_harness.harness.stages import Match
+from arm_harness.programs.guards import Choice, only_eligible, truth
+from arm_harness.programs.learned_nodes import LearnedGraph, tool_relative
+from arm_harness.settings.reuse import ReuseSettings
+from arm_harness.settings.review import TrustSettings
+from arm_harness.teacher.replies import Graph, Guard, Node
+from harness.toy import PLAIN, START, approve, correct, sensible
+
+NO_AUDITS = {"gates.audit_rate": 0.0}
+TEACHERS_ONLY = NO_AUDITS | {
+    "reuse.confirmations": 100,
+    "reuse.at_contact": False,
+    "background.enabled": False,
+}
+YES, NO, UNKNOWN = (Reading("width_m", value, 0, 1) for value in (0.5, 2.0, math.nan))
+
+
+def with_graph(*nodes):
+    return lambda request: Graph(approve(request), nodes) if request.id == 1 else approve(request)
+
+
+def test_a_guard_is_true_false_or_unknown():
+    assert [truth(each) for each in ([YES], [YES, NO], [YES, UNKNOWN], [NO, UNKNOWN])] == [
+        True,
+        False,
+        None,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("readings", "chosen"),
+    [((YES, NO), "0"), ((NO, YES), "1"), ((YES, YES), None), ((YES, UNKNOWN), None), ((NO, NO), None)],
+)
+def test_a_node_runs_only_when_it_alone_can_be_eligible(readings, chosen):
+    choice = only_eligible(Choice(str(i), "teacher", (), (each,)) for i, each in enumerate(readings))
+    assert (choice and choice.node) == chosen
+
+
+def test_confirmed_approvals_answer_later_reviews_and_each_reuse_is_recorded(toy):
+    plain = toy.learn().run(frozen=True, **PLAIN, **NO_AUDITS)
+    assert not toy.seen(Reuse)
+    full = toy.run(frozen=True, **NO_AUDITS)
+    assert full.success
+    assert full.teacher_calls == 3 < plain.teacher_calls
+    reuse = toy.seen(Reuse)[0]
+    assert (reuse.origin, reuse.replaced) == ("learned", "stage_entry")
+    assert all(each.low <= each.value <= each.high for each in reuse.readings)
+
+
+def test_two_confirmations_are_not_enough(toy):
+    toy.learn(2).run(**NO_AUDITS)
+    assert not toy.seen(Reuse)
+
+
+def test_reuse_at_contact_can_be_turned_off(toy):
+    sure = NO_AUDITS | {"frozen": True, "reuse.contact_trust": 0.0, "reuse.contact_likeness": 1.0}
+    toy.learn(12).run(**sure)
+    assert "contact" in [reuse.replaced for reuse in toy.seen(Reuse)]
+    toy.run(**sure, **{"reuse.at_contact": False})
+    assert "contact" not in [reuse.replaced for reuse in toy.seen(Reuse)]
+
+
+@pytest.mark.parametrize(
+    ("shifts_m", "mended", "reused"),
+    [
+        ((0.01, 0.011, 0.009), True, True),
+        ((0.01, 0.011, 0.009), False, False),
+        ((0.01, -0.01, 0.03), True, False),
+    ],
+    ids=["the same fix", "it did not help", "a different fix each time"],
+)
+def test_a_correction_is_reused_once_it_has_worked_in_three_episodes(shifts_m, mended, reused):
+    experience, here = Experience(), np.zeros(SIZE)
+    for shift_m in shifts_m:
+        legs = tool_relative([MoveBy(dx_m=shift_m)], Pose.down(START))
+        experience.learn(
+            Lessons([Lesson("s", here, np.zeros(3), False, False, "", legs, mended)]), TrustSettings()
+        )
+    turned = Pose.down(START, math.pi / 2)
+    choice = LearnedGraph(experience, ReuseSettings()).choose(
+        here, Match("s", "s", False, 0, 1), False, 0, turned
+    )
+    assert bool(choice) == reused
+    if reused:
+        assert (choice.action[0].dx_m, choice.action[0].dy_m) == pytest.approx((0, 0.01))
+
+
+def test_a_correction_is_kept_relative_to_the_tool():
+    legs = tool_relative([MoveTo(0.5, 0.11, 0.1), Grip(0.0)], Pose.down((0.5, 0.1, 0.12), math.pi / 2))
+    assert np.allclose(legs, [(0.01, 0, -0.02, 0, -1), (0, 0, 0, 0, 0)])
+
+
+def test_the_teachers_graph_runs_in_order_and_hands_back_when_no_guard_holds(toy):
+    toy.learn().teacher.rule = with_graph(
+        Node("step", (Guard("width_m", 0.07, 0.09),), (MoveBy(dy_m=0.01),)),
+        Node("go on", (Guard("tool_y_m", -1, -0.3),), after=("step",)),
+    )
+    result = toy.run(**TEACHERS_ONLY, **{"trust.tolerance": 1e-6})
+    assert [(each.origin, each.node) for each in toy.seen(Reuse)] == [("teacher", "step")] + [
+        ("teacher", "go on")
+    ] * 2
+    assert result.as_json()["steps_by_source"]["graph"] > 0
+    assert toy.teacher.requests[1].observation.arm.tool.position_m[1] > -0.3
+
+
+def test_an_open_fault_and_an_unfamiliar_state_reach_the_teacher_despite_a_graph(toy):
+    anything = Node("anything", (Guard("width_m", 0, 1),))
+    toy.learn().teacher.rule = lambda request: Graph(
+        correct(request) if request.id == 1 else approve(request), (anything,)
+    )
+    toy.run(frozen=True, **TEACHERS_ONLY)
+    assert toy.seen(Decision)[1].route == "review"
+    toy.student.drift_m = 0.06
+    toy.run(**TEACHERS_ONLY)
+    assert all(each.route == "review" for each in toy.seen(Decision) if "unfamiliar" in each.reasons)
+    assert "unfamiliar" in toy.reasons()[2]
+
+
+def test_a_failed_audit_retires_the_node_for_later_episodes(toy):
+    toy.learn().run(frozen=True, **NO_AUDITS)
+    node = toy.seen(Reuse)[0].node
+    toy.teacher.rule = lambda request: correct(request) if request.id == 1 else approve(request)
+    assert toy.run(**{"gates.audit_rate": 1.0}).as_json()["retired_nodes"] == 1
+    toy.teacher.rule = sensible
+    toy.run(frozen=True, **NO_AUDITS)
+    assert node not in [each.node for each in toy.seen(Reuse)]
+
+
+def test_a_background_review_lets_the_arm_go_on_to_the_cap_and_the_rest_of_the_wait_counts(toy):
+    routine = {"frozen": True, "reuse.enabled": False, "trust.tolerance": 0.15} | NO_AUDITS
+    result = toy.learn().run(**routine)
+    start = next(index for index, each in enumerate(toy.seen(Decision)) if each.route == "background")
+    assert toy.bases()[start : start + 6] == ["released"] * 6
+    held_s = result.steps * 0.05 + result.teacher_calls * 7.01
+    backgrounds = sum(each.route == "background" for each in toy.seen(Decision))
+    assert held_s - backgrounds * 3.0 - 1e-6 <= result.robot_time_s < held_s - 2.9
+    assert toy.run(**routine).trajectory_sha256 == result.trajectory_sha256
+
+
+def test_a_bad_background_verdict_stops_the_arm_and_starts_recovery_without_its_stale_correction(toy):
+    toy.learn().teacher.rule = lambda request: correct(request) if request.id == 2 else approve(request)
+    toy.run(**{"reuse.enabled": False, "trust.tolerance": 0.15, "teacher.latency_s": 1.0} | NO_AUDITS)
+    fault = toy.events.index(Recovery("correct", "astray"))
+    assert type(toy.events[fault - 1]).__name__ == "Braked"
+    assert next(each for each in toy.events[fault:] if isinstance(each, Decision)).reasons[0] == "recovery"
+    assert "corrected" not in [each.basis for each in toy.seen(Command)]
+
+
+def test_the_weighted_interval_covers_the_true_share_when_the_audit_rate_changes():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(200):
+        rates, shares = np.repeat([0.05, 0.4], 2000), np.repeat([0.02, 0.1], 2000)
+        faults = rng.random(4000) < shares
+        picked = np.flatnonzero(rng.random(4000) < rates)
+        sums = [Audit(0.5, rates[i], bool(faults[i])).tallies() for i in picked]
+        estimate = estimate_from_tallies(sums)
+        covered += estimate.low <= faults.mean() <= estimate.high
+    assert covered >= 185
+
+
+def test_the_dial_releases_only_the_bands_whose_audits_meet_it():
+    book = AuditBook()
+    assert (book.safe_bands(0.05), book.safe_bands(None)) == (0, BANDS)
+    for i in range(200):
+        book.add(Audit(0.15, 1.0, False))
+        book.add(Audit(0.75, 1.0, i % 2 == 0))
+    assert (book.safe_bands(0.05), book.safe_bands(0.4)) == (7, BANDS)
+
+
+def test_a_tighter_dial_reviews_more_until_audits_show_that_it_is_met(toy):
+    free = toy.learn().run(frozen=True).teacher_calls
+    strict = toy.run(**{"risk.max_share": 0.02})
+    assert strict.as_json()["reviews"]["risk"] > 10
+    assert toy.run(200, 8, **{"risk.max_share": 0.02}).teacher_calls <= free + 4 < strict.teacher_calls
+
+
+def test_one_rare_audit_does_not_undo_what_many_certain_ones_showed():
+    book = AuditBook()
+    for probability in [1.0] * 80 + [0.05]:
+        book.add(Audit(0.5, probability, False))
+    assert book.safe_bands(0.02) == BANDS
