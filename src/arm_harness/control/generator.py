@@ -34,10 +34,18 @@ class Path:
     def steps(self) -> int:
         return len(self.widths_m)
 
-    def chunk(self, first: int, last: int, id: int, source: Source, observation_id: int, tick: int) -> Chunk:
+    def chunk(
+        self, first: int, last: int, chunk_id: int, source: Source, observation_id: int, tick: int
+    ) -> Chunk:
         part = slice(first, last)
         return Chunk(
-            id, source, observation_id, tick, self.positions_m[part], self.quats[part], self.widths_m[part]
+            chunk_id,
+            source,
+            observation_id,
+            tick,
+            self.positions_m[part],
+            self.quats[part],
+            self.widths_m[part],
         )
 
 
@@ -48,7 +56,7 @@ class Generator:
         self._robot = robot
         self._kinematics = Kinematics(robot)
 
-    def from_action(self, action: Action, start: Setpoint, id: int, observation_id: int) -> Chunk:
+    def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk:
         if action.space == "joint":
             joints = start.joints_rad + action.offsets
             poses = [self._kinematics.tool_pose(row) for row in joints]
@@ -58,7 +66,15 @@ class Generator:
             positions = start.tool.position_m + action.offsets[:, :3]
             quats = start.tool.turned(action.offsets[:, 3:])
         return Chunk(
-            id, "student", observation_id, start.tick, positions, quats, action.widths_m, joints, action.done
+            chunk_id,
+            "student",
+            observation_id,
+            start.tick,
+            positions,
+            quats,
+            action.widths_m,
+            joints,
+            action.done,
         )
 
     def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path:

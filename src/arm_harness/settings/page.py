@@ -1,4 +1,4 @@
-"""The settings page of the docs, from the schema: `python -m arm_harness.settings.page > docs/settings.md`."""
+"""The docs' settings page, from the schema: `python -m arm_harness.settings.page > docs/settings.md`."""
 
 import json
 from collections.abc import Iterator

@@ -31,14 +31,17 @@ def _free_place(
     task: Task, spec: ObjectSpec, placed: dict[ObjectSpec, Placement], rng: np.random.Generator
 ) -> Placement | None:
     layout = task.layout
+    keep_out = [
+        (
+            at.position_m[:2].tolist(),
+            (max(spec.size_m[:2]) + max(other.size_m[:2])) / 2
+            + (FIXTURE_GAP_M if spec.thing.fixed and other.thing.fixed else layout.gap_m),
+        )
+        for other, at in placed.items()
+    ]
     for _ in range(50):
         x_m, y_m = rng.uniform(*(spec.x_m or layout.x_m)), rng.uniform(*(spec.y_m or layout.y_m))
-        if all(
-            math.dist((x_m, y_m), at.position_m[:2])
-            >= (max(spec.size_m[:2]) + max(other.size_m[:2])) / 2
-            + (FIXTURE_GAP_M if spec.thing.fixed and other.thing.fixed else layout.gap_m)
-            for other, at in placed.items()
-        ):
+        if all(math.dist((x_m, y_m), centre_m) >= radius_m for centre_m, radius_m in keep_out):
             yaw_rad = math.radians(rng.uniform(-layout.yaw_deg, layout.yaw_deg))
             return Placement(np.array([x_m, y_m, spec.size_m[2] / 2]), yaw_rad)
     return None

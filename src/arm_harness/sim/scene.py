@@ -72,7 +72,7 @@ def _attach_scene(spec: Any, task: Task) -> None:
     text = read_text(task.scene, MAX_SCENE_BYTES)
     scene = mujoco.MjSpec.from_string(text)
     scene.modelfiledir = f"{task.scene.parent}/"
-    # With no prefix the task can name the scene's bodies. MuJoCo's warning is about saving, which we never do.
+    # With no prefix the task can name the scene's bodies. MuJoCo's warning is only about saving.
     warnings.filterwarnings("ignore", message="Attaching a spec with an empty prefix")
     spec.attach(scene, frame=spec.worldbody.add_frame(), prefix="")
 
