@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -69,16 +69,14 @@ def bench(
         if folder.exists() and not folder.is_dir():
             raise BadInput(f"{folder} is a file; give a folder")
         folder.mkdir(parents=True, exist_ok=True)
-    flags = {"task": tasks, "section": sections, "layouts": [layouts], "first-seed": [plan.first_seed]}
-    flags |= {"robot": [robot], "patch": [patch], "config": [config], "set": assignments}
-    words = [
-        word
-        for flag, given in flags.items()
-        for each in given or ()
-        if each
-        for word in (f"--{flag}", str(each))
-    ]
-    command = shlex.join(["arm-harness", "bench", *["--quick"] * quick, *words])
+    once = {
+        "layouts": layouts,
+        "first-seed": plan.first_seed,
+        "robot": robot,
+        "patch": patch,
+        "config": config,
+    }
+    command = _command(quick, once, {"task": tasks, "section": sections, "set": assignments})
     found: dict[str, Findings] = {}
     with Pool(workers, ray) as pool:
         lab = Lab(plan, base, pool, out)
@@ -90,6 +88,13 @@ def bench(
     pages = [write_page(folder, preface(lab, run), found) for folder in folders]
     print(*check_lines(found), sep="\n")
     print(f"{tally(found)} The tables and plots are in {pages[-1]}", file=sys.stderr)
+
+
+def _command(quick: bool, once: Mapping[str, object], repeated: Mapping[str, list[str] | None]) -> str:
+    """The command that gives these figures, without the flags that only say where things run or go."""
+    given = [*once.items(), *((flag, each) for flag, some in repeated.items() for each in some or ())]
+    words = [word for flag, value in given if value for word in (f"--{flag}", str(value))]
+    return shlex.join(["arm-harness", "bench", *["--quick"] * quick, *words])
 
 
 def _listed(values: Sequence[str] | None) -> tuple[str, ...]:

@@ -45,12 +45,15 @@ class Batch:
 
 
 def pack(job: Job) -> dict[str, Any]:
-    """The job with its task, scene, weights, patch and program, so that it needs no shared folder."""
+    """The job with the files that its task and settings name, so that it needs no shared folder."""
     settings, task = job.settings, load_task(job.settings.task)
     named = {
         "task.scene": task.scene,
         "task.student": task.student,
         "student.path": settings.student.path,
+        "student.profile": settings.student.profile if Path(settings.student.profile).suffix else "",
+        "teacher.prices": settings.teacher.prices,
+        "workspace.policy": settings.workspace.policy,
         "patch": settings.patch,
         "program": settings.program,
     }
