@@ -1,5 +1,7 @@
 """Keeps the student out of boxes on the table, and tells the teacher where they are."""
 
+VERSION = 1
+
 # In the base frame: x, y, z low, then x, y, z high.
 ZONES_M = {"the parts tray": [0.55, 0.10, 0.0, 0.75, 0.30, 0.12]}
 

@@ -2,6 +2,8 @@
 
 import math
 
+VERSION = 1
+
 EMPTY_M = 0.005
 LOW_M = 0.04
 BESIDE_M = 0.04

@@ -209,6 +209,7 @@ def test_the_mid_air_example_keeps_the_gripper_shut(play, parts):
         ("def on_init(task, notebook:\n", "line 1"),
         ("def on_befor_action(now, notebook): pass", "did you mean 'on_before_action'"),
         ("\ndef on_post_step(now): pass", r"line 2: write def on_post_step\(now, notebook\)"),
+        ("VERSION = 2\ndef on_future(now): pass", "line 1: this release reads patches of VERSION = 1"),
         ("import socket", "socket"),
         ("while True: pass", "50 ms"),
         (hook("on_init", "return {'rules': [{'kind': 'avoid', 'values_m': [1]}]}"), "has 6 values_m"),
@@ -216,7 +217,7 @@ def test_the_mid_air_example_keeps_the_gripper_shut(play, parts):
         ("x = " + "(" * 5000, "line 1"),
         ("#" * 30_000, "over the limit"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_patch_is_refused_before_anything_moves(play, source, message):
     with pytest.raises(BadInput, match=message):

@@ -15,6 +15,7 @@ from arm_harness.settings.files import read_text
 
 HOOKS = ("on_init", "make_pre_hint", "on_before_action", "on_post_step")
 CALL_S = 0.05
+PATCH_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def _hooks_in(source: str, origin: str) -> frozenset[str]:
         raise BadInput(f"{origin} line {error.lineno or 1}: {one_line(error.msg)}") from error
     except (RecursionError, MemoryError, ValueError) as error:
         raise BadInput(f"{origin} cannot be parsed: it is nested too deeply, or is not text") from error
+    _check_version(tree, origin)
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     found = set()
     for node in tree.body:
@@ -69,3 +71,15 @@ def _hooks_in(source: str, origin: str) -> frozenset[str]:
             # A misspelt hook would never run, and its author would believe the arm guarded.
             raise BadInput(f"{where}: nothing calls this function: {unknown_name('hook', node.name, HOOKS)}")
     return frozenset(found)
+
+
+def _check_version(tree: ast.Module, origin: str) -> None:
+    """A patch with no `VERSION` line is of version 1."""
+    for node in tree.body:
+        match node:
+            case ast.Assign([ast.Name("VERSION")], value) | ast.AnnAssign(ast.Name("VERSION"), _, value):
+                if not (isinstance(value, ast.Constant) and value.value == PATCH_VERSION):
+                    raise BadInput(
+                        f"{origin} line {node.lineno}: this release reads patches of "
+                        f"VERSION = {PATCH_VERSION}; a later one needs a newer arm-harness"
+                    )

@@ -13,7 +13,7 @@ from arm_harness.learn.evolve.lineage import Lineage
 from arm_harness.settings.files import read_text
 
 MAX_LINEAGE_BYTES = 64_000_000
-NO_PATCH = '"""No patch has proved itself. This one does nothing."""\n'
+NO_PATCH = '"""No patch has proved itself. This one does nothing."""\n\nVERSION = 1\n'
 
 
 class Folder:

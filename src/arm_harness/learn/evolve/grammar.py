@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from arm_harness.learn.evolve import parts
+from arm_harness.programs.patch import PATCH_VERSION
 
 MOMENTS = (
     "descending", "closing", "empty", "reopening", "rising", "crossing", "lowering", "releasing", "finishing"
@@ -89,8 +90,9 @@ def render(rules: Sequence[Rule], own: str = "") -> str:
     code = re.sub(rf"\b({'|'.join(names)})\(", rf"\1{suffix}(", code)
     if guarded:
         code = code.replace("def on_before_action", f"def evolved{suffix}") + _GUARDED.replace("_N", suffix)
+    version = f"VERSION = {PATCH_VERSION}"
     head = "".join(f"# rule: {rule}\n" for rule in rules)
-    return f"{own.rstrip() + chr(10) * 3 if own.strip() else ''}{MARK}\n{head}import math\n\n\n{code}"
+    return f"{own.rstrip() + chr(10) * 3 if own.strip() else ''}{MARK}\n{head}import math\n\n{version}\n\n\n{code}"
 
 
 _GUARDED = '''
