@@ -83,10 +83,11 @@ def test_anything_but_this_requests_verdict_moves_nothing(toy, rule):
 
 
 @pytest.mark.parametrize(
-    ("part", "verb", "fault"), [("student", "infer", StudentError), ("arm", "execute", ArmFault)]
+    ("part", "verb", "fault"),
+    [("student", "infer", StudentError), ("arm", "execute", ArmFault), ("arm", "outcome", ArmFault)],
 )
 def test_a_failing_part_stops_the_arm_and_is_named(toy, part, verb, fault):
-    def fail(_):
+    def fail(*_):
         raise fault("gone")
 
     setattr(getattr(toy, part), verb, fail)

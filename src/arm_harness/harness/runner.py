@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from arm_harness.errors import ArmFault, Fault, Stopped
@@ -58,7 +58,8 @@ class Runner:
             ending = self._drive(episode, source or self._door or self._source(self._experience, lessons))
             if episode.calls.count and lessons != Lessons() and not settings.frozen:
                 self._store.change(self._key, lambda stored: stored.learn(lessons, settings.trust))
-            result = _result(episode, ending, self._outcome(ending), time.monotonic() - started_s, folder)
+            ending, outcome = self._measure(ending)
+            result = _result(episode, ending, outcome, time.monotonic() - started_s, folder)
             episode.emit(result)
             if not (settings.frozen or result.error):
                 self._library.add(episode.workspace.report(result.success))
@@ -102,11 +103,14 @@ class Runner:
             episode.calls.cancel_all()
         return ending
 
-    def _outcome(self, ending: EpisodeOver | Fault) -> Outcome:
+    def _measure(self, ending: EpisodeOver | Fault) -> tuple[EpisodeOver | Fault, Outcome]:
+        """A verdict that cannot be had is a fault, so that it never passes for a measured failure."""
         if not isinstance(ending, ArmFault | Stopped):
-            with suppress(Fault):
-                return self._parts.world.outcome()
-        return Outcome(False, detail="not measured")
+            try:
+                return ending, self._parts.world.outcome()
+            except Fault as fault:
+                ending = ending if isinstance(ending, Fault) else fault
+        return ending, Outcome(False, detail="not measured")
 
 
 def _result(
