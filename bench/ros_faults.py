@@ -48,6 +48,7 @@ def inject(live, kind, seed):
     live.until(lambda: len(live.driver()["goals"]) > first or goal.ended)
     live.pause(random.Random(seed).uniform(0.05, 1.5))
     if goal.ended:
+        print(f"seed {seed} ended early: {live.result(goal).error}")
         return None
     node, _, how = kind.partition(" ")
     at_s = time.time()

@@ -41,20 +41,24 @@ def resident_mb(process):
     return sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def cost():
-    runs = {}
-    for transport in ("local", "ros"):
+def cost(rounds=3):
+    """The default run, in turns. An episode repeats exactly, so its quickest round is the least disturbed."""
+    runs = {"local": [], "ros": []}
+    for transport in list(runs) * rounds:
         started_s = time.monotonic()
         with sim("--transport", transport) as process:
             first = json.loads(process.stdout.readline())
             up_s, memory_mb = time.monotonic() - started_s - first["wall_s"], resident_mb(process)
-            runs[transport] = results = [first, *map(json.loads, process.stdout)]
+            runs[transport].append(results := [first, *map(json.loads, process.stdout)])
         mean_s = statistics.mean(each["wall_s"] for each in results)
         print(f"{transport}: up in {up_s:.1f} s, {memory_mb:.0f} MB, {mean_s:.2f} s an episode")
-    hashes, walls = (
-        [[each[key] for each in run] for run in runs.values()] for key in ("trajectory_sha256", "wall_s")
+    local_s, ros_s = (
+        statistics.mean(min(each["wall_s"] for each in repeats) for repeats in zip(*run, strict=True))
+        for run in runs.values()
     )
-    print(f"ros / local: {sum(walls[1]) / sum(walls[0]):.2f}; same trajectories: {hashes[0] == hashes[1]}")
+    paths = {tuple(each["trajectory_sha256"] for each in results) for run in runs.values() for results in run}
+    print(f"quickest rounds: local {local_s:.2f} s, ros {ros_s:.2f} s, ratio {ros_s / local_s:.2f}")
+    print(f"the same trajectories in every run: {len(paths) == 1}")
 
 
 def ageing():

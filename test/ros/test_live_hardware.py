@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 from arm_harness_ros import msg
+from arm_harness_ros.action import Propose
+from rclpy.action import ActionClient
 
+from arm_harness.errors import BadInput
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.store import Store
 from ros.doubles import line
@@ -47,6 +50,26 @@ def test_a_gripper_that_wants_the_full_width_is_sent_it(live):
     live.execute(line(live.begin(), [0.0, 0.0, 0.0], 4, width_m=0.05))
     live.brake()
     assert live.driver()["grips"][-1]["position"] == 0.05
+
+
+def test_a_client_that_is_slow_to_ask_for_its_result_still_gets_it(live):
+    client = ActionClient(live.node, Propose, "student/propose")
+    live.until(client.server_is_ready)
+    live.greet_nodes()
+    sent = client.send_goal_async(Propose.Goal(observation=live.requests[0].observation))
+    live.until(sent.done)
+    live.pause(1.2)
+    fetched = sent.result().get_result_async()
+    live.until(fetched.done)
+    assert len(fetched.result().result.action.widths_m) == 10
+
+
+def test_a_malformed_goal_is_refused_and_the_node_lives_on(live):
+    propose = live.client(Propose, "student/propose")
+    broken = msg.Observation(images=[msg.CameraImage(rgb=msg.Pixels(shape=[4, 4, 3], data=[1]))])
+    with pytest.raises(BadInput, match="not a valid Observation"):
+        propose.result(propose.send(observation=broken), 30)
+    assert live.processes["student"].poll() is None
 
 
 def start_slow_call(live):

@@ -15,9 +15,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 import rclpy
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.action import ActionClient, ActionServer, CancelResponse
+from rclpy.action import ActionClient, ActionServer
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -27,6 +28,7 @@ from rclpy.task import Future
 from arm_harness.control.robot import load_robot
 from arm_harness.errors import BadInput, HarnessError, Stopped, one_line
 from arm_harness.ros import graph
+from arm_harness.ros.action_server import BriefActionServer
 from arm_harness.ros.executor import NodeExecutor
 from arm_harness.ros.health import Heartbeat
 from arm_harness.ros.report import failure_fields, report
@@ -37,8 +39,6 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 WAKE_S = 0.25
 """An idle node wakes this often, to see signals."""
 POLL_S = 0.05
-RESULT_TIMEOUT_S = 1.0
-"""A server lists every goal that it remembers in each status message, so longer makes each goal slower."""
 
 Fields = dict[str, Any]
 T = TypeVar("T")
@@ -97,23 +97,7 @@ class HarnessNode(Node):
         cancelled: Callable[[Any], None] | None = None,
     ) -> None:
         """An action. `start` takes a goal handle and returns a future of the result's fields."""
-
-        async def execute(goal: Any) -> Any:
-            fields = await start(goal)
-            if goal.is_cancel_requested:
-                goal.canceled()
-            elif fields.get("failure"):
-                goal.abort()
-            else:
-                goal.succeed()
-            return kind.Result(**fields)
-
-        def cancel(goal: Any) -> Any:
-            if cancelled:
-                cancelled(goal)
-            return CancelResponse.ACCEPT
-
-        ActionServer(self, kind, name, execute, cancel_callback=cancel, result_timeout=RESULT_TIMEOUT_S)
+        BriefActionServer(self, kind, name, start, cancelled)
 
     def queue(self, job: Callable[[], Fields]) -> Any:
         """A future of what `job` returns, or of the fields that describe its error."""
@@ -214,6 +198,8 @@ def run_node(make: Callable[[], HarnessNode]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: _ending.set())
     os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
+    # rclpy prints each goal's id five times into log lines that it discards. This is three times quicker.
+    np.set_printoptions(formatter={"int": str})
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     status = 0
     try:

@@ -13,13 +13,15 @@ from trajectory_msgs.msg import JointTrajectoryPoint
 
 from arm_harness.control.driver import JointReading, JointTrajectory
 from arm_harness.errors import ArmFault
-from arm_harness.ros.base import RESULT_TIMEOUT_S, HarnessNode
+from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.convert import nanoseconds, to_time
 from arm_harness.sim.follower import Follower, rejection
 
 if TYPE_CHECKING:
     from arm_harness.sim.simulation import Simulation
 
+RESULT_TIMEOUT_S = 1.0
+"""A server lists every goal that it remembers in each status message, so longer makes each goal slower."""
 GOAL_TOLERANCE_M = 0.002
 STALL_STEP_M = 5e-5
 STALL_TICKS = 10

@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 
 from arm_harness.control.driver import JointReading
 from arm_harness.control.kinematics import Kinematics
-from arm_harness.geometry import Pose
+from arm_harness.geometry import Floats, Pose
 from arm_harness.observation import Pixels
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.convert import to_time
@@ -27,6 +27,7 @@ class BridgeSensors:
         wiring, urdf = node.robot.ros, node.robot.urdf_text()
         self._joint_states = node.publisher(JointState, wiring.joint_states[0])
         self._tf = node.publisher(TFMessage, "/tf", 100)
+        self._infos: dict[str, Any] = {}
         self._cameras = {
             name: (
                 node.publisher(CompressedImage if camera.compressed else Image, camera.image, LATCHED),
@@ -79,14 +80,18 @@ class BridgeSensors:
         self._tf.publish(TFMessage(transforms=edges))
         for mount, frame, rgb in zip(mounts, frames, self._simulation.render(), strict=True):
             images, infos = self._cameras[mount.name]
-            header, (height, width) = Header(stamp=stamp, frame_id=frame), rgb.shape[:2]
-            info = CameraInfo(
-                header=header, height=height, width=width, distortion_model="plumb_bob", d=[0.0] * 5
-            )
-            info.k, info.r = mount.intrinsics.ravel(), np.eye(3).ravel()
-            info.p = np.column_stack((mount.intrinsics, np.zeros(3))).ravel()
+            header = Header(stamp=stamp, frame_id=frame)
+            info = self._infos[frame] = self._infos.get(frame) or _info(mount.intrinsics, *rgb.shape[:2])
+            info.header = header
             infos.publish(info)
             images.publish(_image(images.msg_type, header, rgb))
+
+
+def _info(intrinsics: Floats, height: int, width: int) -> Any:
+    info = CameraInfo(height=height, width=width, distortion_model="plumb_bob", d=[0.0] * 5)
+    info.k, info.r = intrinsics.ravel(), np.eye(3).ravel()
+    info.p = np.column_stack((intrinsics, np.zeros(3))).ravel()
+    return info
 
 
 def _image(kind: Any, header: Any, rgb: Pixels) -> Any:

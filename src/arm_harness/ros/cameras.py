@@ -17,6 +17,7 @@ from arm_harness.ros import images
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.frames import Frames
 
+STAMP_END = 12
 _RELIABILITY = {"reliable": ReliabilityPolicy.RELIABLE, "best_effort": ReliabilityPolicy.BEST_EFFORT}
 
 
@@ -29,6 +30,7 @@ class Latest:
         self._subscription: Any = None
         self._subscribed_with: Any = None
         self._raw = b""
+        self._decoded: tuple[bytes | None, Any] = None, None
         self.stamp_ns = -1
         self.heard_s = -math.inf
 
@@ -64,7 +66,10 @@ class Latest:
         self._raw, self.stamp_ns = raw, stamp_ns
 
     def message(self) -> Any:
-        return deserialize_message(self._raw, self._kind)
+        """Its stamp may be an older one, if nothing else has changed, as with most CameraInfos."""
+        if self._raw[STAMP_END:] != self._decoded[0]:
+            self._decoded = self._raw[STAMP_END:], deserialize_message(self._raw, self._kind)
+        return self._decoded[1]
 
 
 class Camera:
