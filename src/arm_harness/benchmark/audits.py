@@ -55,7 +55,7 @@ def dial(lab: Lab) -> Findings:
     ]
     checks = [
         Check(
-            f"dial at {label}: faults among released chunks, %",
+            f"dial at {label}: faults among {total(runs['learned'][label], 'skipped')} released chunks, %",
             _shadow_share(runs["learned"][label]),
             most=100 * share,
         )

@@ -16,7 +16,7 @@ PLOTS_FOLDER = "results"
 HOW_TO_READ = (
     "Brackets hold 95% intervals. Calls, tokens and robot time are an episode's mean; missed faults and "
     "irreversible events are totals. Robot time is motion plus modelled waiting. A target is judged on the "
-    "measured value, not on its interval."
+    "measured value, not on its interval. Timed targets are measured by the scripts in `bench/`."
 )
 
 

@@ -3,7 +3,7 @@
 from itertools import cycle
 from pathlib import Path
 
-from arm_harness.benchmark.findings import Plot
+from arm_harness.benchmark.findings import Plot, Series
 
 COLOURS = {
     "learned": "#0072b2",
@@ -15,6 +15,7 @@ COLOURS = {
     "gates": "#cc79a7",
 }
 """A mode has one colour in every plot. They stay apart for colour-blind readers."""
+NEAR = 0.05
 
 
 def draw(plot: Plot, path: Path) -> None:
@@ -34,8 +35,8 @@ def draw(plot: Plot, path: Path) -> None:
         if series.spans:
             lows, highs = zip(*series.spans, strict=True)
             axes.vlines(series.xs, lows, highs, color=colour)
-        for note, x, y in zip(series.notes, series.xs, series.ys, strict=False):
-            axes.annotate(note, (x, y), (4, 4), textcoords="offset points", fontsize=8, color=colour)
+        for point, note in _notes(series, plot).items():
+            axes.annotate(note, point, (0, 6), textcoords="offset points", ha="center", size=8, color=colour)
     axes.set(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label)
     axes.set_xlim(left=0)
     axes.set_ylim(0, axes.get_ylim()[1] * 1.08)
@@ -44,3 +45,14 @@ def draw(plot: Plot, path: Path) -> None:
     axes.grid(alpha=0.25)
     figure.legend(loc="outside right center", frameon=False, fontsize=9)
     figure.savefig(path, metadata={"Software": None})
+
+
+def _notes(series: Series, plot: Plot) -> dict[tuple[float, float], str]:
+    """Neighbouring points share one note, since theirs would be printed over each other."""
+    near = NEAR * max(x for each in plot.series for x in each.xs)
+    notes: dict[tuple[float, float], list[str]] = {}
+    for note, x, y in zip(series.notes, series.xs, series.ys, strict=False):
+        notes.setdefault(next((point for point in notes if abs(point[0] - x) < near), (x, y)), []).append(
+            note
+        )
+    return {point: ", ".join(some) for point, some in notes.items()}
