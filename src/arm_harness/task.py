@@ -1,5 +1,6 @@
 """A task file: the instruction, the objects, how layouts vary, what success is, and budgets."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +19,16 @@ def _ordered(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise ValueError(
+            f"{name!r} may hold only letters, digits, _ and -, since it also names folders and bodies"
+        )
+    return name
+
+
 Span = Annotated[tuple[float, float], AfterValidator(_ordered)]
-Name = Annotated[str, Field(pattern=r"^\w[\w-]*$", max_length=64)]
+Name = Annotated[str, Field(max_length=64), AfterValidator(_plain_name)]
 Length = Annotated[float, Field(ge=0.001, le=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 

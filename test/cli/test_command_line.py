@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -63,3 +64,11 @@ def test_json_goes_to_standard_output_and_progress_to_standard_error(capsys):
     assert set(first["steps_by_source"]) == {"student", "correction", "program", "graph", "hook"}
     assert sum(first["reviews"].values()) == first["teacher_calls"]
     assert "episode 2/2" in err
+
+
+def test_a_terminal_that_knows_only_ascii_gets_escapes_and_no_crash(monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", terminal)
+    assert main(["--version"]) == 0
+    print("café")
+    assert terminal.buffer.getvalue().endswith(b"caf\\xe9\n")

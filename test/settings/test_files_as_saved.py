@@ -85,6 +85,7 @@ def test_a_wrong_config_file_gets_one_line_with_the_cause(tmp_path, content, mes
         ("target: red_cube", "target: red_cub", "unknown object 'red_cub'; did you mean 'red_cube'"),
         ("[0.35, 0.60]", "[0.60, 0.35]", "write [low, high]"),
         ("relation: on", "relation: inside", "'inside' needs another bin as target"),
+        ("name: stack", "name: my stack", "may hold only letters, digits"),
         ("version: 1", "version: 2", "line 1: version is '2'"),
         ("[0.08, 0.2, 0.9]", "[0.4, 0.04, 0.04]", "red_cube and blue_cube"),
     ],

@@ -1,6 +1,7 @@
 """The entry point. Commands load when used, and every expected failure is one line and an exit status."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     # Every matrix here is small, and a pool of threads for each costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except HarnessError as error:
@@ -56,7 +59,9 @@ def _dispatch(arguments: list[str]) -> int:
         app.command(name)(function)
     command = typer.main.get_command(app)
     try:
-        with command.make_context(f"arm-harness {name}", arguments[1:], help_option_names=["-h", "--help"]) as context:
+        with command.make_context(
+            f"arm-harness {name}", arguments[1:], help_option_names=["-h", "--help"]
+        ) as context:
             command.invoke(context)
     except typer.Exit as done:
         return done.exit_code
