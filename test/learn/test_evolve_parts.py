@@ -14,7 +14,7 @@ from arm_harness.learn.evolve.engineer import BuiltinEngineer, Commission
 from arm_harness.learn.evolve.grammar import Rule, extended, render, split
 from arm_harness.learn.evolve.model_engineer import candidates_in
 from arm_harness.learn.evolve.packets import Moment, Packet
-from arm_harness.learn.evolve.policy import Situation, compose, load_policy, policy_text, suspects
+from arm_harness.learn.evolve.policy import Situation, compose, load_policy, policy_text, suspect
 from arm_harness.learn.evolve.scoring import gain
 from arm_harness.learn.evolve.training import train
 from arm_harness.programs.hook_replies import ActionReply, read_reply
@@ -147,7 +147,7 @@ def test_the_builtin_engineer_refines_prompt_context_and_thresholds_validly():
 
 def test_the_suspect_is_the_first_rare_moment_of_a_failure():
     packets = [packet(0, False, "closing", "releasing", "empty"), packet(1, True, "closing")]
-    assert {moment for moment, _ in suspects(packets)} == {"releasing"}
+    assert {moment for moment, _ in suspect(packets)} == {"releasing"}
 
 
 def test_the_policy_offers_only_rules_that_could_fire_in_a_failure():

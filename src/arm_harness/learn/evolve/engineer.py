@@ -8,14 +8,14 @@ import numpy as np
 
 from arm_harness.harness.setup import Setup
 from arm_harness.learn.evolve.candidate import BOUNDED, FREE, Candidate, value_of
-from arm_harness.learn.evolve.grammar import extended
+from arm_harness.learn.evolve.grammar import Rule, extended
 from arm_harness.learn.evolve.lineage import Attempt
 from arm_harness.learn.evolve.packets import Packet
-from arm_harness.learn.evolve.policy import Situation, compose, suspects
+from arm_harness.learn.evolve.policy import Situation, compose, suspect
 from arm_harness.learn.grpo import Softmax
 from arm_harness.teacher.contract import Usage
 
-DRAWS_A_CANDIDATE = 30
+DRAWS_A_CANDIDATE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +51,18 @@ class BuiltinEngineer:
 
     def _patches(self, commission: Commission) -> list[Candidate]:
         current, situation = commission.current, Situation.of(commission.packets)
-        # The weights were trained on other tasks, so every second draw looks only at this one's suspects.
-        focused = replace(situation, possible=suspects(commission.packets) or situation.possible)
-        draws = [situation, focused] * (commission.count * DRAWS_A_CANDIDATE // 2)
-        rules = dict.fromkeys(compose(self._policy, each, commission.rng)[0] for each in draws)
+        # The weights were trained on other tasks, so two draws in three look only at this one's suspect.
+        focused = replace(situation, possible=suspect(commission.packets) or situation.possible)
+        tried = {each.title for each in commission.tried}
+        # Rules that share a moment and an action mostly share their fate, so a turn tries one of them.
+        rules: dict[tuple[str, str], Rule] = {}
+        for each in [focused, focused, situation] * commission.count * DRAWS_A_CANDIDATE:
+            rule = compose(self._policy, each, commission.rng)[0]
+            if str(rule) not in tried and len(rules) < commission.count:
+                rules.setdefault((rule.moment, rule.action), rule)
         return [
             Candidate(patch=extended(current.patch, rule), changes=current.changes, title=str(rule))
-            for rule in list(rules)[: commission.count + len(commission.tried)]
+            for rule in rules.values()
         ]
 
 

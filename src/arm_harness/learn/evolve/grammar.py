@@ -90,9 +90,9 @@ def render(rules: Sequence[Rule], own: str = "") -> str:
     code = re.sub(rf"\b({'|'.join(names)})\(", rf"\1{suffix}(", code)
     if guarded:
         code = code.replace("def on_before_action", f"def evolved{suffix}") + _GUARDED.replace("_N", suffix)
-    version = f"VERSION = {PATCH_VERSION}"
     head = "".join(f"# rule: {rule}\n" for rule in rules)
-    return f"{own.rstrip() + chr(10) * 3 if own.strip() else ''}{MARK}\n{head}import math\n\n{version}\n\n\n{code}"
+    written = own.rstrip() + "\n\n\n" if own.strip() else ""
+    return f"{written}{MARK}\n{head}import math\n\nVERSION = {PATCH_VERSION}\n\n\n{code}"
 
 
 _GUARDED = '''

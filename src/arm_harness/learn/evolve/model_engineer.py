@@ -29,7 +29,7 @@ tracking_error_m, refusal} or None. Metres, base frame, table at z = 0. Keypoint
 HINT is {"kind": "note" or "caution" or "offset" or "avoid", "text": text, "values_m": 0, 0, 3 or 6 numbers}.
 MOTIONS is a skill's name or a list of MOTION, such as {"name": "move_by", "dz_m": 0.03},
 {"name": "move_to", "x_m": x, "y_m": y, "z_m": z} or {"name": "grip", "width_m": 0}.
-Each candidate is a whole patch in a ```python block of its own, with a one-line comment and then VERSION = 1."""
+Each candidate is a whole patch in its own ```python block: a one-line comment, VERSION = 1, the code."""
 
 SETTINGS_INSTRUCTIONS = """\
 A model reviews a robot arm's moves. You change what it is told and shown, and when it is asked, so that it

@@ -1,6 +1,7 @@
 """The built-in engineer's policy: from a batch of packets to one rule, a word at a time."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,18 +45,22 @@ class Situation:
         return Situation(np.array(signs), frozenset(possible))
 
 
-def suspects(packets: Sequence[Packet]) -> frozenset[tuple[str, str]]:
-    """In each troubled episode, the first thing that is rare in the others. What follows is its effect."""
+def suspect(packets: Sequence[Packet]) -> frozenset[tuple[str, str]]:
+    """The moment and condition that most often is the first rare thing in a troubled episode, if any is."""
     bad = troubled(packets)
     good = [each for each in packets if each not in bad]
     rare = {(each, test) for each in MOMENTS for test in CONDITIONS if _share(good, each, test) < RARE}
-    found: set[tuple[str, str]] = set()
+    found: Counter[tuple[str, str]] = Counter()
     for packet in bad:
         odd = (
             rare & {(each.name, test) for test in CONDITIONS if _holds(test, each)} for each in packet.moments
         )
         found.update(next(filter(None, odd), ()))
-    return frozenset(found)
+
+    def blame(pair: tuple[str, str]) -> tuple[float, float]:
+        return found[pair] / len(bad) - _share(good, *pair), CONDITIONS[pair[1]][1]
+
+    return frozenset(sorted(sorted(found), key=blame)[-1:])
 
 
 def _holds(condition: str, moment: Moment) -> bool:
