@@ -54,12 +54,12 @@ class BuiltinEngineer:
         # The weights were trained on other tasks, so two draws in three look only at this one's suspect.
         focused = replace(situation, possible=suspect(commission.packets) or situation.possible)
         tried = {each.title for each in commission.tried}
-        # Rules that share a moment and an action mostly share their fate, so a turn tries one of them.
-        rules: dict[tuple[str, str], Rule] = {}
+        # Rules that differ only in a threshold mostly share their fate, so a turn tries one of them.
+        rules: dict[tuple[str, str, bool], Rule] = {}
         for each in [focused, focused, situation] * commission.count * DRAWS_A_CANDIDATE:
             rule = compose(self._policy, each, commission.rng)[0]
             if str(rule) not in tried and len(rules) < commission.count:
-                rules.setdefault((rule.moment, rule.action), rule)
+                rules.setdefault((rule.moment, rule.action, rule.condition == "always"), rule)
         return [
             Candidate(patch=extended(current.patch, rule), changes=current.changes, title=str(rule))
             for rule in rules.values()

@@ -18,6 +18,7 @@ from arm_harness.settings.files import read_text
 
 WEIGHTS_VERSION = 1
 RARE = 0.2
+RECURRING = 0.3
 WORDS = tuple(word for slot in SLOTS for word in slot)
 SHAPE = (1 + 2 * len(MOMENTS) + len(WORDS), len(WORDS))
 """A constant, two signs of trouble for each moment, and the words chosen so far."""
@@ -60,7 +61,8 @@ def suspect(packets: Sequence[Packet]) -> frozenset[tuple[str, str]]:
     def blame(pair: tuple[str, str]) -> tuple[float, float]:
         return found[pair] / len(bad) - _share(good, *pair), CONDITIONS[pair[1]][1]
 
-    return frozenset(sorted(sorted(found), key=blame)[-1:])
+    recurring = sorted(pair for pair in found if found[pair] >= RECURRING * len(bad))
+    return frozenset(sorted(recurring, key=blame)[-1:])
 
 
 def _holds(condition: str, moment: Moment) -> bool:
