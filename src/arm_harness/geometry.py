@@ -79,13 +79,15 @@ def matrix_quat(rotation: Floats) -> Floats:
 def quat_product(left: Floats, right: Floats) -> Floats:
     """`left` may be one quaternion or (N, 4) of them."""
     x, y, z, w = right.tolist()
-    return left @ np.array([[w, -z, y, -x], [z, w, -x, -y], [-y, x, w, -z], [x, y, z, w]])
+    product: Floats = left @ np.array([[w, -z, y, -x], [z, w, -x, -y], [-y, x, w, -z], [x, y, z, w]])
+    return product
 
 
 def quat_yaws(quats: Floats) -> Floats:
     """The heading of the x axis for each of (N, 4) unit quaternions."""
     x, y, z, w = quats.T
-    return np.asarray(np.arctan2(2 * (x * y + z * w), 1 - 2 * (y * y + z * z)))
+    yaws_rad: Floats = np.arctan2(2 * (x * y + z * w), 1 - 2 * (y * y + z * z))
+    return yaws_rad
 
 
 def wrap(angle_rad: float, period_rad: float = 2 * math.pi) -> float:

@@ -58,7 +58,10 @@ def freeze_and_replay(argument: Mapping[str, Any]) -> list[bool | None]:
         files = [Path(result.dir, FILE_NAME) for result in results]
         quiet = {"store": folder, "evidence.enabled": False}
         reruns = [replay_programs(file, quiet) if file.exists() else None for file in files]
-    return [each and each.is_replay and each.identical and not each.result.teacher_calls for each in reruns]
+    return [
+        each.is_replay and each.identical and not each.result.teacher_calls if each else None
+        for each in reruns
+    ]
 
 
 def _replays(lab: Lab, tasks: Sequence[str]) -> list[bool | None]:

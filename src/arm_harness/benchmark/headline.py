@@ -1,6 +1,6 @@
 """The headline: `learned` against `always` and against rivals with the same budget, on every task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from arm_harness.benchmark import tables
 from arm_harness.benchmark.findings import Check, Findings, Plot, Row, Series, Table
@@ -156,7 +156,7 @@ def _repeats(lab: Lab, variant: Variant, episodes: Episodes) -> Check:
     )
 
 
-def _tables(runs: Mapping[str, Episodes], name: str, rivals: Mapping[str, Variant]) -> Sequence[Table]:
+def _tables(runs: Mapping[str, Episodes], name: str, rivals: Mapping[str, Variant]) -> list[Table]:
     ours, reviewing = runs[name], {label: some for label, some in runs.items() if label != "never"}
     return [
         tables.levels(runs, "Figures"),

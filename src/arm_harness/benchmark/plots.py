@@ -28,10 +28,10 @@ def draw(plot: Plot, path: Path) -> None:
         plot.series, cycle("os^Dvp"), cycle(("#0072b2", "#d55e00")), strict=False
     ):
         colour = COLOURS.get(series.label.partition(",")[0], spare)
-        style = {"linestyle": "-", "markersize": 4} if plot.lines else {"linestyle": "", "markersize": 7}
+        style, size = (f"{marker}-", 4) if plot.lines else (marker, 7)
         axes.plot(
-            series.xs, series.ys, marker=marker, color=colour, label=series.label, clip_on=False, **style
-        )  # type: ignore[arg-type]
+            series.xs, series.ys, style, markersize=size, color=colour, label=series.label, clip_on=False
+        )
         if series.spans:
             lows, highs = zip(*series.spans, strict=True)
             axes.vlines(series.xs, lows, highs, color=colour)

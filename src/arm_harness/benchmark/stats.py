@@ -31,7 +31,7 @@ def column(episodes: Episodes, name: str) -> Floats:
 
 
 def total(episodes: Episodes, name: str) -> int:
-    return round(column(episodes, name).sum())
+    return round(float(column(episodes, name).sum()))
 
 
 def mean(episodes: Episodes, name: str) -> float:

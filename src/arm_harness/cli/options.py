@@ -10,18 +10,25 @@ Robot = Annotated[str | None, Option(metavar="NAME|FILE", help="The arm; panda b
 Episodes = Annotated[int | None, Option(metavar="N", help="How many episodes; 10 by default.")]
 Seed = Annotated[int | None, Option(metavar="FIRST", help="Episode i uses seed FIRST + i.")]
 Review = Annotated[
-    str | None, Option(metavar="MODE", help="learned (default), always, never, gates:K, interval:K or random:P.")
+    str | None,
+    Option(metavar="MODE", help="learned (default), always, never, gates:K, interval:K or random:P."),
 ]
 Drive = Annotated[str | None, Option(metavar="WHO", help="student (default), tools, programs or both.")]
 Program = Annotated[str | None, Option(metavar="FILE", help="Run your own program.")]
 Patch = Annotated[str | None, Option(metavar="FILE", help="Load a patch of hooks.")]
 Frozen = Annotated[bool | None, Option("--frozen", help="Read experience without changing it.")]
-Shadow = Annotated[bool | None, Option("--shadow", help="Also ask about skipped chunks, to count missed faults.")]
+Shadow = Annotated[
+    bool | None, Option("--shadow", help="Also ask about skipped chunks, to count missed faults.")
+]
 Disturb = Annotated[float | None, Option(metavar="P", help="The share of episodes that get a mishap.")]
-Transport = Annotated[str | None, Option(metavar="ros|local", help="Five ROS 2 processes (default), or this one.")]
+Transport = Annotated[
+    str | None, Option(metavar="ros|local", help="Five ROS 2 processes (default), or this one.")
+]
 Realtime = Annotated[bool | None, Option("--realtime", help="Run physics on the wall clock.")]
 Store = Annotated[str | None, Option(metavar="DIR", help="The experience store; runs/experience by default.")]
 Out = Annotated[str | None, Option(metavar="DIR", help="Where evidence goes; runs/episodes by default.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]
-Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting. May repeat.")]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting. May repeat.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line on standard output.")]

@@ -67,4 +67,5 @@ def _thumbnail(observation: Observation) -> Floats:
     rgb = observation.image("wrist").rgb
     coarse = cv2.resize(rgb, (THUMBNAIL_PX * 8, THUMBNAIL_PX * 8), interpolation=cv2.INTER_NEAREST)
     saturation = cv2.cvtColor(coarse, cv2.COLOR_RGB2HSV)[..., 1]
-    return cv2.resize(saturation, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA) / 255.0
+    small = cv2.resize(saturation, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
+    return np.asarray(small / 255.0, dtype=float)

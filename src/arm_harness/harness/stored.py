@@ -127,7 +127,15 @@ def parse_experience(text: str) -> Experience:
         for name, stage in stored.stages.items()
     }
     failures = [
-        Failure(**vars(each) | {"features": _unpack(each.features), "tool_m": np.array(each.tool_m)})
+        Failure(
+            each.stage,
+            _unpack(each.features),
+            np.array(each.tool_m),
+            each.evidence,
+            each.successes,
+            each.episode,
+            each.mended_by,
+        )
         for each in stored.failures
     ]
     return Experience(stored.episodes, stages, failures, AuditBook(np.array(stored.audits)), stored.retired)

@@ -21,7 +21,11 @@ class Training:
 
 
 def train_student(
-    setup: Setup, weights: Path, demonstrations: int, chunk_steps: int = 10, progress: Callable[[], None] = lambda: None
+    setup: Setup,
+    weights: Path,
+    demonstrations: int,
+    chunk_steps: int = 10,
+    progress: Callable[[], None] = lambda: None,
 ) -> Training:
     """`progress` is called after each demonstration. Those that fail are left out."""
     try:

@@ -19,7 +19,9 @@ class LocalArm:
         reading = self._simulation.read()
         arm = self._controller.state(reading)
         images = tuple(
-            CameraImage(mount.name, rgb, mount.intrinsics, arm.tool @ mount.pose if mount.on_tool else mount.pose)
+            CameraImage(
+                mount.name, rgb, mount.intrinsics, arm.tool @ mount.pose if mount.on_tool else mount.pose
+            )
             for mount, rgb in zip(self._simulation.mounts, self._simulation.render(), strict=True)
         )
         return Observation(0, self._controller.tick, reading.stamp_ns, arm, images)

@@ -93,8 +93,12 @@ class Renderer:
         everything = mujoco.mjtCatBit.mjCAT_ALL
         for row, camera_id in enumerate(self._ids):
             self._camera.fixedcamid = camera_id
-            mujoco.mjv_updateScene(self._model, data, self._options, None, self._camera, everything, self._scene)
-            mujoco.mjr_render(mujoco.MjrRect(0, row * IMAGE_PX, IMAGE_PX, IMAGE_PX), self._scene, self._context)
+            mujoco.mjv_updateScene(
+                self._model, data, self._options, None, self._camera, everything, self._scene
+            )
+            mujoco.mjr_render(
+                mujoco.MjrRect(0, row * IMAGE_PX, IMAGE_PX, IMAGE_PX), self._scene, self._context
+            )
         sheet = np.empty((len(MOUNTS), IMAGE_PX, IMAGE_PX, 3), dtype=np.uint8)
         whole = mujoco.MjrRect(0, 0, IMAGE_PX, IMAGE_PX * len(MOUNTS))
         mujoco.mjr_readPixels(sheet.reshape(-1, IMAGE_PX, 3), None, whole, self._context)

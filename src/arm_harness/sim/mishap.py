@@ -34,7 +34,7 @@ class Mishap:
             self._velocity = NUDGE_M_S * np.array([math.cos(angle), math.sin(angle), 0, 0, 0, 0])
 
     def tick(self, data: Any, truth: Truth, tool_frame: str) -> tuple[Any, Any] | None:
-        """Call once a tick. During a nudge, returns the object's velocity array and the value to keep it at."""
+        """Call once a tick. In a nudge, returns the object's velocity array and the value to hold."""
         self.slipping = False
         if not self._ticks_left:
             return None

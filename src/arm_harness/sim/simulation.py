@@ -51,7 +51,7 @@ class Simulation:
         model, data = self.model, self.data
         mujoco.mj_resetData(model, data)
         place_at_rest(data, self._robot)
-        self._width_m = self._wanted_width_m = self._robot.gripper.open_width_m
+        self._width_m = self._wanted_width_m = self._slip_width_m = self._robot.gripper.open_width_m
         for name, at in draw_layout(self._task, seed).items():
             body, quat = model.body(name), (math.cos(at.yaw_rad / 2), 0, 0, math.sin(at.yaw_rad / 2))
             if body.mocapid[0] >= 0:
@@ -74,7 +74,9 @@ class Simulation:
     def read(self) -> JointReading:
         qpos = self.data.qpos
         width_m = self._robot.gripper.width_of(float(qpos[self._fingers[0]]))
-        return JointReading(self._tick * TICK_NS, qpos[self._positions], self.data.qvel[self._speeds], width_m)
+        return JointReading(
+            self._tick * TICK_NS, qpos[self._positions], self.data.qvel[self._speeds], width_m
+        )
 
     def follow(self, trajectory: JointTrajectory) -> None:
         if reason := rejection(trajectory, len(self._positions), self._tick * TICK_NS):
@@ -128,7 +130,7 @@ class Simulation:
 
     def render(self) -> tuple[Pixels, ...]:
         """One picture for each of `mounts`."""
-        # A step leaves positions one step stale. They are refreshed in a copy, so that looking changes nothing.
+        # A step leaves positions one step stale. A copy is refreshed, so that looking changes nothing.
         if self._renderer is None:
             self._renderer, self._view = Renderer(self.model), mujoco.MjData(self.model)
         view = self._view

@@ -39,7 +39,9 @@ class FrontEnd:
         keypoints = []
         for thing in self._things:
             blobs = finder.blobs(thing)
-            point = points[thing.name] = triangulate(blobs, thing.size_m[2] / 2) if blobs else ahead.position_m
+            point = points[thing.name] = (
+                triangulate(blobs, thing.size_m[2] / 2) if blobs else ahead.position_m
+            )
             seen[thing.name] = [
                 *_offset(point - ahead.position_m),
                 point[2] / 0.05,
@@ -47,13 +49,20 @@ class FrontEnd:
                 *_in_wrist(thing, blobs),
             ]
             keypoints += [Keypoint(thing.name, *point.tolist())] if blobs else []
-        own = [ahead.position_m[2] / 0.05, arm.width_m / 0.02, ahead.yaw_rad, *(each / 0.01 for each in lead_m)]
+        own = [
+            ahead.position_m[2] / 0.05,
+            arm.width_m / 0.02,
+            ahead.yaw_rad,
+            *(each / 0.01 for each in lead_m),
+        ]
         rows = []
         for goal in self._brief.goals:
             target = goal.target or goal.thing
             squeeze = math.tanh((arm.width_m - min(self._brief.thing(goal.thing).size_m[:2]) - 0.004) / 0.003)
             apart = _offset(points[target] - points[goal.thing])
-            rows.append([*own, squeeze, goal is self._brief.goals[-1], *seen[goal.thing], *seen[target], *apart])
+            rows.append(
+                [*own, squeeze, goal is self._brief.goals[-1], *seen[goal.thing], *seen[target], *apart]
+            )
         return np.array(rows, dtype=np.float32), tuple(keypoints)
 
 
@@ -62,7 +71,16 @@ def _offset(offset_m: Floats) -> list[float]:
     x, y, z = offset_m.tolist()
     aside = math.hypot(x, y)
     far, near = math.hypot(aside, 0.04), math.hypot(aside, 0.012)
-    return [x / far, y / far, x / near, y / near, math.tanh(z / 0.1), math.tanh(z / 0.025), aside / far, aside / near]
+    return [
+        x / far,
+        y / far,
+        x / near,
+        y / near,
+        math.tanh(z / 0.1),
+        math.tanh(z / 0.025),
+        aside / far,
+        aside / near,
+    ]
 
 
 def _yaw(thing: Thing, blobs: list[Blob]) -> float:
@@ -71,7 +89,7 @@ def _yaw(thing: Thing, blobs: list[Blob]) -> float:
         return 0.0
     blob = max(blobs, key=lambda each: len(each.pixels))
     outline = cv2.approxPolyDP(blob.hull(), 1.0, closed=True)[:, 0]
-    corners = [complex(x, y) / min(z, -0.05) for x, y, z in blob.rays(outline).tolist()]
+    corners = [complex(x, y) / min(z, -0.05) for x, y, z in blob.rays(outline.astype(float)).tolist()]
     edges = [a - b for a, b in zip(corners, corners[1:] + corners[:1], strict=True)]
     return cmath.phase(sum(edge**4 / abs(edge) ** 2 for edge in edges if edge)) / 4
 

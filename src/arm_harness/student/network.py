@@ -26,7 +26,9 @@ class NetworkPolicy:
         except Exception as error:
             raise BadInput(f"{weights} is not an ONNX model: {one_line(error, 120)}") from error
         if self._session.get_modelmeta().custom_metadata_map.get("front_end") != str(FRONT_END_VERSION):
-            raise BadInput(f"{weights} is not from this version's `train`; other models need student.backend=onnx")
+            raise BadInput(
+                f"{weights} is not from this version's `train`; other models need student.backend=onnx"
+            )
         self._front_end = FrontEnd(brief, robot)
         self._open_width_m = brief.open_width_m
 
@@ -35,7 +37,9 @@ class NetworkPolicy:
         moves, shut, done = self._session.run(None, {"features": features})
         offsets = np.zeros((len(moves), 6))
         offsets[:, [0, 1, 2, 5]] = moves
-        return Action(offsets, np.where(shut > 0, 0.0, self._open_width_m), bool(done[0] > 0), "tool", keypoints)
+        return Action(
+            offsets, np.where(shut > 0, 0.0, self._open_width_m), bool(done[0] > 0), "tool", keypoints
+        )
 
     def reset(self) -> None:
         """The network has no state."""

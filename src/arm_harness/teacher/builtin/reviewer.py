@@ -53,7 +53,8 @@ class BuiltinReviewer:
 def _mistaken(verdict: Verdict, rng: np.random.Generator) -> Verdict:
     """An approval becomes a needless, wrong correction, and anything else an approval."""
     if verdict.decision == "approve":
-        stray = MoveBy(*rng.uniform(-0.015, 0.015, size=2).tolist(), 0.005)
+        dx_m, dy_m = rng.uniform(-0.015, 0.015, size=2).tolist()
+        stray = MoveBy(dx_m, dy_m, 0.005)
         return replace(verdict, fits_goal=False, decision="correct", correction=(stray,))
     return replace(
         verdict, last_outcome="ok", fits_goal=True, decision="approve", correction=(), prefix_steps=0
