@@ -125,7 +125,7 @@ def main():
     for kind, values in stills_s.items():
         print(f"| {kind} | {len(values)} | {max(values):.2f} s |")
     print(f"\n{len(failures)} of {options.faults} broke a rule. The store and {episodes} recordings open.")
-    print(f"{early} episodes were ended by a watchdog before their fault, and were run again.")
+    print(f"{early} episodes ended before their fault, and were run again.")
     return bool(failures)
 
 

@@ -25,6 +25,7 @@ from arm_harness.ros import graph
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.calls import Action, Service
 from arm_harness.ros.convert import to_message
+from arm_harness.ros.report import STARTER_VARIABLE
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 from arm_harness.wire import from_fields
@@ -60,6 +61,11 @@ class Live:
         self.settings = load_settings(flags=flags)
         self.processes, self._clients = {}, {}
         self._stack = contextlib.ExitStack()
+        with self._stack:  # so that a failure half way ends what has started
+            self._start(nodes, driver, kill_after_s)
+            self._stack = self._stack.pop_all()
+
+    def _start(self, nodes, driver, kill_after_s):
         environment = graph.environment(Settings())  # a simulation's: shut in, even for the hardware nodes
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(TESTS), environment.get("PYTHONPATH")]))
         self._stack.enter_context(mock.patch.dict(os.environ, environment, clear=True))
@@ -73,7 +79,10 @@ class Live:
         for spec in specs:
             if nodes is None or spec.name in nodes:
                 self.processes[spec.name] = subprocess.Popen(
-                    spec.command, stdin=subprocess.DEVNULL, start_new_session=True
+                    spec.command,
+                    env=environment | {STARTER_VARIABLE: str(os.getpid())},
+                    stdin=subprocess.DEVNULL,
+                    start_new_session=True,
                 )
         if driver is not None:
             command = [
