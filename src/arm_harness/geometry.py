@@ -73,7 +73,8 @@ def matrix_quat(rotation: Floats) -> Floats:
     )
     # Each row is the quaternion times one of its own components; the largest is the best conditioned.
     row = rows[max(range(4), key=lambda k: rows[k][k])]
-    return np.array(row) / math.hypot(*row)
+    length = math.hypot(*row)
+    return np.array([part / length for part in row])
 
 
 def quat_product(left: Floats, right: Floats) -> Floats:
