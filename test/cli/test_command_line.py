@@ -1,5 +1,6 @@
 import io
 import json
+import signal
 
 import pytest
 
@@ -72,3 +73,13 @@ def test_a_terminal_that_knows_only_ascii_gets_escapes_and_no_crash(monkeypatch)
     assert main(["--version"]) == 0
     print("café")
     assert terminal.buffer.getvalue().endswith(b"caf\\xe9\n")
+
+
+def test_an_interrupt_is_heard_even_in_a_job_that_inherited_it_ignored():
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        main(["--version"])
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, before)
