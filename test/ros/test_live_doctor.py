@@ -185,3 +185,10 @@ def test_a_failure_is_printed_with_its_fix_and_exits_with_1(capsys):
 def test_a_wrong_flag_is_refused_before_ros_starts(capsys, arguments, words):
     assert main(["doctor", *arguments]) == 2
     assert words in capsys.readouterr().err
+
+
+def test_a_node_that_is_discovered_after_the_driver_is_still_the_one_asked(live):
+    survey = Survey(live.node)
+    with mock.patch.object(survey, "servers", side_effect=[{}, {}, {"/student/propose": ["Propose"]}]):
+        assert survey.finds("/student/propose")
+    assert not survey.finds("/nobody/propose")

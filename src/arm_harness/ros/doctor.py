@@ -80,7 +80,7 @@ def diagnose(setup: Setup, survey: Survey, skip: Collection[str]) -> Iterator[Fi
 def _serves(survey: Survey, client: RosStudent | RosTeacher) -> bool:
     """A node that is up is asked, wherever it runs. Otherwise its back end is built here."""
     servers: list[Any] = client.servers
-    if servers[-1].name not in survey.servers():
+    if not survey.finds(servers[-1].name):
         return False
     return survey.node.poll(lambda: all(server.is_ready() for server in servers), GRACE_S)
 

@@ -17,6 +17,8 @@ from arm_harness.ros.frames import Frames
 from arm_harness.ros.joint_states import JointTable
 
 MATCH_S = 5.0
+ANNOUNCED_S = 4.0
+"""Fast DDS announces a node every 3 s, so one that was not heard of for less than this may yet be there."""
 ANY_SKEW_NS = 10**19
 """Poses are looked up whatever their age, so that a wrong clock is reported as that."""
 
@@ -70,7 +72,7 @@ class Survey:
         self.joints = JointTable(node.robot, math.inf)
         self.joint_arrivals_s: dict[str, list[float]] = {}
         self.frames = Frames(ANY_SKEW_NS)
-        self.ended_s = 0.0
+        self._began_s, self.ended_s = time.monotonic(), 0.0
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.subscribe(TFMessage, "/tf", self.frames.hear, 100)
         node.subscribe(TFMessage, "/tf_static", self.frames.hear_static, latched)
@@ -106,6 +108,10 @@ class Survey:
             for action, types in served:
                 found.setdefault(action, []).extend(types)
         return found
+
+    def finds(self, action: str) -> bool:
+        left_s = self._began_s + ANNOUNCED_S - time.monotonic()
+        return self.node.poll(lambda: action in self.servers(), left_s)
 
     def topics_of(self, type_name: str) -> list[str]:
         listed = self.node.get_topic_names_and_types()
