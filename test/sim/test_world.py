@@ -12,7 +12,7 @@ import pytest
 from arm_harness.control.generator import Generator
 from arm_harness.control.primitives import Grip, Hold, MoveBy, MoveTo
 from arm_harness.control.robot import load_robot
-from arm_harness.errors import BadInput
+from arm_harness.errors import ArmFault, BadInput
 from arm_harness.sim.arm import LocalArm
 from arm_harness.sim.cameras import MOUNTS, reported_mounts
 from arm_harness.sim.gl import mujoco
@@ -158,3 +158,15 @@ def test_without_opengl_one_line_says_what_to_install(tmp_path, monkeypatch):
     assert done.returncode == 1
     assert done.stderr.count("\n") == 1
     assert "apt-get install" in done.stderr
+
+
+@pytest.mark.parametrize("state", ["qpos", "qvel", "qfrc_applied"])
+def test_unstable_physics_is_a_fault_and_leaves_no_log_file(state, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulation = Simulation(load_task("lift"), ROBOT)
+    getattr(simulation.data, state)[-1] = math.nan
+    with pytest.warns(UserWarning, match="unstable"), pytest.raises(ArmFault, match="unstable"):
+        simulation.run_until(simulation.now() + 1)
+    assert not list(tmp_path.iterdir())
+    simulation.reset(0)
+    assert len(simulation.run_until(simulation.now() + 2)) == 2

@@ -3,6 +3,7 @@
 import ctypes.util
 import os
 import sys
+import warnings
 from typing import Any
 
 from arm_harness.errors import ArmFault, one_line
@@ -27,6 +28,9 @@ try:
     import mujoco
 except (ImportError, AttributeError, OSError, RuntimeError) as failure:
     raise _no_gl(failure) from failure
+# Left alone, MuJoCo appends its warnings to a MUJOCO_LOG.TXT in the user's folder.
+if mujoco.get_mju_user_warning() is None:
+    mujoco.set_mju_user_warning(warnings.warn)
 
 
 def open_context(width: int, height: int) -> Any:

@@ -27,6 +27,8 @@ STEPS_PER_TICK = TICK_NS // STEP_NS
 STANDING_TICKS = 10
 """The outcome is read this long after the episode, so that a falling tower does not count."""
 SLIP_OPENING_M = 0.006
+_UNSTABLE = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1)
+"""After any of these MuJoCo puts everything back at its start, and carries on."""
 
 
 class Simulation:
@@ -37,6 +39,7 @@ class Simulation:
         self._brief = task.brief(robot)
         self.model = model = build_model(task, robot)
         self.data = mujoco.MjData(model)
+        self._warnings = self.data.warning.number
         self._hand = Fingers(robot)
         fingers = [joint.name for joint in self._hand.joints]
         self._positions = np.array([model.joint(name).qposadr[0] for name in robot.joints])
@@ -125,6 +128,9 @@ class Simulation:
             positions[index], speeds[index] = qpos, qvel
         stamps_ns = range((self._tick + 1) * TICK_NS, (tick + 1) * TICK_NS, TICK_NS)
         self._tick = tick
+        if self._warnings[_UNSTABLE].any():
+            self._warnings[_UNSTABLE] = 0
+            raise ArmFault("the physics became unstable: check the scene's masses, sizes and overlaps")
         own = positions.take(self._positions, axis=1), speeds.take(self._speeds, axis=1)
         return list(map(JointReading, stamps_ns, *own, map(width_of, positions[:, finger].tolist())))
 
