@@ -12,7 +12,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -112,6 +113,15 @@ class HarnessNode(Node):
         self._jobs.append(run)
         return future
 
+    def after_answering(self, job: Callable[[], object]) -> None:
+        """Runs `job` once the running job's answer has been sent."""
+
+        def run() -> None:
+            self._executor.spin_once(0)
+            job()
+
+        self._jobs.append(run)
+
     def resolve(self, future: Any, fields: Fields) -> None:
         """Any thread may call this."""
         future.set_result(fields)
@@ -193,6 +203,14 @@ def interrupted() -> bool:
     return _ending.is_set()
 
 
+def _take_turns() -> None:
+    """In lockstep nothing is urgent, and a sender that each fragment's receiver preempts is far slower."""
+    with suppress(AttributeError, OSError):
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            for thread in Path("/proc/self/task").iterdir():
+                os.sched_setscheduler(int(thread.name), os.SCHED_BATCH, os.sched_param(0))
+
+
 def run_node(make: Callable[[], HarnessNode]) -> None:
     """A node's `main`. A signal ends it with status 0, and an expected error with one line."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -204,6 +222,8 @@ def run_node(make: Callable[[], HarnessNode]) -> None:
     status = 0
     try:
         node = make()
+        if not node.on_wall_clock:
+            _take_turns()
         gc.freeze()  # or each full collection walks every imported module, in the middle of a tick
         try:
             node.run()

@@ -28,6 +28,7 @@ class BridgeSensors:
         self._joint_states = node.publisher(JointState, wiring.joint_states[0])
         self._tf = node.publisher(TFMessage, "/tf", 100)
         self._infos: dict[str, Any] = {}
+        self._rendered: tuple[int, tuple[Pixels, ...]] = -1, ()
         self._cameras = {
             name: (
                 node.publisher(CompressedImage if camera.compressed else Image, camera.image, LATCHED),
@@ -70,6 +71,12 @@ class BridgeSensors:
         ]
         self._tf.publish(TFMessage(transforms=edges))
 
+    def render(self) -> tuple[Pixels, ...]:
+        """The present tick's pictures, which are rendered once."""
+        if self._rendered[0] != self._simulation.now():
+            self._rendered = self._simulation.now(), self._simulation.render()
+        return self._rendered[1]
+
     def publish_cameras(self, stamp_ns: int) -> None:
         """Each pose is one transform from the base, so that it arrives as `--transport local` computes it."""
         stamp, mounts = to_time(stamp_ns), self._simulation.mounts
@@ -78,7 +85,7 @@ class BridgeSensors:
         poses = [tool @ mount.pose if mount.on_tool else mount.pose for mount in mounts]
         edges = [_edge(stamp, self._robot.base_frame, *each) for each in zip(frames, poses, strict=True)]
         self._tf.publish(TFMessage(transforms=edges))
-        for mount, frame, rgb in zip(mounts, frames, self._simulation.render(), strict=True):
+        for mount, frame, rgb in zip(mounts, frames, self.render(), strict=True):
             images, infos = self._cameras[mount.name]
             header = Header(stamp=stamp, frame_id=frame)
             info = self._infos[frame] = self._infos.get(frame) or _info(mount.intrinsics, *rgb.shape[:2])

@@ -15,8 +15,10 @@ from arm_harness.ros.convert import to_message, to_time
 from arm_harness.task import load_task
 
 TICKS_A_FRAME = 2
-"""On the wall clock the cameras run free, at 10 Hz. In lockstep they render only when asked."""
+"""On the wall clock the cameras run free, at 10 Hz. In lockstep they publish only when asked."""
 MAX_ADVANCE_TICKS = 10_000
+RENDER_AHEAD_TICKS = 4
+"""A capture usually follows an advance this long, so its pictures are made while the answer travels."""
 
 
 class MujocoBridge(HarnessNode):
@@ -75,6 +77,8 @@ class MujocoBridge(HarnessNode):
     def _advance(self, request: Any) -> Fields:
         if not 0 <= request.ticks <= MAX_ADVANCE_TICKS:
             raise BadInput(f"ticks must be from 0 to {MAX_ADVANCE_TICKS}, not {request.ticks}")
+        if request.ticks >= RENDER_AHEAD_TICKS:
+            self.after_answering(self._sensors.render)
         return self._run(request.ticks)
 
     def _capture(self, _: Any, response: Any) -> Any:
