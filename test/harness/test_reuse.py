@@ -185,11 +185,18 @@ def test_a_tighter_dial_reviews_more_until_audits_show_that_it_is_met(toy):
     free = toy.learn().run(frozen=True).teacher_calls
     strict = toy.run(**{"risk.max_share": 0.02})
     assert strict.as_json()["reviews"]["risk"] > 10
-    assert toy.run(200, 8, **{"risk.max_share": 0.02}).teacher_calls <= free + 4 < strict.teacher_calls
+    assert toy.run(200, 14, **{"risk.max_share": 0.02}).teacher_calls <= free + 4 < strict.teacher_calls
 
 
 def test_one_rare_audit_does_not_undo_what_many_certain_ones_showed():
     book = AuditBook()
-    for probability in [1.0] * 80 + [0.05]:
+    for probability in [1.0] * 200 + [0.05]:
         book.add(Audit(0.5, probability, False))
     assert book.safe_bands(0.02) == BANDS
+
+
+def test_a_hundred_clean_audits_do_not_vouch_for_one_percent():
+    book = AuditBook()
+    for _ in range(100):
+        book.add(Audit(0.5, 1.0, False))
+    assert (book.safe_bands(0.01), book.safe_bands(0.05)) == (0, BANDS)

@@ -14,9 +14,10 @@ from arm_harness.harness.trust import wilson_interval
 
 BANDS = 10
 """Audits are kept by how unlike the stage's examples the chunk was, from 0 to 1, in this many bands."""
-FADE = 0.999
-DIAL_Z = 1.0
-"""The dial bounds the estimate plus this many standard errors. At 0 it would be met half of the time."""
+FADE = 0.997
+"""Nearer 1 allows a tighter dial, but clean audits from long ago then vouch for today."""
+DIAL_Z = 1.645
+"""The dial bounds the estimate's one-sided 95% limit. At 1, dials of 1% and 2% were overshot."""
 _SCALE = 1000
 
 
