@@ -9,9 +9,9 @@ from arm_harness.harness.features import SIZE
 from arm_harness.harness.stages import Example, Matcher, thinned
 from arm_harness.harness.stored import dump_experience, parse_experience
 from arm_harness.harness.trust import Record, wilson_interval
-from arm_harness.settings.review import TrustSettings
+from arm_harness.settings.review import GateSettings, TrustSettings
 
-TRUST = TrustSettings()
+TRUST, GATES = TrustSettings(), GateSettings()
 quick = settings(max_examples=50, derandomize=True, deadline=None)
 
 
@@ -55,7 +55,7 @@ def test_old_evidence_fades():
 @pytest.mark.parametrize("spread", [0.01, 1.0])
 def test_thresholds_follow_the_spread_of_the_examples(spread):
     rng = np.random.default_rng(0)
-    matcher = Matcher({"a": cloud(np.zeros(SIZE), rng, spread)})
+    matcher = Matcher({"a": cloud(np.zeros(SIZE), rng, spread)}, GATES)
     assert np.mean([matcher.match(each.features).stage == "a" for each in cloud(0, rng, spread)]) > 0.8
     assert not matcher.match(np.full(SIZE, 3 * spread)).stage
 
@@ -64,14 +64,24 @@ def test_between_two_stages_is_unfamiliar():
     rng = np.random.default_rng(0)
     first = cloud(np.zeros(SIZE), rng)
     second = [Example(each.features + 0.01, False, each.episode) for each in first]
-    match = Matcher({"a": first, "b": second}).match(first[0].features + 0.005)
+    stages, between = {"a": first, "b": second}, first[0].features + 0.0049
+    match = Matcher(stages, GATES).match(between)
     assert match.likeness < 1
     assert not match.stage
+    assert Matcher(stages, GateSettings(stage_margin=1)).match(between).stage == "a"
+
+
+def test_reach_scales_the_unfamiliar_distance():
+    stages = {"a": cloud(np.zeros(SIZE), np.random.default_rng(0))}
+    near = stages["a"][0].features + 0.005
+    usual = Matcher(stages, GATES).match(near)
+    tight = Matcher(stages, GateSettings(reach=usual.likeness / 2)).match(near)
+    assert (usual.stage, tight.stage, tight.likeness) == ("a", "", pytest.approx(2))
 
 
 def test_one_episode_alone_makes_nothing_familiar():
     examples = [Example(np.zeros(SIZE), False, 0)] * 20
-    assert not Matcher({"a": examples}).match(np.zeros(SIZE)).stage
+    assert not Matcher({"a": examples}, GATES).match(np.zeros(SIZE)).stage
 
 
 def test_thinning_keeps_the_rare_example():

@@ -48,7 +48,7 @@ class Arbiter:
     def __init__(self, settings: Settings, experience: Experience, lessons: Lessons, seed: int) -> None:
         self._settings, self._mode, self._experience = settings, settings.mode, experience
         stages = experience.stages
-        self._matcher = Matcher({name: stage.examples for name, stage in stages.items()})
+        self._matcher = Matcher({name: stage.examples for name, stage in stages.items()}, settings.gates)
         self._failures = np.array([each.features for each in experience.failures]).reshape(-1, SIZE)
         self._records = {name: stage.record for name, stage in stages.items()}
         self._usual_steps = {

@@ -8,10 +8,9 @@ from scipy.spatial.distance import cdist
 
 from arm_harness.geometry import Floats
 from arm_harness.harness.features import SIZE
+from arm_harness.settings.review import GateSettings
 
 FAMILIAR_PERCENTILE = 98
-MARGIN = 1.08
-"""A second stage that is nearer than this many times the first makes the match ambiguous."""
 MIN_CALIBRATION = 4
 
 
@@ -66,11 +65,12 @@ def _distances(examples: Sequence[Example]) -> Floats:
 
 
 class Matcher:
-    def __init__(self, examples: Mapping[str, Sequence[Example]]) -> None:
+    def __init__(self, examples: Mapping[str, Sequence[Example]], settings: GateSettings) -> None:
         known = {stage: some for stage, some in examples.items() if some}
         everything = [each for some in known.values() for each in some]
         self._names = list(known)
-        self._reaches = [reach(some) for some in known.values()]
+        self._reaches = [settings.reach * reach(some) for some in known.values()]
+        self._margin = settings.stage_margin
         self._starts = np.cumsum([0, *map(len, known.values())])[:-1]
         self._features = np.array([each.features for each in everything]).reshape(-1, SIZE)
         self._contact = [each.contact for each in everything]
@@ -82,6 +82,6 @@ class Matcher:
         by_stage = np.minimum.reduceat(distances, self._starts)
         first, *others = np.argsort(by_stage, kind="stable").tolist()
         distance, limit = float(by_stage[first]), self._reaches[first]
-        familiar = distance < limit and not (others and by_stage[others[0]] < MARGIN * distance)
+        familiar = distance < limit and not (others and by_stage[others[0]] < self._margin * distance)
         name, contact = self._names[first], self._contact[int(np.argmin(distances))]
         return Match(name if familiar else "", name, contact, distance / limit if limit else np.inf, limit)

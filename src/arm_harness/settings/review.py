@@ -45,6 +45,10 @@ class GateSettings(Section):
     """The share of otherwise released chunks that are reviewed at random."""
     max_unreviewed_steps: int = Field(60, ge=1)
     """No more steps than this run between two reviews."""
+    reach: float = Field(1.0, gt=0, le=2)
+    """The unfamiliar distance, over the one within which 98% of a stage's examples have a neighbour."""
+    stage_margin: float = Field(1.08, ge=1)
+    """A situation is also unfamiliar when a second stage is nearer than this many times the first."""
     failure_radius: float = Field(0.5, ge=0)
     """How near a remembered failure forces a review, as a share of the unfamiliar distance."""
     stall_factor: float = Field(1.5, ge=1)

@@ -23,11 +23,14 @@ FREE: dict[str, tuple[Any, ...]] = {
 }
 """What the teacher is told and shown, with the values that the built-in engineer tries."""
 BOUNDED: dict[str, tuple[float, ...]] = {
+    "gates.reach": (0.8, 1.0, 1.25),
+    "gates.stage_margin": (1.0, 1.08, 1.2),
     "gates.failure_radius": (0.1, 0.25, 0.5, 1.0),
     "gates.stall_factor": (1.2, 1.5, 2.0, 3.0),
     "trust.tolerance": (0.3, 0.5, 0.65, 0.8),
     "reuse.likeness": (0.6, 0.8, 1.0),
     "reuse.contact_likeness": (0.3, 0.6, 0.8, 1.0),
+    "reuse.contact_trust": (0.5, 0.75, 0.9),
 }
 """Thresholds, which may move between their first value here and their last."""
 ONLY_TIGHTER = {"gates.audit_rate": max, "gates.max_unreviewed_steps": min}
