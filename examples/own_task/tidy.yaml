@@ -10,5 +10,5 @@ objects:
 goals:
   - {object: block, relation: on, target: coaster}
 layout: {x_m: [0.35, 0.60], y_m: [-0.175, 0.175], yaw_deg: 30, gap_m: 0.06}
-budgets: {steps: 360, calls: 100}
+budgets: {steps: 320, calls: 100}
 demonstrations: 20
