@@ -30,7 +30,8 @@ def summary_line(results: Sequence[Result]) -> str:
         line += f"; evidence in {Path(results[-1].dir).parent}"
     tallies = [{count.name: count.count for count in each.tallies} for each in results]
     if audits := sum(each.get("audits", 0) for each in tallies):
-        line += f"\nfaults among unreviewed chunks, from {audits} audits: {estimate_from_tallies(tallies)}"
+        counted = f"{audits} audit{'s' * (audits != 1)}"
+        line += f"\nfaults among unreviewed chunks, from {counted}: {estimate_from_tallies(tallies)}"
     return line
 
 
