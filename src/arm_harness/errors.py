@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 
 
 class HarnessError(Exception):
@@ -47,8 +48,9 @@ class Stopped(Fault):
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> str:
     """A message for a name that is not among `valid`, with the nearest one."""
     names = sorted(valid)
-    nearest = get_close_matches(name, names, n=1, cutoff=0.0)
-    hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+    folded = {each.casefold(): each for each in names}
+    nearest = get_close_matches(normalize("NFKC", name).casefold(), folded, n=1, cutoff=0.0)
+    hint = f"; did you mean {folded[nearest[0]]!r}?" if nearest else ""
     listing = f" (valid: {', '.join(names)})" if 1 < len(names) <= 8 else ""
     return f"unknown {what} {name[:80]!r}{hint}{listing}"
 

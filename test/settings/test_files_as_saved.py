@@ -128,3 +128,9 @@ def test_any_text_parses_or_is_bad_input(text):
         data = str(error)
         assert "\n" not in data
     assert isinstance(data, dict | list | str | None)
+
+
+@pytest.mark.parametrize("typed", ["CALLS", "Calls.", "\uff43\uff41\uff4c\uff4c\uff53"])
+def test_the_nearest_name_is_found_whatever_the_case_or_width_of_the_letters(typed):
+    with pytest.raises(BadInput, match="did you mean 'calls'"):
+        load_settings(flags={"evolve.cost": typed})
