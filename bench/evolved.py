@@ -9,6 +9,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+from arm_harness.benchmark.document import markdown_table
 from arm_harness.benchmark.stats import mean, percent, saving, success_gain, total
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
@@ -49,28 +50,29 @@ def measure(winners, first):
     }
 
 
-def shown(estimate):
-    return f"{estimate.value:.1f} [{estimate.low:.1f}, {estimate.high:.1f}]"
+def figures(ours, start):
+    return {
+        "solved": f"{total(ours, 'success')} of {len(ours)}",
+        "points": success_gain(ours, start),
+        "calls": f"{mean(ours, 'teacher_calls'):.2f}",
+        "saved %": saving(ours, start, "teacher_calls"),
+        "missed": total(ours, "missed_faults"),
+        "irreversible": total(ours, "irreversible"),
+        "student %": percent(ours, "steps_by_source.student", "steps"),
+    }
 
 
 def main():
     if len(sys.argv) < 3 or not sys.argv[1].isdigit() or not all("=" in each for each in sys.argv[2:]):
         sys.exit(__doc__)
     found = measure([each.split("=", 1) for each in sys.argv[2:]], int(sys.argv[1]))
-    print("disturb | variant | task | solved | points | calls | saved % | missed | irreversible | student %")
-    for (disturb, name), by_task in found.items():
-        for task, ours in by_task.items():
-            start = found[disturb, "start"][task]
-            print(
-                f"{disturb} | {name} | {task} | {total(ours, 'success')} of {len(ours)}",
-                shown(success_gain(ours, start)),
-                f"{mean(ours, 'teacher_calls'):.2f}",
-                shown(saving(ours, start, "teacher_calls")),
-                total(ours, "missed_faults"),
-                total(ours, "irreversible"),
-                f"{percent(ours, 'steps_by_source.student', 'steps'):.0f}",
-                sep=" | ",
-            )
+    rows = [
+        {"disturb": str(disturb), "variant": name, "task": task}
+        | figures(ours, found[disturb, "start"][task])
+        for (disturb, name), by_task in found.items()
+        for task, ours in by_task.items()
+    ]
+    print(markdown_table(rows))
 
 
 if __name__ == "__main__":
