@@ -17,7 +17,7 @@ from arm_harness.harness.store import Store
 from arm_harness.harness.stored import dump_experience
 from arm_harness.observation import Observation
 
-FIXTURES = Path(__file__).with_name("fixtures")
+FIXTURES = Path(__file__).parents[1] / "released"
 
 
 def each(pattern):
@@ -65,7 +65,7 @@ def test_an_earlier_recording_opens_whole_and_reports(path, tmp_path, cli):
         image.rgb.any() for event in events if isinstance(event, Observation) for image in event.images
     )
     assert events[-1].trajectory_sha256 == recording.summary.result.trajectory_sha256
-    # Not replayed: the last bit of the physics depends on the processor and on MuJoCo's version.
+
     with recorded_setup(recording) as setup:
         assert setup.robot.tool_frame in setup.robot.description.links
     assert cli("report", path, "--out", tmp_path / "report.html")[::2] == (0, "")

@@ -1,0 +1,139 @@
+"""Files that release 0.1.0 wrote still do their job. Never regenerate one: a new release adds a folder."""
+
+import json
+import platform
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from arm_harness.cli.main import main
+from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Result
+from arm_harness.run import run_episodes
+from arm_harness.settings.load import load_settings
+from arm_harness.teacher.request import Request
+
+RELEASE = Path(__file__).with_name("0.1.0")
+WRITTEN_WITH = json.loads((RELEASE / "episode" / "summary.json").read_text())["versions"]
+LOCAL = ("--transport", "local", "--episodes", 1, "--json")
+# The command that wrote the lineage.
+SEARCH = "evolve --task lift --review never --episodes 8 --workers 1 --out lineage --json"
+SEARCH += " --set evolve.rounds=1 --set evolve.candidates=3"
+SEARCH += " --set evolve.validation_episodes=8 --set evolve.test_episodes=0"
+
+same_physics = pytest.mark.skipif(
+    (platform.machine(), version("mujoco")) != (WRITTEN_WITH["machine"], WRITTEN_WITH["mujoco"]),
+    reason="the last bit of the physics depends on the processor and on MuJoCo's version",
+)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "release"))
+
+
+@pytest.fixture
+def run(capsys):
+    def call(*arguments):
+        status = main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        assert status == 0, err
+        return out
+
+    return call
+
+
+def objects(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def printed(command):
+    """What the release printed with --json."""
+    return objects((RELEASE / "printed" / f"{command}.jsonl").read_text())
+
+
+def missing_keys(new, old):
+    if isinstance(old, dict):
+        nested = [key for name in old.keys() & new.keys() for key in missing_keys(new[name], old[name])]
+        return [*(old.keys() - new.keys()), *nested]
+    if isinstance(old, list):
+        return [key for pair in zip(new, old, strict=True) for key in missing_keys(*pair)]
+    return []
+
+
+def test_the_store_goes_on_saving_calls():
+    def results(store):
+        flags = {"task": "lift", "seed": 100, "episodes": 3, "frozen": True, "store": store}
+        return list(run_episodes(load_settings(flags=flags)))
+
+    learned, empty = results("store"), results("empty")
+    assert all(each.success for each in learned)
+    assert sum(each.teacher_calls for each in learned) <= 0.7 * sum(each.teacher_calls for each in empty)
+
+
+def test_the_store_and_its_export_show_all_that_they_showed(run):
+    (old,) = printed("experience")
+    assert objects(run("experience", "import", "export.json", "--store", "new", "--json"))[0]["imported"]
+    for store in ("store", "new"):
+        (new,) = objects(run("experience", "--store", store, "--json"))
+        assert not missing_keys(new, old)
+        assert (new["episodes"], new["usable"]) == (30, True)
+        for key in ("stage", "good", "total", "examples", "failures"):
+            assert [each[key] for each in new["stages"]] == [each[key] for each in old["stages"]]
+
+
+def test_the_experience_commands_print_their_released_keys(run):
+    assert {"exported", "file"} <= json.loads(
+        run("experience", "export", "a", "--store=store", "--json")
+    ).keys()
+    assert {"removed", "backup"} <= json.loads(run("experience", "reset", "--store=store", "--json")).keys()
+    assert {"imported", "backup"} <= json.loads(run("experience", "import", "a", "--json")).keys()
+
+
+def test_the_recording_holds_the_result_that_was_printed():
+    *events, result = Recording.open(Path("episode")).events()
+    (old,) = printed("sim")
+    assert isinstance(result, Result)
+    assert sum(isinstance(each, Request) for each in events) == old["teacher_calls"]
+    new = json.loads(json.dumps(result.as_json()))
+    assert {key: new[key] for key in old} == old
+
+
+@same_physics
+def test_the_recording_replays(run):
+    assert run("replay", "episode").startswith("identical")
+
+
+@same_physics
+def test_the_frozen_programs_replay(run):
+    assert "identical" in run("replay", "programs.json")
+
+
+@pytest.mark.parametrize("patch", ["patch.py", "lineage/best.py"])
+def test_a_patch_runs_and_sim_prints_its_released_keys(run, patch):
+    (new,) = objects(run("sim", "--config", "lineage/best.yaml", "--patch", patch, *LOCAL))
+    (old,) = printed("sim")
+    always = list(old)[: list(old).index("dir") + 1]  # the counts after it are absent when zero
+    assert {key: type(new[key]) for key in always} == {key: type(old[key]) for key in always}
+    assert old["steps_by_source"].keys() <= new["steps_by_source"].keys()
+    assert new["steps"] and not new["error"] and not new.get("hook_failures")
+
+
+def test_the_lineage_resumes_and_rolls_back(run):
+    old = printed("evolve")
+    new = objects(run(*SEARCH.split()))
+    assert not missing_keys(new, old)
+    assert [each["candidate"] for each in new] == [each["candidate"] for each in old]
+    assert Path("lineage/episodes.jsonl").read_bytes() == (RELEASE / "lineage/episodes.jsonl").read_bytes()
+    run("evolve", "--out", "lineage", "--rollback", 0)
+    assert "on_before_action" not in Path("lineage/best.py").read_text()
+
+
+def test_the_workspace_gives_the_teacher_its_lessons():
+    events = []
+    flags = {"task": "hidden", "drive": "tools", "episodes": 1, "seed": 100, "store": "workspace"}
+    list(run_episodes(load_settings(flags=flags), [events.append]))
+    shown = [repr(each.workspace) for each in events if isinstance(each, Request)]
+    assert any("pad gets hidden" in each for each in shown[:2])
