@@ -18,6 +18,7 @@ DATA_FOLDERS = ("config", "urdf", "interfaces")
 UPSTREAM_USES = {
     "tf2_msgs": "geometry_msgs",
     "control_msgs": "builtin_interfaces;sensor_msgs;std_msgs;trajectory_msgs",
+    "controller_manager_msgs": "lifecycle_msgs;std_msgs",
 }
 
 

@@ -25,6 +25,8 @@ x-on-the-network: &on-the-network
     ROS_DOMAIN_ID:
     ROS_AUTOMATIC_DISCOVERY_RANGE:
     ROS_STATIC_PEERS:
+    ROS_DISCOVERY_SERVER:
+    RMW_IMPLEMENTATION:
   volumes:
     - runs:/data
     - ${CELL:-../config}:/cell:ro

@@ -1,5 +1,5 @@
 # Builds the folder named by -DPACKAGE as a ROS package of that name. Only the wheel does this:
-# a ROS install has the real control_msgs and tf2_msgs, and these copies have the same type hashes.
+# a ROS install has the real packages, and these copies have the same type hashes.
 cmake_minimum_required(VERSION 3.20)
 project(${PACKAGE})
 
