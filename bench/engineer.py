@@ -13,10 +13,10 @@ import typer
 from matplotlib.figure import Figure
 
 from arm_harness.cli.pool_options import Ray, Workers
-from arm_harness.learn.evolve.grammar import render
-from arm_harness.learn.evolve.policy import policy_text
-from arm_harness.learn.evolve.scoring import Scorer
-from arm_harness.learn.evolve.training import PatchProblem, train
+from arm_harness.evolve.grammar import render
+from arm_harness.evolve.policy import policy_text
+from arm_harness.evolve.scoring import Scorer
+from arm_harness.evolve.training import PatchProblem, train
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import load_settings
 

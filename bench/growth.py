@@ -17,9 +17,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 from rich.progress import track
 
-from arm_harness.harness.events import Answer, Decision
-from arm_harness.harness.store import FILE_NAME
-from arm_harness.run import run_episodes
+from arm_harness.app.run import run_episodes
+from arm_harness.arbiter.store import FILE_NAME
+from arm_harness.core.events import Answer, Decision
 from arm_harness.settings.load import changed, load_settings
 
 FIRST_SEED = 1_000

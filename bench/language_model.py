@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 import typer
 
 from arm_harness.cli.pool_options import Ray, Workers
-from arm_harness.errors import HarnessError
-from arm_harness.learn.evolve.as_text import PatchText
-from arm_harness.learn.evolve.policy import load_policy
-from arm_harness.learn.evolve.scoring import Scorer
-from arm_harness.learn.evolve.training import PatchProblem
+from arm_harness.core.errors import HarnessError
+from arm_harness.evolve.as_text import PatchText
+from arm_harness.evolve.policy import load_policy
+from arm_harness.evolve.scoring import Scorer
+from arm_harness.evolve.training import PatchProblem
 from arm_harness.learn.language import Recipe, train_language_model
 from arm_harness.learn.workspace_env import workspace_env
 from arm_harness.learn.workspace_text import WorkspaceText

@@ -16,9 +16,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-from arm_harness.harness.runner import Runner
-from arm_harness.harness.setup import Setup
-from arm_harness.run import local_parts
+from arm_harness.app.run import local_parts
+from arm_harness.app.runner import Runner
+from arm_harness.app.setup import Setup
 from arm_harness.settings.load import load_settings
 from arm_harness.sim.cameras import Renderer
 from arm_harness.sim.gl import mujoco

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from arm_harness.core.events import Result
+from arm_harness.core.observation import Observation
 from arm_harness.evidence.reader import Recording
-from arm_harness.harness.events import Result
-from arm_harness.observation import Observation
 
 FRAMES = 4
 

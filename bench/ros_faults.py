@@ -19,9 +19,9 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
-from arm_harness.control.kinematics import Kinematics
+from arm_harness.arbiter.store import Store
 from arm_harness.evidence.reader import Recording
-from arm_harness.harness.store import Store
+from arm_harness.robot.kinematics import Kinematics
 from ros.live import FORGIVING, Live, doubles, hardware
 
 NODES = ("controller", "student", "teacher_gateway", "arbiter")

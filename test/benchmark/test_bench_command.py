@@ -13,11 +13,11 @@ from arm_harness.benchmark.plan import QUICK, Plan
 from arm_harness.benchmark.protocol import SECTIONS
 from arm_harness.cli import bench
 from arm_harness.cli.main import main
-from arm_harness.resources import shipped
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.sim.mishap import is_disturbed
+from arm_harness.util.resources import shipped
 
 TINY = replace(QUICK, tasks=("lift",), learning_episodes=3, side_layouts=1, audit_runs=1, audits=1)
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from made_up_arms import odd_arm
 
-from arm_harness.control.kinematics import TOLERANCE_M, TOLERANCE_RAD, Kinematics
-from arm_harness.control.robot import load_robot
-from arm_harness.geometry import Pose
+from arm_harness.core.geometry import Pose
+from arm_harness.robot.kinematics import TOLERANCE_M, TOLERANCE_RAD, Kinematics
+from arm_harness.robot.profile import load_robot
 
 
 @pytest.fixture(params=["panda", "ur5e", "odd"])

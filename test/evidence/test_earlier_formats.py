@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from rosbags.highlevel import AnyReader
 
-from arm_harness.evidence.exports import WholeStore
+from arm_harness.app.exports import WholeStore
+from arm_harness.app.replay import recorded_setup
+from arm_harness.arbiter.store import Store
+from arm_harness.arbiter.stored import dump_experience
+from arm_harness.core.observation import Observation
 from arm_harness.evidence.reader import Recording
-from arm_harness.evidence.replay import recorded_setup
-from arm_harness.harness.store import Store
-from arm_harness.harness.stored import dump_experience
-from arm_harness.observation import Observation
 
 FIXTURES = Path(__file__).parents[1] / "released"
 

@@ -16,17 +16,16 @@ from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from arm_harness import wire
-from arm_harness.control.chunk import Receipt
-from arm_harness.control.robot import load_robot
-from arm_harness.errors import BadInput
-from arm_harness.evidence import bag, standard
+from arm_harness.core.chunk import Receipt
+from arm_harness.core.errors import BadInput
+from arm_harness.core.events import Braked, Command, Decision, Result, Started
+from arm_harness.core.geometry import Pose
+from arm_harness.core.observation import Observation
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer
+from arm_harness.evidence import bag, messages, standard
 from arm_harness.evidence.reader import Recording
-from arm_harness.geometry import Pose
-from arm_harness.harness.events import Braked, Command, Decision, Result, Started
-from arm_harness.observation import Observation
-from arm_harness.teacher.contract import Answer
-from arm_harness.teacher.request import Request
+from arm_harness.robot.profile import load_robot
 from evidence.recorded import EAGER, contents, edit_summary, first, record, run
 
 JAZZY = get_typestore(Stores.ROS2_JAZZY)
@@ -44,7 +43,7 @@ def assert_reads_back(events):
     read = Recording.open(Path(events[-1].dir)).events()
     for old, new in zip(events, read, strict=True):
         assert type(old) is type(new)
-        assert wire.to_fields(old) == wire.to_fields(new)
+        assert messages.to_fields(old) == messages.to_fields(new)
 
 
 def test_every_event_reads_back_bit_for_bit_with_its_images(runs):
@@ -81,7 +80,7 @@ def test_ros_itself_deserialises_every_topic(runs):
             latest[connection.topic] = serialization.deserialize_message(
                 raw, getattr(import_module(module), name)
             )
-    assert wire.from_fields(Result, latest["/arbiter/result"]) == events[-1]
+    assert messages.from_fields(Result, latest["/arbiter/result"]) == events[-1]
     assert (
         bytes(latest["/cameras/side/image_raw"].data)
         == first(events[::-1], Observation).image("side").rgb.tobytes()
@@ -194,8 +193,8 @@ def test_a_full_disk_stops_the_episode_before_an_unrecorded_move(tmp_path, monke
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from arm_harness.harness.events import Command
-from arm_harness.run import run_episodes
+from arm_harness.core.events import Command
+from arm_harness.app.run import run_episodes
 from recorded import settings_in
 
 commands = []
@@ -264,8 +263,11 @@ def test_a_newer_or_damaged_summary_is_refused_by_name(episode, change, cause):
 
 
 def test_a_field_that_a_recording_lacks_reads_as_empty(episode, monkeypatch):
-    layout, added = wire.layout, (wire.Field("later", "string", ""), wire.Field("more", "Count", "[]"))
-    monkeypatch.setattr(wire, "layout", lambda name: layout(name) + added * (name == "Result"))
-    monkeypatch.setattr(wire, "from_fields", lambda cls, fields: fields if cls is Result else None)
+    layout, added = (
+        messages.layout,
+        (messages.Field("later", "string", ""), messages.Field("more", "Count", "[]")),
+    )
+    monkeypatch.setattr(messages, "layout", lambda name: layout(name) + added * (name == "Result"))
+    monkeypatch.setattr(messages, "from_fields", lambda cls, fields: fields if cls is Result else None)
     *_, result = Recording.open(episode).events()
     assert (result["task"], result["later"], result["more"]) == ("lift", "", [])

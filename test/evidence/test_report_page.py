@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from arm_harness.control.chunk import Receipt, Refusal
-from arm_harness.control.primitives import Grip
-from arm_harness.harness.events import (
+from arm_harness.arbiter.audits import Audit
+from arm_harness.core.chunk import Receipt, Refusal
+from arm_harness.core.events import (
     Command,
     Count,
     Decision,
@@ -18,11 +18,11 @@ from arm_harness.harness.events import (
     Reuse,
     Shadow,
 )
-from arm_harness.harness.risk import Audit
-from arm_harness.observation import Observation
-from arm_harness.teacher.contract import Answer
-from arm_harness.teacher.replies import Primitives, ProgramReply, Verdict, WorkspaceOp
-from arm_harness.teacher.request import Request
+from arm_harness.core.observation import Observation
+from arm_harness.core.primitives import Grip
+from arm_harness.core.replies import Primitives, ProgramReply, Verdict, WorkspaceOp
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer
 from evidence.recorded import edit_summary, first, record
 
 HOSTILE = "</script><img src=x onerror=\"document.title='ran'\"><!-- {data} & é"

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.harness.store import Store
-from arm_harness.run import run_episodes
+from arm_harness.app.run import run_episodes
+from arm_harness.arbiter.store import Store
 from evidence.recorded import contents, settings_in
 
 KEY = "any"
 WRITERS = """
 import os, sys
 from pathlib import Path
-from arm_harness.harness.experience import Stage
-from arm_harness.harness.store import Store
+from arm_harness.arbiter.experience import Stage
+from arm_harness.arbiter.store import Store
 
 def learn(experience):
     experience.episodes += 1

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 import arm_harness
-from arm_harness.harness.runner import Runner
-from arm_harness.harness.setup import Setup
-from arm_harness.resources import shipped_names
-from arm_harness.run import local_parts
+from arm_harness.app.run import local_parts
+from arm_harness.app.runner import Runner
+from arm_harness.app.setup import Setup
 from arm_harness.settings.load import load_settings
-from arm_harness.task import load_task
+from arm_harness.settings.task import load_task
+from arm_harness.util.resources import shipped_names
 
 SOURCE = Path(arm_harness.__file__).parent
 
@@ -41,14 +41,14 @@ def test_only_ros_imports_rclpy_and_only_sim_imports_mujoco():
 
 def test_nothing_that_decides_imports_the_simulator():
     users = importers("arm_harness.sim")
-    assert "run.py" in users
-    assert not users & {"harness", "teacher", "student", "control", "workspace", "blobs.py"}
+    assert "app" in users
+    assert not users & {"arbiter", "harness", "teacher", "student", "control", "tabletop"}
 
 
 def test_the_arbiter_names_no_object_colour_or_stage():
     words = {"red", "green", "blue", "approach", "grasp", "retreat", "cube", "cup", "peg", "socket"}
     words |= {each.name for name in shipped_names("tasks") for each in load_task(name).objects}
-    for path in [*(SOURCE / "harness").glob("*.py"), SOURCE / "programs" / "learned_nodes.py"]:
+    for path in [*(SOURCE / "harness").glob("*.py"), *(SOURCE / "arbiter").glob("*.py")]:
         assert not words & set(re.findall(r"\w+", path.read_text().lower())), path.name
 
 
@@ -58,7 +58,7 @@ def test_falsified_simulator_state_changes_the_verdict_and_no_decision(tmp_path)
     with local_parts(setup) as parts:
         honest = Runner(setup, parts).run(100)
         truth = parts.world.truth
-        truth._placement = lambda thing: arm_harness.brief.Placement(np.zeros(3), 0.0)
+        truth._placement = lambda thing: arm_harness.core.brief.Placement(np.zeros(3), 0.0)
         fooled = Runner(setup, parts).run(100)
     assert (honest.success, fooled.success) == (True, False)
     assert fooled.trajectory_sha256 == honest.trajectory_sha256

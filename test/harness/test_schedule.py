@@ -5,8 +5,8 @@ from itertools import groupby
 
 import pytest
 
-from arm_harness.harness.events import Command, Decision, Proposal
-from arm_harness.harness.store import Store
+from arm_harness.arbiter.store import Store
+from arm_harness.core.events import Command, Decision, Proposal
 from harness.toy import PLAIN, approve, correct, stage_of
 
 QUIET = PLAIN | {"gates.audit_rate": 0.0}

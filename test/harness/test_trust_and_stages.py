@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from arm_harness.harness.experience import MAX_STAGES, Experience, Lesson, Lessons
-from arm_harness.harness.features import SIZE
-from arm_harness.harness.stages import Example, Matcher, thinned
-from arm_harness.harness.stored import dump_experience, parse_experience
-from arm_harness.harness.trust import Record, wilson_interval
+from arm_harness.arbiter.experience import MAX_STAGES, Experience, Lesson, Lessons
+from arm_harness.arbiter.features import SIZE
+from arm_harness.arbiter.stages import Example, Matcher, thinned
+from arm_harness.arbiter.stored import dump_experience, parse_experience
+from arm_harness.arbiter.trust import Record, wilson_interval
 from arm_harness.settings.review import GateSettings, TrustSettings
 
 TRUST, GATES = TrustSettings(), GateSettings()

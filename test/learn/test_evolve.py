@@ -11,11 +11,11 @@ import sys
 import pytest
 
 from arm_harness.cli.main import main
-from arm_harness.learn.evolve.as_text import PatchText
-from arm_harness.learn.evolve.folder import Folder
-from arm_harness.learn.evolve.policy import load_policy
-from arm_harness.learn.evolve.scoring import Scorer
-from arm_harness.learn.evolve.training import PatchProblem
+from arm_harness.evolve.as_text import PatchText
+from arm_harness.evolve.folder import Folder
+from arm_harness.evolve.policy import load_policy
+from arm_harness.evolve.scoring import Scorer
+from arm_harness.evolve.training import PatchProblem
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import load_settings
 from teacher.provider_server import ProviderServer, Says
@@ -97,7 +97,7 @@ def test_a_killed_search_resumes_without_asking_or_running_anything_twice(search
         kill = (
             "import os, sys\n"
             "from arm_harness.cli.main import main\n"
-            "from arm_harness.learn.evolve.search import Search\n"
+            "from arm_harness.evolve.search import Search\n"
             "Search._validated = lambda *_: os.kill(os.getpid(), 9)\n"
             "main(sys.argv[1:])"
         )

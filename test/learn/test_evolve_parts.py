@@ -6,24 +6,24 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from arm_harness.errors import BadInput
-from arm_harness.harness.setup import Setup
-from arm_harness.learn.evolve import grammar, parts
-from arm_harness.learn.evolve.candidate import Candidate
-from arm_harness.learn.evolve.engineer import BuiltinEngineer, Commission
-from arm_harness.learn.evolve.grammar import Rule, extended, render, split
-from arm_harness.learn.evolve.model_engineer import candidates_in
-from arm_harness.learn.evolve.packets import Moment, Packet
-from arm_harness.learn.evolve.policy import Situation, compose, load_policy, policy_text, suspect
-from arm_harness.learn.evolve.scoring import gain
-from arm_harness.learn.evolve.training import train
-from arm_harness.programs.hook_replies import ActionReply, read_reply
-from arm_harness.programs.patch import Patch
-from arm_harness.programs.sandbox import Sandbox
-from arm_harness.resources import shipped, shipped_names
+from arm_harness.app.setup import Setup
+from arm_harness.core.errors import BadInput
+from arm_harness.evolve import grammar, parts
+from arm_harness.evolve.candidate import Candidate
+from arm_harness.evolve.engineer import BuiltinEngineer, Commission
+from arm_harness.evolve.grammar import Rule, extended, render, split
+from arm_harness.evolve.model_engineer import candidates_in
+from arm_harness.evolve.packets import Moment, Packet
+from arm_harness.evolve.policy import Situation, compose, load_policy, policy_text, suspect
+from arm_harness.evolve.scoring import gain
+from arm_harness.evolve.training import train
+from arm_harness.patches.patch import Patch
+from arm_harness.patches.replies import ActionReply, read_reply
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.load import load_settings
-from arm_harness.task import load_task
+from arm_harness.settings.task import load_task
+from arm_harness.util.resources import shipped, shipped_names
+from arm_harness.util.sandbox import Sandbox
 
 SETTINGS = load_settings(None, {"task": "lift", "teacher.guidance": "Be brief.\nMind the cup."})
 SETUP = Setup.load(SETTINGS)

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from arm_harness.learn.grpo import Choice, Grpo, Softmax, Trace, advantages, clipped_objective, imitate
+from arm_harness.util.grpo import Choice, Grpo, Softmax, Trace, advantages, clipped_objective, imitate
 
 ALL = np.ones(3, dtype=bool)
 

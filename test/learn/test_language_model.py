@@ -2,7 +2,7 @@ import importlib.util
 
 import pytest
 
-from arm_harness.errors import BadInput
+from arm_harness.core.errors import BadInput
 from arm_harness.learn.language import Recipe, train_language_model
 from arm_harness.learn.workspace_env import PENALTY, SUCCESS_REWARD, workspace_env
 from arm_harness.learn.workspace_text import WorkspaceText

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.programs.sandbox import MAX_SOURCE_CHARS, Sandbox, SandboxError
+from arm_harness.util.sandbox import MAX_SOURCE_CHARS, Sandbox, SandboxError
 
 
 @pytest.fixture(scope="module")

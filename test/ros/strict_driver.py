@@ -29,7 +29,7 @@ from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from tf2_msgs.msg import TFMessage
 
-from arm_harness.control.robot import load_robot
+from arm_harness.robot.profile import load_robot
 from ros.strict_plants import IdealPlant, PhysicsPlant
 from ros.strict_trajectory import Trajectory, why_rejected
 

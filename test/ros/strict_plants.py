@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from arm_harness.geometry import Pose
-from arm_harness.observation import CAMERAS
+from arm_harness.core.geometry import Pose
+from arm_harness.core.observation import CAMERAS
 
 
 class IdealPlant:
@@ -50,10 +50,10 @@ class PhysicsPlant:
     """The project's scene and servos, driven here step by step and not through the simulation's own goals."""
 
     def __init__(self, robot, task):
+        from arm_harness.settings.task import load_task
         from arm_harness.sim import robot_model
         from arm_harness.sim.gl import mujoco
         from arm_harness.sim.simulation import Simulation
-        from arm_harness.task import load_task
 
         self.robot, self.lag_s, self.mujoco = robot, robot_model.SERVO_LAG_S, mujoco
         self.world = Simulation(load_task(task), robot)

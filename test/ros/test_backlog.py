@@ -1,4 +1,4 @@
-from arm_harness.harness.events import Command, Recovery
+from arm_harness.core.events import Command, Recovery
 from arm_harness.ros.backlog import Backlog
 
 

@@ -13,7 +13,7 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from arm_harness.control.kinematics import Kinematics
+from arm_harness.robot.kinematics import Kinematics
 from arm_harness.ros.base import LATCHED
 from arm_harness.ros.cameras import Cameras
 from arm_harness.ros.convert import nanoseconds, to_duration, to_time

@@ -15,8 +15,8 @@ from arm_harness_ros.action import Propose, Review
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 
+from arm_harness.app.setup import Setup
 from arm_harness.cli.main import main
-from arm_harness.harness.setup import Setup
 from arm_harness.ros.convert import to_time
 from arm_harness.ros.doctor import diagnose
 from arm_harness.ros.finding import Finding
@@ -38,7 +38,7 @@ ros:
 WIDE_STUDENT = """
 from types import SimpleNamespace
 import numpy as np
-from arm_harness.student.contract import Action
+from arm_harness.core.policy import Action
 
 student = SimpleNamespace(reset=lambda: None, infer=lambda seen: Action(np.zeros((10, 8)), np.zeros(10)))
 """

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.harness.store import Store
+from arm_harness.arbiter.store import Store
 from ros.live import MAIN
 
 

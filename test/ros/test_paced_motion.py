@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from arm_harness.control.controller import Controller
 from arm_harness.control.driver import JointReading
 from arm_harness.control.paced import PacedDrive
-from arm_harness.control.robot import load_robot
-from arm_harness.errors import ArmFault
+from arm_harness.core.errors import ArmFault
+from arm_harness.robot.profile import load_robot
 from arm_harness.settings.hardware import HardwareSettings
 from ros.doubles import line
 from ros.strict_trajectory import Trajectory, why_rejected

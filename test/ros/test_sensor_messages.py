@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from arm_harness.control.robot import load_robot
-from arm_harness.errors import ArmFault
-from arm_harness.geometry import Pose
-from arm_harness.observation import CameraImage
+from arm_harness.core.errors import ArmFault
+from arm_harness.core.geometry import Pose
+from arm_harness.core.observation import CameraImage
+from arm_harness.robot.profile import load_robot
 from arm_harness.ros.frames import Frames
 from arm_harness.ros.images import decode, pinhole
 from arm_harness.ros.joint_states import JointTable

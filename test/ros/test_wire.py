@@ -12,15 +12,15 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from mcap_ros2.writer import Writer
 
-from arm_harness import wire
 from arm_harness.control.driver import JointReading
-from arm_harness.control.primitives import Look
-from arm_harness.harness.events import Event
-from arm_harness.harness.parts import Outcome
-from arm_harness.resources import shipped
-from arm_harness.student.contract import Action
-from arm_harness.teacher.contract import Answer, Usage
-from arm_harness.teacher.replies import Node
+from arm_harness.core.events import Event
+from arm_harness.core.plant import Outcome
+from arm_harness.core.policy import Action
+from arm_harness.core.primitives import Look
+from arm_harness.core.replies import Node
+from arm_harness.core.review import Answer, Usage
+from arm_harness.evidence import messages
+from arm_harness.util.resources import shipped
 
 ROOTS = (*get_args(Event), Action, Outcome, JointReading)
 SCALARS = {bool: "bool", int: "int64", float: "float64", str: "string"}
@@ -34,7 +34,7 @@ def choices(hint):
 def check(cls, seen):
     """Asserts that the class and all it contains match their messages, whose names are added to `seen`."""
     seen.add(cls.__name__)
-    fields = wire.layout(cls.__name__)
+    fields = messages.layout(cls.__name__)
     assert [f.name for f in fields] == [f.name for f in dataclasses.fields(cls)], f"{cls.__name__}.msg"
     for field in fields:
         where, hint = f"{cls.__name__}.{field.name}", get_type_hints(cls)[field.name]
@@ -46,7 +46,7 @@ def check(cls, seen):
         kinds = [c for c in choices(get_args(hint)[0] if many else hint) if c is not NoneType]
         if len(kinds) > 1:
             seen.add(field.kind)
-            assert {f.kind + f.count for f in wire.layout(field.kind)} == {
+            assert {f.kind + f.count for f in messages.layout(field.kind)} == {
                 f"{c.__name__}[<=1]" for c in kinds
             }
         else:
@@ -60,7 +60,7 @@ def example(hint, rng, kind=""):
     origin, arguments = get_origin(hint), get_args(hint)
     if dataclasses.is_dataclass(hint):
         hints = get_type_hints(hint)
-        return hint(**{f.name: example(hints[f.name], rng, f.kind) for f in wire.layout(hint.__name__)})
+        return hint(**{f.name: example(hints[f.name], rng, f.kind) for f in messages.layout(hint.__name__)})
     if origin is tuple:
         return tuple(example(arguments[0], rng) for _ in range(rng.integers(3)))
     if origin is np.ndarray:
@@ -87,14 +87,14 @@ def bits(value):
 
 
 def through_fields(value):
-    return wire.to_fields(value)
+    return messages.to_fields(value)
 
 
 def through_mcap(value):
     stream = io.BytesIO()
     with Writer(stream) as writer:
-        schema = writer.register_msgdef(wire.type_name(type(value)), wire.definition(type(value)))
-        writer.write_message("/topic", schema, wire.to_fields(value), log_time=0, publish_time=0)
+        schema = writer.register_msgdef(messages.type_name(type(value)), messages.definition(type(value)))
+        writer.write_message("/topic", schema, messages.to_fields(value), log_time=0, publish_time=0)
     stream.seek(0)
     return next(make_reader(stream, decoder_factories=[DecoderFactory()]).iter_decoded_messages())[3]
 
@@ -119,14 +119,14 @@ def test_every_message_mirrors_a_dataclass_field_for_field():
 def test_a_value_comes_back_bit_for_bit(cls, through):
     for seed in range(25 if cls is Answer else 3):
         value = example(cls, np.random.default_rng(seed))
-        assert bits(wire.from_fields(cls, through(value))) == bits(value)
+        assert bits(messages.from_fields(cls, through(value))) == bits(value)
 
 
 def test_text_that_ros_cannot_carry_is_replaced_and_not_cut_short():
     answer = Answer(1, None, Usage(), error="a\0b\ud800c")
-    assert wire.from_fields(Answer, through_rclpy(answer)).error == "a?b?c"
+    assert messages.from_fields(Answer, through_rclpy(answer)).error == "a?b?c"
 
 
 def test_a_member_of_another_union_is_refused():
     with pytest.raises(TypeError, match="a Look does not fit the message Motion"):
-        wire.to_fields(Node("n", (), action=(Look(),)))
+        messages.to_fields(Node("n", (), action=(Look(),)))

@@ -9,7 +9,7 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from scipy.spatial.transform import Rotation
 
-from arm_harness.control.robot import load_robot
+from arm_harness.robot.profile import load_robot
 from arm_harness.ros.rviz_layout import rviz_layout
 
 ADD, DELETE, DELETE_ALL = 0, 2, 3

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.errors import BadInput
+from arm_harness.core.errors import BadInput
 
 LAUNCH_FILE = Path(__file__).resolve().parents[2] / "launch" / "hardware.launch.py"
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.errors import BadInput
-from arm_harness.resources import shipped
+from arm_harness.core.errors import BadInput
 from arm_harness.settings.files import MAX_BYTES, parse_yaml
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
-from arm_harness.task import load_task
+from arm_harness.settings.task import load_task
+from arm_harness.util.resources import shipped
 
 CLEAN = "# é\ntask: lift\nfrozen: true\nteacher:\n  timeout_s: 0.001\ngates:\n  off: [stall]\n"
 SAVED = {
@@ -91,7 +91,7 @@ def test_a_wrong_config_file_gets_one_line_with_the_cause(tmp_path, content, mes
     ],
 )
 def test_a_wrong_task_file_gets_one_line_with_the_cause(tmp_path, old, new, message):
-    from arm_harness.blobs import check_colours
+    from arm_harness.tabletop.blobs import check_colours
 
     with pytest.raises(BadInput, match=re.escape(message)):
         check_colours(

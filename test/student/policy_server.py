@@ -6,11 +6,11 @@ from contextlib import suppress
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from arm_harness.control.robot import load_robot
+from arm_harness.app.students import make_student
+from arm_harness.robot.profile import load_robot
 from arm_harness.settings.load import load_settings
-from arm_harness.student.factory import make_student
+from arm_harness.settings.task import load_task
 from arm_harness.student.openpi import pack, unpack
-from arm_harness.task import load_task
 
 
 def student(robot=None, **values):

@@ -5,13 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from arm_harness.control.chunk import Chunk, Receipt, Setpoint
-from arm_harness.control.robot import load_robot
-from arm_harness.geometry import Pose
-from arm_harness.observation import CAMERAS, ArmState, CameraImage, Observation
-from arm_harness.task import load_task
-from arm_harness.teacher.replies import Verdict
-from arm_harness.teacher.request import Request
+from arm_harness.core.chunk import Chunk, Receipt, Setpoint
+from arm_harness.core.geometry import Pose
+from arm_harness.core.observation import CAMERAS, ArmState, CameraImage, Observation
+from arm_harness.core.replies import Verdict
+from arm_harness.core.request import Request
+from arm_harness.robot.profile import load_robot
+from arm_harness.settings.task import load_task
 
 APPROVAL = Verdict("reach", False, "ok", True, "The path ends above the green cube.", "approve")
 TOOL = Pose.down((0.45, 0.0, 0.2))

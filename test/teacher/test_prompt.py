@@ -5,14 +5,14 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from arm_harness.control.chunk import Refusal
-from arm_harness.geometry import Pose
+from arm_harness.core.chunk import Refusal
+from arm_harness.core.geometry import Pose
+from arm_harness.core.request import Checkpoint, Entry, Hint, Request
 from arm_harness.teacher.codec import KINDS
-from arm_harness.teacher.images import shrink
 from arm_harness.teacher.overlay import draw_path
 from arm_harness.teacher.prompt import Picture, render
-from arm_harness.teacher.request import Checkpoint, Entry, Hint, Request
 from arm_harness.teacher.usage import estimate_usage
+from arm_harness.util.images import shrink
 from teacher.sample_requests import APPROVAL, TOOL, brief, observation, picture, proposal, request
 
 

@@ -9,12 +9,12 @@ from email.utils import formatdate
 import numpy as np
 import pytest
 
-from arm_harness.errors import BadInput, TeacherError
+from arm_harness.app.teachers import make_reviewer, make_teacher
+from arm_harness.core.errors import BadInput, TeacherError
+from arm_harness.core.review import Usage
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher import model
 from arm_harness.teacher.codec import reply_text
-from arm_harness.teacher.contract import Usage
-from arm_harness.teacher.factory import make_reviewer, make_teacher
 from arm_harness.teacher.prompt import Picture, render
 from arm_harness.teacher.providers.base import retry_after_s
 from teacher import provider_server

@@ -10,15 +10,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.control.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
-from arm_harness.errors import BadInput
+from arm_harness.app.teachers import make_teacher, teacher_identity
+from arm_harness.core.errors import BadInput
+from arm_harness.core.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
+from arm_harness.core.replies import Graph, Guard, Node, Primitives, ProgramReply, WorkspaceOp
+from arm_harness.core.request import Checkpoint
+from arm_harness.core.review import Answer, Usage
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.calls import CheckedReviewer
 from arm_harness.teacher.codec import KINDS, InvalidReply, parse_reply, reply_schema, reply_text, to_plain
-from arm_harness.teacher.contract import Answer, Usage
-from arm_harness.teacher.factory import make_teacher, teacher_identity
-from arm_harness.teacher.replies import Graph, Guard, Node, Primitives, ProgramReply, WorkspaceOp
-from arm_harness.teacher.request import Checkpoint
 from teacher.sample_requests import APPROVAL, TOOL, request
 
 MOTIONS = (MoveTo(0.4, 0.0, 0.1, 0.2), MoveBy(dz_m=0.05), RotateDown(), Grip(0.0), Hold(3))

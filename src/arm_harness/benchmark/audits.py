@@ -2,13 +2,13 @@
 
 from itertools import cycle
 
+from arm_harness.arbiter.audits import estimate_from_tallies
 from arm_harness.benchmark import stats
 from arm_harness.benchmark.findings import Check, Findings, Plot, Row, Series, Table
 from arm_harness.benchmark.lab import Episodes, Lab
 from arm_harness.benchmark.modes import BLIND, FULL, rival
 from arm_harness.benchmark.plan import BLOCK
 from arm_harness.benchmark.stats import mean, success, total
-from arm_harness.harness.risk import estimate_from_tallies
 
 DIALS = (0.01, 0.02, 0.05, None)
 BLIND_RATES = (0.15, 0.3, 0.5, 0.75)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import arm_harness
-from arm_harness.control.robot import load_robot
+from arm_harness.robot.profile import load_robot
 from arm_harness.rollouts.job import Job, pack
 
 LEDGER_VERSION = 1

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from arm_harness.errors import BadInput
+from arm_harness.core.errors import BadInput
 from arm_harness.learn.demonstrator import FIRST_SEED as TRAINING_SEED
 
 TASKS = ("lift", "stack", "sort", "insert")

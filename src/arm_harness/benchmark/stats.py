@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arm_harness.arbiter.trust import wilson_interval
 from arm_harness.benchmark.lab import Episodes
-from arm_harness.geometry import Floats
-from arm_harness.harness.trust import wilson_interval
-from arm_harness.rng import keyed_rng
+from arm_harness.core.geometry import Floats
+from arm_harness.util.rng import keyed_rng
 
 Z = 1.96
 RESAMPLES = 2000

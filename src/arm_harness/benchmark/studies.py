@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
+from arm_harness.app.setup import Setup
 from arm_harness.benchmark import tables
 from arm_harness.benchmark.findings import Findings, Row, Table
 from arm_harness.benchmark.lab import Episodes, Lab, Variant
 from arm_harness.benchmark.ledger import job_key
 from arm_harness.benchmark.modes import ALWAYS, FULL, NEVER
 from arm_harness.benchmark.stats import ratio, saving, success_gain
-from arm_harness.harness.setup import Setup
 from arm_harness.learn.training import train_student
 from arm_harness.rollouts.job import Job
 from arm_harness.settings.review import GateName
 from arm_harness.settings.schema import Settings
-from arm_harness.task import load_task
+from arm_harness.settings.task import load_task
 
 LEARNING_RUNS = 3
 ERROR_RATE = 0.1

@@ -12,18 +12,18 @@ from rich import progress
 from rich.console import Console
 from typer import Option
 
+from arm_harness.app.setup import Setup
+from arm_harness.app.students import make_student
 from arm_harness.benchmark.document import check_lines, tally, write_json, write_page
 from arm_harness.benchmark.findings import Findings
 from arm_harness.benchmark.lab import Lab, Progress
 from arm_harness.benchmark.plan import BLOCK, QUICK, Plan
 from arm_harness.benchmark.protocol import QUICK_SECTIONS, SECTIONS, about, preface
 from arm_harness.cli import options, pool_options
-from arm_harness.errors import BadInput, unknown_name
-from arm_harness.harness.setup import Setup
+from arm_harness.core.errors import BadInput, unknown_name
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import changed, flatten, load_settings
 from arm_harness.settings.schema import Settings
-from arm_harness.student.factory import make_student
 
 _PROTOCOL_SETS = (
     *("task", "seed", "episodes", "review", "drive", "program", "frozen", "shadow", "disturb"),

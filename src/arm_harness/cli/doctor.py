@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from arm_harness.cli import options
-from arm_harness.errors import BadInput, Fault, unknown_name
+from arm_harness.core.errors import BadInput, Fault, unknown_name
 from arm_harness.settings.load import load_settings
 
 SKIPPABLE = ("student", "teacher")
@@ -25,7 +25,7 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Check a driver, its cameras, the student and the teacher, in this shell's ROS domain. Nothing moves."""
-    from arm_harness.harness.setup import Setup
+    from arm_harness.app.setup import Setup
     from arm_harness.ros.starter import require_ros
 
     for name in set(skip or ()) - set(SKIPPABLE):

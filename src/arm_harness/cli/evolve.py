@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from arm_harness.cli import options, pool_options
-from arm_harness.errors import BadInput
+from arm_harness.core.errors import BadInput
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.settings.schema import Settings
 
@@ -62,8 +62,8 @@ def evolve(
     if settings.program or settings.drive != "student":
         raise BadInput("evolve patches the student, so it does not go with --program or --drive")
 
-    from arm_harness.learn.evolve.folder import Folder
-    from arm_harness.learn.evolve.search import Search, adopt
+    from arm_harness.evolve.folder import Folder
+    from arm_harness.evolve.search import Search, adopt
     from arm_harness.rollouts.pool import Pool
 
     folder = Folder(Path(settings.out))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import typer
 
 from arm_harness import __version__
-from arm_harness.errors import BadInput, HarnessError, one_line, unknown_name
+from arm_harness.core.errors import BadInput, HarnessError, one_line, unknown_name
 
 COMMANDS = {
     "sim": "Run episodes in MuJoCo.",

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from arm_harness.app.replay import changed_versions, replay_commands
+from arm_harness.app.replay_programs import replay_programs
 from arm_harness.cli import options
-from arm_harness.errors import BadInput, HarnessError
+from arm_harness.core.errors import BadInput, HarnessError
 from arm_harness.evidence.reader import Recording
-from arm_harness.evidence.replay import changed_versions, replay_commands
 from arm_harness.programs import frozen
-from arm_harness.programs.replay import replay_programs
 
 _OTHER = "With --programs: evaluate them on another {}."
 

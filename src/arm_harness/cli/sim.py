@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator
 
 from arm_harness.cli import options
-from arm_harness.errors import Fault
-from arm_harness.harness.events import Result
-from arm_harness.harness.progress import episode_line, summary_line
+from arm_harness.core.errors import Fault
+from arm_harness.core.events import Result
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
+from arm_harness.views.progress import episode_line, summary_line
 
 
 def sim(
@@ -51,6 +51,6 @@ def _results(settings: Settings) -> Iterator[Result]:
         from arm_harness.ros.starter import run_graph
 
         return run_graph(settings)
-    from arm_harness.run import run_episodes
+    from arm_harness.app.run import run_episodes
 
     return run_episodes(settings)

@@ -9,14 +9,14 @@ from rich.console import Console
 from rich.progress import Progress
 from typer import Option
 
+from arm_harness.app.run import run_episodes
+from arm_harness.app.setup import Setup
 from arm_harness.cli import options
-from arm_harness.errors import BadInput, unknown_name
-from arm_harness.harness.setup import Setup
+from arm_harness.core.errors import BadInput, unknown_name
 from arm_harness.learn.demonstrator import FIRST_SEED
 from arm_harness.learn.training import train_student
-from arm_harness.resources import shipped_names
-from arm_harness.run import run_episodes
 from arm_harness.settings.load import changed, load_settings
+from arm_harness.util.resources import shipped_names
 
 CHECK_SEED = FIRST_SEED + 500_000
 

@@ -5,14 +5,14 @@ from collections import deque
 
 import numpy as np
 
-from arm_harness.control.chunk import LEAD_TICKS, Chunk, Receipt, Refusal, Setpoint
 from arm_harness.control.driver import Driver, JointReading, TickClock, TooLate
-from arm_harness.control.kinematics import Kinematics
 from arm_harness.control.planner import Planner
-from arm_harness.control.robot import Robot
 from arm_harness.control.trajectory import spline_goal
-from arm_harness.geometry import Floats, Pose
-from arm_harness.observation import ArmState
+from arm_harness.core.chunk import LEAD_TICKS, Chunk, Receipt, Refusal, Setpoint
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.observation import ArmState
+from arm_harness.robot.kinematics import Kinematics
+from arm_harness.robot.profile import Robot
 
 GRIP_DEADBAND_M = 0.002
 """A smaller change of width sends no goal: real grippers restart their motion at each one."""

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.geometry import Floats
+from arm_harness.core.geometry import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.control.chunk import TICK_S, Chunk, Setpoint, Source
-from arm_harness.control.kinematics import Kinematics
-from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
-from arm_harness.control.robot import Robot
-from arm_harness.geometry import Floats, Pose
-from arm_harness.student.contract import Action
+from arm_harness.core.chunk import TICK_S, Chunk, Setpoint, Source
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.policy import Action
+from arm_harness.core.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.robot.kinematics import Kinematics
+from arm_harness.robot.profile import Robot
 
 CRUISE_M_S = 0.15
 SLOWEST_M_S = 0.005

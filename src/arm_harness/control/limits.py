@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from arm_harness.control.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Refusal
-from arm_harness.control.kinematics import Kinematics, Solution
-from arm_harness.control.robot import Robot
-from arm_harness.geometry import Floats
+from arm_harness.core.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Refusal
+from arm_harness.core.geometry import Floats
+from arm_harness.robot.kinematics import Kinematics, Solution
+from arm_harness.robot.profile import Robot
 
 SLACK = 1e-6
 """A value on its bound passes despite rounding."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arm_harness.control.chunk import Chunk, Refusal
-from arm_harness.control.collision import Clearance
-from arm_harness.control.kinematics import Kinematics
 from arm_harness.control.limits import LimitGate
-from arm_harness.control.robot import Robot
 from arm_harness.control.trajectory import braking_tail, join
-from arm_harness.geometry import Floats, Pose
+from arm_harness.core.chunk import Chunk, Refusal
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.robot.collision import Clearance
+from arm_harness.robot.kinematics import Kinematics
+from arm_harness.robot.profile import Robot
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from arm_harness.errors import BadInput, one_line
+from arm_harness.core.errors import BadInput, one_line
 from arm_harness.settings.files import read_text
 
 

@@ -14,17 +14,17 @@ from mcap.records import Attachment, Channel, Chunk, McapRecord, Message, Schema
 from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap_ros2.decoder import DecoderFactory
 
-from arm_harness import wire
-from arm_harness.errors import BadInput, one_line
+from arm_harness.core.errors import BadInput, one_line
+from arm_harness.core.events import Event
+from arm_harness.evidence import messages
 from arm_harness.evidence.recorder import BAG_NAME, SCENE_NAME
 from arm_harness.evidence.summary import FILE_NAME, Summary
-from arm_harness.evidence.views import URDF_TOPIC
-from arm_harness.harness.events import Event
+from arm_harness.evidence.topics import URDF_TOPIC
 
 MAX_RECORD_BYTES = 256 * 2**20
 KEPT_IMAGES = 96
 """A reference is never to an image older than this many, so a long episode is read in bounded memory."""
-_EVENTS: dict[str, Any] = {wire.type_name(cls): cls for cls in get_args(Event)}
+_EVENTS: dict[str, Any] = {messages.type_name(cls): cls for cls in get_args(Event)}
 _ZERO = {"string": "", "bool": False, "int64": 0, "uint8": 0, "float64": 0.0}
 
 
@@ -85,7 +85,7 @@ class Recording:
                         images.popitem(last=False)
                 elif cls := _EVENTS.get(schema.name):
                     message = _decoder(schema)(record.data)
-                    yield wire.from_fields(cls, _today(message, cls.__name__, images))
+                    yield messages.from_fields(cls, _today(message, cls.__name__, images))
 
 
 def _records(path: Path) -> Iterator[McapRecord]:
@@ -121,7 +121,7 @@ def _today(message: Any, kind: str, images: dict[int, Any]) -> Any:
         image = images[message.shape[1]]
         return {"shape": (image.height, image.width, 3), "data": np.frombuffer(image.data, np.uint8)}
     fields = {}
-    for each in wire.layout(kind):
+    for each in messages.layout(kind):
         value = getattr(message, each.name, None)
         if each.count:
             items = value or ()

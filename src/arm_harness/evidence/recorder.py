@@ -12,19 +12,19 @@ from typing import get_args
 
 import numpy as np
 
-from arm_harness import wire
-from arm_harness.control.chunk import TICK_NS, Receipt
-from arm_harness.errors import BadInput, Stopped
+from arm_harness.app.setup import Setup
+from arm_harness.core.chunk import TICK_NS, Receipt
+from arm_harness.core.errors import BadInput, Stopped
+from arm_harness.core.events import Braked, Command, Event, Listener, Result, Started
+from arm_harness.core.observation import CameraImage, Observation, Pixels
+from arm_harness.core.request import Request
+from arm_harness.evidence import messages
 from arm_harness.evidence.bag import Bag
 from arm_harness.evidence.cdr import MessageType
-from arm_harness.evidence.marker_track import MarkerTrack
 from arm_harness.evidence.skips import SkipCounter
 from arm_harness.evidence.summary import Ending, Summary
-from arm_harness.evidence.views import Views
-from arm_harness.harness.events import Braked, Command, Event, Listener, Result, Started
-from arm_harness.harness.setup import Setup
-from arm_harness.observation import CameraImage, Observation, Pixels
-from arm_harness.teacher.request import Request
+from arm_harness.evidence.topics import Views
+from arm_harness.views.marker_track import MarkerTrack
 
 BAG_NAME = "episode.mcap"
 SCENE_NAME = "scene.xml"
@@ -107,7 +107,7 @@ class Recorder:
             self._views.motion(moved.joints_rad, moved.reached_width_m, self._now_ns)
         self._counter(event)
         topic, kind = _CHANNELS[type(event)]
-        self._bag.write(topic, kind, wire.to_fields(self._without_pixels(event)), self._now_ns)
+        self._bag.write(topic, kind, messages.to_fields(self._without_pixels(event)), self._now_ns)
         if self._markers:
             self._markers(event, self._now_ns)
         if isinstance(event, _FLUSHED):
@@ -148,7 +148,7 @@ def _reference(image: CameraImage, sequence: int) -> CameraImage:
 
 def _channel(cls: type) -> tuple[str, MessageType]:
     name = re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
-    return f"/arbiter/{name}", MessageType(wire.type_name(cls), wire.definition(cls))
+    return f"/arbiter/{name}", MessageType(messages.type_name(cls), messages.definition(cls))
 
 
 _CHANNELS = {cls: _channel(cls) for cls in get_args(Event)}

@@ -12,11 +12,11 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from arm_harness import __version__
-from arm_harness.errors import BadInput
+from arm_harness.app.setup import Setup
+from arm_harness.core.errors import BadInput
 from arm_harness.evidence.files import first_error, read_versioned
 from arm_harness.evidence.skips import Skips
-from arm_harness.harness.setup import Setup
-from arm_harness.resources import shipped
+from arm_harness.util.resources import shipped
 
 FORMAT = "arm-harness-episode"
 VERSION = 1

@@ -1,1 +1,1 @@
-"""The episode loop, review gates, trust, recovery and the experience store."""
+"""The episode loop and recovery."""

@@ -5,12 +5,12 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from arm_harness.errors import TeacherError
-from arm_harness.harness.events import Listener
-from arm_harness.harness.setup import Setup
-from arm_harness.teacher.contract import Answer, Call, Teacher
-from arm_harness.teacher.replies import Reply
-from arm_harness.teacher.request import Request
+from arm_harness.app.setup import Setup
+from arm_harness.core.errors import TeacherError
+from arm_harness.core.events import Listener
+from arm_harness.core.replies import Reply
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer, Call, Teacher
 
 GRACE_S = 2.0
 """The gateway enforces the teacher's deadline. This much later, the gateway itself counts as lost."""

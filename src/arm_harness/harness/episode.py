@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from arm_harness.control.chunk import MAX_CHUNK_STEPS, SOURCES, TICK_S, Chunk, Receipt, Setpoint, Source
-from arm_harness.control.primitives import Motion
-from arm_harness.errors import StudentError
+from arm_harness.app.setup import Setup
+from arm_harness.core.chunk import MAX_CHUNK_STEPS, SOURCES, TICK_S, Chunk, Receipt, Setpoint, Source
+from arm_harness.core.errors import StudentError
+from arm_harness.core.events import Basis, Braked, Command, Event, Listener, Proposal
+from arm_harness.core.observation import CameraImage, Observation
+from arm_harness.core.plant import Parts
+from arm_harness.core.policy import Action
+from arm_harness.core.primitives import Motion
+from arm_harness.core.replies import Reply
+from arm_harness.core.request import Request
 from arm_harness.harness.calls import Calls, EpisodeOver
-from arm_harness.harness.events import Basis, Braked, Command, Event, Listener, Proposal
-from arm_harness.harness.parts import Parts
-from arm_harness.harness.setup import Setup
-from arm_harness.observation import CameraImage, Observation
-from arm_harness.student.contract import Action
-from arm_harness.teacher.images import shrink
-from arm_harness.teacher.replies import Reply
-from arm_harness.teacher.request import Request
-from arm_harness.workspace.state import Workspace
+from arm_harness.harness.workspace.state import Workspace
+from arm_harness.util.images import shrink
 
 
 class Episode:

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from arm_harness.control.chunk import Chunk
-from arm_harness.control.primitives import Motion
-from arm_harness.harness.arbiter import Arbiter
+from arm_harness.arbiter.episode import Arbiter
+from arm_harness.arbiter.experience import Experience, Lessons
+from arm_harness.core.chunk import Chunk
+from arm_harness.core.events import Basis, Recovery, Reuse
+from arm_harness.core.primitives import Motion
 from arm_harness.harness.background import Background
 from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import Episode
-from arm_harness.harness.events import Basis, Recovery, Reuse
-from arm_harness.harness.experience import Experience, Lessons
 from arm_harness.harness.hooks import Hooks, Screening
 from arm_harness.harness.recovery import Ladder, way_back
 from arm_harness.harness.reuse import Graphs

@@ -2,12 +2,12 @@
 
 from typing import Literal, TypeAlias
 
-from arm_harness.control.chunk import Setpoint
-from arm_harness.control.primitives import Motion, MoveTo
-from arm_harness.geometry import Pose
+from arm_harness.core.chunk import Setpoint
+from arm_harness.core.geometry import Pose
+from arm_harness.core.primitives import Motion, MoveTo
+from arm_harness.core.replies import Verdict
+from arm_harness.core.request import Checkpoint
 from arm_harness.settings.review import RecoverySettings
-from arm_harness.teacher.replies import Verdict
-from arm_harness.teacher.request import Checkpoint
 
 Rung: TypeAlias = Literal["correct", "retry", "earlier", "exhausted"]
 

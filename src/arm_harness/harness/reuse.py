@@ -1,12 +1,12 @@
 """Whether a decision graph may answer a review that is due, and which node does."""
 
-from arm_harness.control.chunk import Chunk
-from arm_harness.harness.arbiter import Assessment
+from arm_harness.arbiter.episode import Assessment
+from arm_harness.arbiter.experience import Experience, Lessons
+from arm_harness.core.chunk import Chunk
+from arm_harness.core.replies import Graph
 from arm_harness.harness.episode import Episode
-from arm_harness.harness.experience import Experience, Lessons
-from arm_harness.programs.guards import Choice, TeacherGraph, read_signals
-from arm_harness.programs.learned_nodes import LearnedGraph
-from arm_harness.teacher.replies import Graph
+from arm_harness.harness.guards import Choice, TeacherGraph, read_signals
+from arm_harness.harness.learned_nodes import LearnedGraph
 
 ANSWERABLE = frozenset({"contact", "stage_entry", "near_failure", "step_cap", "routine"})
 """Every other reason, such as an unfamiliar state or an open fault, always reaches the teacher."""

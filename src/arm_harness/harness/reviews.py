@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from arm_harness.control.chunk import Chunk
-from arm_harness.errors import TeacherError
-from arm_harness.harness.arbiter import Arbiter
+from arm_harness.arbiter.audits import Audit
+from arm_harness.arbiter.episode import Arbiter
+from arm_harness.arbiter.experience import Experience
+from arm_harness.core.chunk import Chunk
+from arm_harness.core.errors import TeacherError
+from arm_harness.core.events import Shadow
+from arm_harness.core.replies import Graph, Reply, Verdict
+from arm_harness.core.request import Checkpoint, Hint, Request
 from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import Episode
-from arm_harness.harness.events import Shadow
-from arm_harness.harness.experience import Experience
 from arm_harness.harness.hooks import Hooks, Screening
+from arm_harness.harness.learned_nodes import tool_relative
 from arm_harness.harness.recovery import Ladder
 from arm_harness.harness.reuse import Graphs
-from arm_harness.harness.risk import Audit
 from arm_harness.harness.routing import Route
-from arm_harness.programs.learned_nodes import tool_relative
-from arm_harness.teacher.replies import Graph, Reply, Verdict
-from arm_harness.teacher.request import Checkpoint, Hint, Request
 
 SHADOW_IDS = 1_000_000
 """Shadow requests count from here, so that the real ones keep their ids."""

@@ -4,12 +4,12 @@ import time
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from arm_harness.harness.arbiter import Arbiter, Assessment
+from arm_harness.arbiter.episode import Arbiter, Assessment
+from arm_harness.core.events import Decision
 from arm_harness.harness.episode import Episode
-from arm_harness.harness.events import Decision
+from arm_harness.harness.guards import Choice
 from arm_harness.harness.hooks import Screening
 from arm_harness.harness.reuse import Graphs
-from arm_harness.programs.guards import Choice
 
 Way: TypeAlias = Literal["release", "review", "background", "reuse"]
 

@@ -16,9 +16,9 @@ import onnx
 import onnx.parser
 import optax
 
-from arm_harness.geometry import Floats
+from arm_harness.core.geometry import Floats
 from arm_harness.learn.demonstrator import CRUISE_M, TURN_RAD, Sample
-from arm_harness.student.keypoints import FRONT_END_VERSION
+from arm_harness.tabletop.student.keypoints import FRONT_END_VERSION
 
 HIDDEN = (160, 160, 160)
 UPDATES = 12_000

@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.brief import Brief
-from arm_harness.control.chunk import TICK_S, Setpoint
 from arm_harness.control.generator import Generator
-from arm_harness.control.robot import Robot
-from arm_harness.geometry import wrap
-from arm_harness.rng import keyed_rng
+from arm_harness.core.brief import Brief
+from arm_harness.core.chunk import TICK_S, Setpoint
+from arm_harness.core.geometry import wrap
+from arm_harness.core.policy import Action
+from arm_harness.robot.profile import Robot
+from arm_harness.settings.task import Task
 from arm_harness.sim.arm import LocalArm
 from arm_harness.sim.simulation import Simulation
-from arm_harness.student.contract import Action
-from arm_harness.student.keypoints import FrontEnd
-from arm_harness.task import Task
-from arm_harness.teacher.builtin.aim import Aim, Lost, take_aim
+from arm_harness.tabletop.student.keypoints import FrontEnd
+from arm_harness.tabletop.teacher.aim import Aim, Lost, take_aim
+from arm_harness.util.rng import keyed_rng
 
 FIRST_SEED = 1_000_000
 CRUISE_M = 0.08 * TICK_S

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from arm_harness.errors import BadInput, one_line
+from arm_harness.core.errors import BadInput, one_line
 
 
 class TextEnvironment(Protocol):

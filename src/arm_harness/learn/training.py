@@ -6,8 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from arm_harness.errors import BadInput
-from arm_harness.harness.setup import Setup
+from arm_harness.app.setup import Setup
+from arm_harness.core.errors import BadInput
 from arm_harness.learn.demonstrator import FIRST_SEED, Demonstrator, Sample
 
 CLEAN_RUNS = 21

@@ -12,25 +12,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from arm_harness.brief import Placement
-from arm_harness.errors import BadInput, Fault
-from arm_harness.harness.parts import Parts
-from arm_harness.harness.runner import Runner
-from arm_harness.harness.setup import Setup
-from arm_harness.programs.language import as_program
-from arm_harness.run import local_parts
+from arm_harness.app.run import local_parts
+from arm_harness.app.runner import Runner
+from arm_harness.app.setup import Setup
+from arm_harness.core.brief import Placement
+from arm_harness.core.errors import BadInput, Fault
+from arm_harness.core.plant import Parts
+from arm_harness.core.replies import Primitives, ProgramReply, Reply
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer, Usage
+from arm_harness.harness.workspace.library import Library
+from arm_harness.harness.workspace.state import Workspace
 from arm_harness.settings.load import changed, load_settings
-from arm_harness.teacher.builtin.aim import Locate, take_aim
-from arm_harness.teacher.builtin.drive import drive
-from arm_harness.teacher.builtin.memory import Chooser, Memory, Move, Situation, by_rule, pads
-from arm_harness.teacher.builtin.perception import Perception
-from arm_harness.teacher.builtin.policy import SIGNS
+from arm_harness.tabletop.teacher.aim import Locate, take_aim
+from arm_harness.tabletop.teacher.drive import drive
+from arm_harness.tabletop.teacher.memory import Chooser, Memory, Move, Situation, by_rule, pads
+from arm_harness.tabletop.teacher.perception import Perception
+from arm_harness.tabletop.teacher.policy import SIGNS
 from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
-from arm_harness.teacher.contract import Answer, Usage
-from arm_harness.teacher.replies import Primitives, ProgramReply, Reply
-from arm_harness.teacher.request import Request
-from arm_harness.workspace.library import Library
-from arm_harness.workspace.state import Workspace
+from arm_harness.teacher.language import as_program
 
 SUCCESS_REWARD = 10.0
 VARIETY_BONUS = 0.5

@@ -6,7 +6,7 @@ from itertools import count
 from typing import get_args
 
 from arm_harness.learn.workspace_env import WorkspaceEnv, describe, reward
-from arm_harness.teacher.builtin.memory import Move, Situation, by_rule
+from arm_harness.tabletop.teacher.memory import Move, Situation, by_rule
 
 
 class WorkspaceText:

@@ -8,11 +8,11 @@ from statistics import fmean
 
 import numpy as np
 
-from arm_harness.learn.grpo import Choice, Grpo, Softmax, Trace, imitate
 from arm_harness.learn.workspace_env import Rollout, WorkspaceEnv, reward
-from arm_harness.rng import keyed_rng
-from arm_harness.teacher.builtin.memory import Chooser, Move, Situation, by_rule
-from arm_harness.teacher.builtin.policy import MOVES, WorkspacePolicy, as_choice
+from arm_harness.tabletop.teacher.memory import Chooser, Move, Situation, by_rule
+from arm_harness.tabletop.teacher.policy import MOVES, WorkspacePolicy, as_choice
+from arm_harness.util.grpo import Choice, Grpo, Softmax, Trace, imitate
+from arm_harness.util.rng import keyed_rng
 
 RESULTS_VERSION = 1
 TRAINING_LAYOUTS = range(100, 124)

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
-from arm_harness.errors import BadInput
-from arm_harness.harness.events import Command, Event, Result
-from arm_harness.harness.setup import Setup
-from arm_harness.programs.language import as_program
-from arm_harness.resources import shipped_names
+from arm_harness.app.setup import Setup
+from arm_harness.app.students import student_identity
+from arm_harness.core.errors import BadInput
+from arm_harness.core.events import Command, Event, Result
+from arm_harness.core.replies import Primitives, ProgramReply
+from arm_harness.core.review import Answer
 from arm_harness.settings.files import Section
 from arm_harness.settings.json_file import load_json
-from arm_harness.student.factory import student_identity
-from arm_harness.teacher.contract import Answer
-from arm_harness.teacher.replies import Primitives, ProgramReply
+from arm_harness.teacher.language import as_program
+from arm_harness.util.resources import shipped_names
 
 FILE_NAME = "programs.json"
 FROZEN_VERSION = 1

@@ -6,13 +6,13 @@ from functools import partial
 from inspect import signature
 from typing import Any, NamedTuple
 
-from arm_harness.control.chunk import Receipt
-from arm_harness.control.primitives import PRIMITIVES, Finish, Look, Primitive, Program
-from arm_harness.errors import one_line
+from arm_harness.core.chunk import Receipt
+from arm_harness.core.errors import one_line
+from arm_harness.core.primitives import PRIMITIVES, Finish, Look, Primitive, Program
 from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import Episode
-from arm_harness.programs.sandbox import Sandbox, SandboxError
 from arm_harness.settings.doors import DoorSettings
+from arm_harness.util.sandbox import Sandbox, SandboxError
 
 _PRIMITIVES = {name: kind for name, kind in PRIMITIVES.items() if kind is not Program}
 FUNCTIONS = (*_PRIMITIVES, "pose", "delegate")

@@ -8,19 +8,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from arm_harness.control.robot import load_robot
-from arm_harness.harness.identity import experience_key
-from arm_harness.harness.parts import Parts
-from arm_harness.harness.runner import Runner
-from arm_harness.harness.setup import Setup
-from arm_harness.harness.store import Store
-from arm_harness.harness.stored import dump_experience, parse_experience
+from arm_harness.app.identity import experience_key
+from arm_harness.app.run import local_parts
+from arm_harness.app.runner import Runner
+from arm_harness.app.setup import Setup
+from arm_harness.arbiter.store import Store
+from arm_harness.arbiter.stored import dump_experience, parse_experience
+from arm_harness.core.plant import Parts
+from arm_harness.robot.profile import load_robot
 from arm_harness.rollouts.calls import find_function
 from arm_harness.rollouts.job import RESULT
-from arm_harness.run import local_parts
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
-from arm_harness.task import Task
+from arm_harness.settings.task import Task
 
 MAX_WARM = 4
 LOOP_ONLY = {

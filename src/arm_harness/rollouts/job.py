@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from arm_harness.errors import BadInput
-from arm_harness.harness.events import Result
+from arm_harness.core.errors import BadInput
+from arm_harness.core.events import Result
 from arm_harness.settings.schema import Settings
-from arm_harness.task import load_task
+from arm_harness.settings.task import load_task
 
 MAX_FILE_BYTES = 64_000_000
 RESULT = TypeAdapter(Result)

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 
-from arm_harness.errors import Fault
+from arm_harness.core.errors import Fault
 from arm_harness.rollouts.calls import ATTEMPTS, answer
 
 EXIT_WAIT_S = 3.0

@@ -13,8 +13,8 @@ from trajectory_msgs.msg import JointTrajectory as TrajectoryMessage
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from arm_harness.control.driver import JointTrajectory
-from arm_harness.errors import ArmFault
-from arm_harness.geometry import Floats
+from arm_harness.core.errors import ArmFault
+from arm_harness.core.geometry import Floats
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.calls import ANSWER_S, Action, Goal
 from arm_harness.ros.convert import nanoseconds, to_duration, to_time

@@ -9,12 +9,12 @@ from arm_harness_ros import msg
 from arm_harness_ros.action import RunEpisode
 from rcl_interfaces.srv import GetParameters
 
-from arm_harness.errors import BadInput, Fault, Stopped
-from arm_harness.harness.events import Decision, Event, Listener, Result
-from arm_harness.harness.parts import Parts
-from arm_harness.harness.progress import episode_line, summary_line
-from arm_harness.harness.runner import Runner
-from arm_harness.harness.setup import Setup
+from arm_harness.app.runner import Runner
+from arm_harness.app.setup import Setup
+from arm_harness.core.errors import BadInput, Fault, Stopped
+from arm_harness.core.events import Decision, Event, Listener, Result
+from arm_harness.core.plant import Parts
+from arm_harness.evidence.messages import to_fields
 from arm_harness.ros.arm import RosArm
 from arm_harness.ros.backlog import Backlog
 from arm_harness.ros.base import Fields, HarnessNode, interrupted, run_node
@@ -25,8 +25,8 @@ from arm_harness.ros.graph import node_names
 from arm_harness.ros.operator import Operator
 from arm_harness.ros.report import report
 from arm_harness.ros.rviz import RvizPublisher
-from arm_harness.task import load_task
-from arm_harness.wire import to_fields
+from arm_harness.settings.task import load_task
+from arm_harness.views.progress import episode_line, summary_line
 
 
 def event_topic(cls: type) -> str:

@@ -8,10 +8,11 @@ from arm_harness_ros.srv import Begin, Brake, Measure
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from arm_harness.control.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Receipt, Setpoint
 from arm_harness.control.progress import SLOWEST_RATE
-from arm_harness.errors import ArmFault, Fault, Stopped, StudentError, TeacherError
-from arm_harness.observation import ArmState, Observation
+from arm_harness.core.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Receipt, Setpoint
+from arm_harness.core.errors import ArmFault, Fault, Stopped, StudentError, TeacherError
+from arm_harness.core.observation import ArmState, Observation
+from arm_harness.evidence.messages import from_fields
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.calls import ANSWER_S, Action, Service
 from arm_harness.ros.cameras import Cameras
@@ -19,7 +20,6 @@ from arm_harness.ros.convert import to_message
 from arm_harness.ros.graph import node_names
 from arm_harness.ros.health import Peers
 from arm_harness.ros.report import STOP_REQUESTED
-from arm_harness.wire import from_fields
 
 CAPTURE_TRIES = 5
 WATCH_S = 0.1

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 
-from arm_harness.harness.events import Command, Event, Listener, Result, Started
+from arm_harness.core.events import Command, Event, Listener, Result, Started
 
 
 class Backlog:

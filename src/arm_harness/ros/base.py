@@ -26,15 +26,15 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from arm_harness.control.robot import load_robot
-from arm_harness.errors import BadInput, HarnessError, Stopped, one_line
+from arm_harness.core.errors import BadInput, HarnessError, Stopped, one_line
+from arm_harness.evidence.messages import from_fields
+from arm_harness.robot.profile import load_robot
 from arm_harness.ros import graph
 from arm_harness.ros.action_server import BriefActionServer
 from arm_harness.ros.executor import NodeExecutor
 from arm_harness.ros.health import Heartbeat
 from arm_harness.ros.report import failure_fields, report
 from arm_harness.settings.load import load_settings
-from arm_harness.wire import from_fields
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 WAKE_S = 0.25

@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from arm_harness.control.driver import JointReading, JointTrajectory
-from arm_harness.errors import ArmFault
+from arm_harness.core.errors import ArmFault
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.convert import nanoseconds, to_time
 from arm_harness.sim.follower import Follower, rejection

@@ -10,9 +10,9 @@ from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 
 from arm_harness.control.driver import JointReading
-from arm_harness.control.kinematics import Kinematics
-from arm_harness.geometry import Floats, Pose
-from arm_harness.observation import Pixels
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.observation import Pixels
+from arm_harness.robot.kinematics import Kinematics
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.convert import to_time
 

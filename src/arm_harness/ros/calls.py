@@ -7,7 +7,7 @@ from typing import Any
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 
-from arm_harness.errors import Fault
+from arm_harness.core.errors import Fault
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.report import failure_error
 

@@ -10,9 +10,9 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
-from arm_harness.control.wiring import CameraWiring
-from arm_harness.errors import ArmFault
-from arm_harness.observation import CAMERAS, CameraImage
+from arm_harness.core.errors import ArmFault
+from arm_harness.core.observation import CAMERAS, CameraImage
+from arm_harness.robot.wiring import CameraWiring
 from arm_harness.ros import images
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.frames import Frames

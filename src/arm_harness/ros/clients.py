@@ -6,16 +6,16 @@ import time
 from arm_harness_ros.action import Propose, Review
 from arm_harness_ros.srv import GetOutcome, ResetScene, ResetStudent
 
-from arm_harness.errors import ArmFault, StudentError, TeacherError
-from arm_harness.harness.parts import Outcome
-from arm_harness.observation import Observation
+from arm_harness.core.errors import ArmFault, StudentError, TeacherError
+from arm_harness.core.observation import Observation
+from arm_harness.core.plant import Outcome
+from arm_harness.core.policy import Action as Proposed
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer, Usage
+from arm_harness.evidence.messages import from_fields
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.calls import Action, Service
 from arm_harness.ros.convert import to_message
-from arm_harness.student.contract import Action as Proposed
-from arm_harness.teacher.contract import Answer, Usage
-from arm_harness.teacher.request import Request
-from arm_harness.wire import from_fields
 
 GRACE_S = 3.0
 """The student's and the teacher's nodes keep their own deadlines. This much later we give up on the node."""

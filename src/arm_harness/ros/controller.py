@@ -12,9 +12,9 @@ from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 
-from arm_harness.control.chunk import TICK_S, Chunk
 from arm_harness.control.controller import Controller
-from arm_harness.errors import ArmFault, Fault, Stopped
+from arm_harness.core.chunk import TICK_S, Chunk
+from arm_harness.core.errors import ArmFault, Fault, Stopped
 from arm_harness.ros.actuators import RosActuators
 from arm_harness.ros.base import LATCHED, Fields, HarnessNode, run_node
 from arm_harness.ros.convert import to_message

@@ -1,4 +1,4 @@
-"""Dataclasses to rclpy messages, and ROS time. `wire.from_fields` is the way back."""
+"""Dataclasses to rclpy messages, and ROS time. `messages.from_fields` is the way back."""
 
 from array import array
 from typing import Any
@@ -6,15 +6,15 @@ from typing import Any
 from arm_harness_ros import msg
 from builtin_interfaces.msg import Duration, Time
 
-from arm_harness import wire
+from arm_harness.evidence import messages
 
 
 def to_message(value: object) -> Any:
-    return _build(type(value).__name__, wire.to_fields(value))
+    return _build(type(value).__name__, messages.to_fields(value))
 
 
 def _build(kind: str, fields: dict[str, Any]) -> Any:
-    for field in wire.layout(kind):
+    for field in messages.layout(kind):
         value = fields[field.name]
         if isinstance(value, bytes):
             fields[field.name] = array("B", value)  # anything else is copied one number at a time

@@ -11,12 +11,15 @@ import numpy as np
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-from arm_harness.control.chunk import Chunk, Refusal, Setpoint
-from arm_harness.control.kinematics import Kinematics
+from arm_harness.app.setup import Setup
+from arm_harness.app.students import make_student
+from arm_harness.app.teachers import make_teacher
 from arm_harness.control.planner import Planner
-from arm_harness.errors import HarnessError, TeacherError
-from arm_harness.harness.setup import Setup
-from arm_harness.observation import CAMERAS, ArmState, Observation
+from arm_harness.core.chunk import Chunk, Refusal, Setpoint
+from arm_harness.core.errors import HarnessError, TeacherError
+from arm_harness.core.observation import CAMERAS, ArmState, Observation
+from arm_harness.core.request import Request
+from arm_harness.robot.kinematics import Kinematics
 from arm_harness.ros import graph
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.clients import GRACE_S, RosStudent, RosTeacher
@@ -24,10 +27,7 @@ from arm_harness.ros.doctor_arm import check_actions, check_clocks, check_joints
 from arm_harness.ros.doctor_cameras import check_camera
 from arm_harness.ros.finding import Finding
 from arm_harness.ros.survey import Survey
-from arm_harness.student.factory import make_student
-from arm_harness.teacher.factory import make_teacher
-from arm_harness.teacher.images import shrink
-from arm_harness.teacher.request import Request
+from arm_harness.util.images import shrink
 
 MOVING_RAD_S = 0.05
 

@@ -6,11 +6,11 @@ from statistics import median
 
 import numpy as np
 
-from arm_harness.control.chunk import TICK_S, Chunk, Refusal
-from arm_harness.control.kinematics import Kinematics
 from arm_harness.control.planner import Planner
-from arm_harness.errors import ArmFault
-from arm_harness.geometry import Pose
+from arm_harness.core.chunk import TICK_S, Chunk, Refusal
+from arm_harness.core.errors import ArmFault
+from arm_harness.core.geometry import Pose
+from arm_harness.robot.kinematics import Kinematics
 from arm_harness.ros.actuators import GRIPPER_TYPES
 from arm_harness.ros.finding import Finding, nearest
 from arm_harness.ros.survey import Survey, Topic

@@ -4,8 +4,8 @@ from collections.abc import Generator
 
 import numpy as np
 
-from arm_harness.errors import ArmFault
-from arm_harness.observation import CameraImage
+from arm_harness.core.errors import ArmFault
+from arm_harness.core.observation import CameraImage
 from arm_harness.ros import images
 from arm_harness.ros.convert import nanoseconds
 from arm_harness.ros.doctor_arm import longest_gap_s, unheard

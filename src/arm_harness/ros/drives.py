@@ -6,15 +6,15 @@ from arm_harness_ros.srv import Advance
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
-from arm_harness.control.chunk import TICK_NS
 from arm_harness.control.driver import JointReading, JointTrajectory
 from arm_harness.control.paced import PacedDrive
-from arm_harness.errors import ArmFault
+from arm_harness.core.chunk import TICK_NS
+from arm_harness.core.errors import ArmFault
+from arm_harness.evidence.messages import from_fields
 from arm_harness.ros.actuators import RosActuators
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.calls import ANSWER_S, Service
 from arm_harness.ros.joint_states import JointTable
-from arm_harness.wire import from_fields
 
 # A best-effort subscriber hears both kinds of publisher. The depth lets a slow gripper share a fast topic.
 JOINT_STATES_QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.errors import ArmFault
-from arm_harness.geometry import Pose
+from arm_harness.core.errors import ArmFault
+from arm_harness.core.geometry import Pose
 
 HISTORY = 200
 """Transforms kept for each frame: 0.4 s of the fastest drivers."""

@@ -13,11 +13,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from arm_harness.control.robot import load_robot
-from arm_harness.errors import BadInput, Fault
-from arm_harness.resources import shipped
+from arm_harness.core.errors import BadInput, Fault
+from arm_harness.robot.profile import load_robot
 from arm_harness.settings.schema import Settings
-from arm_harness.task import load_task
+from arm_harness.settings.task import load_task
+from arm_harness.util.resources import shipped
 
 DOMAIN_VARIABLE = "ARM_HARNESS_DOMAIN_ID"
 _DOMAINS = range(50, 101)  # above 101, DDS ports meet Linux's ephemeral ones

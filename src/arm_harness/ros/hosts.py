@@ -1,6 +1,6 @@
 """Splits a hardware run between hosts. It imports no ROS."""
 
-from arm_harness.errors import BadInput, unknown_name
+from arm_harness.core.errors import BadInput, unknown_name
 from arm_harness.ros import graph
 from arm_harness.settings.schema import Settings
 

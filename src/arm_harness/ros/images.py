@@ -5,9 +5,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from arm_harness.errors import ArmFault, one_line
-from arm_harness.geometry import Floats
-from arm_harness.observation import Pixels
+from arm_harness.core.errors import ArmFault, one_line
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import Pixels
 
 # encoding: bytes a pixel, and OpenCV's conversion. OpenCV names Bayer patterns by their second row.
 _ENCODINGS: dict[str, tuple[int, int | None]] = {

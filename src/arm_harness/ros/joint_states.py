@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from arm_harness.control.driver import JointReading
-from arm_harness.control.robot import Robot
-from arm_harness.errors import ArmFault
+from arm_harness.core.errors import ArmFault
+from arm_harness.robot.profile import Robot
 
 
 @dataclass(slots=True)

@@ -12,8 +12,8 @@ from launch.actions import DeclareLaunchArgument, EmitEvent, LogInfo, OpaqueFunc
 from launch.events import Shutdown
 from launch_ros.actions import Node
 
-from arm_harness.control.robot import load_robot
-from arm_harness.errors import BadInput, Fault
+from arm_harness.core.errors import BadInput, Fault
+from arm_harness.robot.profile import load_robot
 from arm_harness.ros import graph
 from arm_harness.ros.hosts import nodes_for_host
 from arm_harness.ros.report import STARTER_VARIABLE

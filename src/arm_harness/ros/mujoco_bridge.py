@@ -6,13 +6,13 @@ from arm_harness_ros.srv import Advance, GetOutcome, ResetScene
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
-from arm_harness.control.chunk import TICK_NS, TICK_S
-from arm_harness.errors import BadInput
+from arm_harness.core.chunk import TICK_NS, TICK_S
+from arm_harness.core.errors import BadInput
 from arm_harness.ros.base import Fields, HarnessNode, run_node
 from arm_harness.ros.bridge_actions import GripperServer, TrajectoryServer
 from arm_harness.ros.bridge_sensors import BridgeSensors
 from arm_harness.ros.convert import to_message, to_time
-from arm_harness.task import load_task
+from arm_harness.settings.task import load_task
 
 TICKS_A_FRAME = 2
 """On the wall clock the cameras run free, at 10 Hz. In lockstep they publish only when asked."""

@@ -10,8 +10,8 @@ from typing import IO, Any
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
-from arm_harness.errors import Stopped
-from arm_harness.harness.parts import Outcome
+from arm_harness.core.errors import Stopped
+from arm_harness.core.plant import Outcome
 from arm_harness.ros.arm import RosArm
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.calls import Service

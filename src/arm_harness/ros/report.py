@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from arm_harness import errors
+from arm_harness.core import errors
 
 PIPE_VARIABLE = "ARM_HARNESS_REPORT_FD"
 STARTER_VARIABLE = "ARM_HARNESS_STARTER_PID"

@@ -7,10 +7,10 @@ from geometry_msgs.msg import Point
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
 
-from arm_harness.evidence.markers import DELETE_ALL, MARKERS_TOPIC, PICTURE_TOPIC, Markers, Shape
-from arm_harness.evidence.review_picture import ReviewPicture
-from arm_harness.harness.events import Event, Result
+from arm_harness.core.events import Event, Result
 from arm_harness.ros.base import LATCHED, HarnessNode
+from arm_harness.views.markers import DELETE_ALL, MARKERS_TOPIC, PICTURE_TOPIC, Markers, Shape
+from arm_harness.views.review_picture import ReviewPicture
 
 REFRESH_S = 0.1
 """Nothing is built for an event itself, nor during an episode that nobody watches."""

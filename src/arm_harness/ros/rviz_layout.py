@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from arm_harness.control.robot import Robot
-from arm_harness.resources import shipped
+from arm_harness.robot.profile import Robot
+from arm_harness.util.resources import shipped
 
 
 def rviz_layout(robot: Robot) -> dict[str, Any]:

@@ -5,11 +5,11 @@ from typing import Any
 from arm_harness_ros.action import Propose
 from arm_harness_ros.srv import ResetStudent
 
-from arm_harness.observation import Observation
+from arm_harness.app.students import make_student
+from arm_harness.core.observation import Observation
 from arm_harness.ros.base import Fields, HarnessNode, run_node
 from arm_harness.ros.convert import to_message
-from arm_harness.student.factory import make_student
-from arm_harness.task import load_task
+from arm_harness.settings.task import load_task
 
 
 class StudentNode(HarnessNode):

@@ -6,13 +6,13 @@ from typing import Any
 from arm_harness_ros.action import Review
 from rclpy.task import Future
 
-from arm_harness.errors import HarnessError
+from arm_harness.app.teachers import make_teacher
+from arm_harness.core.errors import HarnessError
+from arm_harness.core.request import Request
+from arm_harness.core.review import Call
 from arm_harness.ros.base import HarnessNode, run_node
 from arm_harness.ros.convert import to_message
 from arm_harness.ros.report import failure_fields
-from arm_harness.teacher.contract import Call
-from arm_harness.teacher.factory import make_teacher
-from arm_harness.teacher.request import Request
 
 
 class TeacherGateway(HarnessNode):

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar, get_args
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from arm_harness.errors import BadInput, one_line, unknown_name
+from arm_harness.core.errors import BadInput, one_line, unknown_name
 
 MAX_BYTES = 256_000
 MAX_DEPTH = 16

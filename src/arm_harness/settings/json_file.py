@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from arm_harness.errors import BadInput, one_line
+from arm_harness.core.errors import BadInput, one_line
 from arm_harness.settings.files import M, read_text, validate
 
 MAX_BYTES = 16_000_000

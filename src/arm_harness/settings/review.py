@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field
 
-from arm_harness.errors import unknown_name
+from arm_harness.core.errors import unknown_name
 from arm_harness.settings.files import Section
 
 GateName: TypeAlias = Literal[

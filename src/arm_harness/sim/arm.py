@@ -1,9 +1,9 @@
 """The loop's Arm for `--transport local`: the controller and the cameras on a Simulation in this process."""
 
-from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.control.controller import Controller
-from arm_harness.control.robot import Robot
-from arm_harness.observation import CameraImage, Observation
+from arm_harness.core.chunk import Chunk, Receipt, Setpoint
+from arm_harness.core.observation import CameraImage, Observation
+from arm_harness.robot.profile import Robot
 from arm_harness.sim.simulation import Simulation
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.control.robot import Robot
-from arm_harness.geometry import Floats, Pose
-from arm_harness.observation import Pixels
-from arm_harness.rng import keyed_rng
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.observation import Pixels
+from arm_harness.robot.profile import Robot
+from arm_harness.settings.task import LayoutSpec
 from arm_harness.sim.gl import mujoco, open_context
-from arm_harness.task import LayoutSpec
+from arm_harness.util.rng import keyed_rng
 
 IMAGE_PX = 224
 

@@ -6,9 +6,9 @@ It is only seen: nothing touches it, and drawing it changes no physics.
 import math
 from typing import Any
 
-from arm_harness.errors import BadInput
+from arm_harness.core.errors import BadInput
+from arm_harness.settings.task import ObjectSpec, Task
 from arm_harness.sim.gl import mujoco
-from arm_harness.task import ObjectSpec, Task
 
 COLOUR = (0.25, 0.2, 0.15, 1.0)
 SLIDE_S = 0.5

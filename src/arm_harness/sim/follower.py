@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arm_harness.control.driver import JointReading, JointTrajectory
-from arm_harness.geometry import Floats
+from arm_harness.core.geometry import Floats
 
 LAST_VELOCITY_RAD_S = 1.2e-7
 

@@ -6,7 +6,7 @@ import sys
 import warnings
 from typing import Any
 
-from arm_harness.errors import ArmFault, one_line
+from arm_harness.core.errors import ArmFault, one_line
 
 __all__ = ["mujoco", "open_context"]
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from arm_harness.brief import Placement
-from arm_harness.errors import BadInput
-from arm_harness.rng import keyed_rng
-from arm_harness.task import ObjectSpec, Task
+from arm_harness.core.brief import Placement
+from arm_harness.core.errors import BadInput
+from arm_harness.settings.task import ObjectSpec, Task
+from arm_harness.util.rng import keyed_rng
 
 ATTEMPTS = 200
 FIXTURE_GAP_M = 0.025

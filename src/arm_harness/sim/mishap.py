@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.brief import Brief
-from arm_harness.rng import keyed_rng
+from arm_harness.core.brief import Brief
 from arm_harness.sim.truth import Truth
+from arm_harness.util.rng import keyed_rng
 
 NUDGE_M_S = 0.1
 NUDGE_REACH_M = 0.13

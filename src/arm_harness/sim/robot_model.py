@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from arm_harness.control.description import MOVING, Joint
-from arm_harness.control.robot import Robot
-from arm_harness.control.solids import link_solids
-from arm_harness.errors import BadInput, unknown_name
-from arm_harness.geometry import Floats
+from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.core.geometry import Floats
+from arm_harness.robot.description import MOVING, Joint
+from arm_harness.robot.profile import Robot
+from arm_harness.robot.solids import link_solids
 from arm_harness.sim.gl import mujoco
 from arm_harness.sim.shapes import HIDDEN_GROUP
 

@@ -4,7 +4,7 @@ import math
 from itertools import product
 from typing import Any
 
-from arm_harness.brief import WALL_M, Thing
+from arm_harness.core.brief import WALL_M, Thing
 from arm_harness.sim.gl import mujoco
 
 RING_STAVES = 16

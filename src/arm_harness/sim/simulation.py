@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from arm_harness.control.chunk import TICK_NS, TICK_S
 from arm_harness.control.driver import JointReading, JointTrajectory
-from arm_harness.control.robot import Robot
-from arm_harness.errors import ArmFault
-from arm_harness.geometry import Floats
-from arm_harness.harness.parts import Outcome
-from arm_harness.observation import Pixels
-from arm_harness.rng import keyed_rng
+from arm_harness.core.chunk import TICK_NS, TICK_S
+from arm_harness.core.errors import ArmFault
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import Pixels
+from arm_harness.core.plant import Outcome
+from arm_harness.robot.profile import Robot
+from arm_harness.settings.task import Task
 from arm_harness.sim.cameras import Renderer, reported_mounts
 from arm_harness.sim.cover import slide_covers
 from arm_harness.sim.follower import Follower, rejection
@@ -21,7 +21,7 @@ from arm_harness.sim.mishap import Mishap
 from arm_harness.sim.robot_model import SERVO_LAG_S, Fingers, place_at_rest
 from arm_harness.sim.scene import LIGHT, STEP_NS, build_model
 from arm_harness.sim.truth import Truth
-from arm_harness.task import Task
+from arm_harness.util.rng import keyed_rng
 
 STEPS_PER_TICK = TICK_NS // STEP_NS
 STANDING_TICKS = 10

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.brief import WALL_M, Brief, Goal, Placement, Thing
-from arm_harness.geometry import Floats
+from arm_harness.core.brief import WALL_M, Brief, Goal, Placement, Thing
+from arm_harness.core.geometry import Floats
 
 UPRIGHT_COS = math.cos(math.radians(15))
 TOPPLED_COS = math.cos(math.radians(60))

@@ -7,13 +7,13 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.control.chunk import LEAD_TICKS, TICK_S
-from arm_harness.control.robot import Robot
-from arm_harness.errors import StudentError, unknown_name
-from arm_harness.geometry import Floats
-from arm_harness.observation import ArmState, Observation
+from arm_harness.core.chunk import LEAD_TICKS, TICK_S
+from arm_harness.core.errors import StudentError, unknown_name
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import ArmState, Observation
+from arm_harness.core.policy import Action
+from arm_harness.robot.profile import Robot
 from arm_harness.student.checked import numbers
-from arm_harness.student.contract import Action
 from arm_harness.student.inputs import about_z, policy_inputs
 from arm_harness.student.profile import Profile
 

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from arm_harness.control.chunk import MAX_CHUNK_STEPS
-from arm_harness.errors import HarnessError, StudentError, one_line
-from arm_harness.geometry import Floats
-from arm_harness.observation import Observation
-from arm_harness.student.contract import Action, Keypoint, Policy
-from arm_harness.worker import Worker
+from arm_harness.core.chunk import MAX_CHUNK_STEPS
+from arm_harness.core.errors import HarnessError, StudentError, one_line
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import Observation
+from arm_harness.core.policy import Action, Keypoint, Policy
+from arm_harness.util.worker import Worker
 
 MAX_KEYPOINTS = 64
 T = TypeVar("T")

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.control.robot import Robot
-from arm_harness.geometry import Floats, Pose
-from arm_harness.observation import CameraImage, Observation
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.observation import CameraImage, Observation
+from arm_harness.robot.profile import Robot
 from arm_harness.student.profile import Frame, ImageInput, Profile, StatePart
-from arm_harness.teacher.images import resize
+from arm_harness.util.images import resize
 
 CALIBRATION_VALUES = 16
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from arm_harness.control.robot import Robot
-from arm_harness.errors import BadInput, one_line, unknown_name
+from arm_harness.core.errors import BadInput, one_line, unknown_name
+from arm_harness.robot.profile import Robot
 from arm_harness.student.inputs import input_shapes
 from arm_harness.student.profile import Profile
 

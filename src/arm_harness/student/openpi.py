@@ -14,10 +14,10 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, connect
 from websockets.uri import parse_uri
 
-from arm_harness.errors import StudentError, one_line
-from arm_harness.keys import read_key, without_key
+from arm_harness.core.errors import StudentError, one_line
 from arm_harness.settings.student import StudentSettings
 from arm_harness.student.checked import late
+from arm_harness.util.keys import read_key, without_key
 
 MAX_REPLY_BYTES = 32 * 2**20
 

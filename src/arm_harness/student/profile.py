@@ -4,10 +4,10 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from arm_harness.control.robot import Robot
-from arm_harness.errors import BadInput
-from arm_harness.resources import find_config
+from arm_harness.core.errors import BadInput
+from arm_harness.robot.profile import Robot
 from arm_harness.settings.files import Section, load_model
+from arm_harness.util.resources import find_config
 
 Camera: TypeAlias = Literal["front", "side", "wrist"]
 StatePart: TypeAlias = Literal[

@@ -14,9 +14,9 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from arm_harness.control.primitives import PRIMITIVES
-from arm_harness.errors import TeacherError, one_line, unknown_name
-from arm_harness.teacher.replies import Reply
+from arm_harness.core.errors import TeacherError, one_line, unknown_name
+from arm_harness.core.primitives import PRIMITIVES
+from arm_harness.core.replies import Reply
 
 MAX_REPLY_CHARS = 200_000
 MAX_ITEMS = 32

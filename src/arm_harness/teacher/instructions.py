@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from arm_harness.brief import Brief, Goal, Thing
-from arm_harness.programs.language import LANGUAGE
+from arm_harness.core.brief import Brief, Goal, Thing
+from arm_harness.teacher.language import LANGUAGE
 from arm_harness.teacher.validity import MAX_NODES
 
 _WORLD = """\

@@ -9,22 +9,22 @@ from functools import partial
 from typing import TypeVar
 from weakref import finalize
 
-from arm_harness.errors import TeacherError, one_line
-from arm_harness.keys import read_key, without_key
+from arm_harness.core.errors import TeacherError, one_line
+from arm_harness.core.replies import Reply
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer, Usage
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.calls import late
 from arm_harness.teacher.codec import InvalidReply, parse_reply
-from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.prices import find_price
 from arm_harness.teacher.prompt import Prefix, Prompt, render
 from arm_harness.teacher.providers.anthropic_messages import AnthropicMessages
 from arm_harness.teacher.providers.base import Completion, Provider, Unanswered
 from arm_harness.teacher.providers.chat_completions import ChatCompletions
 from arm_harness.teacher.providers.openai_responses import OpenAIResponses
-from arm_harness.teacher.replies import Reply
-from arm_harness.teacher.request import Request
 from arm_harness.teacher.usage import estimate_exchange
 from arm_harness.teacher.validity import checked
+from arm_harness.util.keys import read_key, without_key
 
 BACKOFF_S = (0.5, 1.0, 2.0)
 """The wait before each further attempt to reach a busy or failing server."""

@@ -5,8 +5,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from arm_harness.geometry import Floats
-from arm_harness.observation import CameraImage, Pixels
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import CameraImage, Pixels
 
 NEAR_M = 0.01
 _BITS = 4  # OpenCV takes sub-pixel coordinates as fixed point.

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.brief import Brief
-from arm_harness.control.chunk import TICK_S, Chunk, Receipt
-from arm_harness.geometry import Floats, Pose
-from arm_harness.observation import CameraImage, Pixels
+from arm_harness.core.brief import Brief
+from arm_harness.core.chunk import TICK_S, Chunk, Receipt
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.observation import CameraImage, Pixels
+from arm_harness.core.request import Entry, Hint, Request
 from arm_harness.teacher.codec import reply_schema
 from arm_harness.teacher.instructions import instructions, vector
 from arm_harness.teacher.overlay import draw_path
-from arm_harness.teacher.request import Entry, Hint, Request
 from arm_harness.teacher.validity import accepted_kinds
 
 PROMPT_VERSION = 1

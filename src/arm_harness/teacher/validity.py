@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from arm_harness.errors import one_line, unknown_name
+from arm_harness.core.errors import one_line, unknown_name
+from arm_harness.core.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
+from arm_harness.core.request import Request
 from arm_harness.teacher.codec import MAX_REPLY_CHARS, InvalidReply
-from arm_harness.teacher.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
-from arm_harness.teacher.request import Request
 
 MAX_NAME_CHARS = 64
 MAX_TEXT_CHARS = 1000

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from arm_harness.core.review import Usage
 from arm_harness.settings.teacher import TeacherSettings
-from arm_harness.teacher.contract import Usage
-from arm_harness.teacher.images import png_base64
 from arm_harness.teacher.prompt import Picture, Prompt
 from arm_harness.teacher.providers import base
+from arm_harness.util.images import png_base64
 
 _COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 

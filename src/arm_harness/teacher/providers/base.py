@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, Protocol
 
-from arm_harness.errors import BadInput
-from arm_harness.teacher.contract import Usage
-from arm_harness.teacher.images import png_base64
+from arm_harness.core.errors import BadInput
+from arm_harness.core.review import Usage
 from arm_harness.teacher.prompt import Picture, Prefix, Prompt
+from arm_harness.util.images import png_base64
 
 MAX_TOKENS = 10**8
 

@@ -1,0 +1,36 @@
+"""Runs episodes from Python, as `arm-harness sim` does."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from arm_harness.app.runner import Runner
+from arm_harness.app.setup import Setup
+from arm_harness.app.students import make_student
+from arm_harness.app.teachers import make_teacher
+from arm_harness.core.events import Listener, Result
+from arm_harness.core.plant import Parts
+from arm_harness.settings.schema import Settings
+
+
+@contextmanager
+def local_parts(setup: Setup) -> Iterator[Parts]:
+    """The simulator, controller, student and teacher, all in this process."""
+    from arm_harness.sim.arm import LocalArm
+    from arm_harness.sim.simulation import Simulation
+
+    settings, task, robot = setup.settings, setup.task, setup.robot
+    student, teacher = make_student(settings, task, robot), make_teacher(settings)
+    with closing(Simulation(task, robot, settings.disturb)) as simulation:
+        simulation.render()  # so that a missing OpenGL is said once, before any episode
+        yield Parts(LocalArm(robot, simulation), student, teacher, simulation)
+
+
+def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iterator[Result]:
+    """Each episode's result, in this process whatever `settings.transport` says. A fault ends the run."""
+    setup = Setup.load(settings)
+    with local_parts(setup) as parts:
+        runner = Runner(setup, parts)
+        for seed in range(settings.seed, settings.seed + settings.episodes):
+            yield (result := runner.run(seed, listeners))
+            if result.error:
+                return

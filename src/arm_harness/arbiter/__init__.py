@@ -1,0 +1,1 @@
+"""Decides which chunks to review. It knows no robot and no task."""

@@ -1,0 +1,1 @@
+"""The values that cross boundaries, and the errors."""

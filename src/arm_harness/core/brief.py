@@ -1,0 +1,63 @@
+"""What a person would tell a teacher about the task and the arm. It holds no poses."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from arm_harness.core.geometry import Floats
+
+Shape: TypeAlias = Literal["box", "cylinder", "cup", "bin", "socket", "pad"]
+Relation: TypeAlias = Literal["lifted", "on", "inside", "seated"]
+
+WALL_M = 0.005
+"""The thickness of a bin's or socket's floor, and of a bin's walls."""
+
+
+@dataclass(frozen=True)
+class Thing:
+    """An object, with its full extents when upright and its colour as red, green, blue from 0 to 1."""
+
+    name: str
+    shape: Shape
+    size_m: tuple[float, ...]
+    colour: tuple[float, ...]
+    fixed: bool = False
+
+    @property
+    def is_round(self) -> bool:
+        return self.shape in ("cylinder", "cup", "socket")
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where a thing's centre is, truly or as perceived. It is never part of a Brief."""
+
+    position_m: Floats
+    yaw_rad: float
+    upright: bool = True
+
+
+@dataclass(frozen=True)
+class Goal:
+    """`thing` is lifted by `height_m`, or is on, inside or seated in `target`. Goals come in order."""
+
+    thing: str
+    relation: Relation
+    target: str = ""
+    height_m: float = 0.0
+    clearance_m: float = 0.0
+
+
+@dataclass(frozen=True)
+class Brief:
+    """The workspace is the box that the tool must stay in. The table is at z = 0."""
+
+    instruction: str
+    things: tuple[Thing, ...]
+    goals: tuple[Goal, ...]
+    open_width_m: float
+    speed_limit_m_s: float
+    workspace_low_m: tuple[float, ...]
+    workspace_high_m: tuple[float, ...]
+
+    def thing(self, name: str) -> Thing:
+        return next(thing for thing in self.things if thing.name == name)

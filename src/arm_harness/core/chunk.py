@@ -1,0 +1,99 @@
+"""The chunk, which is the only thing the controller executes, and what comes back from it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from arm_harness.core.geometry import Floats, Pose
+
+TICK_S = 0.05
+TICK_NS = 50_000_000
+LEAD_TICKS = 2
+"""The next observation is taken this many ticks before a chunk ends, so that chunks can join."""
+MAX_CHUNK_STEPS = 100
+
+Source: TypeAlias = Literal["student", "correction", "program", "graph", "hook"]
+SOURCES: tuple[Source, ...] = ("student", "correction", "program", "graph", "hook")
+
+
+@dataclass(frozen=True, eq=False)
+class Setpoint:
+    """The commanded end of the motion so far, from which the next chunk continues."""
+
+    tick: int
+    tool: Pose
+    width_m: float
+    joints_rad: Floats
+    moving: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """One waypoint a tick in the base frame: (N, 3) positions, (N, 4) quaternions, (N,) gripper widths.
+
+    A joint-space chunk also has (N, joints) `joints_rad`, which then is what runs, and its tool path is
+    their forward kinematics. `done` says that the source believes the task is complete.
+    """
+
+    id: int
+    source: Source
+    observation_id: int
+    start_tick: int
+    positions_m: Floats
+    quats: Floats
+    widths_m: Floats
+    joints_rad: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    done: bool = False
+
+    @property
+    def steps(self) -> int:
+        return len(self.widths_m)
+
+    @property
+    def end(self) -> Pose:
+        return Pose(self.positions_m[-1], self.quats[-1])
+
+    def prefix(self, steps: int) -> "Chunk":
+        if steps >= self.steps:
+            return self
+        return replace(
+            self,
+            positions_m=self.positions_m[:steps],
+            quats=self.quats[:steps],
+            widths_m=self.widths_m[:steps],
+            joints_rad=self.joints_rad[:steps],
+            done=False,
+        )
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why the limit gate refused a chunk. Waypoints count from 0; later ones are the braking tail."""
+
+    waypoint: int
+    quantity: str
+    value: float
+    bound: float
+
+    def __str__(self) -> str:
+        return f"waypoint {self.waypoint}: {self.quantity} is {self.value:.4g}, bound {self.bound:.4g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Receipt:
+    """What a chunk, or a brake, did. After a refusal nothing has moved and `steps` is 0.
+
+    `commanded` is the chunk's end. `reached` is measured when the receipt is written, which is LEAD_TICKS
+    earlier unless the arm has braked. `tracking_error_m` compares the tool with its command at that tick.
+    `joints_rad` holds the measured joints at each tick since the last receipt.
+    """
+
+    chunk_id: int
+    steps: int
+    commanded: Setpoint
+    reached: Pose
+    reached_width_m: float
+    tracking_error_m: float
+    joints_rad: Floats
+    refusal: Refusal | None = None

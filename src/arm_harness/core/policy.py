@@ -1,0 +1,40 @@
+"""A policy is `infer` and `reset`."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import Observation
+
+
+@dataclass(frozen=True)
+class Keypoint:
+    """Where the student's own front end believes that an object is, in the base frame."""
+
+    name: str
+    x_m: float
+    y_m: float
+    z_m: float
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    """A proposal at 20 Hz. Row i of `offsets` leads from the chunk's start to waypoint i.
+
+    In "tool" space a row is x, y, z in metres and a rotation vector in radians, both along the base's axes.
+    In "joint" space it has one angle a joint. `widths_m` has the gripper's full width at each waypoint.
+    """
+
+    offsets: Floats
+    widths_m: Floats
+    done: bool = False
+    space: Literal["tool", "joint"] = "tool"
+    keypoints: tuple[Keypoint, ...] = ()
+
+
+class Policy(Protocol):
+    def infer(self, observation: Observation) -> Action:
+        """Raises StudentError when there is no usable answer by the deadline."""
+
+    def reset(self) -> None:
+        """Called before each episode."""

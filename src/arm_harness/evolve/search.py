@@ -1,0 +1,210 @@
+"""The loop: training seeds propose, validation seeds select, and test seeds are only reported."""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any, Literal
+
+from arm_harness.core.errors import BadInput
+from arm_harness.evolve.candidate import Candidate, digest
+from arm_harness.evolve.engineer import BuiltinEngineer, Commission, Engineer
+from arm_harness.evolve.folder import Folder
+from arm_harness.evolve.lineage import Attempt, Lineage, Score, Version
+from arm_harness.evolve.model_engineer import ModelEngineer
+from arm_harness.evolve.packets import Packet, troubled
+from arm_harness.evolve.policy import load_policy
+from arm_harness.evolve.scoring import Scorer, Trial, gain
+from arm_harness.patches.patch import Patch
+from arm_harness.rollouts.pool import Pool
+from arm_harness.settings.schema import Settings
+from arm_harness.util.rng import keyed_rng
+
+FIRST_RUNG = 4
+FINALISTS = 2
+NOT_FOR_SIM = {"seed", "episodes", "out", "patch", "evolve"}
+
+
+class Search:
+    """Call `run` while the folder is locked. It goes on from whatever the folder holds."""
+
+    def __init__(self, settings: Settings, pool: Pool, folder: Folder, say: Callable[[str], None]) -> None:
+        self._evolve, self._review, self._folder, self._say = settings.evolve, settings.review, folder, say
+        self._training, self._validation, self._test = _seeds(settings)
+        self._scorer = Scorer(settings, pool, folder.cache)
+        self._engineer = _engineer(settings)
+        self._kinds = [kind for kind in self._evolve.search if kind == "patch" or self._review != "never"]
+        start = Patch.load(Path(settings.patch), self._scorer.setup.brief).source if settings.patch else ""
+        seeds = [self._training[0], len(self._training), self._validation[0], len(self._validation)]
+        identity = digest([self._scorer.identity, start, seeds, settings.hardware.enabled])
+        self.lineage = folder.load() or Lineage(
+            identity=identity,
+            hardware=settings.hardware.enabled,
+            settings=_as_set(settings),
+            versions=[Version(id=0, candidate=Candidate(patch=start))],
+        )
+        if self.lineage.identity != identity:
+            raise BadInput(f"{folder.path} holds a search with other settings or seeds; use another --out")
+        self._saved_s = time.monotonic()
+
+    def run(self) -> Lineage:
+        lineage = self.lineage
+        self._save()
+        while lineage.turns < self._evolve.rounds * len(self._kinds):
+            self._turn(self._kinds[lineage.turns % len(self._kinds)])
+            lineage.turns, lineage.pending = lineage.turns + 1, None
+            self._save()
+        for version in (lineage.versions[0], lineage.versions[lineage.head]) if self._test else ():
+            version.test = Score.of(self._play(version.candidate, self._test))
+        self._save()
+        return lineage
+
+    def _turn(self, kind: Literal["patch", "settings"]) -> None:
+        lineage, current = self.lineage, self.lineage.versions[self.lineage.head].candidate
+        # One patch's experience says little about another, so screening reviews every chunk.
+        review = "always" if kind == "patch" and self._review != "never" else self._review
+        packets = self._scorer.run([Trial(current, review)], self._training)[0]
+        self._say(f"turn {lineage.turns + 1}, {kind}: training under {review}, {Score.of(packets)}")
+        if review == "never" and not troubled(packets):
+            return
+        entries = [
+            (each, Attempt(turn=lineage.turns, parent=lineage.head, title=each.title))
+            for each in self._candidates(kind, current, packets)
+        ]
+        for candidate, attempt in entries:
+            attempt.problem = self._scorer.problem(candidate)
+        finalists = self._screen([each for each in entries if not each[1].problem], current, review, packets)
+        kept = next(filter(None, (self._validated(*each) for each in finalists)), None)
+        for _, attempt in entries:
+            score = f"{attempt.training:+.2f} on {attempt.training_episodes} seeds"
+            selected = "" if attempt.validation is None else f", {attempt.validation:+.2f} in validation"
+            self._say(f"  {attempt.title}: {attempt.problem or score}{selected}")
+        lineage.attempts += [attempt for _, attempt in entries]
+        if kept:
+            self._say(f"kept as version {kept.id}: {kept.candidate.title}; validation, {kept.validation}")
+            lineage.versions.append(kept)
+            lineage.head, lineage.adopted = kept.id, lineage.adopted if lineage.hardware else kept.id
+
+    def _candidates(
+        self, kind: Literal["patch", "settings"], current: Candidate, packets: Sequence[Packet]
+    ) -> list[Candidate]:
+        lineage = self.lineage
+        if lineage.pending is None:
+            tried = [each.model_copy(update={"validation": None}) for each in lineage.attempts]
+            tried = [each for each in tried if each.parent == lineage.head or each.training < 0]
+            rng = keyed_rng(self._training[0], "engineer", lineage.turns)
+            lineage.pending, usage = self._engineer.propose(
+                Commission(kind, self._scorer.setup, current, packets, tried, self._evolve.candidates, rng)
+            )
+            if usage:
+                lineage.engineer.calls += 1
+                lineage.engineer.tokens += usage.tokens
+                lineage.engineer.cost_usd += usage.cost_usd
+            self._save()
+        return lineage.pending
+
+    def _screen(
+        self, entries: list[tuple[Candidate, Attempt]], current: Candidate, review: str, packets: list[Packet]
+    ) -> list[tuple[Candidate, Attempt]]:
+        """Successive halving: twice the seeds for the better half. Troubled seeds come early."""
+        bad = troubled(packets)
+        mixed = zip_longest(bad[::2], bad[1::2], [each for each in packets if each not in bad])
+        ordered, count = [each for each in chain.from_iterable(mixed) if each], FIRST_RUNG
+        while entries:
+            unpatched = ordered[:count]
+            trials = [Trial(candidate, review, current) for candidate, _ in entries]
+            batches = self._scorer.run(trials, [each.seed for each in unpatched])
+            for (_, attempt), patched in zip(entries, batches, strict=True):
+                attempt.training, attempt.training_episodes = (
+                    gain(patched, unpatched, self._evolve),
+                    len(patched),
+                )
+                attempt.problem = _hook_error(patched)
+            gaining = sorted(
+                (each for each in entries if each[1].training > 0), key=lambda each: -each[1].training
+            )
+            entries = gaining[: max(len(entries) // 2, FINALISTS)]
+            if count >= len(ordered):
+                break
+            count *= 2
+        return entries[:FINALISTS]
+
+    def _validated(self, candidate: Candidate, attempt: Attempt) -> Version | None:
+        """The next version, if it gains enough, solves as many, and breaks no more for good."""
+        parent = self.lineage.versions[self.lineage.head]
+        unpatched, patched = (self._play(each, self._validation) for each in (parent.candidate, candidate))
+        before, after = Score.of(unpatched), Score.of(patched)
+        parent.validation = before
+        attempt.validation, attempt.problem = gain(patched, unpatched, self._evolve), _hook_error(patched)
+        no_worse = after.solved >= before.solved and after.irreversible <= before.irreversible
+        if attempt.validation < self._evolve.min_gain or not no_worse:
+            return None
+        return Version(
+            id=len(self.lineage.versions),
+            parent=parent.id,
+            candidate=candidate,
+            diff=candidate.diff(parent.candidate),
+            gain=attempt.validation,
+            validation=after,
+        )
+
+    def _play(self, candidate: Candidate, seeds: Sequence[int]) -> list[Packet]:
+        return self._scorer.run([Trial(candidate, self._review)], seeds)[0]
+
+    def _save(self) -> None:
+        now_s = time.monotonic()
+        self.lineage.wall_s, self._saved_s = self.lineage.wall_s + now_s - self._saved_s, now_s
+        self.lineage.rollouts = self._scorer.spent
+        self._folder.save(self.lineage)
+
+
+def adopt(folder: Folder, version: int) -> Lineage:
+    """A person's word: best.py holds this version, and the search goes on from it."""
+    lineage = folder.load()
+    if lineage is None:
+        raise BadInput(f"{folder.path} holds no search")
+    if not 0 <= version < len(lineage.versions):
+        raise BadInput(f"{folder.path} has versions 0 to {len(lineage.versions) - 1}, not {version}")
+    lineage.head = lineage.adopted = version
+    lineage.pending = None
+    folder.save(lineage)
+    return lineage
+
+
+def _seeds(settings: Settings) -> tuple[range, range, range]:
+    evolve = settings.evolve
+    training = range(settings.seed, settings.seed + settings.episodes)
+    validation = range(evolve.validation_seed, evolve.validation_seed + evolve.validation_episodes)
+    test = range(evolve.test_seed, evolve.test_seed + evolve.test_episodes)
+    learning = range(evolve.learning_episodes if settings.mode.name in ("learned", "gates") else 0)
+    used = {"training": training, "learning": learning}
+    for name, held_out in (("validation", validation), ("test", test)):
+        for other, seeds in used.items():
+            if range(max(seeds.start, held_out.start), min(seeds.stop, held_out.stop)):
+                raise BadInput(f"the {name} seeds overlap the {other} seeds; move evolve.{name}_seed")
+        used[name] = held_out
+    return training, validation, test
+
+
+def _engineer(settings: Settings) -> Engineer:
+    engineer = settings.evolve.engineer
+    if engineer.provider == "builtin":
+        return BuiltinEngineer(load_policy(engineer.weights))
+    return ModelEngineer(engineer)
+
+
+def _hook_error(packets: Sequence[Packet]) -> str:
+    return next((each.hook_error for each in packets if each.hook_error), "")
+
+
+def _as_set(settings: Settings) -> dict[str, Any]:
+    """What differs from the defaults, under dotted keys."""
+    pending = list(settings.model_dump(mode="json", exclude_defaults=True, exclude=NOT_FOR_SIM).items())
+    dotted = {}
+    while pending:
+        key, value = pending.pop(0)
+        if isinstance(value, dict):
+            pending += [(f"{key}.{name}", each) for name, each in value.items()]
+        else:
+            dotted[key] = value
+    return dotted

@@ -1,0 +1,1 @@
+"""What a teacher remembers between calls and between episodes."""

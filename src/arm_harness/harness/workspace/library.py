@@ -1,0 +1,90 @@
+"""Keeps Experience in the store's folder, as one JSON file that a person can read and edit."""
+
+import fcntl
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import Field
+
+from arm_harness.app.setup import Setup
+from arm_harness.core.errors import BadInput
+from arm_harness.harness.workspace.lessons import Lesson, Report, consolidate
+from arm_harness.settings.files import Section
+from arm_harness.settings.json_file import load_json
+from arm_harness.settings.workspace import WorkspaceSettings
+
+FILE_NAME = "workspace.json"
+LIBRARY_VERSION = 1
+
+
+class Shelf(Section):
+    """One task's lessons, and the reports of the batch that is under way."""
+
+    lessons: tuple[Lesson, ...] = ()
+    pending: tuple[Report, ...] = ()
+
+
+class Contents(Section):
+    version: int = Field(ge=1, le=LIBRARY_VERSION)
+    general: tuple[Lesson, ...] = ()
+    tasks: dict[str, Shelf] = Field(default_factory=dict)
+
+
+def read_contents(folder: Path) -> Contents:
+    path = folder / FILE_NAME
+    return load_json(Contents, path, LIBRARY_VERSION) if path.exists() else Contents(version=LIBRARY_VERSION)
+
+
+def change_contents(folder: Path, change: Callable[[Contents], Contents]) -> None:
+    """Runs may share a store: each change rereads under a lock, and replaces the file whole."""
+    path = folder / FILE_NAME
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            data = change(read_contents(folder)).model_dump(exclude_defaults=True)
+            partial = path.with_suffix(".partial")
+            partial.write_text(json.dumps(data, indent=1) + "\n", encoding="utf-8")
+            partial.replace(path)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from error
+
+
+class Library:
+    """The lessons of one task, robot and world, with the general ones."""
+
+    def __init__(self, folder: Path, shelf: str, settings: WorkspaceSettings) -> None:
+        self._folder, self._shelf, self._settings = folder, shelf, settings
+
+    @staticmethod
+    def of(setup: Setup) -> "Library":
+        settings = setup.settings
+        world = "hardware" if settings.hardware.enabled else "simulation"
+        shelf = f"{setup.task.name} on {setup.robot.name} in {world}"
+        return Library(Path(settings.store), shelf, settings.workspace)
+
+    def lessons(self) -> tuple[Lesson, ...]:
+        if not self._settings.experience:
+            return ()
+        contents = read_contents(self._folder)
+        return contents.general + self._own(contents).lessons
+
+    def add(self, report: Report) -> None:
+        """A batch starts with the first episode that has something to say, so others write nothing."""
+        if not self._settings.experience:
+            return
+        if report.notes or report.recalled or self._own(read_contents(self._folder)).pending:
+            change_contents(self._folder, lambda contents: self._with(contents, report))
+
+    def _own(self, contents: Contents) -> Shelf:
+        return contents.tasks.get(self._shelf, Shelf())
+
+    def _with(self, contents: Contents, report: Report) -> Contents:
+        general, shelf = contents.general, self._own(contents)
+        shelf = Shelf(lessons=shelf.lessons, pending=(*shelf.pending, report))
+        if len(shelf.pending) >= self._settings.batch_episodes:
+            revised = consolidate(general + shelf.lessons, shelf.pending, self._settings.max_lessons)
+            general = tuple(each for each in revised if each.kind == "general")
+            shelf = Shelf(lessons=tuple(each for each in revised if each.kind != "general"))
+        return Contents(version=LIBRARY_VERSION, general=general, tasks=contents.tasks | {self._shelf: shelf})

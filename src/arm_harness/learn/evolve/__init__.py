@@ -1,1 +1,0 @@
-"""The search for patches and settings, with student and teacher frozen."""

@@ -1,0 +1,1 @@
+"""Sandboxed hooks that a patch puts around the student."""

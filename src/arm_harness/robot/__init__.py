@@ -1,0 +1,1 @@
+"""An arm's profile, URDF, kinematics and collision shapes."""

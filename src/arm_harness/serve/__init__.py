@@ -1,0 +1,1 @@
+"""The harness as a policy server, between a client and its policy."""

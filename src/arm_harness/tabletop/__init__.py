@@ -1,0 +1,1 @@
+"""The shipped tasks' rule-based teacher and small student."""

@@ -1,0 +1,1 @@
+"""The built-in student, a small behaviour-cloned network."""

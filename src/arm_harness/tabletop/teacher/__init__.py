@@ -1,0 +1,1 @@
+"""The built-in teacher, which is rule-based vision."""

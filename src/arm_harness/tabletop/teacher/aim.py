@@ -1,0 +1,191 @@
+"""What to do next in a pick-and-place task, from where things are. It has no memory.
+
+The built-in teacher calls this with what it perceives, and the demonstrator with simulator state.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from arm_harness.core.brief import WALL_M, Brief, Goal, Placement, Thing
+from arm_harness.core.geometry import Floats, Pose, wrap
+
+Locate: TypeAlias = Callable[[str], Placement | None]
+
+FINGERTIP_M = 0.008
+GRASP_DEPTH_M = 0.02
+CLEARANCE_M = 0.03
+NEAR_M = 0.01
+"""A chunk that comes this near to where parts can touch belongs to a stage of contact."""
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """Bring the tool to `target_m` at `yaw_rad`, travelling at `safe_z_m`, then close or open the gripper.
+
+    Parts can touch from `engage_m` above the target, where the tool must be within `tolerance_m` sideways.
+    The gripper may act up to `slack_m` above it. With `last`, arriving completes the task instead.
+    """
+
+    goal: int
+    subject: str
+    holding: bool
+    target_m: Floats
+    yaw_rad: float
+    safe_z_m: float
+    tolerance_m: float
+    engage_m: float = 0.0
+    slack_m: float = 0.012
+    yaw_tolerance_rad: float = math.pi
+    last: bool = False
+    must_open: bool = False
+
+    def stage(self, path_m: Floats) -> str:
+        """For a chunk with these (N, 3) positions."""
+        if self.last:
+            return "carry" if self.holding else "retreat"
+        offsets_m = path_m - self.target_m
+        if ((np.hypot(*offsets_m[:, :2].T) < 0.03) & (offsets_m[:, 2] < self.engage_m + NEAR_M)).any():
+            return "place" if self.holding else "grasp"
+        return "carry" if self.holding else "approach"
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The task cannot go on: something is out of sight or, when `for_good`, out of reach."""
+
+    reason: str
+    for_good: bool
+
+
+def take_aim(brief: Brief, locate: Locate, tool: Pose, width_m: float) -> Aim | Lost:
+    safe_z_m = _safe_height(brief)
+    for index, goal in enumerate(brief.goals):
+        thing = brief.thing(goal.thing)
+        at, target_at = locate(goal.thing), locate(goal.target or goal.thing)
+        if at is None or target_at is None:
+            return Lost(f"{goal.target if at else goal.thing} is not in sight", for_good=False)
+        if _is_held(thing, at, tool, width_m):
+            return _deliver(brief, index, at, target_at, tool, safe_z_m)
+        if not _is_met(brief, goal, at, target_at):
+            return _out_of_reach(brief, thing, at, locate) or _pick(brief, index, at, width_m, safe_z_m)
+    if not brief.goals:
+        return Lost("the task lists no goals that the built-in rules could follow", for_good=True)
+    assert at is not None
+    clear_z_m = at.position_m[2] + thing.size_m[2] / 2 + FINGERTIP_M + 0.02
+    target_m = np.array([*tool.position_m[:2], max(clear_z_m, tool.position_m[2])])
+    return Aim(index, thing.name, False, target_m, tool.yaw_rad, target_m[2], 0.05, last=True)
+
+
+def _grasp_height(thing: Thing) -> float:
+    """Of the tool, above the thing's centre."""
+    return max(thing.size_m[2] / 2 - GRASP_DEPTH_M, 0.0)
+
+
+def _safe_height(brief: Brief) -> float:
+    """Where the tool, and anything in it, passes over everything but the last thing delivered."""
+    tops = {thing.name: thing.size_m[2] for thing in brief.things}
+    for goal in brief.goals[:-1]:
+        if goal.relation == "on":
+            tops[goal.thing] += tops[goal.target]
+    heights = [max(tops.values(), default=0.0) + FINGERTIP_M]
+    for goal in brief.goals:
+        thing = brief.thing(goal.thing)
+        others = [top for name, top in tops.items() if name != thing.name]
+        if goal.target:
+            heights.append(max(others) + thing.size_m[2] / 2 + _grasp_height(thing))
+    return max(heights) + CLEARANCE_M
+
+
+def _is_held(thing: Thing, at: Placement, tool: Pose, width_m: float) -> bool:
+    offset_m = at.position_m - tool.position_m
+    between = math.hypot(*offset_m[:2]) < 0.03 and abs(offset_m[2]) < thing.size_m[2] / 2 + 0.012
+    return between and 0.6 * min(thing.size_m[:2]) < width_m < max(thing.size_m[:2]) + 0.004
+
+
+def _rest_height(brief: Brief, goal: Goal, target_at: Placement) -> float:
+    """Of the thing's centre, once delivered."""
+    half_m = brief.thing(goal.target).size_m[2] / 2
+    floor_m = target_at.position_m[2] + (half_m if goal.relation == "on" else WALL_M - half_m)
+    return float(floor_m + brief.thing(goal.thing).size_m[2] / 2)
+
+
+def _is_met(brief: Brief, goal: Goal, at: Placement, target_at: Placement) -> bool:
+    if goal.relation == "lifted":
+        return False
+    target = brief.thing(goal.target)
+    aside_m = math.dist(at.position_m[:2], target_at.position_m[:2])
+    above_m = at.position_m[2] - _rest_height(brief, goal, target_at)
+    if goal.relation == "inside":
+        return bool(aside_m < target.size_m[0] / 2 and above_m < target.size_m[2] + 0.02)
+    reach_m = 0.012 if goal.relation == "seated" else 0.55 * target.size_m[0]
+    return bool(at.upright and aside_m < reach_m and abs(above_m) < 0.014)
+
+
+def _out_of_reach(brief: Brief, thing: Thing, at: Placement, locate: Locate) -> Lost | None:
+    if not at.upright:
+        return Lost(f"{thing.name} has toppled", for_good=True)
+    x_m, y_m, z_m = at.position_m
+    (low_x, low_y, _), (high_x, high_y, _) = brief.workspace_low_m, brief.workspace_high_m
+    if z_m < -0.03 or not (low_x < x_m < high_x and low_y < y_m < high_y):
+        return Lost(f"{thing.name} is outside the workspace", for_good=True)
+    for other in brief.things:
+        # Bins stand apart from where things start, so most calls need none of them fitted.
+        bin_at = locate(other.name) if other.shape == "bin" else None
+        if bin_at and math.dist(bin_at.position_m[:2], (x_m, y_m)) < other.size_m[0] / 2:
+            return Lost(f"{thing.name} is in {other.name}", for_good=True)
+    return None
+
+
+def _square_yaw(thing: Thing, at: Placement) -> float:
+    """The heading nearest zero at which the fingers meet the thing's faces."""
+    if thing.is_round:
+        return 0.0
+    long_x = thing.size_m[0] - thing.size_m[1]
+    return wrap(at.yaw_rad + (long_x < 0) * math.pi / 2, math.pi if long_x else math.pi / 2)
+
+
+def _pick(brief: Brief, index: int, at: Placement, width_m: float, safe_z_m: float) -> Aim:
+    thing = brief.thing(brief.goals[index].thing)
+    narrow_m, height_m = min(thing.size_m[:2]), thing.size_m[2]
+    target_m = at.position_m.copy()
+    target_m[2] = max(max(target_m[2], height_m / 2) + _grasp_height(thing), FINGERTIP_M + 0.004)
+    return Aim(
+        index,
+        thing.name,
+        False,
+        target_m,
+        _square_yaw(thing, at),
+        max(safe_z_m, target_m[2] + GRASP_DEPTH_M + FINGERTIP_M + CLEARANCE_M),
+        tolerance_m=min((brief.open_width_m - narrow_m) / 2 - 0.002, 0.28 * narrow_m),
+        engage_m=height_m / 2 - _grasp_height(thing) + FINGERTIP_M,
+        yaw_tolerance_rad=math.pi if thing.is_round else 0.35,
+        must_open=width_m < 0.6 * narrow_m,
+    )
+
+
+def _deliver(
+    brief: Brief, index: int, at: Placement, target_at: Placement, tool: Pose, safe_z_m: float
+) -> Aim:
+    goal = brief.goals[index]
+    thing = brief.thing(goal.thing)
+    grip_m = tool.position_m - at.position_m
+    if goal.relation == "lifted":
+        high_z_m = goal.height_m + 0.02 + thing.size_m[2] / 2 + grip_m[2]
+        target_m = np.array([*tool.position_m[:2], max(high_z_m, tool.position_m[2])])
+        return Aim(index, thing.name, True, target_m, tool.yaw_rad, target_m[2], 0.05, last=True)
+    target = brief.thing(goal.target)
+    centre_z_m = _rest_height(brief, goal, target_at) + 0.002
+    tolerance_m, engage_m, slack_m = 0.22 * min(target.size_m[:2]), 0.004, 0.012
+    if goal.relation == "inside":
+        centre_z_m += target.size_m[2] + 0.01
+        tolerance_m, slack_m = max((target.size_m[0] - thing.size_m[0]) / 2 - WALL_M - 0.004, 0.003), 0.03
+    elif goal.relation == "seated":
+        tolerance_m, engage_m = 0.4 * goal.clearance_m, target.size_m[2] - WALL_M
+    target_m = np.array([*target_at.position_m[:2], centre_z_m]) + grip_m
+    yaw_rad = tool.yaw_rad if thing.is_round or target.is_round else _square_yaw(target, target_at)
+    safe_z_m = max(safe_z_m, target_m[2] + engage_m + 0.01)
+    return Aim(index, target.name, True, target_m, yaw_rad, safe_z_m, tolerance_m, engage_m, slack_m)

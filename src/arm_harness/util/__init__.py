@@ -1,0 +1,1 @@
+"""Files, randomness and other small tools that know nothing of robots."""

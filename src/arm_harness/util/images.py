@@ -1,0 +1,32 @@
+"""Brings pictures to the size at which they are sent, and encodes them."""
+
+import base64
+
+import cv2
+import numpy as np
+
+from arm_harness.core.observation import CameraImage, Pixels
+
+
+def shrink(image: CameraImage, px: int) -> CameraImage:
+    """The picture with its longer side at most `px`, and the calibration that fits it."""
+    height, width = image.rgb.shape[:2]
+    if max(height, width) <= px:
+        return image
+    scale = px / max(height, width)
+    return resize(image, max(1, round(width * scale)), max(1, round(height * scale)))
+
+
+def resize(image: CameraImage, width: int, height: int) -> CameraImage:
+    across, down = width / image.rgb.shape[1], height / image.rgb.shape[0]
+    method = cv2.INTER_AREA if across < 1 else cv2.INTER_LINEAR
+    rgb = np.asarray(cv2.resize(image.rgb, (width, height), interpolation=method), dtype=np.uint8)
+    # Pixel centres are whole numbers, so it is the edge at -0.5 that stays in place.
+    scaling = np.array([[across, 0.0, (across - 1) / 2], [0.0, down, (down - 1) / 2], [0.0, 0.0, 1.0]])
+    return CameraImage(image.name, rgb, scaling @ image.intrinsics, image.base_from_camera)
+
+
+def png_base64(rgb: Pixels) -> str:
+    """Lossless, since at these sizes JPEG smears the few pixels that an edge has."""
+    _, data = cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+    return base64.b64encode(data.tobytes()).decode("ascii")

@@ -1,0 +1,31 @@
+"""Loads a user's own student or teacher, named as `package.module:name` or `path/to/file.py:name`."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Any
+
+from arm_harness.core.errors import BadInput, one_line, unknown_name
+
+
+def load_plugin(reference: str, setting: str) -> Any:
+    """The named attribute. This runs the user's code, as importing it would."""
+    where, _, name = reference.rpartition(":")
+    if not where or not name:
+        raise BadInput(f"{setting} must look like 'module:name' or 'file.py:name', not {reference!r}")
+    try:
+        if where.endswith(".py"):
+            spec = importlib.util.spec_from_file_location(f"_plugin_{Path(where).stem}", where)
+            assert spec is not None and spec.loader is not None
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+        else:
+            module = importlib.import_module(where)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {one_line(error)}"
+        raise BadInput(f"{setting}: cannot load {where}: {cause}") from error
+    if not hasattr(module, name):
+        public = [key for key in vars(module) if not key.startswith("_")]
+        raise BadInput(f"{setting}: {unknown_name(f'name in {where}:', name, public)}")
+    return getattr(module, name)

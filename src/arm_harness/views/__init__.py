@@ -1,0 +1,1 @@
+"""Reports, markers and progress lines. They read events and nothing else."""

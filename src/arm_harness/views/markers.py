@@ -1,0 +1,222 @@
+"""What rviz shows of an episode, as the fields of standard messages. The arbiter and the recorder share it.
+
+An event only updates a few small values. Messages are built when somebody takes them.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from arm_harness.core import events
+from arm_harness.core.chunk import Chunk, Receipt
+from arm_harness.core.geometry import Floats
+from arm_harness.core.replies import Graph, Verdict
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer
+from arm_harness.robot.description import rpy_quat
+from arm_harness.robot.kinematics import Kinematics
+from arm_harness.robot.profile import Robot
+from arm_harness.views.review_picture import Colour, ReviewPicture
+
+MARKERS_TOPIC, PICTURE_TOPIC = "rviz/markers", "rviz/review_image"
+COLOURS: dict[str, Colour] = {
+    "proposed": (255, 255, 255),
+    "released": (0, 200, 130),
+    "approved": (70, 160, 255),
+    "corrected": (255, 170, 0),
+    "blocked": (255, 60, 60),
+    "reused": (190, 130, 255),
+    "hooked": (255, 130, 200),
+    "driven": (240, 230, 70),
+}
+CUBE, LINE_STRIP, SPHERE_LIST, TEXT = 1, 4, 7, 9
+ADD, DELETE, DELETE_ALL = 0, 2, 3
+MAX_SEGMENTS = 200
+"""Of the executed path. Beyond this the oldest is replaced."""
+LINE_CHARACTERS = 60
+_LINES = ("task", "stage", "reason", "verdict", "hook", "recovery", "refused", "end")
+_DECISIONS = {
+    "approve": "approved",
+    "approve_prefix": "approved",
+    "correct": "corrected",
+    "finish": "proposed",
+}
+_ROUTES = {"release": "released", "background": "released", "reuse": "reused", "block": "blocked"}
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """One marker in the base frame. A line or a list of spheres with too few finite points deletes it."""
+
+    namespace: str
+    id: int
+    kind: int
+    colour: Colour
+    size_m: tuple[float, float, float]
+    points_m: Floats = field(default_factory=lambda: np.zeros((0, 3)))
+    at_m: tuple[float, ...] = (0.0, 0.0, 0.0)
+    quat: tuple[float, ...] = (0.0, 0.0, 0.0, 1.0)
+    text: str = ""
+    opacity: float = 1.0
+
+    def fields(self, header: dict[str, Any]) -> dict[str, Any]:
+        """Of a visualization_msgs/Marker."""
+        name = {"header": header, "ns": self.namespace, "id": self.id}
+        points = self.points_m[np.isfinite(self.points_m).all(axis=1)].tolist()
+        if len(points) < {LINE_STRIP: 2, SPHERE_LIST: 1}.get(self.kind, 0):
+            return name | {"action": DELETE}
+        return name | {
+            "type": self.kind,
+            "action": ADD,
+            "pose": {"position": _named("xyz", self.at_m), "orientation": _named("xyzw", self.quat)},
+            "scale": _named("xyz", self.size_m),
+            "color": _named("rgba", (*(part / 255 for part in self.colour), self.opacity)),
+            "points": [{"x": x, "y": y, "z": z} for x, y, z in points],
+            "text": self.text,
+        }
+
+
+class Markers:
+    """A listener. `shapes` is the whole scene, and `picture` the latest review."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self._kinematics = robot, Kinematics(robot)
+        (x0, y0, z0), (x1, y1, z1) = robot.limits.workspace_low_m, robot.limits.workspace_high_m
+        self._label_m = ((x0 + x1) / 2, (y0 + y1) / 2, 0.2 * z0 + 0.8 * z1)
+        self.shapes: dict[tuple[str, int], Shape] = {}
+        self.picture: ReviewPicture | None = None
+        self._proposal: Chunk | None
+        self._clear()
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.Started():
+                self._start(event)
+            case events.Proposal(chunk):
+                self._proposal = chunk
+                self._draw("proposal", chunk.positions_m, "proposed")
+            case events.Decision():
+                self._decide(event)
+            case Request():
+                self._ask(event)
+            case Answer():
+                self._answer(event)
+            case events.Command():
+                self._command(event)
+            case Receipt() | events.Braked():
+                self._follow(event.receipt if isinstance(event, events.Braked) else event)
+            case events.Reuse(_, node, origin, replaced):
+                self._judge("reused", f"reused {origin} node {node} for {replaced}")
+            case events.Intervention(chunk_id, hook, effect, detail):
+                self._hooked_id = chunk_id
+                self._say("hook", f"{hook}: {effect} {detail}")
+            case events.Recovery(rung, fault):
+                self._say("recovery", "" if rung == "cleared" else f"{rung}: {fault}")
+            case events.Result():
+                self._say("end", f"{'solved' if event.success else 'not solved'}, {event.end_reason}")
+
+    def _clear(self) -> None:
+        self.shapes.clear()
+        self._lines: dict[str, str] = {}
+        self._proposal = None
+        self._running: Chunk | None = None
+        self._state = self._basis = "proposed"
+        self._tool_m = np.zeros((0, 3))
+        self._segments = self._hooked_id = 0
+
+    def _start(self, started: events.Started) -> None:
+        self._clear()
+        failures_m = np.reshape(started.failures_m, (-1, 3)).astype(float)
+        self._put(Shape("failures", 0, SPHERE_LIST, COLOURS["blocked"], (0.02,) * 3, failures_m, opacity=0.6))
+        for i, each in enumerate(self._robot.limits.obstacles):
+            box = Shape("obstacles", i, CUBE, (150, 150, 150), each.size_m, at_m=each.centre_m, opacity=0.4)
+            self._put(replace(box, quat=tuple(rpy_quat(*each.rpy_rad))))
+        self._say("task", f"{started.task}, seed {started.seed}")
+
+    def _decide(self, decision: events.Decision) -> None:
+        self._draw("correction", np.zeros((0, 3)), "corrected")
+        if decision.chunk_id > self._hooked_id + 1:
+            self._lines.pop("hook", None)
+        self._say(
+            "stage", f"{decision.stage} (trust {decision.trust:.2f})" if decision.stage else "unfamiliar"
+        )
+        self._say("reason", ", ".join(decision.reasons) or "no review due")
+        state = _ROUTES.get(decision.route, "proposed")
+        self._judge(state, "asking the teacher" if state == "proposed" else state)
+
+    def _ask(self, request: Request) -> None:
+        path_m = request.proposal.positions_m if request.proposal else np.zeros((0, 3))
+        self.picture = ReviewPicture(request.observation.images, ((path_m, COLOURS["proposed"]),), "asking")
+
+    def _answer(self, answer: Answer) -> None:
+        reply = answer.reply.verdict if isinstance(answer.reply, Graph) else answer.reply
+        if isinstance(reply, Verdict):
+            state, text = _DECISIONS[reply.decision], f"{reply.decision}: {reply.evidence}"
+            self._say("stage", reply.stage)
+        else:
+            state, text = ("driven", reply.kind) if reply else ("blocked", f"no answer: {answer.error}")
+        # A proposal that is corrected never runs, so it looks blocked beside its correction.
+        shown = "blocked" if state == "corrected" else state
+        self._judge(shown, text)
+        if self.picture:
+            self.picture = ReviewPicture(
+                self.picture.images, ((self.picture.paths[0][0], COLOURS[shown]),), text
+            )
+
+    def _command(self, command: events.Command) -> None:
+        chunk, self._basis = command.chunk, command.basis
+        self._running, self._state = chunk, command.basis
+        own = chunk.source == "student"
+        self._draw("proposal" if own else "correction", chunk.positions_m, command.basis)
+        if own:
+            self._proposal = None  # a review that ends while it runs must not recolour it
+        elif self.picture and command.basis in ("corrected", "driven"):
+            paths = (*self.picture.paths[:MAX_SEGMENTS], (chunk.positions_m, COLOURS[command.basis]))
+            self.picture = replace(self.picture, paths=paths)
+        self._say("refused", "")
+
+    def _follow(self, receipt: Receipt) -> None:
+        if len(receipt.joints_rad):
+            # A receipt starts with the last two ticks of the chunk before, so colours change that early.
+            path_m = np.concatenate((self._tool_m, self._kinematics.tool_positions(receipt.joints_rad)))
+            colour, self._tool_m = COLOURS[self._basis], path_m[-1:]
+            self._put(
+                Shape("executed", self._segments % MAX_SEGMENTS, LINE_STRIP, colour, (0.003, 0, 0), path_m)
+            )
+            self._segments += 1
+        if receipt.refusal and (chunk := self._running):
+            self._state = "blocked"
+            self._draw(
+                "proposal" if chunk.source == "student" else "correction", chunk.positions_m, "blocked"
+            )
+            self._say("refused", str(receipt.refusal))
+
+    def _judge(self, state: str, text: str) -> None:
+        self._state = state
+        if self._proposal:
+            self._draw("proposal", self._proposal.positions_m, state)
+        self._say("verdict", text)
+
+    def _draw(self, namespace: str, positions_m: Floats, state: str) -> None:
+        """Beads, and not a line, so that a chunk that stands still shows too."""
+        self._put(Shape(namespace, 0, SPHERE_LIST, COLOURS[state], (0.008,) * 3, positions_m))
+
+    def _say(self, key: str, text: str) -> None:
+        self._lines[key] = _shortened(f"{key}: {text}") if text else ""
+        text = "\n".join(filter(None, map(self._lines.get, _LINES)))
+        self._put(Shape("label", 0, TEXT, COLOURS[self._state], (0, 0, 0.025), at_m=self._label_m, text=text))
+
+    def _put(self, shape: Shape) -> None:
+        self.shapes[shape.namespace, shape.id] = shape
+
+
+def _shortened(text: str) -> str:
+    line = text[: LINE_CHARACTERS + 1]
+    if not line.isprintable():
+        line = "".join(each if each.isprintable() else " " for each in line)
+    return line if len(line) <= LINE_CHARACTERS else line[: LINE_CHARACTERS - 3] + "..."
+
+
+def _named(names: str, values: tuple[float, ...]) -> dict[str, float]:
+    return dict(zip(names, map(float, values), strict=True))

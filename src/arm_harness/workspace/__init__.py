@@ -1,1 +1,0 @@
-"""What a teacher remembers: Belief and Progress in an episode, and Experience between episodes."""
