@@ -8,10 +8,10 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from arm_harness.app.identity import experience_key
+from arm_harness.app.recording import recording
 from arm_harness.app.run import run_episodes
 from arm_harness.app.setup import Setup
 from arm_harness.core.events import Event
-from arm_harness.evidence.recorder import recording
 from arm_harness.settings.load import changed, load_settings
 
 REPEATS = 7

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from arm_harness.app.identity import experience_key
+from arm_harness.app.recording import recording
 from arm_harness.app.run import run_episodes
 from arm_harness.app.setup import Setup
 from arm_harness.core.events import Started
-from arm_harness.evidence.recorder import recording
 from arm_harness.settings.load import load_settings
 
 EAGER = {"trust.z": 0.1, "trust.tolerance": 1, "gates.off": ["unfamiliar", "near_failure"]}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from arm_harness.app.setup import Setup
+from arm_harness.app.sources import command_source
 from arm_harness.cli.main import main
 from arm_harness.core.chunk import Receipt
 from arm_harness.core.errors import BadInput
@@ -10,7 +10,6 @@ from arm_harness.core.events import Braked, Command
 from arm_harness.core.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
 from arm_harness.core.replies import Primitives, ProgramReply
 from arm_harness.programs.machine import FUNCTIONS
-from arm_harness.programs.sources import door_source
 from arm_harness.teacher.language import LANGUAGE
 from arm_harness.util.resources import shipped
 from programs.door_runs import Scripted, play, settings_in
@@ -150,13 +149,13 @@ def test_a_bad_file_is_refused_before_anything_moves(tmp_path, content, message)
     if content:
         (tmp_path / "mine.py").write_bytes(content)
     with pytest.raises(BadInput, match=message):
-        door_source(Setup.load(settings_in(tmp_path, program=str(tmp_path / "mine.py"))))
+        command_source(settings_in(tmp_path, program=str(tmp_path / "mine.py")))
 
 
 @pytest.mark.parametrize("other", [{"drive": "tools"}, {"patch": "any.py"}])
 def test_flags_that_a_program_would_ignore_are_refused(tmp_path, other):
     with pytest.raises(BadInput, match="cannot go with"):
-        door_source(Setup.load(settings_in(tmp_path, program="any.py", **other)))
+        command_source(settings_in(tmp_path, program="any.py", **other))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arm_harness.control.controller import Controller
-from arm_harness.control.driver import JointReading
 from arm_harness.control.paced import PacedDrive
 from arm_harness.core.errors import ArmFault
+from arm_harness.core.observation import JointReading
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.hardware import HardwareSettings
 from ros.doubles import line

@@ -12,14 +12,15 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from mcap_ros2.writer import Writer
 
-from arm_harness.control.driver import JointReading
 from arm_harness.core.events import Event
+from arm_harness.core.observation import JointReading
 from arm_harness.core.plant import Outcome
 from arm_harness.core.policy import Action
 from arm_harness.core.primitives import Look
 from arm_harness.core.replies import Node
 from arm_harness.core.review import Answer, Usage
 from arm_harness.evidence import messages
+from arm_harness.evidence.additions import additions, with_additions
 from arm_harness.util.resources import shipped
 
 ROOTS = (*get_args(Event), Action, Outcome, JointReading)
@@ -35,13 +36,13 @@ def check(cls, seen):
     """Asserts that the class and all it contains match their messages, whose names are added to `seen`."""
     seen.add(cls.__name__)
     fields = messages.layout(cls.__name__)
-    assert [f.name for f in fields] == [f.name for f in dataclasses.fields(cls)], f"{cls.__name__}.msg"
+    assert [f.name for f in fields] == [f.name for f in dataclasses.fields(cls)][: len(fields)], cls
     for field in fields:
         where, hint = f"{cls.__name__}.{field.name}", get_type_hints(cls)[field.name]
         if get_origin(hint) is np.ndarray:
             assert field.kind + field.count in ("float64[]", "Matrix", "Pixels"), where
             continue
-        many, optional = get_origin(hint) is tuple, NoneType in choices(hint)
+        many, optional = get_origin(hint) is tuple, NoneType in choices(hint) and field.name != "success"
         assert field.count == ("[]" if many else "[<=1]" if optional else ""), where
         kinds = [c for c in choices(get_args(hint)[0] if many else hint) if c is not NoneType]
         if len(kinds) > 1:
@@ -60,13 +61,18 @@ def example(hint, rng, kind=""):
     origin, arguments = get_origin(hint), get_args(hint)
     if dataclasses.is_dataclass(hint):
         hints = get_type_hints(hint)
-        return hint(**{f.name: example(hints[f.name], rng, f.kind) for f in messages.layout(hint.__name__)})
+        kinds = {f.name: f.kind for f in messages.layout(hint.__name__)}
+        return hint(
+            **{f.name: example(hints[f.name], rng, kinds.get(f.name)) for f in dataclasses.fields(hint)}
+        )
     if origin is tuple:
         return tuple(example(arguments[0], rng) for _ in range(rng.integers(3)))
     if origin is np.ndarray:
         if kind == "Pixels":
             return rng.integers(256, size=(4, 5, 3), dtype=np.uint8)
-        return rng.choice([*AWKWARD, *rng.normal(size=6)], size=rng.integers(4, size=1 + (kind == "Matrix")))
+        return rng.choice(
+            [*AWKWARD, *rng.normal(size=6)], size=rng.integers(kind is None, 4, size=1 + (kind == "Matrix"))
+        )
     if arguments:
         picked = arguments[rng.integers(len(arguments))]
         return picked if origin is Literal else example(picked, rng)
@@ -107,8 +113,8 @@ def through_rclpy(value):
     return serialization.deserialize_message(serialization.serialize_message(message), type(message))
 
 
-def test_every_message_mirrors_a_dataclass_field_for_field():
-    seen = {"Matrix", "Pixels"}
+def test_every_message_holds_the_first_fields_of_its_value():
+    seen = {"Matrix", "Pixels", "Additions"}
     for root in ROOTS:
         check(root, seen)
     assert seen == {path.stem for path in shipped("interfaces", "msg").glob("*.msg")}
@@ -119,7 +125,8 @@ def test_every_message_mirrors_a_dataclass_field_for_field():
 def test_a_value_comes_back_bit_for_bit(cls, through):
     for seed in range(25 if cls is Answer else 3):
         value = example(cls, np.random.default_rng(seed))
-        assert bits(messages.from_fields(cls, through(value))) == bits(value)
+        received = with_additions(messages.from_fields(cls, through(value)), additions(value))
+        assert bits(received) == bits(value)
 
 
 def test_text_that_ros_cannot_carry_is_replaced_and_not_cut_short():

@@ -73,7 +73,7 @@ def test_the_teacher_finds_each_object_from_the_pictures_alone(name):
         for seed in range(100, 104):
             simulation.reset(seed)
             arm.begin()
-            seen = Perception(task.brief(ROBOT), arm.observe())
+            seen = Perception(ROBOT.brief(task), arm.observe())
             for goal in task.goals:
                 true = simulation.truth.placements()[goal.object]
                 assert math.dist(seen(goal.object).position_m, true.position_m) < 0.01
@@ -88,7 +88,7 @@ def test_a_tower_seen_by_one_distant_camera_is_still_a_tower():
         put(simulation, "green_cube", red_m + np.array([0, 0, 0.04]))
         whole = arm.observe()
         front_only = type(whole)(0, 0, 0, whole.arm, (whole.image("front"),))
-    green_m = Perception(task.brief(ROBOT), front_only)("green_cube").position_m
+    green_m = Perception(ROBOT.brief(task), front_only)("green_cube").position_m
     assert green_m[2] == pytest.approx(0.06, abs=0.005)
 
 

@@ -19,7 +19,7 @@ TOOL = Pose.down((0.45, 0.0, 0.2))
 
 @cache
 def brief():
-    return load_task("stack").brief(load_robot("panda"))
+    return load_robot("panda").brief(load_task("stack"))
 
 
 def picture(name="front", width=224, height=224):

@@ -17,6 +17,7 @@ from arm_harness.harness.episode import Episode
 from arm_harness.programs.frozen import Actions, Frozen, load_frozen, scene_sha256
 from arm_harness.programs.machine import Machine
 from arm_harness.programs.sources import ProgramError
+from arm_harness.settings.doors import DoorSettings
 from arm_harness.settings.load import changed, load_settings
 
 _MODEL_OFF = {
@@ -66,15 +67,17 @@ def replay_programs(
     setup = Setup.load(changed(load_settings(config, wanted, assignments), _MODEL_OFF))
     actions = Actions()
     with local_parts(setup) as parts:
-        result = Runner(setup, parts).run(setup.settings.seed, [actions], partial(_run_all, frozen.programs))
+        result = Runner(setup, parts).run(
+            setup.settings.seed, [actions], partial(_run_all, frozen.programs, setup.settings.doors)
+        )
     hashes = (actions.sha256.hexdigest(), result.trajectory_sha256)
     return Rerun(
         result, _differences(frozen, setup), hashes == (frozen.actions_sha256, frozen.trajectory_sha256)
     )
 
 
-def _run_all(programs: Sequence[str], episode: Episode) -> None:
-    with closing(Machine(episode)) as machine:
+def _run_all(programs: Sequence[str], limits: DoorSettings, episode: Episode) -> None:
+    with closing(Machine(episode, limits)) as machine:
         for number, source in enumerate(programs, start=1):
             episode.observe()
             if error := machine.run(source).error:
@@ -86,7 +89,7 @@ def _differences(frozen: Frozen, setup: Setup) -> tuple[str, ...]:
     settings = setup.settings
     same = {
         "seed": settings.seed == frozen.seed,
-        "scene": scene_sha256(setup) == frozen.scene_sha256,
+        "scene": scene_sha256(setup.task, setup.robot) == frozen.scene_sha256,
         "disturbance": settings.disturb == frozen.disturb,
         "student": frozen.student in ("", student_identity(settings, setup.task)),
     }

@@ -7,7 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from arm_harness.app.identity import experience_key
+from arm_harness.app.recording import recording
 from arm_harness.app.setup import Setup
+from arm_harness.app.sources import command_source, program_origin
 from arm_harness.arbiter.experience import Experience, Lessons
 from arm_harness.arbiter.store import Store
 from arm_harness.core.errors import ArmFault, Fault, Stopped
@@ -16,11 +18,9 @@ from arm_harness.core.plant import Outcome, Parts
 from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.harness.loop import Supervisor
-from arm_harness.harness.workspace.library import Library
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.patches.hooks import load_hooks
 from arm_harness.programs.frozen import Freezer
-from arm_harness.programs.sources import door_source
 
 Relay = Callable[[Sequence[Listener]], Sequence[Listener]]
 
@@ -30,12 +30,12 @@ class Runner:
         """`relay` stands between each episode and its listeners."""
         self._relay = relay
         self._setup, self._parts, self._settings = setup, parts, setup.settings
-        self.hooks_for = load_hooks(setup)
         self._store = Store(Path(setup.settings.store))
-        self._door = door_source(setup)
+        self._door = command_source(setup.settings)
+        self.hooks_for = load_hooks(setup.settings.patch, setup.brief)
         self._key = experience_key(setup)
         self._experience = self._store.load(self._key)
-        self._library = Library.of(setup)
+        self._library = setup.library
         self._known = self._library.lessons()
 
     def run(
@@ -46,10 +46,10 @@ class Runner:
         if not settings.frozen:
             self._experience, self._known = self._store.load(self._key), self._library.lessons()
         with ExitStack() as stack:
-            folder, recorders = self._recorders(seed, stack)
-            freezers = [] if settings.drive == "student" else [Freezer(self._setup)]
+            folder, recorders = stack.enter_context(recording(self._setup, self._key, seed))
+            freezers = [] if settings.drive == "student" else [Freezer(program_origin(self._setup))]
             episode = Episode(
-                self._setup, self._parts, seed, self._relay([*recorders, *freezers, *listeners])
+                self._setup.loop, self._parts, seed, self._relay([*recorders, *freezers, *listeners])
             )
             episode.workspace = Workspace(settings.workspace, self._known)
             failures_m = tuple(float(x) for each in self._experience.failures for x in each.tool_m)
@@ -59,16 +59,13 @@ class Runner:
             if episode.calls.count and lessons != Lessons() and not settings.frozen:
                 self._store.change(self._key, lambda stored: stored.learn(lessons, settings.trust))
             ending, outcome = self._measure(ending)
-            result = _result(episode, ending, outcome, time.monotonic() - started_s, folder)
+            result = _result(
+                self._setup.task.name, episode, ending, outcome, time.monotonic() - started_s, folder
+            )
             episode.emit(result)
             if not (settings.frozen or result.error):
-                self._library.add(episode.workspace.report(result.success))
+                self._library.add(episode.workspace.report(bool(result.success)))
         return result
-
-    def _recorders(self, seed: int, stack: ExitStack) -> tuple[str, list[Listener]]:
-        from arm_harness.evidence.recorder import recording
-
-        return stack.enter_context(recording(self._setup, self._key, seed))
 
     def _source(self, experience: Experience, lessons: Lessons) -> CommandSource:
         def supervise(episode: Episode) -> None:
@@ -114,11 +111,11 @@ class Runner:
 
 
 def _result(
-    episode: Episode, ending: EpisodeOver | Fault, outcome: Outcome, wall_s: float, folder: str
+    name: str, episode: Episode, ending: EpisodeOver | Fault, outcome: Outcome, wall_s: float, folder: str
 ) -> Result:
     faulted, calls = isinstance(ending, Fault), episode.calls
     return Result(
-        task=episode.setup.task.name,
+        task=name,
         seed=episode.seed,
         success=outcome.success,
         claimed=isinstance(ending, EpisodeOver) and ending.claimed,
@@ -133,12 +130,13 @@ def _result(
         cost_usd=calls.cost_usd,
         reviews=_counts(calls.by_reason),
         tallies=_counts(episode.tallies),
-        robot_time_s=round(episode.robot_time_s if episode.setup.lockstep else wall_s, 3),
+        robot_time_s=round(episode.robot_time_s if episode.config.lockstep else wall_s, 3),
         wall_s=round(wall_s, 4),
         irreversible=outcome.irreversible,
         disturbance=outcome.disturbance,
         trajectory_sha256=episode.trajectory.hexdigest(),
         dir=folder,
+        detail=outcome.detail,
     )
 
 

@@ -39,7 +39,7 @@ def _backend(student: StudentSettings, task: Task, robot: Robot) -> Policy:
         if weights is None or not weights.is_file():
             raise BadInput(f"task {task.name} has no student at {weights}; make one with `arm-harness train`")
         # One bounded pass through our own small network cannot hang, and needs no thread to watch it.
-        return NetworkPolicy(weights, task.brief(robot), robot)
+        return NetworkPolicy(weights, robot.brief(task), robot)
     if student.backend == "python" and not student.profile:
         return TimedPolicy(load_object(student.path, "student.path", "infer", "reset"), student.timeout_s)
 

@@ -73,7 +73,7 @@ def train(
                 "student.path": str(weights),
             }
             results = run_episodes(changed(settings, alone | {"seed": CHECK_SEED, "episodes": check}))
-            print(f"alone, it solves {sum(each.success for each in results)} of {check} other layouts")
+            print(f"alone, it solves {sum(bool(each.success) for each in results)} of {check} other layouts")
     if weights != setup.task.student:
         print(f"use it with: --set student.path={weights}", file=sys.stderr)
 

@@ -5,12 +5,12 @@ from collections import deque
 
 import numpy as np
 
-from arm_harness.control.driver import Driver, JointReading, TickClock, TooLate
+from arm_harness.control.driver import Driver, TickClock, TooLate
 from arm_harness.control.planner import Planner
 from arm_harness.control.trajectory import spline_goal
 from arm_harness.core.chunk import LEAD_TICKS, Chunk, Receipt, Refusal, Setpoint
 from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.observation import ArmState
+from arm_harness.core.observation import ArmState, JointReading
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
 

@@ -7,16 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arm_harness.core.geometry import Floats
-
-
-@dataclass(frozen=True, eq=False)
-class JointReading:
-    """Measured joints in the profile's order, and the gripper's full width."""
-
-    stamp_ns: int
-    joints_rad: Floats
-    speeds_rad_s: Floats
-    width_m: float
+from arm_harness.core.observation import JointReading
 
 
 @dataclass(frozen=True, eq=False)

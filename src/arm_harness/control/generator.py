@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
+from itertools import pairwise
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.core.chunk import TICK_S, Chunk, Setpoint, Source
+from arm_harness.core.chunk import TICK_S, Chunk, Path, Setpoint
 from arm_harness.core.geometry import Floats, Pose
 from arm_harness.core.policy import Action
 from arm_harness.core.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
@@ -22,35 +23,10 @@ TURN_RAD_S2 = 4.0
 MAX_HOLD_STEPS = 1200
 
 
-@dataclass(frozen=True, eq=False)
-class Path:
-    """Waypoints of any length: (N, 3) positions, (N, 4) quaternions and (N,) widths."""
-
-    positions_m: Floats
-    quats: Floats
-    widths_m: Floats
-
-    @property
-    def steps(self) -> int:
-        return len(self.widths_m)
-
-    def chunk(
-        self, first: int, last: int, chunk_id: int, source: Source, observation_id: int, tick: int
-    ) -> Chunk:
-        part = slice(first, last)
-        return Chunk(
-            chunk_id,
-            source,
-            observation_id,
-            tick,
-            self.positions_m[part],
-            self.quats[part],
-            self.widths_m[part],
-        )
-
-
 class Generator:
     """It shapes commands and judges none: what is unsafe or not finite is left for the gate to refuse."""
+
+    opaque = False
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -87,7 +63,12 @@ class Generator:
                 break
             measured = tool = Pose(path.positions_m[-1], path.quats[-1])
             width_m = float(path.widths_m[-1])
-        return Path(*(np.concatenate(parts) for parts in zip(*map(astuple, paths), strict=True)))
+        return _joined(paths)
+
+    def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path:
+        """Straight lines through whole poses, at rest at each. The gripper is left as it is."""
+        lines = pairwise([start.tool, *poses])
+        return _joined([self._line(first, last, start.width_m, None) for first, last in lines])
 
     def _compile(self, motion: Motion, tool: Pose, measured: Pose, width_m: float) -> Path:
         if not all(value is None or math.isfinite(value) for value in astuple(motion)):
@@ -147,3 +128,11 @@ def trapezoid(speed_per_s: float, acceleration_per_s2: float) -> Floats:
 
 def _still(tool: Pose, width_m: float, steps: int) -> Path:
     return Path(np.tile(tool.position_m, (steps, 1)), np.tile(tool.quat, (steps, 1)), np.full(steps, width_m))
+
+
+def _joined(paths: Sequence[Path]) -> Path:
+    return Path(
+        positions_m=np.concatenate([path.positions_m for path in paths]),
+        quats=np.concatenate([path.quats for path in paths]),
+        widths_m=np.concatenate([path.widths_m for path in paths]),
+    )

@@ -11,11 +11,12 @@ from typing import Protocol
 
 import numpy as np
 
-from arm_harness.control.driver import JointReading, JointTrajectory, TooLate
+from arm_harness.control.driver import JointTrajectory, TooLate
 from arm_harness.control.progress import Progress, Spline
 from arm_harness.control.watchdog import MotionWatchdog
 from arm_harness.core.chunk import TICK_NS, TICK_S
 from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import JointReading
 from arm_harness.settings.hardware import HardwareSettings
 
 DELIVERY_S = 0.01

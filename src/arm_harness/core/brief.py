@@ -59,5 +59,18 @@ class Brief:
     workspace_low_m: tuple[float, ...]
     workspace_high_m: tuple[float, ...]
 
+    @staticmethod
+    def of_instruction(instruction: str) -> "Brief":
+        """For a foreign world, of which nothing else is known."""
+        return Brief(
+            instruction=instruction,
+            things=(),
+            goals=(),
+            open_width_m=0.0,
+            speed_limit_m_s=0.0,
+            workspace_low_m=(),
+            workspace_high_m=(),
+        )
+
     def thing(self, name: str) -> Thing:
         return next(thing for thing in self.things if thing.name == name)

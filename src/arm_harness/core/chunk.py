@@ -1,5 +1,6 @@
 """The chunk, which is the only thing the controller executes, and what comes back from it."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
@@ -27,6 +28,11 @@ class Setpoint:
     joints_rad: Floats
     moving: bool
 
+    @staticmethod
+    def unknown(tick: int) -> "Setpoint":
+        """For a foreign world that does not say where its tool is. It stands still between chunks."""
+        return Setpoint(tick, Pose.unknown(), math.nan, np.zeros(0), moving=False)
+
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
@@ -34,6 +40,9 @@ class Chunk:
 
     A joint-space chunk also has (N, joints) `joints_rad`, which then is what runs, and its tool path is
     their forward kinematics. `done` says that the source believes the task is complete.
+
+    For a foreign world, `rows` holds that world's own actions, one row a step, and they are what runs.
+    If nobody has said what its columns mean, the chunk is opaque and has no waypoints.
     """
 
     id: int
@@ -45,10 +54,15 @@ class Chunk:
     widths_m: Floats
     joints_rad: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     done: bool = False
+    rows: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     @property
     def steps(self) -> int:
-        return len(self.widths_m)
+        return len(self.rows) or len(self.widths_m)
+
+    @property
+    def opaque(self) -> bool:
+        return len(self.widths_m) == 0
 
     @property
     def end(self) -> Pose:
@@ -63,7 +77,41 @@ class Chunk:
             quats=self.quats[:steps],
             widths_m=self.widths_m[:steps],
             joints_rad=self.joints_rad[:steps],
+            rows=self.rows[:steps],
             done=False,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Waypoints of any length: (N, 3) positions, (N, 4) quaternions and (N,) widths, and any `rows`."""
+
+    positions_m: Floats
+    quats: Floats
+    widths_m: Floats
+    rows: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+
+    @staticmethod
+    def opaque(rows: Floats) -> "Path":
+        return Path(np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0), rows)
+
+    @property
+    def steps(self) -> int:
+        return len(self.rows) or len(self.widths_m)
+
+    def chunk(
+        self, first: int, last: int, chunk_id: int, source: Source, observation_id: int, tick: int
+    ) -> Chunk:
+        part = slice(first, last)
+        return Chunk(
+            id=chunk_id,
+            source=source,
+            observation_id=observation_id,
+            start_tick=tick,
+            positions_m=self.positions_m[part],
+            quats=self.quats[part],
+            widths_m=self.widths_m[part],
+            rows=self.rows[part],
         )
 
 

@@ -52,6 +52,7 @@ class Decision:
 
     `reasons` lists the gates that fired, most pressing first. `stage` is the arbiter's own match, empty
     when unfamiliar. `would_skip` says whether the learned gates would have released it, in any mode.
+    `risk` is the fitted chance of a refusal, once there is a fit. `explanation` says it all in words.
     """
 
     chunk_id: int
@@ -62,6 +63,8 @@ class Decision:
     gap: int
     would_skip: bool
     decide_s: float
+    risk: float | None = None
+    explanation: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,11 +121,15 @@ class Intervention:
 
 @dataclass(frozen=True)
 class Result:
-    """The last event. `success` is measured; `claimed` is what the teacher or the student said."""
+    """The last event. `success` is measured, or None if unscored; `claimed` is what a model said.
+
+    `longest_unseen_steps` is the most steps that ran between two looks of the teacher. `refusal` names the
+    bound that the limit gate's refusals broke most often. `detail` is the world's reason for a failure.
+    """
 
     task: str
     seed: int
-    success: bool
+    success: bool | None
     claimed: bool
     end_reason: str
     error: str
@@ -141,6 +148,9 @@ class Result:
     disturbance: str
     trajectory_sha256: str
     dir: str = ""
+    longest_unseen_steps: int = 0
+    refusal: str = ""
+    detail: str = ""
 
     def as_json(self) -> dict[str, object]:
         """The object that --json prints. Tallies, such as `missed_faults`, become keys of their own."""

@@ -30,6 +30,15 @@ class Pose:
         quat = np.array([math.cos(yaw_rad / 2), math.sin(yaw_rad / 2), 0.0, 0.0])
         return Pose(np.array(position_m, dtype=float), quat)
 
+    @staticmethod
+    def unknown() -> Pose:
+        """Its position is NaN, so that nothing computed from it can pass for a measurement."""
+        return Pose(np.full(3, np.nan), np.array([0.0, 0.0, 0.0, 1.0]))
+
+    @property
+    def known(self) -> bool:
+        return not math.isnan(self.position_m[0])
+
     @cached_property
     def rotation(self) -> Floats:
         return quat_matrix(self.quat)

@@ -1,11 +1,14 @@
 """The small protocols that the episode loop is written against. A transport plugs them in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from arm_harness.core.chunk import Chunk, Receipt, Setpoint
+from arm_harness.core.chunk import Chunk, Path, Receipt, Setpoint
+from arm_harness.core.geometry import Pose
 from arm_harness.core.observation import Observation
-from arm_harness.core.policy import Policy
+from arm_harness.core.policy import Action, Policy
+from arm_harness.core.primitives import Motion
 from arm_harness.core.review import Teacher
 
 
@@ -28,11 +31,23 @@ class Arm(Protocol):
         """Hold now. Never raises."""
 
 
+class Generator(Protocol):
+    """Turns commands into what the arm executes. An opaque action space has only `from_action`."""
+
+    opaque: bool
+
+    def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk: ...
+
+    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path: ...
+
+    def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path: ...
+
+
 @dataclass(frozen=True)
 class Outcome:
-    """The simulator's verdict or the operator's. `irreversible` names what could not be undone."""
+    """`success` is None when nobody scored the episode. `irreversible` names what could not be undone."""
 
-    success: bool
+    success: bool | None
     irreversible: tuple[str, ...] = ()
     disturbance: str = ""
     detail: str = ""

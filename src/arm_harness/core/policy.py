@@ -1,7 +1,9 @@
 """A policy is `infer` and `reset`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
+
+import numpy as np
 
 from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import Observation
@@ -23,6 +25,7 @@ class Action:
 
     In "tool" space a row is x, y, z in metres and a rotation vector in radians, both along the base's axes.
     In "joint" space it has one angle a joint. `widths_m` has the gripper's full width at each waypoint.
+    For a foreign world only `rows` is set: that world's own actions, one row a step.
     """
 
     offsets: Floats
@@ -30,6 +33,11 @@ class Action:
     done: bool = False
     space: Literal["tool", "joint"] = "tool"
     keypoints: tuple[Keypoint, ...] = ()
+    rows: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+
+    @staticmethod
+    def of_rows(rows: Floats, done: bool = False) -> "Action":
+        return Action(np.zeros((0, 6)), np.zeros(0), done=done, rows=rows)
 
 
 class Policy(Protocol):

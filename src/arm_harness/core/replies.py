@@ -20,12 +20,20 @@ Signal: TypeAlias = Literal[
 """What a guard can read: the measured state, the last receipt, and (`end_`) the proposal's last waypoint."""
 
 
+Choice: TypeAlias = Literal[
+    "approve", "approve_prefix", "correct", "finish", "resample", "reword", "wait", "unsure"
+]
+
+
 @dataclass(frozen=True)
 class Verdict:
     """One review, which judges the last executed chunk and the next proposal.
 
     `contact` marks a moment of contact or alignment. `prefix_steps` goes with "approve_prefix" and
     `correction` with "correct". `checkpoint` is the id of the one picked when the request offers some.
+    In a foreign world a correction may instead be `correction_rows`, in that world's own actions.
+    "resample" has the student propose again, and "reword" does so with a new `instruction`. "wait" holds
+    still for a moment, and "unsure" says that the teacher cannot tell. The proposal runs after none of them.
     """
 
     kind: ClassVar[str] = "verdict"
@@ -34,15 +42,22 @@ class Verdict:
     last_outcome: Literal["ok", "error", "unknown"]
     fits_goal: bool
     evidence: str
-    decision: Literal["approve", "approve_prefix", "correct", "finish"]
+    decision: Choice
     prefix_steps: int = 0
     correction: tuple[Motion, ...] = ()
     checkpoint: int | None = None
+    instruction: str = ""
+    correction_rows: tuple[tuple[float, ...], ...] = ()
 
     @property
     def refuses(self) -> bool:
         """Whether the proposal, run whole, would have been a fault."""
-        return self.decision in ("approve_prefix", "correct") or self.last_outcome == "error"
+        return self.objects or self.last_outcome == "error"
+
+    @property
+    def objects(self) -> bool:
+        """Whether it finds fault with the proposal itself."""
+        return self.decision in ("approve_prefix", "correct", "resample", "reword")
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,8 @@ class Request:
     `accepts` lists the reply kinds that are valid now, and `workspace_ops` the operations on offer.
     `fault` describes the one being recovered from. With `checkpoints`, the verdict should pick one.
     `failures` is a bounded memory from earlier episodes. `turns` is a bounded list of this episode's latest
-    moves and their results, oldest first; a program's error is there, with its line.
+    moves and their results, oldest first; a program's error is there, with its line. `decisions` lists those
+    that a verdict may take.
     """
 
     id: int
@@ -69,3 +70,4 @@ class Request:
     turns: tuple[str, ...] = ()
     workspace_ops: tuple[str, ...] = ()
     workspace: tuple[Entry, ...] = ()
+    decisions: tuple[str, ...] = ("approve", "approve_prefix", "correct", "finish")

@@ -1,6 +1,7 @@
-"""Dataclasses to and from the plain fields of their messages in interfaces/msg, without ROS.
+"""Values to and from the plain fields of their messages in interfaces/msg, without ROS.
 
-A dataclass and its message have the same name and the same fields:
+MESSAGES says which message carries which value. A released message never changes, so it holds the fields
+that the value had at that release. Whatever the value has gained since travels as `additions`.
 
 | in Python            | in the .msg file                                         |
 |----------------------|----------------------------------------------------------|
@@ -15,16 +16,78 @@ A dataclass and its message have the same name and the same fields:
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from types import NoneType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from arm_harness.core import (
+    brief,
+    chunk,
+    events,
+    geometry,
+    observation,
+    plant,
+    policy,
+    primitives,
+    replies,
+    request,
+    review,
+)
 from arm_harness.util.resources import shipped
 
 T = TypeVar("T")
 
 PACKAGE = "arm_harness_ros"
+MESSAGES: dict[type, str] = {
+    brief.Thing: "Thing",
+    brief.Goal: "Goal",
+    brief.Brief: "Brief",
+    chunk.Setpoint: "Setpoint",
+    chunk.Chunk: "Chunk",
+    chunk.Refusal: "Refusal",
+    chunk.Receipt: "Receipt",
+    events.Count: "Count",
+    events.Reading: "Reading",
+    events.Started: "Started",
+    events.Proposal: "Proposal",
+    events.Decision: "Decision",
+    events.Command: "Command",
+    events.Braked: "Braked",
+    events.Shadow: "Shadow",
+    events.Reuse: "Reuse",
+    events.Recovery: "Recovery",
+    events.Intervention: "Intervention",
+    events.Result: "Result",
+    geometry.Pose: "Pose",
+    observation.CameraImage: "CameraImage",
+    observation.ArmState: "ArmState",
+    observation.Observation: "Observation",
+    plant.Outcome: "Outcome",
+    policy.Keypoint: "Keypoint",
+    policy.Action: "Action",
+    primitives.MoveTo: "MoveTo",
+    primitives.MoveBy: "MoveBy",
+    primitives.RotateDown: "RotateDown",
+    primitives.Grip: "Grip",
+    primitives.Hold: "Hold",
+    primitives.Look: "Look",
+    primitives.Program: "Program",
+    primitives.Finish: "Finish",
+    replies.Verdict: "Verdict",
+    replies.Primitives: "Primitives",
+    replies.ProgramReply: "ProgramReply",
+    replies.Guard: "Guard",
+    replies.Node: "Node",
+    replies.Graph: "Graph",
+    replies.WorkspaceOp: "WorkspaceOp",
+    request.Checkpoint: "Checkpoint",
+    request.Hint: "Hint",
+    request.Entry: "Entry",
+    request.Request: "Request",
+    review.Usage: "Usage",
+    review.Answer: "Answer",
+    observation.JointReading: "JointReading",
+}
 _ARRAYS: dict[str, type] = {"Matrix": np.float64, "Pixels": np.uint8}
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
@@ -52,39 +115,44 @@ class Field:
 
 @cache
 def layout(message: str) -> tuple[Field, ...]:
-    lines = (line.partition("#")[0].split() for line in _source(message).splitlines())
+    lines = (line.partition("#")[0].split() for line in source(message).splitlines())
     parts = ((name, *kind.partition("[")) for kind, name in filter(None, lines))
     return tuple(Field(name, kind, bracket + rest) for name, kind, bracket, rest in parts)
 
 
+def message_of(value: object) -> str:
+    """A subclass crosses as its parent."""
+    return next(MESSAGES[cls] for cls in type(value).__mro__ if cls in MESSAGES)
+
+
 def type_name(cls: type) -> str:
-    return f"{PACKAGE}/msg/{cls.__name__}"
+    return f"{PACKAGE}/msg/{MESSAGES[cls]}"
 
 
 def definition(cls: type) -> str:
     """The message and all that it contains, in the `ros2msg` form that bags and MCAP files embed."""
-    names = [cls.__name__]
+    names = [MESSAGES[cls]]
     for name in names:
         names.extend(dict.fromkeys(f.kind for f in layout(name) if f.is_message and f.kind not in names))
-    contained = (f"{'=' * 80}\nMSG: {PACKAGE}/{name}\n{_source(name)}" for name in names[1:])
-    return "".join((_source(names[0]), *contained))
+    contained = (f"{'=' * 80}\nMSG: {PACKAGE}/{name}\n{source(name)}" for name in names[1:])
+    return "".join((source(names[0]), *contained))
 
 
 def to_fields(value: object) -> dict[str, Any]:
     """Nested dicts, lists, numbers, strings and, for pixels, bytes. No float loses a bit."""
-    fields: dict[str, Any] = _encode(value, type(value).__name__)
+    fields: dict[str, Any] = _encode(value, message_of(value))
     return fields
 
 
 def from_fields(cls: type[T], fields: Any) -> T:
     """`fields` is what `to_fields` returns, or a message object from rclpy, mcap or rosbags."""
     values = {
-        f.name: _decode_field(_get(fields, f.name), f, _hints(cls)[f.name]) for f in layout(cls.__name__)
+        f.name: _decode_field(_get(fields, f.name), f, _hints(cls)[f.name]) for f in layout(MESSAGES[cls])
     }
     return cls(**values)
 
 
-def _source(message: str) -> str:
+def source(message: str) -> str:
     return shipped("interfaces", "msg", f"{message}.msg").read_text(encoding="utf-8")
 
 
@@ -96,13 +164,12 @@ def _encode(value: Any, kind: str) -> Any:
         data = array.tobytes() if kind == "Pixels" else array.ravel().tolist()
         return {"shape": list(array.shape), "data": data}
     fields = layout(kind)
-    # isinstance by name, so that a subclass crosses as its parent.
-    names = [cls.__name__ for cls in type(value).__mro__]
-    if kind in names:
+    own = message_of(value)
+    if own == kind:
         return {f.name: _encode_field(getattr(value, f.name), f) for f in fields}
-    if not any(f.kind in names for f in fields):
-        raise TypeError(f"a {names[0]} does not fit the message {kind}")
-    return {f.name: [_encode(value, f.kind)] if f.kind in names else [] for f in fields}
+    if not any(f.kind == own for f in fields):
+        raise TypeError(f"a {own} does not fit the message {kind}")
+    return {f.name: [_encode(value, own)] if f.kind == own else [] for f in fields}
 
 
 def _encode_field(value: Any, field: Field) -> Any:
@@ -124,7 +191,7 @@ def _decode(value: Any, kind: str, hint: Any) -> Any:
         data = _get(value, "data")
         flat = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else data
         return np.array(flat, dtype=_ARRAYS[kind]).reshape(tuple(_get(value, "shape")))
-    choices = {cls.__name__: cls for cls in get_args(hint) or (hint,) if cls is not NoneType}
+    choices = {MESSAGES[cls]: cls for cls in get_args(hint) or (hint,) if cls in MESSAGES}
     if kind in choices:
         return from_fields(choices[kind], value)
     given = [(f.kind, item) for f in layout(kind) for item in _get(value, f.name)]

@@ -17,7 +17,8 @@ from mcap_ros2.decoder import DecoderFactory
 from arm_harness.core.errors import BadInput, one_line
 from arm_harness.core.events import Event
 from arm_harness.evidence import messages
-from arm_harness.evidence.recorder import BAG_NAME, SCENE_NAME
+from arm_harness.evidence.additions import with_additions
+from arm_harness.evidence.recorder import ADDITIONS_TOPIC, BAG_NAME, SCENE_NAME
 from arm_harness.evidence.summary import FILE_NAME, Summary
 from arm_harness.evidence.topics import URDF_TOPIC
 
@@ -67,6 +68,7 @@ class Recording:
         schemas: dict[int, Schema] = {}
         channels: dict[int, Channel] = {}
         images: OrderedDict[int, Any] = OrderedDict()
+        added = ""
         for record in _records(path):
             if isinstance(record, Schema):
                 schemas[record.id] = record
@@ -79,13 +81,17 @@ class Recording:
                 schema = schemas[channel.schema_id]
                 if channel.topic == URDF_TOPIC:
                     self.urdf = _decoder(schema)(record.data).data
+                elif channel.topic == ADDITIONS_TOPIC:
+                    added = _decoder(schema)(record.data).json
                 elif channel.topic.endswith("/image_raw"):
                     images[record.sequence] = _decoder(schema)(record.data)
                     if len(images) > KEPT_IMAGES:
                         images.popitem(last=False)
                 elif cls := _EVENTS.get(schema.name):
                     message = _decoder(schema)(record.data)
-                    yield messages.from_fields(cls, _today(message, cls.__name__, images))
+                    event = messages.from_fields(cls, _today(message, cls.__name__, images))
+                    yield with_additions(event, added)
+                    added = ""
 
 
 def _records(path: Path) -> Iterator[McapRecord]:

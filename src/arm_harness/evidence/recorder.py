@@ -4,30 +4,31 @@ import itertools
 import re
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 
-from arm_harness.app.setup import Setup
 from arm_harness.core.chunk import TICK_NS, Receipt
-from arm_harness.core.errors import BadInput, Stopped
-from arm_harness.core.events import Braked, Command, Event, Listener, Result, Started
+from arm_harness.core.errors import Stopped
+from arm_harness.core.events import Braked, Command, Event, Result, Started
 from arm_harness.core.observation import CameraImage, Observation, Pixels
 from arm_harness.core.request import Request
 from arm_harness.evidence import messages
+from arm_harness.evidence.additions import additions
 from arm_harness.evidence.bag import Bag
 from arm_harness.evidence.cdr import MessageType
 from arm_harness.evidence.skips import SkipCounter
 from arm_harness.evidence.summary import Ending, Summary
 from arm_harness.evidence.topics import Views
-from arm_harness.views.marker_track import MarkerTrack
+from arm_harness.robot.profile import Robot
 
 BAG_NAME = "episode.mcap"
 SCENE_NAME = "scene.xml"
+ADDITIONS_TOPIC = "/arbiter/additions"
 EVENT_GAP_NS = 1000
 """Events of one tick are this far apart, so that tools which sort by time keep their order."""
 REMEMBERED_IMAGES = 8
@@ -35,26 +36,11 @@ _FLUSHED = (Started, Request, Command, Receipt, Braked)
 """These come before each wait, and after each motion."""
 
 
-@contextmanager
-def recording(setup: Setup, identity: str, seed: int) -> Iterator[tuple[str, list[Listener]]]:
-    """The episode's new folder and its listeners. Both are empty when evidence is turned off."""
-    if not setup.settings.evidence.enabled:
-        yield "", []
-        return
-    out = Path(setup.settings.out).expanduser()
-    try:
-        folder = _new_folder(out, f"{setup.task.name}-{seed:04}")
-        recorder = Recorder(folder, setup, Summary.begin(setup, identity, seed))
-    except OSError as error:
-        cause = "it is a file" if out.is_file() else error.strerror
-        raise BadInput(f"cannot record under {out}: {cause}") from error
-    try:
-        yield str(folder), [recorder]
-    finally:
-        recorder.close()
+Track = Callable[[Event, int], None]
+"""Writes topics of its own for an event, at a time in nanoseconds."""
 
 
-def _new_folder(out: Path, name: str) -> Path:
+def new_folder(out: Path, name: str) -> Path:
     """Making a folder either succeeds or fails, so parallel runs cannot get the same one."""
     out.mkdir(parents=True, exist_ok=True)
     for run in itertools.count(1):
@@ -68,18 +54,26 @@ def _new_folder(out: Path, name: str) -> Path:
 class Recorder:
     """In lockstep, the recording's clock starts at the wall time and then advances 50 ms a tick."""
 
-    def __init__(self, folder: Path, setup: Setup, summary: Summary) -> None:
-        self._folder, self._summary, self._lockstep = folder, summary, setup.lockstep
+    def __init__(
+        self,
+        folder: Path,
+        summary: Summary,
+        *,
+        robot: Robot | None,
+        scene: Path | None,
+        make_markers: Callable[[Bag], Track] | None,
+    ) -> None:
+        self._folder, self._summary, self._lockstep = folder, summary, summary.world == "lockstep"
         self._now_ns = self._tick_ns = time.time_ns()
         self._bag = Bag(folder / BAG_NAME)
-        self._views = Views(self._bag, setup.robot, self._now_ns)
-        if scene := setup.task.scene:
+        self._views = Views(self._bag, robot, self._now_ns)
+        if scene:
             with suppress(FileNotFoundError):  # On hardware, and on another host, nothing needs it.
                 self._bag.attach(SCENE_NAME, "application/xml", scene.read_bytes(), self._now_ns)
         self._bag.flush()
         summary.write(folder)
         self._counter = SkipCounter()
-        self._markers = MarkerTrack(self._bag, setup.robot) if setup.settings.evidence.markers else None
+        self._markers = make_markers(self._bag) if make_markers else None
         self._stored: dict[str, deque[tuple[Pixels, int]]] = defaultdict(
             lambda: deque(maxlen=REMEMBERED_IMAGES)
         )
@@ -107,7 +101,11 @@ class Recorder:
             self._views.motion(moved.joints_rad, moved.reached_width_m, self._now_ns)
         self._counter(event)
         topic, kind = _CHANNELS[type(event)]
-        self._bag.write(topic, kind, messages.to_fields(self._without_pixels(event)), self._now_ns)
+        stored = self._without_pixels(event)
+        added = additions(stored)
+        if added:
+            self._bag.write(ADDITIONS_TOPIC, _ADDITIONS, {"topic": topic, "json": added}, self._now_ns)
+        self._bag.write(topic, kind, messages.to_fields(stored), self._now_ns)
         if self._markers:
             self._markers(event, self._now_ns)
         if isinstance(event, _FLUSHED):
@@ -152,3 +150,4 @@ def _channel(cls: type) -> tuple[str, MessageType]:
 
 
 _CHANNELS = {cls: _channel(cls) for cls in get_args(Event)}
+_ADDITIONS = MessageType(f"{messages.PACKAGE}/msg/Additions", messages.source("Additions"))

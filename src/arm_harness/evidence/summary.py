@@ -3,7 +3,7 @@
 import json
 import platform
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -12,7 +12,6 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from arm_harness import __version__
-from arm_harness.app.setup import Setup
 from arm_harness.core.errors import BadInput
 from arm_harness.evidence.files import first_error, read_versioned
 from arm_harness.evidence.skips import Skips
@@ -29,7 +28,7 @@ class Ending(BaseModel):
 
     model_config = ConfigDict(extra="allow", allow_inf_nan=False)
 
-    success: bool
+    success: bool | None
     claimed: bool
     end_reason: str
     error: str
@@ -64,23 +63,6 @@ class Summary(BaseModel):
     task: dict[str, Any]
     robot: dict[str, Any]
 
-    @staticmethod
-    def begin(setup: Setup, identity: str, seed: int) -> "Summary":
-        settings, task, robot = setup.settings, setup.task, setup.robot
-        return Summary(
-            format="arm-harness-episode",
-            version=VERSION,
-            started=datetime.now(UTC),
-            name=task.name,
-            seed=seed,
-            world="hardware" if settings.hardware.enabled else "lockstep" if setup.lockstep else "realtime",
-            versions=versions(),
-            identity=json.loads(identity),
-            settings=settings.model_dump(mode="json"),
-            task=task.model_dump(mode="json") | {"student": _portable(task.student)},
-            robot=robot.model_dump(mode="json") | {"urdf": _portable(robot.urdf)},
-        )
-
     def write(self, folder: Path) -> None:
         """Readers see the old file or the new one, never a part."""
         draft = folder / f"{FILE_NAME}.part"
@@ -106,7 +88,7 @@ def versions() -> dict[str, str]:
     return found
 
 
-def _portable(path: Path | None) -> str | None:
+def portable(path: Path | None) -> str | None:
     """A shipped file goes by its name in the package, which is the same on every machine."""
     root = shipped("config").parent
     is_shipped = path and any(path.is_relative_to(root / folder) for folder in ("config", "urdf"))

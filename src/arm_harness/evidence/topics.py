@@ -17,8 +17,13 @@ _IDENTITY = np.eye(3).ravel().tolist()
 
 
 class Views:
-    def __init__(self, bag: Bag, robot: Robot, time_ns: int) -> None:
-        self._bag, self._robot, self._description = bag, robot, robot.description
+    def __init__(self, bag: Bag, robot: Robot | None, time_ns: int) -> None:
+        self._bag = bag
+        self._base_frame = robot.base_frame if robot else "base"
+        self._has_robot = robot is not None
+        if robot is None:
+            return
+        self._robot, self._description = robot, robot.description
         self._names = [*robot.joints, robot.gripper.joint]
         self._values = robot.rest_values()
         joints = self._description.joints.values()
@@ -43,6 +48,8 @@ class Views:
     def calibration(self, images: Sequence[CameraImage], time_ns: int) -> None:
         edges = []
         for image in images:
+            if not image.calibrated:
+                continue
             frame, rows = f"{image.name}_optical_frame", image.intrinsics.tolist()
             fields = {
                 "header": header(time_ns, frame),
@@ -56,11 +63,13 @@ class Views:
             }
             topic = f"/cameras/{image.name}/camera_info"
             self._bag.write(topic, standard("sensor_msgs/CameraInfo"), fields, time_ns)
-            edges.append(_edge(self._robot.base_frame, frame, image.base_from_camera, time_ns))
+            edges.append(_edge(self._base_frame, frame, image.base_from_camera, time_ns))
         self._bag.write("/tf", standard("tf2_msgs/TFMessage"), {"transforms": edges}, time_ns)
 
     def motion(self, joints_rad: Floats, width_m: float, end_ns: int) -> None:
         """One row a tick, the last at `end_ns`. Only that one has the gripper, and moves the links."""
+        if not self._has_robot:
+            return
         rows = joints_rad.tolist()
         rows[-1].append(self._robot.gripper.joint_of(width_m))
         for ticks_ago, row in zip(range(len(rows) - 1, -1, -1), rows, strict=True):

@@ -50,9 +50,9 @@ class Background:
         if wait:
             episode.brake()
             episode.waited_s += max(review.due_s - episode.robot_time_s, 0.0)
-        elif episode.setup.lockstep and episode.robot_time_s < review.due_s:
+        elif episode.config.lockstep and episode.robot_time_s < review.due_s:
             return None
-        reply = episode.calls.collect(review.pending, wait=wait or episode.setup.lockstep)
+        reply = episode.calls.collect(review.pending, wait=wait or episode.config.lockstep)
         if reply is None:
             return None
         self._review = None

@@ -5,12 +5,12 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from arm_harness.app.setup import Setup
 from arm_harness.core.errors import TeacherError
 from arm_harness.core.events import Listener
 from arm_harness.core.replies import Reply
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer, Call, Teacher
+from arm_harness.settings.teacher import TeacherSettings
 
 GRACE_S = 2.0
 """The gateway enforces the teacher's deadline. This much later, the gateway itself counts as lost."""
@@ -32,10 +32,9 @@ class Pending:
 
 
 class Calls:
-    def __init__(self, setup: Setup, teacher: Teacher, emit: Listener) -> None:
-        self._settings, self._teacher, self._emit = setup.settings.teacher, teacher, emit
-        max_calls = self._settings.max_calls
-        self._max_calls = setup.task.budgets.calls if max_calls is None else max_calls
+    def __init__(self, teacher: Teacher, settings: TeacherSettings, max_calls: int, emit: Listener) -> None:
+        self._settings, self._teacher, self._emit = settings, teacher, emit
+        self._max_calls = max_calls if settings.max_calls is None else settings.max_calls
         self._open: dict[int, Pending] = {}
         self.by_reason: Counter[str] = Counter()
         self.tokens = 0

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from arm_harness.app.setup import Setup
 from arm_harness.core.chunk import MAX_CHUNK_STEPS, SOURCES, TICK_S, Chunk, Receipt, Setpoint, Source
 from arm_harness.core.errors import StudentError
 from arm_harness.core.events import Basis, Braked, Command, Event, Listener, Proposal
@@ -17,6 +16,7 @@ from arm_harness.core.primitives import Motion
 from arm_harness.core.replies import Reply
 from arm_harness.core.request import Request
 from arm_harness.harness.calls import Calls, EpisodeOver
+from arm_harness.harness.config import LoopConfig
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.util.images import shrink
 
@@ -24,11 +24,11 @@ from arm_harness.util.images import shrink
 class Episode:
     """Any verb may raise a Fault, or EpisodeOver when a budget is spent."""
 
-    def __init__(self, setup: Setup, parts: Parts, seed: int, listeners: Sequence[Listener]) -> None:
-        self.setup, self.settings, self.seed = setup, setup.settings, seed
+    def __init__(self, config: LoopConfig, parts: Parts, seed: int, listeners: Sequence[Listener]) -> None:
+        self.config, self.settings, self.seed = config, config.settings, seed
         self._parts, self.listeners = parts, listeners
-        self.calls = Calls(setup, parts.teacher, self.emit)
-        self.workspace = Workspace(setup.settings.workspace)
+        self.calls = Calls(parts.teacher, config.settings.teacher, config.max_calls, self.emit)
+        self.workspace = Workspace(config.settings.workspace)
         self.steps_by_source: Counter[str] = Counter(dict.fromkeys(SOURCES, 0))
         self.tallies: Counter[str] = Counter()
         """Extra counts for the result, such as `missed_faults`."""
@@ -85,7 +85,7 @@ class Episode:
         self.action = self._parts.student.infer(observation)
         if not len(self.action.widths_m):
             raise StudentError("the student proposed an empty chunk")
-        chunk = self.setup.generator.from_action(
+        chunk = self.config.generator.from_action(
             self.action, self.setpoint, self.next_id("chunk"), observation.id
         )
         self.emit(Proposal(chunk))
@@ -110,7 +110,7 @@ class Episode:
 
     def check_steps(self) -> int:
         """The steps left, of which there must be some."""
-        if (steps_left := self.setup.task.budgets.steps - self.spent_steps) <= 0:
+        if (steps_left := self.config.max_steps - self.spent_steps) <= 0:
             raise EpisodeOver("step_budget")
         return steps_left
 
@@ -140,7 +140,7 @@ class Episode:
         """Run primitives from rest to rest, up to the first refusal. None if there was nothing to run."""
         self.brake()
         measured = self.last.reached if self.last else self.setpoint.tool
-        path = self.setup.generator.from_motions(motions, self.setpoint, measured)
+        path = self.config.generator.from_motions(motions, self.setpoint, measured)
         for first in range(0, path.steps, chunk_steps)[:max_chunks]:
             seen = self._ids["observation"]
             chunk = path.chunk(
@@ -155,7 +155,7 @@ class Episode:
         """A request about the latest observation, with its images as they will be sent."""
         return Request(
             fields.pop("id", None) or self.next_id("request"),
-            self.setup.brief,
+            self.config.brief,
             replace(self.observation, images=self._as_sent(self.observation.images)),
             last=self.last,
             before=self._as_sent(self._before) if self.settings.teacher.before_images else (),

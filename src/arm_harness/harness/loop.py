@@ -132,7 +132,7 @@ class Supervisor:
     def _as_chunk(self, action: tuple[Motion, ...], like: Chunk) -> Chunk:
         """A node's action as one chunk, for the teacher to judge."""
         episode, start = self._episode, self._episode.setpoint
-        path = episode.setup.generator.from_motions(action, start, start.tool)
+        path = episode.config.generator.from_motions(action, start, start.tool)
         steps = CORRECTION_CHUNKS * like.steps
         return path.chunk(0, steps, like.id, "graph", episode.observation.id, start.tick)
 

@@ -42,9 +42,6 @@ class Graphs:
             self._teachers = None
         if not (self._enabled and reasons and ANSWERABLE.issuperset(reasons)):
             return None
-        # What will be hidden later must be seen now.
-        if not episode.calls.count and any(each.hidden_after_s for each in episode.setup.task.objects):
-            return None
         if assessment.contact and not self._at_contact:
             return None
         signals = read_signals(episode.observation, episode.last, proposal)

@@ -60,7 +60,7 @@ def expert_action(brief: Brief, aim: Aim, start: Setpoint, steps: int) -> Action
 
 class Demonstrator:
     def __init__(self, task: Task, robot: Robot, chunk_steps: int) -> None:
-        self._brief, self._chunk_steps = task.brief(robot), chunk_steps
+        self._brief, self._chunk_steps = robot.brief(task), chunk_steps
         self._simulation = Simulation(task, robot)
         self._arm = LocalArm(robot, self._simulation)
         self._generator = Generator(robot)
@@ -91,7 +91,7 @@ class Demonstrator:
             if action.done and math.dist(receipt.reached.position_m, aim.target_m) < 0.005:
                 break
             start, tool, width_m = receipt.commanded, receipt.reached, receipt.reached_width_m
-        return samples, steps, simulation.outcome().success
+        return samples, steps, bool(simulation.outcome().success)
 
     def close(self) -> None:
         self._simulation.close()

@@ -21,7 +21,6 @@ from arm_harness.core.plant import Parts
 from arm_harness.core.replies import Primitives, ProgramReply, Reply
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer, Usage
-from arm_harness.harness.workspace.library import Library
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.tabletop.teacher.aim import Locate, take_aim
@@ -132,7 +131,7 @@ class WorkspaceEnv:
             learner.run(seed)
         self._setup = replace(setup, settings=changed(setup.settings, {"frozen": True}))
         self._runner = Runner(self._setup, replace(parts, teacher=InlineTeacher(CheckedReviewer(self))))
-        self._lessons = Library.of(setup).lessons()
+        self._lessons = setup.library.lessons()
         self._limit = setup.settings.doors.max_calls
         self._layouts: dict[int, _Layout] = {}
         self.simulated = 0
@@ -151,7 +150,7 @@ class WorkspaceEnv:
             known = (
                 player.layout.out_of_calls if result.end_reason == "call_budget" else player.layout.endings
             )
-            known[player.path] = result.success
+            known[player.path] = bool(result.success)
             player.start_over()
             return self._from_memory(player)
 

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from arm_harness.app.setup import Setup
+from arm_harness.core.brief import Brief
 from arm_harness.core.chunk import MAX_CHUNK_STEPS, Chunk, Receipt
-from arm_harness.core.errors import BadInput, one_line, unknown_name
+from arm_harness.core.errors import one_line, unknown_name
 from arm_harness.core.events import Intervention
 from arm_harness.core.primitives import Motion
 from arm_harness.core.request import Hint
@@ -32,14 +32,11 @@ MAX_WAITING_HINTS = 4
 R = TypeVar("R", bound=Section)
 
 
-def load_hooks(setup: Setup) -> Callable[[Episode], Hooks]:
+def load_hooks(patch_file: str, brief: Brief) -> Callable[[Episode], Hooks]:
     """What makes each episode's hooks. Raises BadInput for a bad patch."""
-    settings = setup.settings
-    if not settings.patch:
+    if not patch_file:
         return lambda _: Hooks()
-    if settings.program or settings.drive != "student":
-        raise BadInput("a patch wraps the student, so --patch does not go with --program or --drive")
-    return partial(PatchHooks, Patch.load(Path(settings.patch), setup.brief))
+    return partial(PatchHooks, Patch.load(Path(patch_file), brief))
 
 
 class PatchHooks(Hooks):
@@ -55,7 +52,7 @@ class PatchHooks(Hooks):
         self._recovery: tuple[int, str, tuple[Motion, ...]] | None = None
         """The step at which a recovery's motions are due, why, and the motions."""
         episode.tallies.update(interventions=0, hook_failures=0)
-        if begun := self._ask("on_init", InitReply, lambda: task_view(episode.setup.brief)):
+        if begun := self._ask("on_init", InitReply, lambda: task_view(episode.config.brief)):
             self._rules, self._skills = tuple(each.hint for each in begun.rules), begun.skills
             for rule in self._rules:
                 self._report("on_init", "hint", _described(rule))
@@ -129,7 +126,7 @@ class PatchHooks(Hooks):
 
     def _forced(self, chunk: Chunk, motions: Sequence[Motion]) -> Chunk:
         start = self._episode.setpoint
-        path = self._episode.setup.generator.from_motions(motions, start, start.tool)
+        path = self._episode.config.generator.from_motions(motions, start, start.tool)
         if path.steps > MAX_CHUNK_STEPS:
             raise HookError(f"the motions take {path.steps} steps, over the limit of {MAX_CHUNK_STEPS}")
         return path.chunk(0, path.steps, chunk.id, "hook", chunk.observation_id, chunk.start_tick)

@@ -1,18 +1,19 @@
 """Saves the programs of a clean success, so that they can run again with the model off."""
 
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
-from arm_harness.app.setup import Setup
-from arm_harness.app.students import student_identity
 from arm_harness.core.errors import BadInput
 from arm_harness.core.events import Command, Event, Result
 from arm_harness.core.replies import Primitives, ProgramReply
 from arm_harness.core.review import Answer
+from arm_harness.robot.profile import Robot
 from arm_harness.settings.files import Section
 from arm_harness.settings.json_file import load_json
+from arm_harness.settings.task import Task
 from arm_harness.teacher.language import as_program
 from arm_harness.util.resources import shipped_names
 
@@ -50,11 +51,22 @@ class Actions:
                 self.sha256.update(values.astype("<f8").tobytes())
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What a run's programs need in order to replay. `task` and `robot` are as the user named them."""
+
+    task: str
+    robot: str
+    disturb: float
+    student: str
+    scene_sha256: str
+
+
 class Freezer:
     """A listener for one episode in which a model drives."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
         self._actions = Actions()
         self._programs: list[str] = []
 
@@ -67,16 +79,16 @@ class Freezer:
             Path(event.dir, FILE_NAME).write_text(text + "\n", encoding="utf-8")
 
     def _frozen(self, result: Result) -> Frozen:
-        settings = self._setup.settings
+        origin = self._origin
         delegated = any(each.name == "student_calls" for each in result.tallies)
         return Frozen(
             version=FROZEN_VERSION,
-            task=_findable(settings.task, "tasks"),
-            robot=_findable(settings.robot, "robots"),
+            task=_findable(origin.task, "tasks"),
+            robot=_findable(origin.robot, "robots"),
             seed=result.seed,
-            disturb=settings.disturb,
-            student=student_identity(settings, self._setup.task) if delegated else "",
-            scene_sha256=scene_sha256(self._setup),
+            disturb=origin.disturb,
+            student=origin.student if delegated else "",
+            scene_sha256=origin.scene_sha256,
             actions_sha256=self._actions.sha256.hexdigest(),
             trajectory_sha256=result.trajectory_sha256,
             programs=tuple(self._programs),
@@ -92,9 +104,8 @@ def load_frozen(path: Path) -> Frozen:
     return load_json(Frozen, path, FROZEN_VERSION)
 
 
-def scene_sha256(setup: Setup) -> str:
+def scene_sha256(task: Task, robot: Robot) -> str:
     """Of all that a seed's physics is built from, wherever its files are."""
-    task, robot = setup.task, setup.robot
     parts = (
         task.model_dump_json(include={"objects", "goals", "layout"}),
         robot.model_dump_json(exclude={"urdf", "extends", "xacro_args", "ros"}),
@@ -107,7 +118,7 @@ def scene_sha256(setup: Setup) -> str:
 
 def _is_clean(result: Result) -> bool:
     mishaps = any(each.count and each.name in ("program_errors", "refused_chunks") for each in result.tallies)
-    return result.success and result.end_reason == "finished" and not (mishaps or result.irreversible)
+    return bool(result.success) and result.end_reason == "finished" and not (mishaps or result.irreversible)
 
 
 def _findable(name_or_file: str, folder: str) -> str:

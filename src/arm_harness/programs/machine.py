@@ -45,9 +45,9 @@ class _Checkpoint(Exception):
 class Machine:
     """Without `attended` there is no model to ask, so a checkpoint takes its pictures and goes on."""
 
-    def __init__(self, episode: Episode, *, attended: bool = True) -> None:
+    def __init__(self, episode: Episode, limits: DoorSettings, *, attended: bool = True) -> None:
         self._episode, self._attended = episode, attended
-        self._sandbox = Sandbox(episode.settings.doors.cpu_s, episode.settings.doors.memory_mb)
+        self._sandbox = Sandbox(limits.cpu_s, limits.memory_mb)
         self._functions: dict[str, Callable[..., Any]] = {
             **{name: partial(self._primitive, name) for name in _PRIMITIVES},
             "pose": partial(_checked_call, "pose", self.pose),

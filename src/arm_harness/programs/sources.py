@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from textwrap import dedent
 
-from arm_harness.app.setup import Setup
 from arm_harness.core.errors import BadInput, Fault, TeacherError, one_line
 from arm_harness.core.primitives import Program
 from arm_harness.core.replies import Primitives, ProgramReply
 from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.programs.machine import Ending, Machine, first_error
+from arm_harness.settings.doors import DoorSettings
 from arm_harness.settings.files import read_text
 from arm_harness.teacher.instructions import vector
 from arm_harness.teacher.language import as_program
@@ -28,29 +28,18 @@ class ProgramError(Fault):
     end_reason = "program_error"
 
 
-def door_source(setup: Setup) -> CommandSource | None:
-    """None for the plain student loop."""
-    settings = setup.settings
-    if settings.drive == "student" and not settings.program:
-        return None
-    if settings.patch:
-        # Ignoring a keep-out zone in silence would be worse than refusing.
-        raise BadInput("--patch screens the student loop's chunks, so it cannot go with --drive or --program")
-    if not settings.program:
-        return _model_drives
-    if settings.drive != "student":
-        raise BadInput(f"--program runs with no model, so it cannot go with --drive {settings.drive}")
-    path = Path(settings.program).expanduser()
+def program_source(path: Path, limits: DoorSettings) -> CommandSource:
+    """A person's own program, checked before anything moves."""
     source = dedent(read_text(path, 4 * MAX_SOURCE_CHARS).replace("\xa0", " "))
     if not source.strip():
         raise BadInput(f"{path} is empty")
-    if error := first_error(source, settings.doors):
+    if error := first_error(source, limits):
         raise BadInput(f"{path}: {error}")
-    return partial(_person_drives, path, source)
+    return partial(_person_drives, path, source, limits)
 
 
-def _person_drives(path: Path, source: str, episode: Episode) -> None:
-    with closing(Machine(episode, attended=False)) as machine:
+def _person_drives(path: Path, source: str, limits: DoorSettings, episode: Episode) -> None:
+    with closing(Machine(episode, limits, attended=False)) as machine:
         episode.observe()
         ending = machine.run(source)
     print(ending.printed, end="", file=sys.stderr)
@@ -59,13 +48,12 @@ def _person_drives(path: Path, source: str, episode: Episode) -> None:
     raise EpisodeOver("finished")
 
 
-def _model_drives(episode: Episode) -> None:
-    settings = episode.settings
-    accepts = _ACCEPTS[settings.drive]
-    episode.calls.cap(settings.doors.max_calls)
+def model_drives(episode: Episode, *, drive: str, limits: DoorSettings, history: int) -> None:
+    accepts = _ACCEPTS[drive]
+    episode.calls.cap(limits.max_calls)
     # The latest turn is always kept, since it is how an error reaches the model.
-    turns: deque[str] = deque(maxlen=max(settings.teacher.history, 1))
-    with closing(Machine(episode)) as machine:
+    turns: deque[str] = deque(maxlen=max(history, 1))
+    with closing(Machine(episode, limits)) as machine:
         while True:
             episode.observe()
             reply = episode.ask(episode.request(accepts=accepts, turns=tuple(turns)), "drive")

@@ -7,12 +7,14 @@ from xml.etree.ElementTree import SubElement
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
+from arm_harness.core.brief import Brief
 from arm_harness.core.errors import BadInput
 from arm_harness.robot.description import Description, Joint, spaced
 from arm_harness.robot.mismatches import mismatches
 from arm_harness.robot.urdf_file import read_urdf
 from arm_harness.robot.wiring import Wiring
 from arm_harness.settings.files import Places, Section, read_yaml, validate
+from arm_harness.settings.task import Task
 from arm_harness.util.resources import find_config, shipped, shipped_names
 
 Triple = tuple[float, float, float]
@@ -123,6 +125,18 @@ class Robot(Section):
         changed_ns = self.urdf.stat().st_mtime_ns if self.urdf.exists() else 0
         frames = self.base_frame, self.tool_frame
         return _describe(self.urdf, changed_ns, self.xacro_args, self.prefix, *frames, self.tool_mount)
+
+    def brief(self, task: Task) -> Brief:
+        """What a teacher is told about the task on this arm."""
+        return Brief(
+            instruction=task.instruction,
+            things=tuple(spec.thing for spec in task.objects),
+            goals=tuple(spec.goal for spec in task.goals),
+            open_width_m=self.gripper.open_width_m,
+            speed_limit_m_s=self.limits.tool_speed_m_s,
+            workspace_low_m=self.limits.workspace_low_m,
+            workspace_high_m=self.limits.workspace_high_m,
+        )
 
     def urdf_text(self) -> str:
         """Plain URDF, with the prefix and the tool frame in place."""

@@ -11,8 +11,9 @@ from rclpy.task import Future
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectoryPoint
 
-from arm_harness.control.driver import JointReading, JointTrajectory
+from arm_harness.control.driver import JointTrajectory
 from arm_harness.core.errors import ArmFault
+from arm_harness.core.observation import JointReading
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.convert import nanoseconds, to_time
 from arm_harness.sim.follower import Follower, rejection

@@ -9,9 +9,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 
-from arm_harness.control.driver import JointReading
 from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.observation import Pixels
+from arm_harness.core.observation import JointReading, Pixels
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.convert import to_time

@@ -6,10 +6,11 @@ from arm_harness_ros.srv import Advance
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
-from arm_harness.control.driver import JointReading, JointTrajectory
+from arm_harness.control.driver import JointTrajectory
 from arm_harness.control.paced import PacedDrive
 from arm_harness.core.chunk import TICK_NS
 from arm_harness.core.errors import ArmFault
+from arm_harness.core.observation import JointReading
 from arm_harness.evidence.messages import from_fields
 from arm_harness.ros.actuators import RosActuators
 from arm_harness.ros.base import HarnessNode

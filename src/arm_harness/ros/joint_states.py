@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.control.driver import JointReading
 from arm_harness.core.errors import ArmFault
+from arm_harness.core.observation import JointReading
 from arm_harness.robot.profile import Robot
 
 

@@ -6,9 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, model_validator
 
-from arm_harness.core.brief import Brief, Goal, Relation, Shape, Thing
+from arm_harness.core.brief import Goal, Relation, Shape, Thing
 from arm_harness.core.errors import unknown_name
-from arm_harness.robot.profile import Robot
 from arm_harness.settings.files import Section, load_model
 from arm_harness.util.resources import find_config
 
@@ -58,6 +57,16 @@ class GoalSpec(Section):
     height_m: float = Field(0.08, gt=0, le=0.3)
     clearance_m: float = Field(0.003, gt=0, le=0.05)
 
+    @property
+    def goal(self) -> Goal:
+        return Goal(
+            thing=self.object,
+            relation=self.relation,
+            target=self.target,
+            height_m=self.height_m if self.relation == "lifted" else 0.0,
+            clearance_m=self.clearance_m if self.relation == "seated" else 0.0,
+        )
+
 
 class LayoutSpec(Section):
     x_m: Span = (0.35, 0.60)
@@ -101,26 +110,6 @@ class Task(Section):
             if shapes and (things[goal.target].shape not in shapes or goal.target == goal.object):
                 raise ValueError(f"goals: '{goal.relation}' needs another {' or '.join(shapes)} as target")
         return self
-
-    def brief(self, robot: Robot) -> Brief:
-        return Brief(
-            self.instruction,
-            tuple(spec.thing for spec in self.objects),
-            tuple(
-                Goal(
-                    goal.object,
-                    goal.relation,
-                    goal.target,
-                    goal.height_m if goal.relation == "lifted" else 0.0,
-                    goal.clearance_m if goal.relation == "seated" else 0.0,
-                )
-                for goal in self.goals
-            ),
-            robot.gripper.open_width_m,
-            robot.limits.tool_speed_m_s,
-            robot.limits.workspace_low_m,
-            robot.limits.workspace_high_m,
-        )
 
 
 def load_task(name_or_file: str) -> Task:

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.control.driver import JointReading, JointTrajectory
+from arm_harness.control.driver import JointTrajectory
 from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import JointReading
 
 LAST_VELOCITY_RAD_S = 1.2e-7
 

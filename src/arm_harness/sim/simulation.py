@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from arm_harness.control.driver import JointReading, JointTrajectory
+from arm_harness.control.driver import JointTrajectory
 from arm_harness.core.chunk import TICK_NS, TICK_S
 from arm_harness.core.errors import ArmFault
 from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Pixels
+from arm_harness.core.observation import JointReading, Pixels
 from arm_harness.core.plant import Outcome
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.task import Task
@@ -36,7 +36,7 @@ class Simulation:
 
     def __init__(self, task: Task, robot: Robot, disturb: float = 0.0) -> None:
         self._task, self._robot, self._disturb = task, robot, disturb
-        self._brief = task.brief(robot)
+        self._brief = robot.brief(task)
         self.model = model = build_model(task, robot)
         self.data = mujoco.MjData(model)
         self._warnings = self.data.warning.number

@@ -20,7 +20,7 @@ def episode_line(result: Result, number: int, episodes: int) -> str:
 
 
 def summary_line(results: Sequence[Result]) -> str:
-    solved, calls = sum(each.success for each in results), sum(each.teacher_calls for each in results)
+    solved, calls = sum(bool(each.success) for each in results), sum(each.teacher_calls for each in results)
     line = f"{solved} of {len(results)} solved, {calls} teacher calls, {_tokens(results)} tokens"
     if any(each.tokens_estimated for each in results):
         line += " (~ marks an estimate)"

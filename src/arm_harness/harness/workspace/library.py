@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-from arm_harness.app.setup import Setup
 from arm_harness.core.errors import BadInput
 from arm_harness.harness.workspace.lessons import Lesson, Report, consolidate
 from arm_harness.settings.files import Section
@@ -56,13 +55,6 @@ class Library:
 
     def __init__(self, folder: Path, shelf: str, settings: WorkspaceSettings) -> None:
         self._folder, self._shelf, self._settings = folder, shelf, settings
-
-    @staticmethod
-    def of(setup: Setup) -> "Library":
-        settings = setup.settings
-        world = "hardware" if settings.hardware.enabled else "simulation"
-        shelf = f"{setup.task.name} on {setup.robot.name} in {world}"
-        return Library(Path(settings.store), shelf, settings.workspace)
 
     def lessons(self) -> tuple[Lesson, ...]:
         if not self._settings.experience:

@@ -1,0 +1,58 @@
+"""Opens an episode's evidence folder, with the summary of what is about to run."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from arm_harness.app.setup import Setup
+from arm_harness.core.errors import BadInput
+from arm_harness.core.events import Listener
+from arm_harness.evidence.recorder import Recorder, new_folder
+from arm_harness.evidence.summary import VERSION, Summary, portable, versions
+from arm_harness.views.marker_track import MarkerTrack
+
+
+@contextmanager
+def recording(setup: Setup, identity: str, seed: int) -> Iterator[tuple[str, list[Listener]]]:
+    """The episode's new folder and its listeners. Both are empty when evidence is turned off."""
+    evidence, robot = setup.settings.evidence, setup.robot
+    if not evidence.enabled:
+        yield "", []
+        return
+    out = Path(setup.settings.out).expanduser()
+    try:
+        folder = new_folder(out, f"{setup.task.name}-{seed:04}")
+        recorder = Recorder(
+            folder,
+            begin_summary(setup, identity, seed),
+            robot=robot,
+            scene=setup.task.scene,
+            make_markers=partial(MarkerTrack, robot=robot) if robot and evidence.markers else None,
+        )
+    except OSError as error:
+        cause = "it is a file" if out.is_file() else error.strerror
+        raise BadInput(f"cannot record under {out}: {cause}") from error
+    try:
+        yield str(folder), [recorder]
+    finally:
+        recorder.close()
+
+
+def begin_summary(setup: Setup, identity: str, seed: int) -> Summary:
+    settings, task, robot = setup.settings, setup.task, setup.robot
+    return Summary(
+        format="arm-harness-episode",
+        version=VERSION,
+        started=datetime.now(UTC),
+        name=task.name,
+        seed=seed,
+        world="hardware" if settings.hardware.enabled else "lockstep" if setup.lockstep else "realtime",
+        versions=versions(),
+        identity=json.loads(identity),
+        settings=settings.model_dump(mode="json"),
+        task=task.model_dump(mode="json") | {"student": portable(task.student)},
+        robot=robot.model_dump(mode="json") | {"urdf": portable(robot.urdf)} if robot else {},
+    )
