@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arm_harness.core.errors import BadInput
-from arm_harness.settings.files import MAX_BYTES, parse_yaml
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task
+from arm_harness.settings.yaml_text import parse_yaml
+from arm_harness.util.files import MAX_TEXT_BYTES
 from arm_harness.util.resources import shipped
 
 CLEAN = "# é\ntask: lift\nfrozen: true\nteacher:\n  timeout_s: 0.001\ngates:\n  off: [stall]\n"
@@ -66,8 +67,22 @@ def test_a_config_file_reads_like_the_clean_one(tmp_path, name):
             + "".join(f"{b}: &{b} [{f'*{a}, ' * 9}]\n" for a, b in zip("abcdefg", "bcdefgh", strict=True)),
             "over the limit",
         ),
+        (f"a: &a {'x' * 60_000}\nb: [{'*a, ' * 10_000}]\n", "aliases expand to over the limit"),
+        (
+            "a0: &a0 {x: 1}\n"
+            + "".join(f"a{n + 1}: &a{n + 1} {{{f'<<: *a{n}, ' * 9}}}\n" for n in range(10)),
+            "over the limit",
+        ),
+        ('patch: "a\\0b"\n', "line 1: an escape gives a null"),
+        ('task: "\\ud800"\n', "line 1: an escape gives a null"),
+        ('task: "\\U99999999"\n', "an escape or a number is out of range"),
+        ("store: ~no-such-user/store\n", "line 1: store: ~no-such-user/store names the home of an unknown"),
+        ("teacher:\n  latency_s: 1e308\n", "line 2: teacher.latency_s is '1e308'"),
+        ("teacher:\n  model: gpt-5\n", "set teacher.provider"),
+        ("evolve:\n  engineer:\n    model: gpt-5\n", "set evolve.engineer.provider"),
+        (b"\xff\xfea", "not a text file"),
         (b"\x89PNG\0\0", "not a text file"),
-        (b"#" * (MAX_BYTES + 1), "over the limit"),
+        (b"#" * (MAX_TEXT_BYTES + 1), "over the limit"),
     ],
     ids=lambda value: str(value)[:24],
 )

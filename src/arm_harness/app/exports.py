@@ -16,8 +16,9 @@ from arm_harness.arbiter.features import FEATURE_VERSION
 from arm_harness.arbiter.store import STORE_VERSION, Store
 from arm_harness.arbiter.stored import parse_experience
 from arm_harness.core.errors import BadInput, one_line
-from arm_harness.evidence.files import first_error, read_versioned, write_whole
+from arm_harness.evidence.files import first_error
 from arm_harness.harness.workspace.library import Contents, Shelf, change_contents, read_contents
+from arm_harness.util.files import read_versioned, write_whole
 
 FORMAT = "arm-harness-experience"
 VERSION = STORE_VERSION
@@ -154,7 +155,8 @@ def write_export(path: Path, rows: Rows) -> None:
 def read_export(path: Path) -> Rows:
     """Every value is checked before any is used."""
     try:
-        export = _Export.model_validate(read_versioned(path, FORMAT, VERSION, MAX_BYTES))
+        data = read_versioned(path, newest=VERSION, format_name=FORMAT, max_bytes=MAX_BYTES)
+        export = _Export.model_validate(data)
     except ValidationError as failure:
         raise BadInput(f"{path} is damaged: {first_error(failure)}") from failure
     rows: Rows = {}

@@ -8,8 +8,8 @@ from arm_harness.app.setup import Setup
 from arm_harness.app.students import student_identity
 from arm_harness.app.teachers import teacher_identity
 from arm_harness.arbiter.features import FEATURE_VERSION
-from arm_harness.settings.files import read_text
 from arm_harness.teacher.prompt import PROMPT_VERSION
+from arm_harness.util.files import read_text
 
 
 def experience_key(setup: Setup) -> str:

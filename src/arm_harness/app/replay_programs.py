@@ -22,6 +22,8 @@ from arm_harness.settings.load import changed, load_settings
 
 _MODEL_OFF = {
     "teacher.provider": "builtin",
+    "teacher.model": "",
+    "teacher.base_url": "",
     "teacher.max_calls": 0,
     "drive": "student",
     "program": "",

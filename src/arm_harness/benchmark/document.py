@@ -10,6 +10,7 @@ from typing import Any
 from arm_harness.benchmark.findings import Cell, Check, Findings, Row
 from arm_harness.benchmark.plots import draw
 from arm_harness.benchmark.stats import Estimate
+from arm_harness.util.files import write_whole
 
 RESULTS_VERSION = 1
 PLOTS_FOLDER = "results"
@@ -108,5 +109,4 @@ def _finite(value: Any) -> Any:
 
 
 def _write(path: Path, text: str) -> None:
-    (partial := path.with_name(f"{path.name}.partial")).write_text(text + "\n", encoding="utf-8")
-    partial.replace(path)
+    write_whole(path, text + "\n")

@@ -18,6 +18,7 @@ from arm_harness.rollouts.job import Job
 from arm_harness.settings.review import GateName
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task
+from arm_harness.util.files import write_whole
 
 LEARNING_RUNS = 3
 ERROR_RATE = 0.1
@@ -114,9 +115,7 @@ def _long_student(lab: Lab) -> Path:
         title = f"training a student for chunks of {LONG_CHUNK}"
         lab.progress(title, 0, 1)
         (content,) = lab.pool.map(f"{__name__}:train_long_student", [settings.model_dump(mode="json")])
-        weights.parent.mkdir(parents=True, exist_ok=True)
-        (partial := weights.with_suffix(".partial")).write_bytes(bytes(content))
-        partial.replace(weights)
+        write_whole(weights, bytes(content))
         lab.progress(title, 1, 1)
     return weights
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from arm_harness.core.errors import BadInput
-from arm_harness.evidence.files import write_whole
 from arm_harness.settings.schema import Settings
+from arm_harness.util.files import write_whole
 from arm_harness.views.report import build_report
 
 

@@ -49,12 +49,17 @@ def unknown_name(what: str, name: str, valid: Iterable[str]) -> str:
     """A message for a name that is not among `valid`, with the nearest one."""
     names = sorted(valid)
     folded = {each.casefold(): each for each in names}
-    nearest = get_close_matches(normalize("NFKC", name).casefold(), folded, n=1, cutoff=0.0)
+    nearest = get_close_matches(normalize("NFKC", name[:200]).casefold(), folded, n=1, cutoff=0.0)
     hint = f"; did you mean {folded[nearest[0]]!r}?" if nearest else ""
     listing = f" (valid: {', '.join(names)})" if 1 < len(names) <= 8 else ""
     return f"unknown {what} {name[:80]!r}{hint}{listing}"
 
 
 def one_line(error: BaseException | str, limit: int = 400) -> str:
-    """Text from elsewhere, folded to fit one line of a message."""
-    return " ".join(str(error).split())[:limit]
+    """Text from elsewhere, folded to fit one line of a message, with nothing that a terminal would obey."""
+    return printable(" ".join(str(error).split())[:limit])
+
+
+def printable(text: str) -> str:
+    """The text with a space for each control character, line ends and tabs apart."""
+    return "".join(each if each.isprintable() or each in "\n\t" else " " for each in text)

@@ -13,7 +13,7 @@ from typing import get_args
 import numpy as np
 
 from arm_harness.core.chunk import TICK_NS, Receipt
-from arm_harness.core.errors import Stopped
+from arm_harness.core.errors import BadInput, Stopped
 from arm_harness.core.events import Braked, Command, Event, Result, Started
 from arm_harness.core.observation import CameraImage, Observation, Pixels
 from arm_harness.core.request import Request
@@ -87,6 +87,9 @@ class Recorder:
         except OSError as error:
             self._failed = True
             raise Stopped(f"cannot record in {self._folder}: {error.strerror}") from error
+        except BadInput as error:
+            self._failed = True
+            raise Stopped(f"cannot record: {error}") from error
 
     def close(self) -> None:
         with suppress(OSError):

@@ -13,8 +13,9 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
 from arm_harness import __version__
 from arm_harness.core.errors import BadInput
-from arm_harness.evidence.files import first_error, read_versioned
+from arm_harness.evidence.files import first_error
 from arm_harness.evidence.skips import Skips
+from arm_harness.util.files import read_versioned, write_whole
 from arm_harness.util.resources import shipped
 
 FORMAT = "arm-harness-episode"
@@ -64,15 +65,13 @@ class Summary(BaseModel):
     robot: dict[str, Any]
 
     def write(self, folder: Path) -> None:
-        """Readers see the old file or the new one, never a part."""
-        draft = folder / f"{FILE_NAME}.part"
-        draft.write_text(json.dumps(self.model_dump(), indent=1, default=datetime.isoformat) + "\n")
-        draft.replace(folder / FILE_NAME)
+        text = json.dumps(self.model_dump(), indent=1, default=datetime.isoformat)
+        write_whole(folder / FILE_NAME, text + "\n")
 
     @staticmethod
     def read(folder: Path) -> "Summary":
         path = folder / FILE_NAME
-        data = read_versioned(path, FORMAT, VERSION, MAX_BYTES)
+        data = read_versioned(path, newest=VERSION, format_name=FORMAT, max_bytes=MAX_BYTES)
         try:
             return Summary.model_validate(data)
         except ValidationError as failure:

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from arm_harness.core.errors import BadInput
 from arm_harness.evolve.candidate import as_yaml
-from arm_harness.evolve.lineage import Lineage
-from arm_harness.settings.files import read_text
+from arm_harness.evolve.lineage import LINEAGE_VERSION, Lineage
+from arm_harness.settings.files import load_json
+from arm_harness.util.files import write_whole
 
 MAX_LINEAGE_BYTES = 64_000_000
 NO_PATCH = '"""No patch has proved itself. This one does nothing."""\n\nVERSION = 1\n'
@@ -37,18 +36,13 @@ class Folder:
     def load(self) -> Lineage | None:
         if not self._lineage.exists():
             return None
-        try:
-            lineage = Lineage.model_validate_json(read_text(self._lineage, MAX_LINEAGE_BYTES))
-        except ValidationError as error:
-            raise BadInput(
-                f"{self._lineage} is damaged or from a newer version; use another --out"
-            ) from error
+        lineage = load_json(Lineage, self._lineage, LINEAGE_VERSION, MAX_LINEAGE_BYTES)
         if not {lineage.head, lineage.adopted} <= set(range(len(lineage.versions))):
             raise BadInput(f"{self._lineage} names a version that it does not hold; use another --out")
         return lineage
 
     def save(self, lineage: Lineage) -> None:
-        _replace(self._lineage, lineage.model_dump_json(indent=1))
+        write_whole(self._lineage, lineage.model_dump_json(indent=1))
         adopted = lineage.versions[lineage.adopted].candidate
         ours = {each.candidate.patch or NO_PATCH for each in lineage.versions}
         self._publish("best.py", adopted.patch or NO_PATCH, ours)
@@ -61,10 +55,4 @@ class Folder:
         if path.exists() and path.read_bytes() not in {each.encode() for each in ours}:
             spares = (path.with_stem(f"{path.stem}-edited-{number}") for number in range(1, 10**6))
             path.rename(next(each for each in spares if not each.exists()))
-        _replace(path, text)
-
-
-def _replace(path: Path, text: str) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(text.encode())
-    partial.replace(path)
+        write_whole(path, text)

@@ -10,6 +10,8 @@ from arm_harness.evolve.candidate import Candidate
 from arm_harness.evolve.packets import Packet
 from arm_harness.evolve.scoring import Spent
 
+LINEAGE_VERSION = 1
+
 
 class Score(BaseModel):
     """Of one batch. Calls and tokens are means an episode."""

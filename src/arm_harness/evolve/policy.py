@@ -12,7 +12,7 @@ from arm_harness.core.errors import BadInput
 from arm_harness.core.geometry import Floats
 from arm_harness.evolve.grammar import AIMED, AIMS, CONDITIONS, FITTING, MOMENTS, SLOTS, Rule, holds
 from arm_harness.evolve.packets import Moment, Packet, troubled
-from arm_harness.settings.files import read_text
+from arm_harness.util.files import read_versioned
 from arm_harness.util.grpo import Choice, Softmax
 from arm_harness.util.resources import shipped
 
@@ -103,11 +103,11 @@ def load_policy(name: str) -> Softmax:
     if name == "uniform":
         return Softmax(np.zeros(SHAPE))
     path = Path(name) if name else shipped("config", "engineer.json")
+    stored = read_versioned(path, newest=WEIGHTS_VERSION)
     try:
-        stored = json.loads(read_text(path))
         weights = np.array(stored["weights"], dtype=float)
-        fits = stored["version"] == WEIGHTS_VERSION and tuple(stored["words"]) == WORDS
-    except (ValueError, LookupError, TypeError, RecursionError):
+        fits = tuple(stored["words"]) == WORDS
+    except (ValueError, LookupError, TypeError):
         fits = False
     if not (fits and weights.shape == SHAPE and (np.abs(weights) < 100).all()):
         raise BadInput(f"{path} does not hold engineer weights of version {WEIGHTS_VERSION}")

@@ -19,6 +19,7 @@ import optax
 from arm_harness.core.geometry import Floats
 from arm_harness.learn.demonstrator import CRUISE_M, TURN_RAD, Sample
 from arm_harness.tabletop.student.keypoints import FRONT_END_VERSION
+from arm_harness.util.files import write_whole
 
 HIDDEN = (160, 160, 160)
 UPDATES = 12_000
@@ -124,6 +125,4 @@ def save(layers: list[tuple[Floats, Floats]], path: Path) -> None:
             model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value, dtype=kind), name))
     onnx.helper.set_model_props(model, {"front_end": str(FRONT_END_VERSION)})
     onnx.checker.check_model(model)
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(model.SerializeToString())
-    partial.replace(path)
+    write_whole(path, model.SerializeToString())

@@ -11,6 +11,7 @@ import numpy as np
 from arm_harness.learn.workspace_env import Rollout, WorkspaceEnv, reward
 from arm_harness.tabletop.teacher.memory import Chooser, Move, Situation, by_rule
 from arm_harness.tabletop.teacher.policy import MOVES, WorkspacePolicy, as_choice
+from arm_harness.util.files import write_whole
 from arm_harness.util.grpo import Choice, Grpo, Softmax, Trace, imitate
 from arm_harness.util.rng import keyed_rng
 
@@ -98,7 +99,7 @@ def run_study(
         "scores": {name: asdict(score) for name, score in scores.items()},
         "curves": [[asdict(score) for score in curve] for curve in curves],
     }
-    (out / "results.json").write_text(json.dumps(results) + "\n", encoding="utf-8")
+    write_whole(out / "results.json", json.dumps(results) + "\n")
     _plot(curves, out / "curves.png")
 
 

@@ -10,7 +10,7 @@ from arm_harness.core.brief import Brief
 from arm_harness.core.errors import BadInput, one_line, unknown_name
 from arm_harness.patches.replies import HookError, InitReply, read_motions, read_reply
 from arm_harness.patches.view import task_view
-from arm_harness.settings.files import read_text
+from arm_harness.util.files import read_text
 from arm_harness.util.sandbox import MAX_SOURCE_CHARS, Sandbox, SandboxError
 
 HOOKS = ("on_init", "make_pre_hint", "on_before_action", "on_post_step")

@@ -11,10 +11,10 @@ from arm_harness.core.events import Command, Event, Result
 from arm_harness.core.replies import Primitives, ProgramReply
 from arm_harness.core.review import Answer
 from arm_harness.robot.profile import Robot
-from arm_harness.settings.files import Section
-from arm_harness.settings.json_file import load_json
+from arm_harness.settings.files import Section, load_json
 from arm_harness.settings.task import Task
 from arm_harness.teacher.language import as_program
+from arm_harness.util.files import write_whole
 from arm_harness.util.resources import shipped_names
 
 FILE_NAME = "programs.json"
@@ -76,7 +76,7 @@ class Freezer:
             self._programs.append(as_program(event.reply))
         elif isinstance(event, Result) and event.dir and self._programs and _is_clean(event):
             text = self._frozen(event).model_dump_json(indent=1)
-            Path(event.dir, FILE_NAME).write_text(text + "\n", encoding="utf-8")
+            write_whole(Path(event.dir, FILE_NAME), text + "\n")
 
     def _frozen(self, result: Result) -> Frozen:
         origin = self._origin

@@ -14,9 +14,9 @@ from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.programs.machine import Ending, Machine, first_error
 from arm_harness.settings.doors import DoorSettings
-from arm_harness.settings.files import read_text
 from arm_harness.teacher.instructions import vector
 from arm_harness.teacher.language import as_program
+from arm_harness.util.files import read_text
 from arm_harness.util.sandbox import MAX_SOURCE_CHARS
 
 _ACCEPTS = {"tools": ("primitives",), "programs": ("program",), "both": ("primitives", "program")}

@@ -13,8 +13,9 @@ from arm_harness.robot.description import Description, Joint, spaced
 from arm_harness.robot.mismatches import mismatches
 from arm_harness.robot.urdf_file import read_urdf
 from arm_harness.robot.wiring import Wiring
-from arm_harness.settings.files import Places, Section, read_yaml, validate
+from arm_harness.settings.files import Section, read_yaml, validate
 from arm_harness.settings.task import Task
+from arm_harness.settings.yaml_text import Places
 from arm_harness.util.resources import find_config, shipped, shipped_names
 
 Triple = tuple[float, float, float]

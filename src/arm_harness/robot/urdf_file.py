@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from arm_harness.core.errors import BadInput, one_line
-from arm_harness.settings.files import read_text
+from arm_harness.util.files import read_text
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 32

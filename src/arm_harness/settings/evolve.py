@@ -5,14 +5,14 @@ from typing import Literal
 from pydantic import Field, model_validator
 
 from arm_harness.settings.addresses import VariableName
-from arm_harness.settings.files import Section, validate
+from arm_harness.settings.files import Section, UserPath, validate
 from arm_harness.settings.teacher import TeacherSettings
 
 
 class EngineerSettings(Section):
     provider: Literal["builtin", "openai", "anthropic", "openai-compatible"] = "builtin"
     """Who writes candidates. `builtin` is a small learned policy over a grammar of rules."""
-    weights: str = ""
+    weights: UserPath = ""
     """For `builtin`: your own trained weights, or `uniform`. By default the shipped ones."""
     model: str = ""
     """The provider's model name."""
@@ -20,7 +20,7 @@ class EngineerSettings(Section):
     """The server's address, where it is not the provider's own."""
     api_key_env: VariableName = ""
     """The environment variable with the key. By default the provider's usual one."""
-    prices: str = ""
+    prices: UserPath = ""
     """Your own price table, which adds to the shipped one."""
     timeout_s: float = Field(300.0, gt=0, le=3600)
     """One deadline for a call and its retries."""
@@ -31,6 +31,8 @@ class EngineerSettings(Section):
     def _provider_is_complete(self) -> "EngineerSettings":
         if self.provider != "builtin" and not self.model:
             raise ValueError(f"provider {self.provider} needs evolve.engineer.model")
+        if self.provider == "builtin" and (self.model or self.base_url):
+            raise ValueError("the built-in engineer uses no model or base_url; set evolve.engineer.provider")
         if self.provider == "openai-compatible" and not self.base_url:
             raise ValueError("provider openai-compatible needs evolve.engineer.base_url")
         return self

@@ -1,27 +1,26 @@
-"""Reads the YAML files that users write, as they really save them, into pydantic models.
+"""Reads the YAML and JSON files that users write, as they really save them, into pydantic models."""
 
-Scalars stay text until the model types them. So `1e-3`, `"0.5"` and `on` mean what their field expects,
-and none of YAML's tags can run or build anything.
-"""
-
-import codecs
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from arm_harness.core.errors import BadInput, one_line, unknown_name
-
-MAX_BYTES = 256_000
-MAX_DEPTH = 16
-MAX_VALUES = 20_000
-
-Key: TypeAlias = tuple[str | int, ...]
-Places: TypeAlias = dict[Key, str]
-"""Where each key was written, such as `run.yaml line 3`."""
+from arm_harness.settings.yaml_text import Key, Places, parse_yaml
+from arm_harness.util.files import MAX_JSON_BYTES, expand_home, read_text, read_versioned
 
 M = TypeVar("M", bound=BaseModel)
+
+
+def _user_path(text: str) -> str:
+    try:
+        return expand_home(text)
+    except BadInput as error:
+        raise ValueError(str(error)) from error
+
+
+UserPath = Annotated[str, AfterValidator(_user_path)]
+"""The type of every setting that may name a file or a folder. It expands `~`."""
 
 
 class Section(BaseModel):
@@ -34,78 +33,6 @@ class Section(BaseModel):
         str_strip_whitespace=True,
         use_attribute_docstrings=True,
     )
-
-
-def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """A text file in UTF-8, UTF-16 or Windows' code page, with any BOM and line ends."""
-    try:
-        if path.exists() and not path.is_file():
-            raise BadInput(f"{path} is not a file")
-        with path.open("rb") as file:
-            raw = file.read(max_bytes + 1)
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from error
-    if len(raw) > max_bytes:
-        raise BadInput(f"{path} is over the limit of {max_bytes} bytes")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
-        try:
-            text = raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    raise BadInput(f"{path} is not a text file; save it as UTF-8")
-
-
-def parse_yaml(text: str, origin: str) -> tuple[Any, Places]:
-    """Nested dicts, lists, strings and None, with the line of each key."""
-    text = "\n".join(line.rstrip() for line in text.replace("\xa0", " ").split("\n"))
-    places: Places = {}
-    try:
-        _check_depth(text, origin)
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = "a tab; indent with spaces" if "'\\t'" in str(error.problem) else error.problem
-        raise BadInput(f"{origin} line {line}: not valid YAML: {problem}") from error
-    except yaml.YAMLError as error:
-        raise BadInput(f"{origin}: not valid YAML: {one_line(error)}") from error
-    return (None if root is None else _plain(root, (), origin, places)), places
-
-
-def _check_depth(text: str, origin: str) -> None:
-    depth = 0
-    for event in yaml.parse(text, Loader=yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise BadInput(f"{origin}: nested deeper than the limit of {MAX_DEPTH} levels")
-
-
-def _plain(node: yaml.Node, key: Key, origin: str, places: Places) -> Any:
-    # Aliases can nest and multiply what the text does not, so both limits are checked again here.
-    if len(key) > MAX_DEPTH or len(places) > MAX_VALUES:
-        raise BadInput(f"{origin}: over the limit of {MAX_DEPTH} levels or {MAX_VALUES} values")
-    places.setdefault(key, f"{origin} line {node.start_mark.line + 1}")
-    if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, (*key, i), origin, places) for i, item in enumerate(node.value)]
-    if not isinstance(node, yaml.MappingNode):
-        return None if node.tag.endswith(":null") else node.value
-    inherited: dict[str, Any] = {}
-    mapping: dict[str, Any] = {}
-    for name_node, value in node.value:
-        name, place = name_node.value, f"{origin} line {name_node.start_mark.line + 1}"
-        if not isinstance(name, str):
-            raise BadInput(f"{place}: a key must be plain text")
-        if name in mapping:
-            raise BadInput(f"{place}: duplicate key {name!r}, first given at {places[(*key, name)]}")
-        places[(*key, name)] = place
-        plain = _plain(value, (*key, name), origin, places)
-        if name == "<<" and isinstance(plain, dict):
-            inherited |= plain
-        else:
-            mapping[name] = plain
-    return inherited | mapping
 
 
 def read_yaml(path: Path) -> tuple[dict[str, Any], Places]:
@@ -142,6 +69,15 @@ def validate(model: type[M], data: dict[str, Any], places: Places, origin: str) 
 
 def load_model(model: type[M], path: Path) -> M:
     return validate(model, *read_yaml(path), str(path))
+
+
+def load_json(model: type[M], path: Path, newest: int, max_bytes: int = MAX_JSON_BYTES) -> M:
+    """`newest` is the highest value of the file's `version` that this release reads."""
+    data = read_versioned(path, newest=newest, max_bytes=max_bytes)
+    try:
+        return validate(model, data, {}, str(path))
+    except RecursionError as error:
+        raise BadInput(f"{path} is nested too deeply") from error
 
 
 def _without_blanks(data: Any) -> Any:

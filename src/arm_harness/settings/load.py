@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from arm_harness.core.errors import BadInput
-from arm_harness.settings.files import Places, parse_yaml, read_yaml, validate
+from arm_harness.settings.files import read_yaml, validate
 from arm_harness.settings.schema import Settings
+from arm_harness.settings.yaml_text import Places, parse_yaml
+from arm_harness.util.files import expand_home
 
 
 def load_settings(
     config: Path | None = None, flags: Mapping[str, Any] | None = None, assignments: Sequence[str] = ()
 ) -> Settings:
     """`flags` maps dotted keys to values, where None means not given. An assignment is `key=value`."""
-    data, places = read_yaml(config) if config else ({}, {})
+    data, places = read_yaml(Path(expand_home(str(config)))) if config else ({}, {})
     for key, value in (flags or {}).items():
         if value is not None:
             _put(data, places, key, value, f"--{key}")

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from arm_harness.settings.doors import DoorSettings
 from arm_harness.settings.evidence import EvidenceSettings
 from arm_harness.settings.evolve import EvolveSettings
-from arm_harness.settings.files import Section
+from arm_harness.settings.files import Section, UserPath
 from arm_harness.settings.hardware import HardwareSettings
 from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings, RiskSettings
 from arm_harness.settings.review import GateSettings, RecoverySettings, ReviewMode, TrustSettings
@@ -17,9 +17,9 @@ from arm_harness.settings.workspace import WorkspaceSettings
 
 
 class Settings(Section):
-    task: str = "stack"
+    task: UserPath = "stack"
     """A shipped task or your own file."""
-    robot: str = "panda"
+    robot: UserPath = "panda"
     """A shipped robot profile or your own file."""
     episodes: int = Field(10, ge=1, le=1_000_000)
     """How many episodes to run."""
@@ -29,9 +29,9 @@ class Settings(Section):
     """`learned`, `always`, `never`, `gates:K`, `interval:K` or `random:P`."""
     drive: Literal["student", "tools", "programs", "both"] = "student"
     """Who commands the arm."""
-    program: str = ""
+    program: UserPath = ""
     """A program of your own to run instead."""
-    patch: str = ""
+    patch: UserPath = ""
     """A file of hooks."""
     frozen: bool = False
     """Read experience without changing it."""
@@ -43,9 +43,9 @@ class Settings(Section):
     """Five ROS 2 processes, or the same objects in this one."""
     realtime: bool = False
     """Run physics on the wall clock instead of in lockstep."""
-    store: str = "runs/experience"
+    store: UserPath = "runs/experience"
     """The folder of the experience store."""
-    out: str = "runs/episodes"
+    out: UserPath = "runs/episodes"
     """The folder that gets each episode's evidence."""
 
     student: StudentSettings = StudentSettings()

@@ -5,19 +5,19 @@ from typing import Literal
 from pydantic import Field, field_validator, model_validator
 
 from arm_harness.settings.addresses import VariableName, check_address
-from arm_harness.settings.files import Section
+from arm_harness.settings.files import Section, UserPath
 
 
 class StudentSettings(Section):
     backend: Literal["builtin", "onnx", "openpi", "python"] = "builtin"
     """What proposes chunks. `builtin` is the task's own trained network."""
-    path: str = ""
+    path: UserPath = ""
     """Other weights for `builtin`, the file for `onnx`, or `file.py:name` for `python`."""
     url: str = ""
     """The openpi server, such as `ws://localhost:8000`."""
     api_key_env: VariableName = ""
     """The environment variable with the openpi server's key, if it wants one."""
-    profile: str = ""
+    profile: UserPath = ""
     """A shipped student profile or your own file. `openpi` needs one, and `onnx` defaults to `native`."""
     name: str = Field("", max_length=200)
     """What experience is kept under. Give each checkpoint that one address serves its own."""

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from arm_harness.core.brief import Goal, Relation, Shape, Thing
 from arm_harness.core.errors import unknown_name
 from arm_harness.settings.files import Section, load_model
+from arm_harness.util.files import expand_home
 from arm_harness.util.resources import find_config
 
 
@@ -117,9 +118,6 @@ def load_task(name_or_file: str) -> Task:
     path = find_config("task", "tasks", name_or_file)
     task = load_model(Task, path)
     folder = path.resolve().parent
-    return task.model_copy(
-        update={
-            "scene": folder / task.scene if task.scene else None,
-            "student": folder / (task.student or f"{path.stem}.onnx"),
-        }
-    )
+    scene = folder / expand_home(str(task.scene)) if task.scene else None
+    student = folder / expand_home(str(task.student or f"./{path.stem}.onnx"))
+    return task.model_copy(update={"scene": scene, "student": student})

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, field_validator, model_validator
 
 from arm_harness.settings.addresses import VariableName, check_address
-from arm_harness.settings.files import Section
+from arm_harness.settings.files import Section, UserPath
 
 
 class TeacherSettings(Section):
@@ -25,7 +25,7 @@ class TeacherSettings(Section):
     """Cap on one reply, the model's reasoning included. A reply that is cut off is a failure."""
     reasoning_effort: str = Field("", pattern=r"^[a-z]{0,16}$")
     """Passed to a model that has such a setting, such as `low`. By default the model's own."""
-    prices: str = ""
+    prices: UserPath = ""
     """Your own price table, which adds to the shipped one."""
     timeout_s: float = Field(60.0, gt=0, le=3600)
     """One deadline for a call and its retries."""
@@ -43,7 +43,7 @@ class TeacherSettings(Section):
     """Cap on an episode's tokens."""
     max_cost_usd: float | None = Field(None, ge=0)
     """Cap on an episode's cost."""
-    latency_s: float = Field(7.01, ge=0)
+    latency_s: float = Field(7.01, ge=0, le=86_400)
     """The modelled time of a call in lockstep, a published median. Nothing sleeps for it."""
     error_rate: float = Field(0.0, ge=0, le=1)
     """The share of the built-in teacher's verdicts that are made wrong on purpose, for benchmarks."""
@@ -57,6 +57,9 @@ class TeacherSettings(Section):
     def _provider_is_complete(self) -> "TeacherSettings":
         if self.provider != "builtin" and not self.model:
             raise ValueError(f"provider {self.provider} needs teacher.model")
+        # Otherwise rules would review while their user believes that a model does.
+        if self.provider == "builtin" and (self.model or self.base_url):
+            raise ValueError("the built-in teacher uses no model or base_url; set teacher.provider")
         if self.provider == "openai-compatible" and not self.base_url:
             raise ValueError("provider openai-compatible needs teacher.base_url")
         return self

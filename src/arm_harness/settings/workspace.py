@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from arm_harness.settings.files import Section
+from arm_harness.settings.files import Section, UserPath
 
 
 class WorkspaceSettings(Section):
@@ -16,5 +16,5 @@ class WorkspaceSettings(Section):
     """Experience is fixed for this many episodes, and then takes in their notes and outcomes."""
     max_lessons: int = Field(32, ge=1, le=1000)
     """Cap on each task's lessons, and on the general ones."""
-    policy: str = ""
+    policy: UserPath = ""
     """A file from `train --policy workspace`, which then decides when the built-in teacher uses it."""

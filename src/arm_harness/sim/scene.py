@@ -7,13 +7,13 @@ import numpy as np
 
 from arm_harness.core.errors import BadInput, one_line
 from arm_harness.robot.profile import Robot
-from arm_harness.settings.files import read_text
 from arm_harness.settings.task import Task
 from arm_harness.sim.cameras import add_cameras
 from arm_harness.sim.cover import add_covers
 from arm_harness.sim.gl import mujoco
 from arm_harness.sim.robot_model import robot_spec
 from arm_harness.sim.shapes import add_shape
+from arm_harness.util.files import read_text
 
 STEP_NS = 5_000_000
 LIGHT = 0.5

@@ -21,4 +21,15 @@ def read_key(variable: str, needed_by: str = "") -> str:
 
 
 def without_key(text: str, key: str) -> str:
-    return text.replace(key, "[key]") if len(key) >= MIN_SECRET_CHARS else text
+    """A server may echo the key with any of its characters escaped for JSON, a URL or HTML."""
+    if len(key) < MIN_SECRET_CHARS:
+        return text
+    return re.sub("".join(map(_spellings, key)), "[key]", text)
+
+
+def _spellings(character: str) -> str:
+    """A pattern. Each round of JSON inside JSON adds backslashes, and each of URL encoding adds a `25`."""
+    code = ord(character)
+    numbered = rf"\\{{1,8}}(?:u00|x){code:02x}|%(?:25)*{code:02x}|&#0*{code};|&#x0*{code:x};"
+    named = "" if character.isalnum() else rf"|\\{{1,8}}{re.escape(character)}|&[a-z]{{2,8}};"
+    return f"(?:(?i:{numbered}){named}|{re.escape(character)})"

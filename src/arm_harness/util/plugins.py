@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arm_harness.core.errors import BadInput, one_line, unknown_name
+from arm_harness.util.files import expand_home
 
 
 def load_plugin(reference: str, setting: str) -> Any:
@@ -16,13 +17,13 @@ def load_plugin(reference: str, setting: str) -> Any:
         raise BadInput(f"{setting} must look like 'module:name' or 'file.py:name', not {reference!r}")
     try:
         if where.endswith(".py"):
-            spec = importlib.util.spec_from_file_location(f"_plugin_{Path(where).stem}", where)
+            spec = importlib.util.spec_from_file_location(f"_plugin_{Path(where).stem}", expand_home(where))
             assert spec is not None and spec.loader is not None
             module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
         else:
             module = importlib.import_module(where)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {one_line(error)}"
         raise BadInput(f"{setting}: cannot load {where}: {cause}") from error
     if not hasattr(module, name):

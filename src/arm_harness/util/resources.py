@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.util.files import expand_home
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -21,7 +22,7 @@ def find_config(what: str, folder: str, name_or_file: str) -> Path:
     names = shipped_names(folder)
     if name_or_file in names:
         return shipped("config", folder, f"{name_or_file}.yaml")
-    path = Path(name_or_file).expanduser()
+    path = Path(expand_home(name_or_file))
     if path.suffix or len(path.parts) > 1:
         return path
     raise BadInput(unknown_name(what, name_or_file, names))

@@ -12,7 +12,7 @@ def load_object(reference: str, setting: str, *methods: str) -> Any:
     if isinstance(found, type) or (callable(found) and not hasattr(found, methods[0])):
         try:
             found = found()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             cause = f"{type(error).__name__}: {one_line(error)}"
             raise BadInput(f"{setting}: calling {reference} with no arguments failed: {cause}") from error
     for method in methods:

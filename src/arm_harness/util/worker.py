@@ -26,11 +26,13 @@ class Worker:
 
 
 def _work(jobs: _Jobs) -> None:
-    while entry := jobs.get():
-        future, job = entry
+    for future, job in iter(jobs.get, None):
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(job())
+            except SystemExit as error:
+                # Raised again in the caller's thread, it would end the run as if all were well.
+                future.set_exception(RuntimeError(f"it called sys.exit({error.code!r})"))
             except BaseException as error:
                 future.set_exception(error)
-        del entry, future, job
+        del future, job

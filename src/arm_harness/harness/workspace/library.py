@@ -9,9 +9,9 @@ from pydantic import Field
 
 from arm_harness.core.errors import BadInput
 from arm_harness.harness.workspace.lessons import Lesson, Report, consolidate
-from arm_harness.settings.files import Section
-from arm_harness.settings.json_file import load_json
+from arm_harness.settings.files import Section, load_json
 from arm_harness.settings.workspace import WorkspaceSettings
+from arm_harness.util.files import write_whole
 
 FILE_NAME = "workspace.json"
 LIBRARY_VERSION = 1
@@ -43,9 +43,7 @@ def change_contents(folder: Path, change: Callable[[Contents], Contents]) -> Non
         with path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             data = change(read_contents(folder)).model_dump(exclude_defaults=True)
-            partial = path.with_suffix(".partial")
-            partial.write_text(json.dumps(data, indent=1) + "\n", encoding="utf-8")
-            partial.replace(path)
+            write_whole(path, json.dumps(data, indent=1) + "\n")
     except OSError as error:
         raise BadInput(f"cannot write {path}: {error.strerror}") from error
 

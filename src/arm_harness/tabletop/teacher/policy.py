@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from arm_harness.core.errors import BadInput
-from arm_harness.settings.files import Section
-from arm_harness.settings.json_file import load_json
+from arm_harness.settings.files import Section, load_json
 from arm_harness.tabletop.teacher.memory import Chooser, Move, Situation, by_rule
+from arm_harness.util.files import write_whole
 from arm_harness.util.grpo import Choice, Softmax
 
 POLICY_VERSION = 1
@@ -40,7 +40,7 @@ class WorkspacePolicy:
         rows = zip(FEATURES, self.softmax.weights.tolist(), strict=True)
         weights = {name: dict(zip(MOVES, row, strict=True)) for name, row in rows}
         text = PolicyFile(version=POLICY_VERSION, weights=weights).model_dump_json(indent=1)
-        path.write_text(text + "\n", encoding="utf-8")
+        write_whole(path, text + "\n")
 
     @staticmethod
     def load(path: Path) -> "WorkspacePolicy":
