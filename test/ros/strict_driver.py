@@ -72,7 +72,7 @@ class StrictDriver:
         qos = 2 if knobs["reliable_images"] else qos_profile_sensor_data
         self.cameras = [
             (node.create_publisher(Image, each.image, qos), node.create_publisher(CameraInfo, each.info, qos))
-            for _, each in robot.ros.cameras
+            for each in (robot.ros.camera(camera.name) for camera in robot.cameras)
         ]
         self.tf = node.create_publisher(TFMessage, "/tf", 100)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -15,14 +15,13 @@ from arm_harness.util.files import read_text
 def experience_key(setup: Setup) -> str:
     """A JSON object, with its keys in a fixed order."""
     settings, robot = setup.settings, setup.robot
-    cameras = robot.ros.cameras
     patch = read_text(Path(settings.patch)) if settings.patch else ""
     return json.dumps({
         "task": setup.task.name,
         "robot": robot.name,
         "world": "hardware" if settings.hardware.enabled else "simulation",
         "student": student_identity(settings, setup.task),
-        "cameras": [each.image for each in (cameras.front, cameras.side, cameras.wrist)],
+        "cameras": [robot.ros.camera(camera.name).image for camera in robot.cameras],
         "chunk_steps": settings.student.chunk_steps,
         "teacher": teacher_identity(settings),
         "prompt": PROMPT_VERSION,

@@ -108,7 +108,7 @@ def scene_sha256(task: Task, robot: Robot) -> str:
     """Of all that a seed's physics is built from, wherever its files are."""
     parts = (
         task.model_dump_json(include={"objects", "goals", "layout"}),
-        robot.model_dump_json(exclude={"urdf", "extends", "xacro_args", "ros"}),
+        robot.model_dump_json(exclude={"urdf", "extends", "xacro_args", "cameras", "ros"}),
         robot.urdf_text(),
     )
     return hashlib.sha256(

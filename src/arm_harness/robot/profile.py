@@ -9,10 +9,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, mo
 
 from arm_harness.core.brief import Brief
 from arm_harness.core.errors import BadInput
+from arm_harness.core.observation import CAMERAS
 from arm_harness.robot.description import Description, Joint, spaced
 from arm_harness.robot.mismatches import mismatches
 from arm_harness.robot.urdf_file import read_urdf
-from arm_harness.robot.wiring import Wiring
+from arm_harness.robot.wiring import DEFAULT_CAMERAS, Cameras, Wiring
 from arm_harness.settings.files import Section, read_yaml, validate
 from arm_harness.settings.task import Task
 from arm_harness.settings.yaml_text import Places
@@ -108,6 +109,8 @@ class Robot(Section):
     """Where joints that the harness does not drive stand, such as a torso lift."""
     gripper: GripperProfile
     limits: Limits = Limits()
+    cameras: Cameras = DEFAULT_CAMERAS
+    """Each observation has one image from each of these, in this order."""
     ros: Wiring = Wiring()
 
     @field_validator("xacro_args", "held", mode="before")
@@ -119,6 +122,17 @@ class Robot(Section):
     def _home_fits(self) -> "Robot":
         if len(self.home_rad) != len(self.joints):
             raise ValueError(f"home_rad has {len(self.home_rad)} values for {len(self.joints)} joints")
+        return self
+
+    @model_validator(mode="after")
+    def _wired_cameras_exist(self) -> "Robot":
+        listed = [camera.name for camera in self.cameras]
+        for name in self.ros.cameras:
+            # The usual three may be inherited from a profile that had them.
+            if name not in (*listed, *CAMERAS):
+                raise ValueError(
+                    f"ros.cameras has {name!r}, which `cameras` lacks: it has {', '.join(listed)}"
+                )
         return self
 
     @property

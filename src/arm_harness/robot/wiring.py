@@ -1,10 +1,11 @@
-"""The `ros:` section of a robot profile: where its driver and cameras are in the ROS graph."""
+"""A robot profile's `cameras`, and its `ros:` section: where driver and cameras are in the ROS graph."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
+from arm_harness.core.observation import CAMERAS
 from arm_harness.settings.files import Section
 
 
@@ -14,15 +15,43 @@ def _valid_name(name: str) -> str:
     return name
 
 
-Namespace = Annotated[str, Field(max_length=200), AfterValidator(_valid_name)]
-RosName = Annotated[Namespace, Field(min_length=1)]
+OptionalName = Annotated[str, Field(max_length=200), AfterValidator(_valid_name)]
+RosName = Annotated[OptionalName, Field(min_length=1)]
+
+
+MAX_CAMERAS = 16
+
+
+class Camera(Section):
+    """One item of a profile's `cameras`. A bare name stands for a calibrated camera."""
+
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=40)
+    calibrated: bool = True
+    """Without calibration only its images are read: it needs no CameraInfo and no place in TF."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+
+def _named_once(cameras: tuple[Camera, ...]) -> tuple[Camera, ...]:
+    names = [camera.name for camera in cameras]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"{name!r} is listed twice")
+    return cameras
+
+
+Cameras = Annotated[tuple[Camera, ...], Field(max_length=MAX_CAMERAS), AfterValidator(_named_once)]
+DEFAULT_CAMERAS = tuple(Camera(name=name) for name in CAMERAS)
 
 
 class CameraWiring(Section):
-    image: RosName
-    """An Image topic or, with `compressed`, a CompressedImage topic."""
-    info: RosName
-    """Its CameraInfo topic, whose frame must be in TF."""
+    image: OptionalName = ""
+    """An Image topic or, with `compressed`, a CompressedImage topic. By default NAME/image_raw."""
+    info: OptionalName = ""
+    """Its CameraInfo topic, whose frame must be in TF. By default NAME/camera_info."""
     compressed: bool = False
     rectified: bool = False
     """The image is already free of distortion, and CameraInfo's P describes it."""
@@ -30,18 +59,8 @@ class CameraWiring(Section):
     """`auto` takes the publisher's reliability."""
 
 
-def _camera(name: str) -> CameraWiring:
-    return CameraWiring(image=f"{name}/image_raw", info=f"{name}/camera_info")
-
-
-class Cameras(Section):
-    front: CameraWiring = _camera("front")
-    side: CameraWiring = _camera("side")
-    wrist: CameraWiring = _camera("wrist")
-
-
 class Wiring(Section):
-    namespace: Namespace = ""
+    namespace: OptionalName = ""
     """Of the harness's nodes, and of each name below that does not start with /."""
     arm_controller: RosName = "joint_trajectory_controller"
     """Serves `follow_joint_trajectory`."""
@@ -54,7 +73,17 @@ class Wiring(Section):
     """A goal's maximum effort, in the driver's unit."""
     joint_states: tuple[RosName, ...] = Field(("joint_states",), min_length=1)
     """The topics that, together, report the arm's joints and the gripper's."""
-    cameras: Cameras = Cameras()
+    cameras: dict[str, CameraWiring] = Field(default_factory=dict)
+    """The topics of each camera in the profile's `cameras` that does not use the default ones."""
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    def camera(self, name: str) -> CameraWiring:
+        """With the default topics filled in."""
+        given = self.cameras.get(name, CameraWiring())
+        topics = {"image": given.image or f"{name}/image_raw", "info": given.info or f"{name}/camera_info"}
+        return given.model_copy(update=topics)
 
     @property
     def trajectory_action(self) -> str:

@@ -33,7 +33,7 @@ class BridgeSensors:
                 node.publisher(CompressedImage if camera.compressed else Image, camera.image, LATCHED),
                 node.publisher(CameraInfo, camera.info, LATCHED),
             )
-            for name, camera in wiring.cameras
+            for name, camera in ((each.name, wiring.camera(each.name)) for each in node.robot.cameras)
         }
         node.publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
 

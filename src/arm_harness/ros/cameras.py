@@ -82,7 +82,7 @@ class Camera:
 class Cameras:
     def __init__(self, node: HarnessNode) -> None:
         self._node, self._limits = node, node.settings.hardware
-        self._cameras = [Camera(node, name, getattr(node.robot.ros.cameras, name)) for name in CAMERAS]
+        self._cameras = [Camera(node, name, node.robot.ros.camera(name)) for name in CAMERAS]
         self._topics = [topic for camera in self._cameras for topic in (camera.image, camera.info)]
         self._frames = Frames(int(self._limits.max_skew_s * 1e9) if node.on_wall_clock else 0)
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)

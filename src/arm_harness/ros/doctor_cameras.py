@@ -16,7 +16,7 @@ from arm_harness.ros.survey import Survey
 def check_camera(survey: Survey, name: str) -> Generator[Finding, None, CameraImage | None]:
     """Returns the camera's picture, if there is a usable one."""
     topic, info, key = survey.images[name], survey.infos[name], f"ros.cameras.{name}"
-    wiring, limits = getattr(survey.robot.ros.cameras, name), survey.node.settings.hardware
+    wiring, limits = survey.robot.ros.camera(name), survey.node.settings.hardware
     if finding := unheard(survey, f"{name} image", topic, f"{key}.image"):
         yield finding
         return None

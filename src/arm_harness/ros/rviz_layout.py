@@ -13,7 +13,10 @@ from arm_harness.util.resources import shipped
 
 def rviz_layout(robot: Robot) -> dict[str, Any]:
     layout: dict[str, Any] = yaml.safe_load(shipped("config", "rviz", "harness.rviz").read_text("utf-8"))
-    manager, cameras = layout["Visualization Manager"], dict(robot.ros.cameras)
+    manager, cameras = (
+        layout["Visualization Manager"],
+        {each.name: robot.ros.camera(each.name) for each in robot.cameras},
+    )
     manager["Global Options"]["Fixed Frame"] = robot.base_frame
     namespace = f"/{robot.ros.namespace.strip('/')}".rstrip("/")
     for display in manager["Displays"]:

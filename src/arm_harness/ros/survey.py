@@ -62,13 +62,14 @@ class Topic:
 class Survey:
     def __init__(self, node: HarnessNode) -> None:
         self.node, self.robot, wiring = node, node.robot, node.robot.ros
+        cameras = [(each.name, wiring.camera(each.name)) for each in node.robot.cameras]
         resolve = node.resolve_topic_name
         self.joint_topics = [Topic(resolve(name), JointState) for name in wiring.joint_states]
         self.images = {
             name: Topic(resolve(each.image), CompressedImage if each.compressed else Image)
-            for name, each in wiring.cameras
+            for name, each in cameras
         }
-        self.infos = {name: Topic(resolve(each.info), CameraInfo) for name, each in wiring.cameras}
+        self.infos = {name: Topic(resolve(each.info), CameraInfo) for name, each in cameras}
         self.joints = JointTable(node.robot, math.inf)
         self.joint_arrivals_s: dict[str, list[float]] = {}
         self.frames = Frames(ANY_SKEW_NS)
