@@ -1,6 +1,8 @@
 import io
 import json
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -29,6 +31,12 @@ def in_scratch_folder(tmp_path, monkeypatch):
         ("--set teacher.timeout_s", "KEY=VALUE"),
         ("--config missing.yaml", "cannot read missing.yaml"),
         ("--config .", "not a file"),
+        ("--patch a.py --patch=b.py", "--patch takes one value, but was given 'a.py' and 'b.py'"),
+        ("--config a.yaml --config b.yaml", "--config takes one value"),
+        ("--task lift,stak", "did you mean 'stack'"),
+        ("--task lift --task stack --set task=sort", "would replace every task"),
+        ("--task ~no-such-user/t.yaml", "home of an unknown user"),
+        ("--set teacher.model=gpt-5", "set teacher.provider"),
     ],
 )
 def test_bad_input_is_status_2_and_one_line(capsys, tmp_path, transport, arguments, words):
@@ -65,6 +73,42 @@ def test_json_goes_to_standard_output_and_progress_to_standard_error(capsys):
     assert set(first["steps_by_source"]) == {"student", "correction", "program", "graph", "hook"}
     assert sum(first["reviews"].values()) == first["teacher_calls"]
     assert "episode 2/2" in err
+
+
+def test_a_flag_cannot_have_one_value_before_a_subcommand_and_another_after(capsys):
+    assert main(["experience", "--store", "a", "reset", "--store", "b"]) == 2
+    assert "--store takes one value" in capsys.readouterr().err
+
+
+def test_a_suite_runs_each_task_and_a_rerun_of_its_seeds_is_pointed_out(capsys, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "end.py").write_text("finish(False)")
+    command = ["sim", "--transport=local", "--program=~/end.py", "--out=~/out", "--episodes=2", "--json"]
+    assert main([*command, "--task", "lift, stack", "--task", "sort"]) == 0
+    out, err = capsys.readouterr()
+    ran = [(each["task"], each["seed"]) for each in map(json.loads, out.splitlines())]
+    assert ran == [(task, seed) for task in ("lift", "stack", "sort") for seed in (0, 1)]
+    assert "all 3 tasks: 0 of 6 solved" in err and "note:" not in err
+    assert [each.name for each in tmp_path.iterdir() if each.name != "runs"] == ["home"]
+
+    assert main([*command, "--task", "lift", "--seed", "1"]) == 0
+    err = capsys.readouterr().err
+    assert "holds lift on 1 of these seeds" in err and "add --seed 2" in err
+
+
+def test_what_a_plug_in_prints_stays_out_of_the_results(tmp_path):
+    (tmp_path / "noisy.py").write_text(
+        "import os\nfrom arm_harness.teacher.builtin.reviewer import BuiltinReviewer\n"
+        "print('from Python')\nos.write(1, b'from a library\\n')\n"
+    )
+    command = [sys.executable, "-m", "arm_harness", "sim", "--transport=local", "--episodes=1", "--json"]
+    command += ["--set=teacher.provider=python", "--set=teacher.model=noisy.py:BuiltinReviewer"]
+    run = subprocess.run(
+        [*command, "--set=teacher.max_calls=1"], capture_output=True, text=True, timeout=120, check=True
+    )
+    assert json.loads(run.stdout)["seed"] == 0
+    assert "from Python" in run.stderr and "from a library" in run.stderr
 
 
 def test_a_terminal_that_knows_only_ascii_gets_escapes_and_no_crash(monkeypatch):

@@ -6,11 +6,14 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
 
 import typer
 
 from arm_harness import __version__
 from arm_harness.core.errors import BadInput, HarnessError, one_line, unknown_name
+from arm_harness.util.files import expand_home
 
 COMMANDS = {
     "sim": "Run episodes in MuJoCo.",
@@ -57,15 +60,21 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     if name not in COMMANDS:
         raise BadInput(unknown_name("command", name, COMMANDS))
+    return _invoke(name, [_with_home(each) for each in arguments[1:]])
+
+
+def _invoke(name: str, arguments: list[str]) -> int:
+    """Each command is the function, or the Typer of subcommands, that its module names after itself."""
     app = getattr(importlib.import_module(f"arm_harness.cli.{name}"), name)
     if not isinstance(app, typer.Typer):
-        function, app = app, typer.Typer(add_completion=False)
+        function = app
+        app = typer.Typer(add_completion=False)
         app.command(name)(function)
     command = typer.main.get_command(app)
+    _refuse_repeats(command, arguments)
     try:
-        with command.make_context(
-            f"arm-harness {name}", arguments[1:], help_option_names=["-h", "--help"]
-        ) as context:
+        context = command.make_context(f"arm-harness {name}", arguments, help_option_names=["-h", "--help"])
+        with context:
             command.invoke(context)
     except typer.Exit as done:
         return done.exit_code
@@ -73,11 +82,38 @@ def _dispatch(arguments: list[str]) -> int:
         # Typer does not export the base of its usage errors.
         if not hasattr(error, "format_message"):
             raise
-        if hasattr(error, "possibilities"):
-            flags = [flag for each in error.ctx.command.params for flag in each.opts if flag.startswith("-")]  # type: ignore[attr-defined]
-            raise BadInput(unknown_name("flag", error.option_name, flags)) from error  # type: ignore[attr-defined]
-        raise BadInput(error.format_message()) from error
+        raise BadInput(_usage_message(error)) from error
     return 0
+
+
+def _with_home(argument: str) -> str:
+    """A shell leaves the `~` alone in `--flag=~/file`, and in quotes."""
+    flag, equals, value = argument.partition("=")
+    if flag.startswith("--") and value.startswith("~"):
+        return flag + equals + expand_home(value)
+    return expand_home(argument)
+
+
+def _refuse_repeats(command: Any, arguments: list[str]) -> None:
+    """The parser would keep the last value of a flag, and drop the others in silence."""
+    commands = [command, *getattr(command, "commands", {}).values()]
+    options = [each for one in commands for each in one.params if each.param_type_name == "option"]
+    single = {
+        flag: each.name for each in options if not (each.multiple or each.is_flag) for flag in each.opts
+    }
+    given: dict[str, str] = {}
+    for argument, following in zip_longest(arguments, arguments[1:], fillvalue=""):
+        flag, equals, attached = argument.partition("=")
+        value = attached if equals else following
+        if flag in single and given.setdefault(single[flag], value) != value:
+            raise BadInput(f"{flag} takes one value, but was given {given[single[flag]]!r} and {value!r}")
+
+
+def _usage_message(error: Any) -> str:
+    if hasattr(error, "possibilities"):
+        flags = [flag for each in error.ctx.command.params for flag in each.opts if flag.startswith("-")]
+        return unknown_name("flag", error.option_name, flags)
+    return str(error.format_message())
 
 
 def _fail(message: BaseException | str, status: int) -> int:

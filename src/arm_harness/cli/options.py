@@ -6,6 +6,10 @@ from typing import Annotated
 from typer import Option
 
 Task = Annotated[str | None, Option(metavar="NAME|FILE", help="The task; stack by default.")]
+Tasks = Annotated[
+    list[str] | None,
+    Option("--task", metavar="NAME|FILE", help="The task; stack by default. Give several to run each."),
+]
 Robot = Annotated[str | None, Option(metavar="NAME|FILE", help="The arm; panda by default.")]
 Episodes = Annotated[int | None, Option(metavar="N", help="How many episodes; 10 by default.")]
 Seed = Annotated[int | None, Option(metavar="FIRST", help="Episode i uses seed FIRST + i.")]

@@ -1,19 +1,20 @@
 """`arm-harness sim`."""
 
 import json
-import sys
 from collections.abc import Iterator
+from typing import TextIO
 
 from arm_harness.cli import options
+from arm_harness.cli.output import results_only, say
+from arm_harness.cli.suite import load_suite, recorded_folders, rerun_note
 from arm_harness.core.errors import Fault
 from arm_harness.core.events import Result
-from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 from arm_harness.views.progress import episode_line, summary_line
 
 
 def sim(
-    task: options.Task = None,
+    tasks: options.Tasks = None,
     robot: options.Robot = None,
     episodes: options.Episodes = None,
     seed: options.Seed = None,
@@ -34,16 +35,33 @@ def sim(
 ) -> None:
     """Run episodes in MuJoCo, and learn which reviews can be skipped."""
     flags = {name: value for name, value in locals().items() if name in Settings.model_fields}
-    settings = load_settings(config, flags, assignments or ())
+    suite = load_suite(tasks or (), config, flags, assignments or ())
+    with results_only() as stdout:
+        runs = []
+        for settings in suite:
+            if len(suite) > 1:
+                say(f"task {settings.task}")
+            runs.append(_run(settings, stdout if as_json else None))
+    if len(suite) > 1:
+        say(f"all {len(suite)} tasks: {summary_line([each for run in runs for each in run])}")
+
+
+def _run(settings: Settings, json_lines: TextIO | None) -> list[Result]:
+    """One task's episodes, each printed as it ends."""
+    earlier = recorded_folders(settings)
     results: list[Result] = []
     for result in _results(settings):
+        note = "" if results else rerun_note(settings, result.task, earlier)
+        if note:
+            say(note)
         results.append(result)
-        print(episode_line(result, len(results), settings.episodes), file=sys.stderr, flush=True)
-        if as_json:
-            print(json.dumps(result.as_json()), flush=True)
+        say(episode_line(result, len(results), settings.episodes))
+        if json_lines:
+            print(json.dumps(result.as_json()), file=json_lines, flush=True)
     if results and results[-1].error:
         raise Fault(results[-1].error)
-    print(summary_line(results), file=sys.stderr)
+    say(summary_line(results))
+    return results
 
 
 def _results(settings: Settings) -> Iterator[Result]:
