@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import Stores, get_typestore
 
 from arm_harness.core.chunk import Receipt
 from arm_harness.core.errors import BadInput
@@ -23,7 +24,7 @@ from arm_harness.core.geometry import Pose
 from arm_harness.core.observation import Observation
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer
-from arm_harness.evidence import bag, messages, standard
+from arm_harness.evidence import bag, messages, ros_types
 from arm_harness.evidence.reader import Recording
 from arm_harness.robot.profile import load_robot
 from evidence.recorded import EAGER, contents, edit_summary, first, record, run
@@ -101,16 +102,18 @@ def test_the_transforms_lead_from_the_base_to_the_measured_tool(runs):
     assert pose.position_m == pytest.approx(first(events[::-1], Braked).receipt.reached.position_m, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", standard._FIELDS)
-def test_a_standard_type_has_the_fields_of_jazzy(name):
-    kind = standard.standard(name)
-    ours = get_types_from_msg(kind.definition, kind.name)
-    assert {name: fields for name, (_, fields) in ours.items()} == {
-        name: JAZZY.fielddefs[name][1] for name in ours
-    }
-    assert JAZZY.serialize_cdr(JAZZY.deserialize_cdr(kind.encode({}), kind.name), kind.name) == kind.encode(
-        {}
-    )
+def test_the_folder_opens_as_a_bag_whose_metadata_agrees_with_its_messages(runs):
+    folder = Path(runs[1][0][-1].dir)
+    with AnyReader([folder]) as reader:
+        listed = {each.topic: each.msgcount for each in reader.connections}
+        times_ns = [time_ns for _, time_ns, _ in reader.messages()]
+        assert (reader.start_time, reader.end_time) == (min(times_ns), max(times_ns) + 1)
+    assert listed == {topic: len(read) for topic, read in independently(folder).items()}
+    information = yaml.safe_load((folder / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    described = [each["topic_metadata"] for each in information["topics_with_message_count"]]
+    (static,) = (each for each in described if each["name"] == "/tf_static")
+    assert static["offered_qos_profiles"][0]["durability"] == "transient_local"
+    assert static["type_description_hash"].startswith("RIHS01_e369d0f05a23ae52508854b66f6aa043")
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -118,10 +121,8 @@ def test_a_standard_type_has_the_fields_of_jazzy(name):
     st.text(st.characters(codec="utf-8", min_codepoint=1)), st.lists(st.floats(allow_nan=False), max_size=4)
 )
 def test_text_and_numbers_of_any_length_stay_aligned(text, numbers):
-    kind = standard.standard("sensor_msgs/JointState")
-    read = JAZZY.deserialize_cdr(
-        kind.encode({"name": [text], "position": numbers, "effort": [1.5]}), kind.name
-    )
+    kind, fields = "sensor_msgs/msg/JointState", {"name": [text], "position": numbers, "effort": [1.5]}
+    read = JAZZY.deserialize_cdr(ros_types.serialize(kind, fields), kind)
     assert (read.name, read.position.tolist(), read.effort.tolist()) == ([text], numbers, [1.5])
 
 
@@ -136,7 +137,7 @@ def test_the_summary_keeps_the_claim_apart_from_the_verdict(runs, tmp_path):
     result = replace(events[-1], claimed=True, success=False)
     summary = json.loads((record(tmp_path, [events[0], result]) / "summary.json").read_text())
     assert summary["result"] == json.loads(json.dumps(result.as_json()))
-    assert (summary["version"], summary["world"], summary["settings"]["task"]) == (1, "lockstep", "lift")
+    assert (summary["version"], summary["world"], summary["settings"]["task"]) == (2, "lockstep", "lift")
     assert {"arm-harness", "python", "mujoco"} <= summary["versions"].keys()
 
 

@@ -19,7 +19,7 @@ from arm_harness.core.policy import Action
 from arm_harness.core.primitives import Look
 from arm_harness.core.replies import Node
 from arm_harness.core.review import Answer, Usage
-from arm_harness.evidence import messages
+from arm_harness.evidence import messages, ros_types
 from arm_harness.evidence.additions import additions, with_additions
 from arm_harness.util.resources import shipped
 
@@ -99,7 +99,8 @@ def through_fields(value):
 def through_mcap(value):
     stream = io.BytesIO()
     with Writer(stream) as writer:
-        schema = writer.register_msgdef(messages.type_name(type(value)), messages.definition(type(value)))
+        type_name = messages.type_name(type(value))
+        schema = writer.register_msgdef(type_name, ros_types.definition(type_name))
         writer.write_message("/topic", schema, messages.to_fields(value), log_time=0, publish_time=0)
     stream.seek(0)
     return next(make_reader(stream, decoder_factories=[DecoderFactory()]).iter_decoded_messages())[3]

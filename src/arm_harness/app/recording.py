@@ -10,8 +10,9 @@ from pathlib import Path
 from arm_harness.app.setup import Setup
 from arm_harness.core.errors import BadInput
 from arm_harness.core.events import Listener
-from arm_harness.evidence.recorder import Recorder, new_folder
-from arm_harness.evidence.summary import VERSION, Summary, portable, versions
+from arm_harness.evidence.folder import new_folder
+from arm_harness.evidence.recorder import Recorder
+from arm_harness.evidence.summary import VERSION, Summary, World, portable, versions
 from arm_harness.views.marker_track import MarkerTrack
 
 
@@ -24,7 +25,7 @@ def recording(setup: Setup, identity: str, seed: int) -> Iterator[tuple[str, lis
         return
     out = Path(setup.settings.out).expanduser()
     try:
-        folder = new_folder(out, f"{setup.task.name}-{seed:04}")
+        folder = new_folder(out, setup.task.name, seed)
         recorder = Recorder(
             folder,
             begin_summary(setup, identity, seed),
@@ -49,10 +50,18 @@ def begin_summary(setup: Setup, identity: str, seed: int) -> Summary:
         started=datetime.now(UTC),
         name=task.name,
         seed=seed,
-        world="hardware" if settings.hardware.enabled else "lockstep" if setup.lockstep else "realtime",
+        world=_world(setup),
         versions=versions(),
         identity=json.loads(identity),
         settings=settings.model_dump(mode="json"),
         task=task.model_dump(mode="json") | {"student": portable(task.student)},
         robot=robot.model_dump(mode="json") | {"urdf": portable(robot.urdf)} if robot else {},
     )
+
+
+def _world(setup: Setup) -> World:
+    if setup.robot is None:
+        return "foreign"
+    if setup.settings.hardware.enabled:
+        return "hardware"
+    return "lockstep" if setup.lockstep else "realtime"

@@ -19,8 +19,9 @@ from arm_harness.core.events import Braked, Command, Event
 from arm_harness.core.plant import Arm
 from arm_harness.evidence import messages
 from arm_harness.evidence.files import first_error
+from arm_harness.evidence.folder import SUMMARY_NAME
 from arm_harness.evidence.reader import Recording
-from arm_harness.evidence.summary import FILE_NAME, versions
+from arm_harness.evidence.summary import versions
 from arm_harness.robot.profile import Robot
 from arm_harness.robot.urdf_file import find_mesh
 from arm_harness.settings.schema import Settings
@@ -31,6 +32,7 @@ _UNMEASURED = ("arm_fault", "stopped")
 _NOT_REPLAYABLE = {
     "realtime": "ran on the wall clock, where timing differs from run to run",
     "hardware": "ran on hardware, which physics cannot repeat",
+    "foreign": "ran in another program's world, which our physics cannot repeat",
 }
 
 
@@ -86,7 +88,7 @@ def recorded_setup(recording: Recording) -> Iterator[Setup]:
         kept = {"seed": summary.seed, "disturb": summary.settings.get("disturb", 0.0), "transport": "local"}
         settings = Settings.model_validate(kept)
     except ValidationError as failure:
-        raise BadInput(f"{recording.folder / FILE_NAME} is damaged: {first_error(failure)}") from failure
+        raise BadInput(f"{recording.folder / SUMMARY_NAME} is damaged: {first_error(failure)}") from failure
     with tempfile.TemporaryDirectory() as folder:
         urdf = Path(folder, "robot.urdf")
         urdf.write_bytes(_with_meshes(recording, robot.urdf))

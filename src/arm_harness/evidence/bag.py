@@ -1,4 +1,4 @@
-"""An MCAP file that is whole after every flush, so that a kill leaves one that any reader opens."""
+"""A ROS 2 bag whose MCAP file is whole after every flush, so that any reader opens what a kill leaves."""
 
 import io
 import struct
@@ -9,16 +9,12 @@ from typing import Any
 from mcap.writer import MCAP0_MAGIC, Writer
 
 from arm_harness import __version__
-from arm_harness.evidence.cdr import MessageType
+from arm_harness.evidence import ros_types
+from arm_harness.evidence.bag_metadata import LATCHED_CHANNEL, Topic, metadata_text
+from arm_harness.evidence.folder import BAG_NAME, METADATA_NAME
 
 _END_WITHOUT_INDEX = struct.pack("<BQI", 0x0F, 4, 0) + struct.pack("<BQQQI", 0x02, 20, 0, 0, 0) + MCAP0_MAGIC
 """The records DataEnd and Footer. Each flush writes over the last one's."""
-_FOREVER = "{sec: 9223372036, nsec: 854775807}"
-_LATCHED = (
-    f"- history: 1\n  depth: 1\n  reliability: 1\n  durability: 1\n  deadline: {_FOREVER}\n"
-    f"  lifespan: {_FOREVER}\n  liveliness: 1\n  liveliness_lease_duration: {_FOREVER}\n"
-    "  avoid_ros_namespace_conventions: false\n"
-)
 
 
 class _Pending(io.BytesIO):
@@ -38,27 +34,27 @@ class _Pending(io.BytesIO):
 
 
 class Bag:
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("xb")
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._file = (folder / BAG_NAME).open("xb")
         self._pending = _Pending()
         self._writer = Writer(self._pending, chunk_size=8 * 2**20)
         self._writer.start("ros2", f"arm-harness {__version__}")
         self._schemas: dict[str, int] = {}
-        self._channels: dict[str, int] = {}
-        self._count = 0
+        self._topics: dict[str, Topic] = {}
+        self._count = self._first_ns = self._last_ns = 0
 
     def write(
-        self, topic: str, kind: MessageType, fields: Mapping[str, Any], time_ns: int, latched: bool = False
+        self, topic: str, type_name: str, fields: Mapping[str, Any], time_ns: int, *, latched: bool = False
     ) -> int:
         """Returns the message's sequence number, which is unique in the file."""
-        if topic not in self._channels:
-            if kind.name not in self._schemas:
-                definition = kind.definition.encode()
-                self._schemas[kind.name] = self._writer.register_schema(kind.name, "ros2msg", definition)
-            qos = {"offered_qos_profiles": _LATCHED if latched else ""}
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", self._schemas[kind.name], qos)
+        known = self._topics.get(topic) or self._add_topic(topic, type_name, latched)
+        known.messages += 1
         self._count += 1
-        self._writer.add_message(self._channels[topic], time_ns, kind.encode(fields), time_ns, self._count)
+        self._first_ns = min(self._first_ns or time_ns, time_ns)
+        self._last_ns = max(self._last_ns, time_ns)
+        data = ros_types.serialize(type_name, fields)
+        self._writer.add_message(known.channel, time_ns, data, publish_time=time_ns, sequence=self._count)
         return self._count
 
     def attach(self, name: str, media_type: str, data: bytes, time_ns: int) -> None:
@@ -69,11 +65,23 @@ class Bag:
         self._save(_END_WITHOUT_INDEX)
 
     def close(self) -> None:
-        """Adds the index."""
-        if not self._file.closed:
-            with self._file:
-                self._writer.finish()
-                self._save(b"")
+        """Adds the file's index and the folder's metadata."""
+        if self._file.closed:
+            return
+        with self._file:
+            self._writer.finish()
+            self._save(b"")
+        text = metadata_text(BAG_NAME, list(self._topics.values()), self._first_ns, self._last_ns)
+        (self._folder / METADATA_NAME).write_text(text, encoding="utf-8")
+
+    def _add_topic(self, name: str, type_name: str, latched: bool) -> Topic:
+        if type_name not in self._schemas:
+            definition = ros_types.definition(type_name).encode()
+            self._schemas[type_name] = self._writer.register_schema(type_name, "ros2msg", definition)
+        qos = {"offered_qos_profiles": LATCHED_CHANNEL if latched else ""}
+        channel = self._writer.register_channel(name, "cdr", self._schemas[type_name], qos)
+        self._topics[name] = Topic(name, type_name, latched, channel)
+        return self._topics[name]
 
     def _save(self, end: bytes) -> None:
         self._file.seek(self._pending.offset)

@@ -92,12 +92,12 @@ _ARRAYS: dict[str, type] = {"Matrix": np.float64, "Pixels": np.uint8}
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
-def _text(value: object) -> str:
+def ros_text(value: object) -> str:
     """ROS strings are UTF-8 and end at the first NUL, and a model's text need be neither."""
     return str(value).encode(errors="replace").decode().replace("\0", "?")
 
 
-_SCALARS: dict[str, Any] = {"bool": bool, "int64": int, "uint8": int, "float64": float, "string": _text}
+_SCALARS: dict[str, Any] = {"bool": bool, "int64": int, "uint8": int, "float64": float, "string": ros_text}
 
 
 @dataclass(frozen=True)
@@ -127,15 +127,6 @@ def message_of(value: object) -> str:
 
 def type_name(cls: type) -> str:
     return f"{PACKAGE}/msg/{MESSAGES[cls]}"
-
-
-def definition(cls: type) -> str:
-    """The message and all that it contains, in the `ros2msg` form that bags and MCAP files embed."""
-    names = [MESSAGES[cls]]
-    for name in names:
-        names.extend(dict.fromkeys(f.kind for f in layout(name) if f.is_message and f.kind not in names))
-    contained = (f"{'=' * 80}\nMSG: {PACKAGE}/{name}\n{source(name)}" for name in names[1:])
-    return "".join((source(names[0]), *contained))
 
 
 def to_fields(value: object) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """Reads an episode's folder back into events, also one that a crash cut short."""
 
+import os
 import struct
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,13 +20,12 @@ from arm_harness.core.errors import BadInput, one_line
 from arm_harness.core.events import Event
 from arm_harness.evidence import messages
 from arm_harness.evidence.additions import with_additions
-from arm_harness.evidence.recorder import ADDITIONS_TOPIC, BAG_NAME, SCENE_NAME
-from arm_harness.evidence.summary import FILE_NAME, Summary
-from arm_harness.evidence.topics import URDF_TOPIC
+from arm_harness.evidence.folder import BAG_NAME, SUMMARY_NAME
+from arm_harness.evidence.recorder import ADDITIONS_TOPIC, SCENE_NAME
+from arm_harness.evidence.summary import Summary
+from arm_harness.evidence.topics import REMEMBERED_IMAGES, URDF_TOPIC
 
 MAX_RECORD_BYTES = 256 * 2**20
-KEPT_IMAGES = 96
-"""A reference is never to an image older than this many, so a long episode is read in bounded memory."""
 _EVENTS: dict[str, Any] = {messages.type_name(cls): cls for cls in get_args(Event)}
 _ZERO = {"string": "", "bool": False, "int64": 0, "uint8": 0, "float64": 0.0}
 
@@ -42,9 +43,9 @@ class Recording:
     def open(path: Path) -> "Recording":
         """`path` is an episode's folder, or a file in it."""
         folder = path.parent if path.is_file() else path
-        if not (folder / FILE_NAME).exists():
-            inside = next(folder.glob(f"*/{FILE_NAME}"), None)
-            cause = f"it has no {FILE_NAME}" if folder.exists() else "there is no such folder"
+        if not (folder / SUMMARY_NAME).exists():
+            inside = next(folder.glob(f"*/{SUMMARY_NAME}"), None)
+            cause = f"it has no {SUMMARY_NAME}" if folder.exists() else "there is no such folder"
             hint = f"; name one episode, such as {inside.parent}" if inside else ""
             raise BadInput(f"{path} is not an episode's evidence: {cause}{hint}")
         return Recording(folder, Summary.read(folder))
@@ -65,10 +66,24 @@ class Recording:
             raise BadInput(f"{path} is damaged: {one_line(error, 120) or type(error).__name__}") from error
 
     def _events(self, path: Path) -> Iterator[Event]:
+        images = _RecentImages()
+        added = ""
+        for topic, schema, message in self._messages(path):
+            if topic == URDF_TOPIC:
+                self.urdf = _decoded(schema, message).data
+            elif topic == ADDITIONS_TOPIC:
+                added = _decoded(schema, message).json
+            elif topic.endswith("/image_raw"):
+                images.add(topic, message.sequence, _decoded(schema, message))
+            elif schema.name in _EVENTS:
+                cls = _EVENTS[schema.name]
+                fields = _fields(_decoded(schema, message), messages.MESSAGES[cls], images)
+                yield with_additions(messages.from_fields(cls, fields), added)
+                added = ""
+
+    def _messages(self, path: Path) -> Iterator[tuple[str, Schema, Message]]:
         schemas: dict[int, Schema] = {}
         channels: dict[int, Channel] = {}
-        images: OrderedDict[int, Any] = OrderedDict()
-        added = ""
         for record in _records(path):
             if isinstance(record, Schema):
                 schemas[record.id] = record
@@ -78,20 +93,44 @@ class Recording:
                 self.scene = record.data
             elif isinstance(record, Message):
                 channel = channels[record.channel_id]
-                schema = schemas[channel.schema_id]
-                if channel.topic == URDF_TOPIC:
-                    self.urdf = _decoder(schema)(record.data).data
-                elif channel.topic == ADDITIONS_TOPIC:
-                    added = _decoder(schema)(record.data).json
-                elif channel.topic.endswith("/image_raw"):
-                    images[record.sequence] = _decoder(schema)(record.data)
-                    if len(images) > KEPT_IMAGES:
-                        images.popitem(last=False)
-                elif cls := _EVENTS.get(schema.name):
-                    message = _decoder(schema)(record.data)
-                    event = messages.from_fields(cls, _today(message, cls.__name__, images))
-                    yield with_additions(event, added)
-                    added = ""
+                yield channel.topic, schemas[channel.schema_id], record
+
+
+def find_recordings(paths: Sequence[Path]) -> tuple[list[Recording], list[str]]:
+    """Every episode under the paths, once each, and a line for each one that cannot be opened."""
+    folders: dict[Path, Path] = {}
+    problems: list[str] = []
+    for path in paths:
+        if not path.exists():
+            raise BadInput(f"there is no folder {path}; `arm-harness sim` records episodes")
+        top = path.parent if path.is_file() else path
+        for folder, _, files in os.walk(top, onerror=lambda error: problems.append(str(error))):
+            if SUMMARY_NAME in files:
+                folders.setdefault(Path(folder).resolve(), Path(folder))
+    recordings = []
+    for found in sorted(folders.values()):
+        try:
+            recordings.append(Recording.open(found))
+        except BadInput as error:
+            problems.append(str(error))
+    return recordings, problems
+
+
+class _RecentImages:
+    """The Image messages that an event may still refer to, by their sequence numbers."""
+
+    def __init__(self) -> None:
+        self._by_topic: dict[str, dict[int, Any]] = defaultdict(dict)
+
+    def add(self, topic: str, sequence: int, image: Any) -> None:
+        kept = self._by_topic[topic]
+        kept[sequence] = image
+        if len(kept) > REMEMBERED_IMAGES:
+            del kept[min(kept)]
+
+    def pixels(self, sequence: int) -> dict[str, Any]:
+        (image,) = (kept[sequence] for kept in self._by_topic.values() if sequence in kept)
+        return {"shape": (image.height, image.width, 3), "data": np.frombuffer(image.data, np.uint8)}
 
 
 def _records(path: Path) -> Iterator[McapRecord]:
@@ -108,34 +147,33 @@ def _records(path: Path) -> Iterator[McapRecord]:
                 yield from breakup_chunk(record, validate_crc=True)
 
 
-_DECODERS: dict[tuple[str, bytes], Callable[[bytes], Any]] = {}
+def _decoded(schema: Schema, message: Message) -> Any:
+    return _decoder(schema.name, schema.encoding, schema.data)(message.data)
 
 
-def _decoder(schema: Schema) -> Callable[[bytes], Any]:
+@lru_cache(maxsize=256)
+def _decoder(name: str, encoding: str, definition: bytes) -> Callable[[bytes], Any]:
     """By the file's own definition. Parsing one takes longer than reading an episode, so each is kept."""
-    key = schema.name, schema.data
-    if key not in _DECODERS:
-        if (decoder := DecoderFactory().decoder_for("cdr", schema)) is None:
-            raise ValueError(f"{schema.name} is not a ROS 2 message")
-        _DECODERS[key] = decoder
-    return _DECODERS[key]
+    schema = Schema(id=0, name=name, encoding=encoding, data=definition)
+    decoder = DecoderFactory().decoder_for("cdr", schema)
+    if decoder is None:
+        raise ValueError(f"{name} is not a ROS 2 message")
+    return decoder
 
 
-def _today(message: Any, kind: str, images: dict[int, Any]) -> Any:
-    """The fields that `kind` has now. Any that the recording's release lacked is zero or empty."""
+def _fields(message: Any, kind: str, images: _RecentImages) -> Any:
+    """The fields that `kind` has now, with their pixels. Any that the recording lacks is zero or empty."""
     if kind == "Pixels":
-        image = images[message.shape[1]]
-        return {"shape": (image.height, image.width, 3), "data": np.frombuffer(image.data, np.uint8)}
+        return images.pixels(message.shape[1])
     fields = {}
     for each in messages.layout(kind):
         value = getattr(message, each.name, None)
-        if each.count:
-            items = value or ()
-            fields[each.name] = (
-                [_today(item, each.kind, images) for item in items] if each.is_message else items
-            )
+        if each.count and each.is_message:
+            fields[each.name] = [_fields(item, each.kind, images) for item in value or ()]
+        elif each.count:
+            fields[each.name] = value or ()
         elif each.is_message:
-            fields[each.name] = _today(value, each.kind, images)
+            fields[each.name] = _fields(value, each.kind, images)
         else:
             fields[each.name] = _ZERO[each.kind] if value is None else value
     return fields

@@ -37,19 +37,29 @@ class SkipCounter:
         if isinstance(event, Decision):
             self._latest = event
             skips.proposals += 1
-            skips.released += event.route == "release"
-            skips.reused += event.route == "reuse"
+            if event.route == "release":
+                skips.released += 1
+            elif event.route == "reuse":
+                skips.reused += 1
         elif isinstance(event, Request) and self._latest and event.proposal and not event.checkpoints:
             # Not by the chunk's id: after a brake, the review is of the proposal made again from rest.
             self._asked[event.id] = self._latest
         elif isinstance(event, Answer):
             decision, verdict = self._asked.pop(event.request_id, None), verdict_of(event.reply)
             if decision and verdict:
-                skips.reviewed += 1
-                skips.faults += verdict.refuses
-                skips.would_skip += decision.would_skip
-                skips.would_miss += decision.would_skip and verdict.refuses
+                self._count_review(would_skip=decision.would_skip, fault=verdict.refuses)
+
+    def _count_review(self, *, would_skip: bool, fault: bool) -> None:
+        self.skips.reviewed += 1
+        if fault:
+            self.skips.faults += 1
+        if would_skip:
+            self.skips.would_skip += 1
+        if would_skip and fault:
+            self.skips.would_miss += 1
 
 
 def verdict_of(reply: Reply | None) -> Verdict | None:
-    return reply.verdict if isinstance(reply, Graph) else reply if isinstance(reply, Verdict) else None
+    if isinstance(reply, Graph):
+        return reply.verdict
+    return reply if isinstance(reply, Verdict) else None

@@ -7,21 +7,24 @@ from datetime import datetime
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from arm_harness import __version__
+from arm_harness.core.chunk import TICK_S
 from arm_harness.core.errors import BadInput
 from arm_harness.evidence.files import first_error
+from arm_harness.evidence.folder import SUMMARY_NAME
 from arm_harness.evidence.skips import Skips
 from arm_harness.util.files import read_versioned, write_whole
 from arm_harness.util.resources import shipped
 
 FORMAT = "arm-harness-episode"
-VERSION = 1
-FILE_NAME = "summary.json"
+VERSION = 2
+"""Since 1: `success` may be null, and `world` may be "foreign", with its own `step_s` and no robot."""
 MAX_BYTES = 2_000_000
+World: TypeAlias = Literal["lockstep", "realtime", "hardware", "foreign"]
 
 
 class Ending(BaseModel):
@@ -43,6 +46,10 @@ class Ending(BaseModel):
     reviews: dict[str, int]
     trajectory_sha256: str
 
+    def extra(self, key: str) -> Any:
+        """A key that not every release or episode has, or None."""
+        return (self.model_extra or {}).get(key)
+
 
 class Summary(BaseModel):
     """`result` is None while the episode runs, and after a crash.
@@ -55,7 +62,8 @@ class Summary(BaseModel):
     started: AwareDatetime
     name: str
     seed: int
-    world: Literal["lockstep", "realtime", "hardware"]
+    world: World
+    step_s: PositiveFloat = TICK_S
     result: Ending | None = None
     skips: Skips = Skips()
     versions: dict[str, str]
@@ -66,11 +74,11 @@ class Summary(BaseModel):
 
     def write(self, folder: Path) -> None:
         text = json.dumps(self.model_dump(), indent=1, default=datetime.isoformat)
-        write_whole(folder / FILE_NAME, text + "\n")
+        write_whole(folder / SUMMARY_NAME, text + "\n")
 
     @staticmethod
     def read(folder: Path) -> "Summary":
-        path = folder / FILE_NAME
+        path = folder / SUMMARY_NAME
         data = read_versioned(path, newest=VERSION, format_name=FORMAT, max_bytes=MAX_BYTES)
         try:
             return Summary.model_validate(data)
@@ -89,6 +97,8 @@ def versions() -> dict[str, str]:
 
 def portable(path: Path | None) -> str | None:
     """A shipped file goes by its name in the package, which is the same on every machine."""
+    if path is None:
+        return None
     root = shipped("config").parent
-    is_shipped = path and any(path.is_relative_to(root / folder) for folder in ("config", "urdf"))
-    return str(path.relative_to(root) if is_shipped else path) if path else None
+    is_shipped = any(path.is_relative_to(root / folder) for folder in ("config", "urdf"))
+    return str(path.relative_to(root) if is_shipped else path)

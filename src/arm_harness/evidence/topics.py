@@ -1,6 +1,10 @@
 """The standard topics of a recording: images, calibration, joint states, transforms and the URDF."""
 
+import re
+from collections import defaultdict, deque
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,87 +13,118 @@ from arm_harness.core.chunk import TICK_NS
 from arm_harness.core.geometry import Floats, Pose
 from arm_harness.core.observation import CameraImage, Pixels
 from arm_harness.evidence.bag import Bag
-from arm_harness.evidence.standard import standard
+from arm_harness.robot.description import Joint
 from arm_harness.robot.profile import Robot
 
 URDF_TOPIC = "/robot_description"
-_IDENTITY = np.eye(3).ravel().tolist()
+IMAGE = "sensor_msgs/msg/Image"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+JOINT_STATE = "sensor_msgs/msg/JointState"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
+REMEMBERED_IMAGES = 8
+"""For each camera. An event never refers to an older image, so a long episode is read in bounded memory."""
 
 
-class Views:
-    def __init__(self, bag: Bag, robot: Robot | None, time_ns: int) -> None:
-        self._bag = bag
-        self._base_frame = robot.base_frame if robot else "base"
-        self._has_robot = robot is not None
-        if robot is None:
-            return
-        self._robot, self._description = robot, robot.description
+class CameraTopics:
+    """Writes each picture once. In an event, a reference then stands for its pixels."""
+
+    def __init__(self, bag: Bag, base_frame: str) -> None:
+        self._bag, self._base_frame = bag, base_frame
+        self._written: dict[str, deque[tuple[Pixels, int]]] = defaultdict(
+            lambda: deque(maxlen=REMEMBERED_IMAGES)
+        )
+
+    def observed(self, images: Sequence[CameraImage], time_ns: int) -> tuple[CameraImage, ...]:
+        edges = [self._calibration(image, time_ns) for image in images if image.calibrated]
+        if edges:
+            self._bag.write("/tf", TRANSFORMS, {"transforms": edges}, time_ns)
+        return tuple(self._write(image, "cameras", time_ns) for image in images)
+
+    def sent(self, images: Sequence[CameraImage], time_ns: int) -> tuple[CameraImage, ...]:
+        """Unless it was resized, a picture that the teacher got is one that was observed."""
+        return tuple(self._find(image) or self._write(image, "sent", time_ns) for image in images)
+
+    def _find(self, image: CameraImage) -> CameraImage | None:
+        for rgb, sequence in reversed(self._written[ros_name(image.name)]):
+            if rgb is image.rgb or np.array_equal(rgb, image.rgb):
+                return _reference(image, sequence)
+        return None
+
+    def _write(self, image: CameraImage, group: str, time_ns: int) -> CameraImage:
+        name = ros_name(image.name)
+        fields = image_fields(image.rgb, header(time_ns, f"{name}_optical_frame"))
+        sequence = self._bag.write(f"/{group}/{name}/image_raw", IMAGE, fields, time_ns)
+        self._written[name].append((image.rgb, sequence))
+        return _reference(image, sequence)
+
+    def _calibration(self, image: CameraImage, time_ns: int) -> dict[str, Any]:
+        """Writes the camera's info, and returns its transform."""
+        name = ros_name(image.name)
+        fields = {
+            "header": header(time_ns, f"{name}_optical_frame"),
+            "height": image.rgb.shape[0],
+            "width": image.rgb.shape[1],
+            "distortion_model": "plumb_bob",
+            "d": np.zeros(5),
+            "k": image.intrinsics.ravel(),
+            "r": np.eye(3).ravel(),
+            "p": (image.intrinsics @ np.eye(3, 4)).ravel(),
+        }
+        self._bag.write(f"/cameras/{name}/camera_info", CAMERA_INFO, fields, time_ns)
+        return _edge(self._base_frame, f"{name}_optical_frame", image.base_from_camera, time_ns)
+
+
+class RobotTopics:
+    def __init__(self, bag: Bag, robot: Robot, time_ns: int) -> None:
+        self._bag, self._gripper, self._description = bag, robot.gripper, robot.description
         self._names = [*robot.joints, robot.gripper.joint]
         self._values = robot.rest_values()
         joints = self._description.joints.values()
         self._moving = [joint for joint in joints if joint.mimic.leader in self._names]
-        bag.write(URDF_TOPIC, standard("std_msgs/String"), {"data": self._description.text}, time_ns, True)
         fixed = self._edges([joint for joint in joints if joint not in self._moving], time_ns)
-        bag.write("/tf_static", standard("tf2_msgs/TFMessage"), {"transforms": fixed}, time_ns, True)
-
-    def image(self, topic: str, camera: str, rgb: Pixels, time_ns: int) -> int:
-        """Returns the message's sequence number."""
-        height, width = rgb.shape[:2]
-        fields = {
-            "header": header(time_ns, f"{camera}_optical_frame"),
-            "height": height,
-            "width": width,
-            "encoding": "rgb8",
-            "step": 3 * width,
-            "data": rgb.tobytes(),
-        }
-        return self._bag.write(topic, standard("sensor_msgs/Image"), fields, time_ns)
-
-    def calibration(self, images: Sequence[CameraImage], time_ns: int) -> None:
-        edges = []
-        for image in images:
-            if not image.calibrated:
-                continue
-            frame, rows = f"{image.name}_optical_frame", image.intrinsics.tolist()
-            fields = {
-                "header": header(time_ns, frame),
-                "height": image.rgb.shape[0],
-                "width": image.rgb.shape[1],
-                "distortion_model": "plumb_bob",
-                "d": [0.0] * 5,
-                "k": [value for row in rows for value in row],
-                "r": _IDENTITY,
-                "p": [value for row in rows for value in (*row, 0.0)],
-            }
-            topic = f"/cameras/{image.name}/camera_info"
-            self._bag.write(topic, standard("sensor_msgs/CameraInfo"), fields, time_ns)
-            edges.append(_edge(self._base_frame, frame, image.base_from_camera, time_ns))
-        self._bag.write("/tf", standard("tf2_msgs/TFMessage"), {"transforms": edges}, time_ns)
+        bag.write(URDF_TOPIC, "std_msgs/msg/String", {"data": self._description.text}, time_ns, latched=True)
+        bag.write("/tf_static", TRANSFORMS, {"transforms": fixed}, time_ns, latched=True)
 
     def motion(self, joints_rad: Floats, width_m: float, end_ns: int) -> None:
         """One row a tick, the last at `end_ns`. Only that one has the gripper, and moves the links."""
-        if not self._has_robot:
-            return
         rows = joints_rad.tolist()
-        rows[-1].append(self._robot.gripper.joint_of(width_m))
-        for ticks_ago, row in zip(range(len(rows) - 1, -1, -1), rows, strict=True):
-            time_ns = end_ns - ticks_ago * TICK_NS
+        rows[-1].append(self._gripper.joint_of(width_m))
+        for index, row in enumerate(rows, start=1):
+            time_ns = end_ns - (len(rows) - index) * TICK_NS
             fields = {"header": header(time_ns), "name": self._names[: len(row)], "position": row}
-            self._bag.write("/joint_states", standard("sensor_msgs/JointState"), fields, time_ns)
+            self._bag.write("/joint_states", JOINT_STATE, fields, time_ns)
         self._values.update(zip(self._names, rows[-1], strict=True))
-        edges = self._edges(self._moving, end_ns)
-        self._bag.write("/tf", standard("tf2_msgs/TFMessage"), {"transforms": edges}, end_ns)
+        self._bag.write("/tf", TRANSFORMS, {"transforms": self._edges(self._moving, end_ns)}, end_ns)
 
-    def _edges(self, joints: Sequence[Any], time_ns: int) -> list[dict[str, Any]]:
-        poses = (joint.parent_from_child(self._description.value(joint, self._values)) for joint in joints)
-        return [
-            _edge(each.parent, each.child, pose, time_ns) for each, pose in zip(joints, poses, strict=True)
-        ]
+    def _edges(self, joints: Sequence[Joint], time_ns: int) -> list[dict[str, Any]]:
+        edges = []
+        for joint in joints:
+            pose = joint.parent_from_child(self._description.value(joint, self._values))
+            edges.append(_edge(joint.parent, joint.child, pose, time_ns))
+        return edges
+
+
+@lru_cache(maxsize=256)
+def ros_name(camera: str) -> str:
+    """A camera may have any name, and a topic only letters, digits and single underscores."""
+    name = re.sub(r"[^A-Za-z0-9]+", "_", camera)
+    return name if name[:1].isalpha() else f"camera_{name.lstrip('_')}"
 
 
 def header(time_ns: int, frame: str = "") -> dict[str, Any]:
     sec, nanosec = divmod(time_ns, 10**9)
     return {"stamp": {"sec": sec, "nanosec": nanosec}, "frame_id": frame}
+
+
+def image_fields(rgb: Pixels, stamped: dict[str, Any]) -> dict[str, Any]:
+    height, width = rgb.shape[:2]
+    size = {"height": height, "width": width, "step": 3 * width}
+    return {"header": stamped, "encoding": "rgb8", "data": rgb.tobytes(), **size}
+
+
+def _reference(image: CameraImage, sequence: int) -> CameraImage:
+    """An empty array whose shape, (0, sequence), names the Image message that has the pixels."""
+    return replace(image, rgb=np.empty((0, sequence), np.uint8))
 
 
 def _edge(parent: str, child: str, pose: Pose, time_ns: int) -> dict[str, Any]:

@@ -5,18 +5,20 @@ from arm_harness.core.events import Braked, Command, Event, Result, Started
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer
 from arm_harness.evidence.bag import Bag
-from arm_harness.evidence.standard import standard
-from arm_harness.evidence.topics import header
+from arm_harness.evidence.ros_types import prepare
+from arm_harness.evidence.topics import IMAGE, header
 from arm_harness.robot.profile import Robot
 from arm_harness.views.markers import DELETE_ALL, MARKERS_TOPIC, PICTURE_TOPIC, Markers, Shape
 from arm_harness.views.review_picture import ReviewPicture
 
+MARKER_ARRAY = "visualization_msgs/msg/MarkerArray"
 _SHOWN = (Started, Request, Command, Receipt, Braked, Result)
 """Time passes after these. What the events between them would show lasts for no time."""
 
 
 class MarkerTrack:
     def __init__(self, bag: Bag, robot: Robot) -> None:
+        prepare(MARKER_ARRAY)
         self._bag, self._frame, self._markers = bag, robot.base_frame, Markers(robot)
         self._written: set[Shape] = set()
         self._picture: ReviewPicture | None = None
@@ -28,14 +30,11 @@ class MarkerTrack:
         picture = markers.picture
         if isinstance(event, Answer | Command) and picture and picture is not self._picture:
             self._picture = picture
-            self._bag.write(
-                f"/{PICTURE_TOPIC}", standard("sensor_msgs/Image"), picture.fields(stamped), time_ns
-            )
+            self._bag.write(f"/{PICTURE_TOPIC}", IMAGE, picture.fields(stamped), time_ns)
         if isinstance(event, _SHOWN):
             changes = [{"header": stamped, "action": DELETE_ALL}] if isinstance(event, Started) else []
             changes += [
                 shape.fields(stamped) for shape in markers.shapes.values() if shape not in self._written
             ]
             self._written = set(markers.shapes.values())
-            kind = standard("visualization_msgs/MarkerArray")
-            self._bag.write(f"/{MARKERS_TOPIC}", kind, {"markers": changes}, time_ns)
+            self._bag.write(f"/{MARKERS_TOPIC}", MARKER_ARRAY, {"markers": changes}, time_ns)

@@ -205,7 +205,9 @@ class Markers:
     def _say(self, key: str, text: str) -> None:
         self._lines[key] = _shortened(f"{key}: {text}") if text else ""
         text = "\n".join(filter(None, map(self._lines.get, _LINES)))
-        self._put(Shape("label", 0, TEXT, COLOURS[self._state], (0, 0, 0.025), at_m=self._label_m, text=text))
+        self._put(
+            Shape("label", 0, TEXT, COLOURS[self._state], (0.01, 0, 0.025), at_m=self._label_m, text=text)
+        )
 
     def _put(self, shape: Shape) -> None:
         self.shapes[shape.namespace, shape.id] = shape

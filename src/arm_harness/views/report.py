@@ -13,8 +13,8 @@ from typing import Any
 
 from arm_harness import __version__
 from arm_harness.core.errors import BadInput
+from arm_harness.evidence.folder import SUMMARY_NAME as FILE_NAME
 from arm_harness.evidence.reader import Recording
-from arm_harness.evidence.summary import FILE_NAME
 from arm_harness.views.overview import group_name, overview
 from arm_harness.views.timeline import Cell, timeline
 
