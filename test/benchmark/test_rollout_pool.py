@@ -92,6 +92,17 @@ def test_a_job_that_kills_every_worker_ends_in_a_fault():
         pool.map(f"{DOUBLES}:die", [0])
 
 
+def test_a_script_needs_no_main_guard_and_its_output_holds_nothing_of_the_workers(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        f"import sys\nsys.path.append({TESTS!r})\nfrom arm_harness.rollouts.pool import Pool\n"
+        f"with Pool(2) as pool:\n    print(pool.map('{DOUBLES}:square', [2, 3]))\n"
+    )
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120, check=True)
+    assert run.stdout == "[4, 9]\n"
+    assert "Warning" not in run.stderr
+
+
 def is_running(pid):
     stat = Path(f"/proc/{pid}/stat")
     try:
@@ -115,7 +126,7 @@ def test_no_worker_outlives_its_pool(blow, tmp_path):
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"list(Processes(2).answers([question('{DOUBLES}:linger', sys.argv[1])] * 2))"
     )
-    environment = {**os.environ, "PYTHONPATH": TESTS}
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen([sys.executable, "-c", script, tmp_path], env=environment) as parent:
         try:
             wait_until(lambda: len(list(tmp_path.iterdir())) == 2)

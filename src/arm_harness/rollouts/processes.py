@@ -1,24 +1,33 @@
 """Answers questions in processes on this machine."""
 
 import os
-import selectors
-import subprocess
+import shutil
 import sys
+import tempfile
+import threading
+import time
 from collections import Counter
 from collections.abc import Generator, Iterable
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import redirect_stdout
+from itertools import islice
+
+from loky import ProcessPoolExecutor
 
 from arm_harness.core.errors import Fault
 from arm_harness.rollouts.calls import ATTEMPTS, answer
 
-EXIT_WAIT_S = 3.0
+ORPHAN_CHECK_S = 0.5
 
 
 class ThisProcess:
     workers = 1
 
     def answers(self, questions: Iterable[str]) -> Generator[tuple[int, str], None, None]:
-        yield from enumerate(map(answer, questions))
+        for index, question in enumerate(questions):
+            with redirect_stdout(sys.stderr):
+                line = answer(question)
+            yield index, line
 
     def close(self) -> None:
         from arm_harness.rollouts.episodes import cool_down
@@ -26,86 +35,78 @@ class ThisProcess:
         cool_down()
 
 
-class _Worker:
-    def __init__(self) -> None:
-        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        # In a process group of its own, so that Ctrl-C reaches only the pool, which then ends its workers.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "arm_harness.rollouts.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=environment,
-            process_group=0,
-        )
-        assert self.process.stdin and self.process.stdout
-        self._input, self.output = self.process.stdin, self.process.stdout
-
-    def ask(self, question: str) -> None:
-        # A dead worker is noticed at the end of its output.
-        with suppress(BrokenPipeError):
-            print(question, file=self._input, flush=True)
-
-    def end(self) -> None:
-        self.process.terminate()
-        try:
-            self.process.wait(EXIT_WAIT_S)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
-        self.output.close()
-        with suppress(BrokenPipeError):
-            self._input.close()
-
-
 class Processes:
-    """Workers start when first needed. One that dies is replaced, and its question is asked again."""
+    """Workers start when first needed. One that dies is replaced, and its question is asked again.
+
+    Each worker is an executor of its own, since a death breaks a whole executor and would cost the others'
+    work. They are loky's, which unlike the standard library's do not import the caller's script again.
+    """
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
-        self._idle: list[_Worker] = []
-        self._busy: dict[_Worker, tuple[int, str]] = {}
+        self._scratch = tempfile.TemporaryDirectory(prefix="arm-harness-", ignore_cleanup_errors=True)
+        self._idle: list[ProcessPoolExecutor] = []
+        self._busy: dict[Future[str], tuple[ProcessPoolExecutor, int, str]] = {}
 
     def answers(self, questions: Iterable[str]) -> Generator[tuple[int, str], None, None]:
-        waiting, deaths = enumerate(questions), Counter[int]()
+        waiting = enumerate(questions)
+        deaths: Counter[int] = Counter()
         try:
-            self._fill(waiting)
+            self._ask(islice(waiting, self.workers))
             while self._busy:
-                worker = self._next_ready()
-                line = worker.output.readline()
-                index, question = self._busy.pop(worker)
-                if line.endswith("\n"):
+                future = wait(self._busy, return_when=FIRST_COMPLETED).done.pop()
+                worker, index, question = self._busy.pop(future)
+                if not isinstance(future.exception(), BrokenExecutor | SystemExit):
                     self._idle.append(worker)
-                    self._fill(waiting)
-                    yield index, line
+                    self._ask(islice(waiting, 1))
+                    yield index, future.result()
                     continue
-                worker.end()
+                worker.shutdown()
                 deaths[index] += 1
                 if deaths[index] == ATTEMPTS:
-                    status = worker.process.returncode
-                    raise Fault(f"a worker died {ATTEMPTS} times on one job, last with status {status}")
-                self._fill([(index, question)])
+                    raise Fault(f"a worker died {ATTEMPTS} times on one job") from future.exception()
+                self._ask([(index, question)])
         finally:
-            # Their answers would be taken for those of the next questions.
-            while self._busy:
-                self._busy.popitem()[0].end()
+            self._end_busy()
 
     def close(self) -> None:
-        for worker in [*self._idle, *self._busy]:
-            worker.end()
-        self._idle, self._busy = [], {}
+        self._end_busy()
+        while self._idle:
+            self._idle.pop().shutdown(kill_workers=True)
+        self._scratch.cleanup()
 
-    def _fill(self, waiting: Iterable[tuple[int, str]]) -> None:
-        for index, question in waiting:
-            worker = self._idle.pop() if self._idle else _Worker()
-            self._busy[worker] = index, question
-            worker.ask(question)
-            if len(self._busy) >= self.workers:
-                return
+    def _ask(self, questions: Iterable[tuple[int, str]]) -> None:
+        for index, question in questions:
+            worker = self._idle.pop() if self._idle else self._new_worker()
+            try:
+                self._busy[worker.submit(answer, question)] = worker, index, question
+            except BrokenExecutor:  # it died while idle
+                self._ask([(index, question)])
 
-    def _next_ready(self) -> _Worker:
-        with selectors.DefaultSelector() as selector:
-            for worker in self._busy:
-                selector.register(worker.output, selectors.EVENT_READ, worker)
-            ready: _Worker = selector.select()[0][0].data
-            return ready
+    def _new_worker(self) -> ProcessPoolExecutor:
+        environment = {
+            "OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1"),
+            "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # by default it takes warm simulators for a leak
+            "TMPDIR": self._scratch.name,  # a killed worker cannot tidy up, so the pool does
+        }
+        return ProcessPoolExecutor(1, initializer=_prepare_worker, initargs=(os.getpid(),), env=environment)
+
+    def _end_busy(self) -> None:
+        while self._busy:
+            _, (worker, _, _) = self._busy.popitem()
+            worker.shutdown(kill_workers=True)
+
+
+def _prepare_worker(pool_pid: int) -> None:
+    # In a process group of its own, so that Ctrl-C reaches only the pool, which then ends its workers.
+    os.setpgrp()
+    # Standard output belongs to the command's results.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    threading.Thread(target=_end_with_pool, args=(pool_pid,), daemon=True).start()
+
+
+def _end_with_pool(pool_pid: int) -> None:
+    while os.getppid() == pool_pid:
+        time.sleep(ORPHAN_CHECK_S)
+    shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
+    os._exit(0)
