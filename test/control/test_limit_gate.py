@@ -186,7 +186,8 @@ def test_skipping_far_pairs_gives_the_answer_of_measuring_them_all(tmp_path, nam
     )
     kinematics, rng = Kinematics(robot), np.random.default_rng(2)
     skipping, thorough = Clearance(robot, kinematics.chain), Clearance(robot, kinematics.chain)
-    thorough._unsure = lambda rows: np.ones((len(rows), len(thorough._pairs)), bool)
+    lazy = thorough._links.unsure
+    thorough._links.unsure = lambda rows: np.ones_like(lazy(rows))
     here, refusals = np.array(robot.home_rad), 0
     for _ in range(250):
         path = np.clip(

@@ -15,9 +15,9 @@ from arm_harness.core.primitives import Grip, Hold, MoveBy, MoveTo
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.task import load_task
 from arm_harness.sim.arm import LocalArm
-from arm_harness.sim.cameras import MOUNTS, reported_mounts
 from arm_harness.sim.gl import mujoco
 from arm_harness.sim.layout import draw_layout
+from arm_harness.sim.mounts import reported_mounts, true_mounts
 from arm_harness.sim.simulation import Simulation
 from arm_harness.tabletop.teacher.perception import Perception
 
@@ -59,7 +59,8 @@ def test_objects_that_cannot_fit_are_refused():
 
 
 def test_reported_calibration_is_off_by_two_millimetres_and_a_fifth_of_a_degree():
-    for true, reported in zip(MOUNTS, reported_mounts(load_task("stack").layout, 7), strict=True):
+    mounts = true_mounts(ROBOT)
+    for true, reported in zip(mounts, reported_mounts(mounts, load_task("stack").layout, 7), strict=True):
         error = true.pose.inverse() @ reported.pose
         assert np.linalg.norm(error.position_m) == pytest.approx(0.002)
         assert math.degrees(2 * math.acos(abs(error.quat[3]))) == pytest.approx(0.2)

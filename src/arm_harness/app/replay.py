@@ -22,8 +22,8 @@ from arm_harness.evidence.files import first_error
 from arm_harness.evidence.folder import SUMMARY_NAME
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import versions
+from arm_harness.robot.packages import find_file
 from arm_harness.robot.profile import Robot
-from arm_harness.robot.urdf_file import find_mesh
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Task
 
@@ -175,5 +175,5 @@ def _with_meshes(recording: Recording, original: Path) -> bytes:
         raise BadInput(f"{recording.folder} has no usable URDF: {error}") from error
     for mesh in urdf.iter("mesh"):
         with suppress(BadInput):
-            mesh.set("filename", f"file://{find_mesh(mesh.get('filename', ''), original)}")
+            mesh.set("filename", f"file://{find_file(mesh.get('filename', ''), original)}")
     return bytes(ElementTree.tostring(urdf))

@@ -34,23 +34,24 @@ class Generator:
 
     def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk:
         if action.space == "joint":
-            joints = start.joints_rad + action.offsets
-            poses = [self._kinematics.tool_pose(row) for row in joints]
-            positions, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
+            joints_rad = start.joints_rad + action.offsets
+            poses = [self._kinematics.tool_pose(row) for row in joints_rad]
+            positions_m = np.array([pose.position_m for pose in poses])
+            quats = np.array([pose.quat for pose in poses])
         else:
-            joints = np.zeros((0, 0))
-            positions = start.tool.position_m + action.offsets[:, :3]
+            joints_rad = np.zeros((0, 0))
+            positions_m = start.tool.position_m + action.offsets[:, :3]
             quats = start.tool.turned(action.offsets[:, 3:])
         return Chunk(
-            chunk_id,
-            "student",
-            observation_id,
-            start.tick,
-            positions,
-            quats,
-            action.widths_m,
-            joints,
-            action.done,
+            id=chunk_id,
+            source="student",
+            observation_id=observation_id,
+            start_tick=start.tick,
+            positions_m=positions_m,
+            quats=quats,
+            widths_m=action.widths_m,
+            joints_rad=joints_rad,
+            done=action.done,
         )
 
     def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path:
@@ -58,7 +59,8 @@ class Generator:
         tool, width_m = start.tool, start.width_m
         paths = [Path(np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0))]
         for motion in motions:
-            paths.append(path := self._compile(motion, tool, measured, width_m))
+            path = self._compile(motion, tool, measured, width_m)
+            paths.append(path)
             if not self._is_within_reach(path.positions_m[-1]):
                 break
             measured = tool = Pose(path.positions_m[-1], path.quats[-1])
@@ -95,7 +97,7 @@ class Generator:
     def _is_within_reach(self, position_m: Floats) -> bool:
         limits = self._robot.limits
         inside = (position_m >= limits.workspace_low_m) & (position_m <= limits.workspace_high_m)
-        return bool(inside.all() and position_m[2] >= limits.table_clearance_m)
+        return bool(inside.all() and position_m[2] >= limits.lowest_tool_z_m)
 
     def _line(self, start: Pose, goal: Pose, width_m: float, speed_m_s: float | None) -> Path:
         limits = self._robot.limits

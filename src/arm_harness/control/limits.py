@@ -1,101 +1,147 @@
 """The limit gate. Every chunk passes it before anything moves, whoever asked."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from arm_harness.core.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Refusal
+from arm_harness.core.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Refusal, Setpoint
 from arm_harness.core.geometry import Floats
 from arm_harness.robot.kinematics import Kinematics, Solution
 from arm_harness.robot.profile import Robot
 
 SLACK = 1e-6
 """A value on its bound passes despite rounding."""
+GRACE_RAD = 0.02
+GRACE_M = 0.005
+"""An arm that already stands this far past a limit may still move, though no further out."""
+
+
+@dataclass(frozen=True)
+class _Bound:
+    quantity: str
+    low: float
+    high: float
+    grace: float = 0.0
 
 
 class _Bounds:
-    """A name, a low and a high for each column of a table with one row a waypoint."""
+    """One bound for each column of a table that has a row for each waypoint."""
 
-    def __init__(self, *columns: Iterable[tuple[str, float, float]]) -> None:
-        self._columns = [column for group in columns for column in group]
-        self._low = np.array([low - SLACK for _, low, _ in self._columns])
-        self._high = np.array([high + SLACK for _, _, high in self._columns])
+    def __init__(self, *bounds: _Bound) -> None:
+        self._bounds = bounds
+        self._low = np.array([bound.low for bound in bounds])
+        self._high = np.array([bound.high for bound in bounds])
+        self._grace = np.array([bound.grace for bound in bounds])
 
-    def check(self, *parts: Floats) -> Refusal | None:
+    def check(self, *parts: Floats, start: Floats | None = None) -> Refusal | None:
+        """`start` holds the present values of the first columns."""
+        low, high = self._low.copy(), self._high.copy()
+        if start is not None:
+            first = slice(len(start))
+            excused = (start >= (low - self._grace)[first]) & (start <= (high + self._grace)[first])
+            np.minimum(low[first], start, out=low[first], where=excused)
+            np.maximum(high[first], start, out=high[first], where=excused)
         values = np.concatenate(parts, axis=1)
-        inside = (values >= self._low) & (values <= self._high)  # so that NaN is outside
-        if np.count_nonzero(inside) == inside.size:
+        inside = (values >= low - SLACK) & (values <= high + SLACK)  # so that NaN is outside
+        if inside.all():
             return None
         row, column = np.argwhere(~inside)[0]
-        value, (name, low, high) = float(values[row, column]), self._columns[column]
-        return Refusal(int(row), name, value, float(low if value < low else high))
+        value, bound = float(values[row, column]), self._bounds[column]
+        broken = bound.low if value < bound.low else bound.high
+        return Refusal(waypoint=int(row), quantity=bound.quantity, value=value, bound=float(broken))
 
 
 class LimitGate:
     """Each check returns its earliest violation, or None. Distances between links are `Clearance`'s."""
 
     def __init__(self, robot: Robot, kinematics: Kinematics) -> None:
-        limits, names = robot.limits, robot.joints
-        self._joint_count = len(names)
+        limits = robot.limits
+        self._limits = limits
+        self._joint_speeds = kinematics.speed_rad_s
         self._form = _Bounds(
-            [("gripper width (m)", 0.0, robot.gripper.open_width_m), ("quaternion length", 0.999, 1.001)]
+            _Bound("gripper width (m)", low=0.0, high=robot.gripper.open_width_m),
+            _Bound("quaternion length", low=0.999, high=1.001),
         )
-        axes = ("tool x (m)", "tool y (m)", "tool z (m)")
+        least_height_m = -np.inf if limits.table_top_m is None else limits.table_clearance_m
+        workspace = zip("xyz", limits.workspace_low_m, limits.workspace_high_m, strict=True)
         self._tool = _Bounds(
-            [("height above the table (m)", limits.table_clearance_m, np.inf)],
-            zip(axes, limits.workspace_low_m, limits.workspace_high_m, strict=True),
-            [("tool speed (m/s)", 0.0, limits.tool_speed_m_s)],
+            _Bound("height above the table (m)", low=least_height_m, high=np.inf, grace=GRACE_M),
+            *(_Bound(f"tool {axis} (m)", low, high, grace=GRACE_M) for axis, low, high in workspace),
+            _Bound("tool speed (m/s)", low=0.0, high=limits.tool_speed_m_s),
         )
         self._residuals = _Bounds(
-            [
-                ("IK residual (m)", 0.0, limits.ik_residual_m),
-                ("IK residual (rad)", 0.0, limits.ik_residual_rad),
-            ]
+            _Bound("IK residual (m)", low=0.0, high=limits.ik_residual_m),
+            _Bound("IK residual (rad)", low=0.0, high=limits.ik_residual_rad),
         )
-        units = ["m" if robot.description.joints[name].kind == "prismatic" else "rad" for name in names]
-        hardest = np.full(len(names), limits.joint_acceleration_rad_s2)
-
-        def each_joint(quantity: str, lows: Floats, highs: Floats) -> Iterable[tuple[str, float, float]]:
-            labels = (f"{name} {quantity.format(unit)}" for name, unit in zip(names, units, strict=True))
-            return zip(labels, lows, highs, strict=True)
-
-        self._joints = _Bounds(
-            each_joint("position ({})", kinematics.lower_rad, kinematics.upper_rad),
-            each_joint("speed ({}/s)", -kinematics.speed_rad_s, kinematics.speed_rad_s),
-            each_joint("acceleration ({}/s2)", -hardest, hardest),
-        )
+        self._joints = _Bounds(*_joint_bounds(robot, kinematics))
 
     def check_form(self, chunk: Chunk) -> Refusal | None:
         """Length, shapes, finiteness and the gripper's range."""
         steps = chunk.steps
         if not 1 <= steps <= MAX_CHUNK_STEPS:
-            return Refusal(0, "chunk length", steps, MAX_CHUNK_STEPS if steps else 1)
+            return Refusal(0, "chunk length", value=steps, bound=MAX_CHUNK_STEPS if steps else 1)
         widths_m = chunk.widths_m.reshape(steps, -1)
         arrays = [("position", chunk.positions_m, 3), ("orientation", chunk.quats, 4)]
         arrays.append(("gripper width", widths_m, 1))
         if chunk.joints_rad.size:
-            arrays.append(("joint position", chunk.joints_rad, self._joint_count))
+            arrays.append(("joint position", chunk.joints_rad, len(self._joint_speeds)))
         for name, values, columns in arrays:
             if values.shape != (steps, columns):
-                return Refusal(0, f"number of {name} values", values.size, steps * columns)
-            if np.count_nonzero(finite := np.isfinite(values)) < values.size:
-                row, column = np.argwhere(~finite)[0]
-                return Refusal(int(row), f"{name} (must be finite)", float(values[row, column]), np.inf)
+                return Refusal(0, f"number of {name} values", value=values.size, bound=steps * columns)
+            if not np.isfinite(values).all():
+                row, column = np.argwhere(~np.isfinite(values))[0]
+                value = float(values[row, column])
+                return Refusal(int(row), f"{name} (must be finite)", value=value, bound=np.inf)
         return self._form.check(widths_m, _lengths(chunk.quats))
 
     def check_tool(self, start_m: Floats, positions_m: Floats) -> Refusal | None:
         """Table, workspace and tool speed."""
-        moves_m = positions_m - np.concatenate((start_m[None], positions_m[:-1]))
-        return self._tool.check(positions_m[:, 2:], positions_m, _lengths(moves_m) / TICK_S)
+        path_m = np.concatenate((start_m[None], positions_m))
+        heights_m = path_m[:, 2:] - (self._limits.table_top_m or 0.0)
+        places_m = np.concatenate((heights_m, path_m), axis=1)
+        return self._tool.check(places_m[1:], _lengths(_rates(path_m)), start=places_m[0])
 
     def check_solution(self, solution: Solution) -> Refusal | None:
         return self._residuals.check(solution.residuals_m[:, None], solution.residuals_rad[:, None])
 
     def check_joints(self, before_rad: Floats, joints_rad: Floats) -> Refusal | None:
         """Position, speed and acceleration of waypoints that follow the two rows of `before_rad`."""
-        path = np.concatenate((before_rad, joints_rad))
-        speeds = (path[1:] - path[:-1]) / TICK_S
-        return self._joints.check(joints_rad, speeds[1:], (speeds[1:] - speeds[:-1]) / TICK_S)
+        speeds = _rates(np.concatenate((before_rad, joints_rad)))
+        return self._joints.check(joints_rad, speeds[1:], _rates(speeds), start=before_rad[1])
+
+    def strain(self, start: Setpoint, positions_m: Floats, joints_rad: Floats) -> Floats:
+        """For each step, how many times slower it must be to keep its speed and acceleration limits.
+
+        The seam with the chunk before is left out, since the planner eases it.
+        """
+        tool_speeds = _lengths(_rates(np.concatenate((start.tool.position_m[None], positions_m))))
+        speeds = _rates(np.concatenate((start.joints_rad[None], joints_rad)))
+        accelerations = _rates(np.concatenate((speeds[:1], speeds)))
+        ratios = (
+            (tool_speeds - SLACK) / self._limits.tool_speed_m_s,
+            (np.abs(speeds) - SLACK) / self._joint_speeds,
+            np.sqrt(np.abs(accelerations) / (self._limits.joint_acceleration_rad_s2 + SLACK)),
+        )
+        strain: Floats = np.concatenate(ratios, axis=1).max(axis=1)
+        return strain
+
+
+def _joint_bounds(robot: Robot, kinematics: Kinematics) -> list[_Bound]:
+    """Every position, then every speed, then every acceleration."""
+    positions, speeds, accelerations = [], [], []
+    hardest = robot.limits.joint_acceleration_rad_s2
+    for i, name in enumerate(robot.joints):
+        slides = robot.description.joints[name].kind == "prismatic"
+        unit, grace = ("m", GRACE_M) if slides else ("rad", GRACE_RAD)
+        low, high, fastest = kinematics.lower_rad[i], kinematics.upper_rad[i], kinematics.speed_rad_s[i]
+        positions.append(_Bound(f"{name} position ({unit})", low, high, grace=grace))
+        speeds.append(_Bound(f"{name} speed ({unit}/s)", -fastest, fastest))
+        accelerations.append(_Bound(f"{name} acceleration ({unit}/s2)", -hardest, hardest))
+    return positions + speeds + accelerations
+
+
+def _rates(rows: Floats) -> Floats:
+    return (rows[1:] - rows[:-1]) / TICK_S
 
 
 def _lengths(rows: Floats) -> Floats:

@@ -17,21 +17,22 @@ HEADROOM = 0.9
 """The share of the acceleration limit that seams and tails use."""
 
 
-def join(before_rad: Floats, wanted_rad: Floats, acceleration_rad_s2: float, catch_up: float) -> Floats:
+def ease(before_rad: Floats, wanted_rad: Floats, acceleration_rad_s2: float, catch_up: float) -> Floats:
     """`wanted_rad`, eased where following the two rows of `before_rad` would take too much acceleration.
 
     `catch_up` is the share of the distance so lost that is won back each tick.
     """
     most = HEADROOM * acceleration_rad_s2 * TICK_S**2
     here, step = before_rad[1], before_rad[1] - before_rad[0]
-    joined = np.empty_like(wanted_rad)
+    eased = np.empty_like(wanted_rad)
     behind = np.zeros_like(here)
     for i, wanted in enumerate(wanted_rad):
         change = wanted - here - (1 - catch_up) * behind - step
         step = step + change * min(1.0, most / max(np.abs(change).max(), 1e-12))
-        joined[i] = here = here + step
+        here = here + step
+        eased[i] = here
         behind = wanted - here
-    return joined
+    return eased
 
 
 def braking_tail(last_two_rad: Floats, acceleration_rad_s2: float) -> Floats:
@@ -43,15 +44,20 @@ def braking_tail(last_two_rad: Floats, acceleration_rad_s2: float) -> Floats:
     return tail
 
 
+def spline_point(three_rad: Floats) -> Floats:
+    """Where the spline is at the tick of the last of three waypoints."""
+    return np.array([1, 4, 1]) @ three_rad / 6
+
+
 def spline_goal(start_ns: int, waypoints_rad: Floats) -> JointTrajectory:
     """The goal whose first point is at the third waypoint's tick. It ends at exactly zero velocity."""
     points = np.concatenate((waypoints_rad, waypoints_rad[-1:], waypoints_rad[-1:]))
     steps = points[1:] - points[:-1]
     bends = steps[1:] - steps[:-1]
     return JointTrajectory(
-        start_ns,
-        np.arange(len(bends), dtype=np.int64) * TICK_NS,
-        points[1:-1] + bends / 6,
-        (steps[1:] + steps[:-1]) / (2 * TICK_S),
-        bends / TICK_S**2,
+        start_ns=start_ns,
+        times_ns=np.arange(len(bends), dtype=np.int64) * TICK_NS,
+        positions_rad=points[1:-1] + bends / 6,
+        velocities_rad_s=(steps[1:] + steps[:-1]) / (2 * TICK_S),
+        accelerations_rad_s2=bends / TICK_S**2,
     )

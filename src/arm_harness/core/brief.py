@@ -1,5 +1,6 @@
 """What a person would tell a teacher about the task and the arm. It holds no poses."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -49,7 +50,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class Brief:
-    """The workspace is the box that the tool must stay in. The table is at z = 0."""
+    """The workspace is the box that the tool must stay in. `table_z_m` is None if there is no table."""
 
     instruction: str
     things: tuple[Thing, ...]
@@ -58,6 +59,7 @@ class Brief:
     speed_limit_m_s: float
     workspace_low_m: tuple[float, ...]
     workspace_high_m: tuple[float, ...]
+    table_z_m: float | None = 0.0
 
     @staticmethod
     def of_instruction(instruction: str) -> "Brief":
@@ -70,7 +72,13 @@ class Brief:
             speed_limit_m_s=0.0,
             workspace_low_m=(),
             workspace_high_m=(),
+            table_z_m=None,
         )
+
+    @property
+    def held_reach_m(self) -> float:
+        """The furthest that any movable thing can stick out from a grip: the longest diagonal."""
+        return max((math.hypot(*thing.size_m) for thing in self.things if not thing.fixed), default=0.0)
 
     def thing(self, name: str) -> Thing:
         return next(thing for thing in self.things if thing.name == name)

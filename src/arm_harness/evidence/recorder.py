@@ -18,6 +18,7 @@ from arm_harness.evidence.bag import Bag
 from arm_harness.evidence.skips import SkipCounter
 from arm_harness.evidence.summary import Ending, Summary
 from arm_harness.robot.profile import Robot
+from arm_harness.settings.scene_file import read_scene
 
 SCENE_NAME = "scene.xml"
 ADDITIONS_TOPIC = "/arbiter/additions"
@@ -53,8 +54,8 @@ class Recorder:
         self._counter = SkipCounter()
         self._observed = self._failed = False
         if scene:
-            with suppress(FileNotFoundError):  # On hardware, and on another host, nothing needs it.
-                self._bag.attach(SCENE_NAME, "application/xml", scene.read_bytes(), self._now_ns)
+            with suppress(BadInput):  # On hardware, and on another host, nothing needs it.
+                self._bag.attach(SCENE_NAME, "application/xml", read_scene(scene).encode(), self._now_ns)
         self._bag.flush()
         summary.write(folder)
 

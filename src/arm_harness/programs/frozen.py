@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pydantic import ConfigDict, Field
 
@@ -106,9 +107,14 @@ def load_frozen(path: Path) -> Frozen:
 
 def scene_sha256(task: Task, robot: Robot) -> str:
     """Of all that a seed's physics is built from, wherever its files are."""
+    elsewhere: dict[str, Any] = dict.fromkeys(
+        ("urdf", "extends", "xacro_args", "cameras", "ros", "simulated"), True
+    )
+    # Limits that 0.1.0 lacked count only when they are given, so that its hashes still hold.
+    unset = {name for name in ("table_z_m", "held_reach_m") if getattr(robot.limits, name) is None}
     parts = (
         task.model_dump_json(include={"objects", "goals", "layout"}),
-        robot.model_dump_json(exclude={"urdf", "extends", "xacro_args", "cameras", "ros"}),
+        robot.model_dump_json(exclude=elsewhere | {"limits": unset}),
         robot.urdf_text(),
     )
     return hashlib.sha256(

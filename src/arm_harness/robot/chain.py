@@ -8,7 +8,7 @@ import pinocchio as pin
 
 from arm_harness.core.geometry import Floats
 from arm_harness.robot.description import spaced
-from arm_harness.robot.profile import Robot
+from arm_harness.robot.schema import Robot
 
 
 class Chain:
@@ -20,15 +20,17 @@ class Chain:
     def __init__(self, robot: Robot) -> None:
         self.joints = robot.chain()
         self.model = _model(robot)
-        self.coupling: Floats = np.array([
-            [joint.mimic.multiplier * (joint.mimic.leader == name) for name in robot.joints]
-            for joint in self.joints
-        ])  # fmt: skip
+        self.coupling: Floats = np.zeros((len(self.joints), len(robot.joints)))
+        for row, joint in zip(self.coupling, self.joints, strict=True):
+            row[robot.joints.index(joint.mimic.leader)] = joint.mimic.multiplier
         self._offsets = np.array([joint.mimic.offset for joint in self.joints])
         self.is_plain = tuple(joint.name for joint in self.joints) == robot.joints
 
     def values(self, joints_rad: Floats) -> Floats:
         return joints_rad if self.is_plain else self.coupling @ joints_rad + self._offsets
+
+    def frame(self, link: str) -> pin.Frame:
+        return self.model.frames[self.model.getFrameId(link, pin.BODY)]
 
 
 def carrier(frame: pin.Frame) -> int:
@@ -46,7 +48,8 @@ def _model(robot: Robot) -> pin.Model:
         joint[:] = [part for part in joint if part.tag in ("parent", "child", "origin")]
         for origin in joint.findall("origin"):
             origin.attrib = {key: " ".join(text.split()) for key, text in origin.attrib.items()}
-        if free := moving.get(joint.attrib["name"]):
+        free = moving.get(joint.attrib["name"])
+        if free:
             joint.set("type", "prismatic" if free.kind == "prismatic" else "revolute")
             SubElement(joint, "axis", xyz=spaced(free.axis))
             SubElement(joint, "limit", effort="1", velocity="1")

@@ -70,11 +70,11 @@ class Description:
     def down_to(self, link: str) -> list[Joint]:
         """The joints from the root to `link`."""
         joints: list[Joint] = []
-        while joint := self._above.get(link):
+        while link in self._above:
             if len(joints) > len(self.joints):
                 raise BadInput(f"{self.path}: the joints form a loop through {link!r}")
-            joints.append(joint)
-            link = joint.parent
+            joints.append(self._above[link])
+            link = joints[-1].parent
         return joints[::-1]
 
     def value(self, joint: Joint, values: Mapping[str, float]) -> float:
@@ -97,7 +97,7 @@ class Description:
         for element in urdf.findall("joint"):
             joint = self.joints[element.attrib["name"]]
             if joint.name in free:
-                if (mimic := element.find("mimic")) is not None:
+                for mimic in element.findall("mimic"):
                     mimic.attrib = {"joint": joint.mimic.leader, "multiplier": str(joint.mimic.multiplier)}
                     mimic.set("offset", str(joint.mimic.offset))
                 continue
@@ -110,7 +110,8 @@ class Description:
         return urdf
 
     def numbers(self, element: Element | None, key: str, default: tuple[float, ...], owner: str) -> Floats:
-        if element is None or (text := element.get(key)) is None:
+        text = None if element is None else element.get(key)
+        if element is None or text is None:
             return np.array(default, dtype=float)
         try:
             values = np.array(text.split(), dtype=float)
@@ -128,7 +129,8 @@ class Description:
     def _named(self, urdf: Element, tag: str) -> dict[str, Element]:
         named: dict[str, Element] = {}
         for element in urdf.findall(tag):
-            if not (name := element.get("name")) or name in named:
+            name = element.get("name")
+            if not name or name in named:
                 problem = f"two {tag}s are named {name!r}" if name else f"a {tag} has no name"
                 raise BadInput(f"{self.path}: {problem}")
             named[name] = element
@@ -136,7 +138,8 @@ class Description:
 
     def _joint(self, name: str, elements: Mapping[str, Element]) -> Joint:
         element, place = elements[name], f"{self.path}: joint {name!r}"
-        if (kind := element.get("type", "")) not in KINDS:
+        kind = element.get("type", "")
+        if kind not in KINDS:
             raise BadInput(f"{place}: {unknown_name('type', kind, KINDS)}")
         parent, child = (_attribute(element, tag, "link") for tag in ("parent", "child"))
         for link in (parent, child):
@@ -150,9 +153,17 @@ class Description:
                 lower, upper = (float(self.numbers(limit, key, (0,), name)[0]) for key in ("lower", "upper"))
             if not axis.any() or lower > upper:
                 raise BadInput(f"{place}: {'lower is above upper' if axis.any() else 'the axis is zero'}")
-        origin, mimic = self.origin(element, name), self._mimic(name, elements)
         return Joint(
-            name, kind, parent, child, origin, axis / np.linalg.norm(axis), lower, upper, speed, mimic
+            name=name,
+            kind=kind,
+            parent=parent,
+            child=child,
+            origin=self.origin(element, name),
+            axis=axis / np.linalg.norm(axis),
+            lower=lower,
+            upper=upper,
+            speed=speed,
+            mimic=self._mimic(name, elements),
         )
 
     def _mimic(self, name: str, elements: Mapping[str, Element]) -> Mimic:
@@ -160,9 +171,11 @@ class Description:
         mimic = Mimic(name)
         for _ in elements:
             element = elements[mimic.leader]
-            if (tag := element.find("mimic")) is None or element.get("type") not in MOVING:
+            tag = element.find("mimic")
+            if tag is None or element.get("type") not in MOVING:
                 return mimic
-            if (leader := tag.get("joint", "")) not in elements:
+            leader = tag.get("joint", "")
+            if leader not in elements:
                 raise BadInput(
                     f"{self.path}: joint {name!r} mimics an {unknown_name('joint', leader, elements)}"
                 )

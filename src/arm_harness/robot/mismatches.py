@@ -1,15 +1,11 @@
 """Where a robot profile disagrees with its URDF."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from arm_harness.core.errors import unknown_name
 from arm_harness.robot.description import MOVING
-
-if TYPE_CHECKING:
-    from arm_harness.robot.profile import Robot
+from arm_harness.robot.limits import HELD, TABLE
+from arm_harness.robot.schema import Robot
 
 Mismatch = tuple[tuple[str, ...], str]
 """The profile's key, and what is wrong with it."""
@@ -40,11 +36,12 @@ def _names(robot: Robot) -> Iterator[Mismatch]:
                 key,
                 f"{name!r} is {joints[name].kind}" if name in joints else unknown_name("joint", name, moving),
             )
-        if (leader := joints[name].mimic.leader) != name:
+        leader = joints[name].mimic.leader
+        if leader != name:
             yield key, f"{name!r} mimics {leader!r}; name only that one"
         if name in (earlier for _, earlier in listed[:i]):
             yield key, f"{name!r} is named twice"
-    things = [*links, "the table", *(obstacle.name for obstacle in robot.limits.obstacles)]
+    things = [*links, TABLE, HELD, *(obstacle.name for obstacle in robot.limits.obstacles)]
     for name in (name for pair in robot.limits.may_touch for name in pair if name not in things):
         yield ("limits", "may_touch"), unknown_name("link or obstacle", name, things)
 
@@ -66,12 +63,14 @@ def _ranges(robot: Robot) -> Iterator[Mismatch]:
     joints, gripper = robot.description.joints, robot.gripper
     for key, values in (("home_rad", zip(robot.joints, robot.home_rad, strict=True)), ("held", robot.held)):
         for name, value in values:
-            if not (joint := joints[name]).lower <= value <= joint.upper:
+            joint = joints[name]
+            if not joint.lower <= value <= joint.upper:
                 yield (key,), f"{name} is {value:g}, outside its limits {joint.lower:g} to {joint.upper:g}"
     for name in robot.joints:
         if joints[name].speed <= 0 and robot.limits.joint_speed_rad_s is None:
             yield ("joints",), f"the URDF gives {name!r} no speed limit: set limits.joint_speed_rad_s"
-    if finger := joints.get(gripper.joint):
+    finger = joints.get(gripper.joint)
+    if finger:
         least_m, most_m = sorted((gripper.width_of(finger.lower), gripper.width_of(finger.upper)))
         if least_m > gripper.open_width_m / 2 or most_m < gripper.open_width_m - GRIPPER_SLACK_M:
             spans = f"{finger.name} spans widths of {least_m:.3g} to {most_m:.3g} m"

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -14,7 +15,7 @@ import pinocchio as pin
 from arm_harness.core.errors import BadInput, one_line, unknown_name
 from arm_harness.core.geometry import Floats, Pose
 from arm_harness.robot.description import Description
-from arm_harness.robot.urdf_file import find_mesh
+from arm_harness.robot.packages import find_file
 
 # Jazzy's NumPy allows only Pinocchio 2, whose collision library has its former name.
 _IS_OLD = pin.__version__.startswith("2.")
@@ -42,6 +43,11 @@ def box(size_m: Floats, origin: Pose) -> Solid:
     return Solid("box", coal.Box(*size_m.tolist()), origin, corners_m)
 
 
+def sphere(radius_m: float) -> Solid:
+    origin = Pose(np.zeros(3), np.array([0.0, 0.0, 0.0, 1.0]))
+    return Solid("sphere", coal.Sphere(radius_m), origin, np.zeros((1, 3)), padding_m=radius_m)
+
+
 def link_solids(description: Description, link: str) -> list[Solid]:
     return [_solid(description, link, element) for element in description.links[link].findall("collision")]
 
@@ -54,16 +60,16 @@ def _solid(description: Description, link: str, collision: Element) -> Solid:
     if element.tag == "box":
         return box(np.abs(description.numbers(element, "size", (0, 0, 0), link)), origin)
     if element.tag == "mesh":
-        path = find_mesh(element.get("filename", ""), description.path)
+        path = find_file(element.get("filename", ""), description.path)
         scale = description.numbers(element, "scale", (1, 1, 1), link)
         corners_m, hull = _hull(path, path.stat().st_mtime_ns, tuple(scale.tolist()))
         return Solid("mesh", hull, origin, corners_m)
     radius, length = (abs(description.numbers(element, key, (0,), link)[0]) for key in ("radius", "length"))
     ends_m = np.array([[0, 0, -length / 2], [0, 0, length / 2]])
     if element.tag == "sphere":
-        return Solid("sphere", coal.Sphere(radius), origin, ends_m, radius)
+        return Solid("sphere", coal.Sphere(radius), origin, ends_m, padding_m=radius)
     shape = coal.Cylinder if element.tag == "cylinder" else coal.Capsule
-    return Solid(element.tag, shape(radius, length), origin, ends_m, radius)
+    return Solid(element.tag, shape(radius, length), origin, ends_m, padding_m=radius)
 
 
 @lru_cache(maxsize=256)
@@ -73,12 +79,20 @@ def _hull(path: Path, changed_ns: int, scale: tuple[float, ...]) -> tuple[Floats
     if path.stat().st_size > MAX_MESH_BYTES:
         raise BadInput(f"{path} is over the limit of {MAX_MESH_BYTES} bytes")
     try:
-        vertices = np.array(coal.MeshLoader().load(str(path)).vertices()) * scale
+        vertices = np.array(coal.MeshLoader().load(str(path)).vertices()) * scale * _unit_m(path)
         if np.linalg.matrix_rank(vertices - vertices[0], tol=SHEET_M) < 3:
             vertices = np.concatenate([vertices + step for step in SHEET_M * np.eye(4, 3)])
         corners_m = vertices[ConvexHull(vertices).vertices]
         points = coal.StdVec_Vec3f() if _IS_OLD else coal.StdVec_Vec3s()
         points.extend(corners_m)
         return corners_m, coal.Convex.convexHull(points, False, "Qt")
-    except (ValueError, IndexError, RuntimeError, QhullError) as error:
+    except (ValueError, IndexError, RuntimeError, QhullError, ElementTree.ParseError) as error:
         raise BadInput(f"cannot read the mesh {path}: {one_line(error, 160)}") from error
+
+
+def _unit_m(path: Path) -> float:
+    """A COLLADA file states its unit of length, and coal's loader ignores it."""
+    if path.suffix.lower() != ".dae":
+        return 1.0
+    unit = ElementTree.parse(path).find("{*}asset/{*}unit")
+    return 1.0 if unit is None else float(unit.get("meter", "1"))

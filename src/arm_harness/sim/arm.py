@@ -2,7 +2,7 @@
 
 from arm_harness.control.controller import Controller
 from arm_harness.core.chunk import Chunk, Receipt, Setpoint
-from arm_harness.core.observation import CameraImage, Observation
+from arm_harness.core.observation import Observation
 from arm_harness.robot.profile import Robot
 from arm_harness.sim.simulation import Simulation
 
@@ -10,7 +10,9 @@ from arm_harness.sim.simulation import Simulation
 class LocalArm:
     def __init__(self, robot: Robot, simulation: Simulation) -> None:
         self._simulation = simulation
-        self._controller = Controller(robot, simulation, simulation)
+        self._controller = Controller(
+            robot, driver=simulation, clock=simulation, held_reach_m=simulation.brief.held_reach_m
+        )
 
     def begin(self) -> Setpoint:
         return self._controller.begin()
@@ -18,13 +20,11 @@ class LocalArm:
     def observe(self) -> Observation:
         reading = self._simulation.read()
         arm = self._controller.state(reading)
-        images = tuple(
-            CameraImage(
-                mount.name, rgb, mount.intrinsics, arm.tool @ mount.pose if mount.on_tool else mount.pose
-            )
-            for mount, rgb in zip(self._simulation.mounts, self._simulation.render(), strict=True)
+        pictures = zip(self._simulation.mounts, self._simulation.render(), strict=True)
+        images = tuple(mount.image(rgb, arm.tool) for mount, rgb in pictures)
+        return Observation(
+            id=0, tick=self._controller.tick, stamp_ns=reading.stamp_ns, arm=arm, images=images
         )
-        return Observation(0, self._controller.tick, reading.stamp_ns, arm, images)
 
     def execute(self, chunk: Chunk) -> Receipt:
         return self._controller.execute(chunk)

@@ -42,7 +42,8 @@ class Follower:
             times_ns, states = np.append(measured.stamp_ns, times_ns), np.concatenate((start[None], states))
         self.end_ns = int(times_ns[-1])
         # One more point at rest, so that every time falls in some segment.
-        states[-1, 1:] *= self._order > 0
+        if self._order == 0:
+            states[-1, 1:] = 0.0
         self._times_ns = np.append(times_ns, self.end_ns + 1)
         self._states = np.concatenate((states, states[-1:]))
 
@@ -70,4 +71,4 @@ class Follower:
         position, slope = terms[-1], np.zeros_like(p0)
         for term in (*terms[-2::-1], p0):
             position, slope = position * share + term, slope * share + position
-        return position, slope / span_s * running[:, None]
+        return position, np.where(running[:, None], slope / span_s, 0.0)

@@ -15,11 +15,13 @@ FIXTURE_GAP_M = 0.025
 
 
 def draw_layout(task: Task, seed: int) -> dict[str, Placement]:
+    """Heights count from the table."""
     rng = keyed_rng(seed, "layout")
     for _ in range(ATTEMPTS):
         placed: dict[ObjectSpec, Placement] = {}
         for spec in task.objects:
-            if (placement := _free_place(task, spec, placed, rng)) is None:
+            placement = _free_place(task, spec, placed, rng)
+            if placement is None:
                 break
             placed[spec] = placement
         else:

@@ -1,11 +1,13 @@
 """`--disturb`: one seeded mishap, in which an object is nudged or slips from the grip."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from arm_harness.core.brief import Brief
+from arm_harness.core.geometry import Floats
 from arm_harness.sim.truth import Truth
 from arm_harness.util.rng import keyed_rng
 
@@ -20,6 +22,17 @@ def is_disturbed(seed: int, share: float) -> bool:
     return keyed_rng(seed, "mishap").random() < share
 
 
+@dataclass(frozen=True, eq=False)
+class Nudge:
+    """Holds an object's velocity, which `qvel` is a view of, for one step of the physics."""
+
+    qvel: Floats
+    velocity: Floats
+
+    def apply(self) -> None:
+        self.qvel[:] = self.velocity
+
+
 class Mishap:
     def __init__(self, brief: Brief, seed: int, share: float) -> None:
         rng = keyed_rng(seed, "mishap")
@@ -29,12 +42,13 @@ class Mishap:
         if self._ticks_left:
             self._thing = brief.thing(brief.goals[rng.integers(len(brief.goals))].thing)
             self._slips = rng.random() < 0.5
-            self._slip_height_m = self._thing.size_m[2] / 2 + rng.uniform(0.015, 0.04)
+            resting_m = (brief.table_z_m or 0.0) + self._thing.size_m[2] / 2
+            self._slip_height_m = resting_m + rng.uniform(0.015, 0.04)
             angle = rng.uniform(0, math.tau)
             self._velocity = NUDGE_M_S * np.array([math.cos(angle), math.sin(angle), 0, 0, 0, 0])
 
-    def tick(self, data: Any, truth: Truth, tool_frame: str) -> tuple[Any, Any] | None:
-        """Call once a tick. In a nudge, returns the object's velocity array and the value to hold."""
+    def tick(self, data: Any, truth: Truth, tool_frame: str) -> Nudge | None:
+        """Call once a tick."""
         self.slipping = False
         if not self._ticks_left:
             return None
@@ -50,4 +64,4 @@ class Mishap:
         self._ticks_left -= 1
         self.slipping = self._slips
         joint = data.joint(data.model.body(name).jntadr[0])
-        return None if self._slips else (joint.qvel, self._velocity)
+        return None if self._slips else Nudge(joint.qvel, self._velocity)

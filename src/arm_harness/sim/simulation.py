@@ -12,16 +12,17 @@ from arm_harness.core.observation import JointReading, Pixels
 from arm_harness.core.plant import Outcome
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.task import Task
-from arm_harness.sim.cameras import Renderer, reported_mounts
-from arm_harness.sim.cover import slide_covers
+from arm_harness.sim.cameras import Renderer
 from arm_harness.sim.follower import Follower, rejection
 from arm_harness.sim.gl import mujoco
 from arm_harness.sim.layout import draw_layout
+from arm_harness.sim.lights import Lighting
 from arm_harness.sim.mishap import Mishap
+from arm_harness.sim.mounts import reported_mounts, true_mounts
 from arm_harness.sim.robot_model import SERVO_LAG_S, Fingers, place_at_rest
-from arm_harness.sim.scene import LIGHT, STEP_NS, build_model
+from arm_harness.sim.scene import STEP_NS, build_model
+from arm_harness.sim.sheets import slide_sheets
 from arm_harness.sim.truth import Truth
-from arm_harness.util.rng import keyed_rng
 
 STEPS_PER_TICK = TICK_NS // STEP_NS
 STANDING_TICKS = 10
@@ -36,7 +37,7 @@ class Simulation:
 
     def __init__(self, task: Task, robot: Robot, disturb: float = 0.0) -> None:
         self._task, self._robot, self._disturb = task, robot, disturb
-        self._brief = robot.brief(task)
+        self.brief = robot.brief(task)
         self.model = model = build_model(task, robot)
         self.data = mujoco.MjData(model)
         self._warnings = self.data.warning.number
@@ -45,7 +46,10 @@ class Simulation:
         self._positions = np.array([model.joint(name).qposadr[0] for name in robot.joints])
         self._speeds = np.array([model.joint(name).dofadr[0] for name in robot.joints])
         self._fingers = np.array([model.joint(name).qposadr[0] for name in fingers])
-        self.truth = Truth(model, self.data, self._brief, {model.joint(name).bodyid[0] for name in fingers})
+        self._finger_servos = slice(len(robot.joints), len(robot.joints) + len(fingers))
+        self.truth = Truth(model, self.data, self.brief, {model.joint(name).bodyid[0] for name in fingers})
+        self._true_mounts = true_mounts(robot)
+        self._lighting = Lighting(model)
         self._renderer: Renderer | None = None
         self._tick = 20
         self.reset(0)
@@ -55,34 +59,47 @@ class Simulation:
         mujoco.mj_resetData(model, data)
         place_at_rest(data, self._robot)
         self._width_m = self._wanted_width_m = self._slip_width_m = self._robot.gripper.open_width_m
-        for name, at in draw_layout(self._task, seed).items():
-            body, quat = model.body(name), (math.cos(at.yaw_rad / 2), 0, 0, math.sin(at.yaw_rad / 2))
-            if body.mocapid[0] >= 0:
-                data.mocap_pos[body.mocapid[0]], data.mocap_quat[body.mocapid[0]] = at.position_m, quat
-            else:
-                data.joint(body.jntadr[0]).qpos = (*at.position_m, *quat)
-        change = self._task.layout.light * keyed_rng(seed, "light").uniform(-1, 1, size=2)
-        model.light_diffuse[0], model.light_ambient[0] = LIGHT * (1 + change)
-        self.mounts = reported_mounts(self._task.layout, seed)
-        self._mishap = Mishap(self._brief, seed, self._disturb)
+        self._place_objects(seed)
+        self._lighting.vary(self._task.layout.light, seed)
+        self.mounts = reported_mounts(self._true_mounts, self._task.layout, seed)
+        self._mishap = Mishap(self.brief, seed, self._disturb)
         self._started = self._tick
         mujoco.mj_forward(model, data)
         self.halt()
 
+    def _place_objects(self, seed: int) -> None:
+        for name, at in draw_layout(self._task, seed).items():
+            body = self.model.body(name)
+            position_m = at.position_m + np.array([0.0, 0.0, self.brief.table_z_m])
+            quat = (math.cos(at.yaw_rad / 2), 0, 0, math.sin(at.yaw_rad / 2))
+            if body.mocapid[0] >= 0:
+                self.data.mocap_pos[body.mocapid[0]] = position_m
+                self.data.mocap_quat[body.mocapid[0]] = quat
+            else:
+                self.data.joint(body.jntadr[0]).qpos = (*position_m, *quat)
+
     def outcome(self) -> Outcome:
+        """A task with no goals is unscored."""
         self.run_until(self._tick + STANDING_TICKS)
-        unmet = self.truth.unmet() if self._brief.goals else ["the task has no goals"]
-        return Outcome(not unmet, self.truth.irreversible(), self._mishap.description, "; ".join(unmet))
+        unmet = self.truth.unmet()
+        return Outcome(
+            success=not unmet if self.brief.goals else None,
+            irreversible=self.truth.irreversible(),
+            disturbance=self._mishap.description,
+            detail="; ".join(unmet),
+        )
 
     def read(self) -> JointReading:
-        qpos = self.data.qpos
-        width_m = self._robot.gripper.width_of(float(qpos[self._fingers[0]]))
         return JointReading(
-            self._tick * TICK_NS, qpos[self._positions], self.data.qvel[self._speeds], width_m
+            stamp_ns=self._tick * TICK_NS,
+            joints_rad=self.data.qpos[self._positions],
+            speeds_rad_s=self.data.qvel[self._speeds],
+            width_m=self._measured_width_m(),
         )
 
     def follow(self, trajectory: JointTrajectory) -> None:
-        if reason := rejection(trajectory, len(self._positions), self._tick * TICK_NS):
+        reason = rejection(trajectory, len(self._positions), self._tick * TICK_NS)
+        if reason:
             raise ArmFault(f"the trajectory was rejected: {reason}")
         self._follower: Follower | None = Follower(trajectory, self.read())
 
@@ -94,7 +111,7 @@ class Simulation:
     def grip(self, width_m: float) -> None:
         self._wanted_width_m = min(max(width_m, 0.0), self._robot.gripper.open_width_m)
         # A squeezing servo aims well inside the object. Opening starts from the fingers, not from there.
-        self._width_m = max(self._width_m, min(self._wanted_width_m, self.read().width_m))
+        self._width_m = max(self._width_m, min(self._wanted_width_m, self._measured_width_m()))
 
     def halt(self) -> None:
         self._follower = None
@@ -109,39 +126,41 @@ class Simulation:
     def run_until(self, tick: int) -> list[JointReading]:
         if tick <= self._tick:
             return []
-        model, data, ctrl = self.model, self.data, self.data.ctrl
-        joints, ticks, finger = len(self._positions), tick - self._tick, int(self._fingers[0])
-        qpos, qvel, width_of = data.qpos, data.qvel, self._robot.gripper.width_of
-        positions, speeds = np.empty((ticks, len(qpos))), np.empty((ticks, len(qvel)))
-        for index, targets in enumerate(self._targets(ticks)):
-            nudge = self._mishap.tick(data, self.truth, self._robot.tool_frame)
-            if self._mishap.slipping:
-                loose_m = min(self._slip_width_m + SLIP_OPENING_M, self._robot.gripper.open_width_m)
-                targets[:, joints:] = self._hand.at(loose_m)
-            else:
-                self._slip_width_m = width_of(qpos.item(finger))
-            for target in targets:
-                ctrl[:] = target
-                if nudge:
-                    nudge[0][:] = nudge[1]
-                mujoco.mj_step(model, data)
-            positions[index], speeds[index] = qpos, qvel
-        stamps_ns = range((self._tick + 1) * TICK_NS, (tick + 1) * TICK_NS, TICK_NS)
-        self._tick = tick
+        readings = [self._run_tick(targets) for targets in self._targets(tick - self._tick)]
         if self._warnings[_UNSTABLE].any():
             self._warnings[_UNSTABLE] = 0
             raise ArmFault("the physics became unstable: check the scene's masses, sizes and overlaps")
-        own = positions.take(self._positions, axis=1), speeds.take(self._speeds, axis=1)
-        return list(map(JointReading, stamps_ns, *own, map(width_of, positions[:, finger].tolist())))
+        return readings
+
+    def _run_tick(self, targets: Floats) -> JointReading:
+        nudge = self._mishap.tick(self.data, self.truth, self._robot.tool_frame)
+        if self._mishap.slipping:
+            loose_m = min(self._slip_width_m + SLIP_OPENING_M, self._robot.gripper.open_width_m)
+            targets[:, self._finger_servos] = self._hand.at(loose_m)
+        else:
+            self._slip_width_m = self._measured_width_m()
+        ctrl = self.data.ctrl
+        for target in targets:
+            ctrl[:] = target
+            if nudge:
+                nudge.apply()
+            mujoco.mj_step(self.model, self.data)
+        self._tick += 1
+        return self.read()
+
+    def _measured_width_m(self) -> float:
+        return self._robot.gripper.width_of(self.data.qpos.item(self._fingers[0]))
 
     def render(self) -> tuple[Pixels, ...]:
         """One picture for each of `mounts`."""
+        if not self.mounts:
+            return ()
         # A step leaves positions one step stale. A copy is refreshed, so that looking changes nothing.
         if self._renderer is None:
-            self._renderer, self._view = Renderer(self.model), mujoco.MjData(self.model)
+            self._renderer, self._view = Renderer(self.model, self._true_mounts), mujoco.MjData(self.model)
         view = self._view
         view.qpos, view.mocap_pos, view.mocap_quat = self.data.qpos, self.data.mocap_pos, self.data.mocap_quat
-        slide_covers(self.model, view, self._task, (self._tick - self._started) * TICK_S)
+        slide_sheets(self.model, view, self._task, (self._tick - self._started) * TICK_S)
         mujoco.mj_kinematics(self.model, view)
         mujoco.mj_comPos(self.model, view)
         mujoco.mj_camlight(self.model, view)
@@ -156,7 +175,7 @@ class Simulation:
         """Servo targets, (ticks, physics steps, actuators)."""
         steps = ticks * STEPS_PER_TICK
         joints = len(self._positions)
-        targets = np.empty((steps, self.model.nu))
+        targets = np.zeros((steps, self.model.nu))
         if self._follower:
             positions, speeds = self._follower.sample(self._tick * TICK_NS + np.arange(steps) * STEP_NS)
             targets[:, :joints] = positions + SERVO_LAG_S * speeds
@@ -171,6 +190,5 @@ class Simulation:
                 break
             self._width_m += math.copysign(most_m, self._wanted_width_m - self._width_m)
             widths_m[step] = self._width_m
-        targets[:, joints : joints + len(self._fingers)] = self._hand.at(widths_m[:, None])
-        targets[:, joints + len(self._fingers) :] = 0.0
+        targets[:, self._finger_servos] = self._hand.at(widths_m[:, None])
         return targets.reshape(ticks, STEPS_PER_TICK, -1)

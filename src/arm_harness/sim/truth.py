@@ -16,6 +16,7 @@ RESTING_M = 0.003
 class Truth:
     def __init__(self, model: Any, data: Any, brief: Brief, finger_bodies: set[int]) -> None:
         self._model, self._data, self._brief, self._fingers = model, data, brief, finger_bodies
+        self._table_z_m = brief.table_z_m or 0.0
 
     def placements(self) -> dict[str, Placement]:
         return {thing.name: self._placement(thing) for thing in self._brief.things}
@@ -37,7 +38,7 @@ class Truth:
         bins = [thing for thing in self._brief.things if thing.shape == "bin"]
         for goal in self._brief.goals:
             thing = self._brief.thing(goal.thing)
-            if self._data.body(thing.name).xpos[2] < -0.02:
+            if self._data.body(thing.name).xpos[2] < self._table_z_m - 0.02:
                 events.append(f"{thing.name} fell off the table")
             elif thing.is_round and self._axes(thing)[2, 2] < TOPPLED_COS and goal.relation != "inside":
                 events.append(f"{thing.name} toppled")
@@ -50,7 +51,8 @@ class Truth:
         at = self._placement(thing)
         bottom_m = at.position_m[2] - thing.size_m[2] / 2
         if goal.relation == "lifted":
-            return bool(at.upright and bottom_m >= goal.height_m and self.fingers_on(thing.name) >= 2)
+            is_high = bottom_m >= self._table_z_m + goal.height_m
+            return bool(at.upright and is_high and self.fingers_on(thing.name) >= 2)
         target = self._brief.thing(goal.target)
         if self.fingers_on(thing.name):
             return False

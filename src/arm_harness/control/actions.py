@@ -1,0 +1,35 @@
+"""Arithmetic on a student's action, whose rows are offsets from the start of its chunk."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from arm_harness.core.geometry import Floats
+from arm_harness.core.policy import Action
+
+LEVER_M = 0.3
+"""Where angles and lengths must be compared, a radian counts as this far."""
+
+
+def path_of(action: Action) -> Floats:
+    """The offsets with the start before them, so that row i is reached after i steps."""
+    return np.vstack((np.zeros_like(action.offsets[0]), action.offsets))
+
+
+def in_metres(action: Action, rows: Floats) -> Floats:
+    """`rows` in the action's space, with each angle scaled to a length."""
+    scales = np.full(rows.shape[1], LEVER_M)
+    if action.space == "tool":
+        scales[:3] = 1.0
+    return rows * scales
+
+
+def retimed(action: Action, places: Floats) -> Action:
+    """The action with a step at each of `places`, which count its old steps. The curve never overshoots."""
+    from scipy.interpolate import PchipInterpolator  # slow to import, and most runs never retime
+
+    path = path_of(action)
+    offsets = PchipInterpolator(np.arange(len(path)), path)(places)
+    # The gripper changes only once its waypoint is the next, and half way between two widths is neither.
+    rows = np.floor(places + 1e-9).astype(int) - 1
+    return replace(action, offsets=offsets, widths_m=action.widths_m[np.maximum(rows, 0)])

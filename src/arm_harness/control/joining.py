@@ -1,0 +1,91 @@
+"""Joins chunks for a student that takes time to answer.
+
+The controller hands back a receipt early by the time that the next chunk has lately taken to come. The
+student then sees an arm that still has some way to go, so its answer is cut to start where the arm will be.
+A chunk that is late all the same starts from where the arm came to rest.
+"""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from arm_harness.control.actions import in_metres, path_of, retimed
+from arm_harness.core.chunk import LEAD_TICKS, Chunk, Setpoint
+from arm_harness.core.geometry import Floats
+from arm_harness.core.policy import Action
+
+MAX_LEAD_TICKS = 20
+"""An observation older than this second says too little about the arm that will act on it."""
+REMEMBERED_WAITS = 10
+
+
+class Lead:
+    """How many ticks before a chunk's end to ask for the next. In lockstep no tick passes meanwhile."""
+
+    def __init__(self) -> None:
+        self._waits: deque[int] = deque(maxlen=REMEMBERED_WAITS)
+
+    def waited(self, ticks: int) -> None:
+        self._waits.append(ticks)
+
+    @property
+    def ticks(self) -> int:
+        """It allows for the second longest wait, so that one hiccup changes nothing."""
+        longest = sorted(self._waits)[-2:] or [0]
+        return min(LEAD_TICKS + longest[0], MAX_LEAD_TICKS)
+
+
+def from_where_the_arm_will_be(action: Action, running: Chunk, early_ticks: int) -> Action:
+    """The rest of an action that counts from `early_ticks` before the end of the running chunk."""
+    path = path_of(action) - _last_stretch(running, early_ticks, action.space)
+    widths_m = np.concatenate((action.widths_m[:1], action.widths_m))
+    # The width counts too, so that neither a grip is skipped nor one that has been sent is undone.
+    apart_m = np.linalg.norm(in_metres(action, path), axis=1) + np.abs(widths_m - running.widths_m[-1])
+    nearest = int(np.argmin(apart_m[: min(2 * early_ticks + 1, len(path) - 1)]))
+    rest = path[nearest + 1 :]
+    fading = np.linspace(1, 0, min(len(rest), early_ticks + LEAD_TICKS) + 1)[1:]
+    rest[: len(fading)] -= np.outer(fading, path[nearest])
+    return replace(action, offsets=rest, widths_m=widths_m[nearest + 1 :])
+
+
+def lasting(action: Action, steps: int) -> Action:
+    """The action, slowed down if it would take fewer steps."""
+    rows = len(action.offsets)
+    if rows >= steps:
+        return action
+    return retimed(action, np.linspace(0, rows, steps + 1)[1:])
+
+
+def _last_stretch(chunk: Chunk, ticks: int, space: str) -> Floats:
+    """What the chunk's last ticks add, as a row of an action."""
+    first = max(chunk.steps - 1 - ticks, 0)
+    if space == "joint":
+        turned_rad: Floats = chunk.joints_rad[-1] - chunk.joints_rad[first]
+        return turned_rad
+    turn = Rotation.from_quat(chunk.quats[-1]) * Rotation.from_quat(chunk.quats[first]).inv()
+    return np.concatenate((chunk.positions_m[-1] - chunk.positions_m[first], turn.as_rotvec()))
+
+
+def from_rest(chunk: Chunk, expected: Setpoint, rest: Setpoint) -> Chunk:
+    """A chunk that was to continue from `expected`, for an arm that has since braked to `rest`."""
+    if chunk.joints_rad.size:
+        return replace(chunk, joints_rad=_restarted(chunk.joints_rad, expected.joints_rad, rest.joints_rad))
+    origin = Rotation.from_quat(expected.tool.quat)
+    turns = (Rotation.from_quat(chunk.quats) * origin.inv()).as_rotvec()
+    overrun = (Rotation.from_quat(rest.tool.quat) * origin.inv()).as_rotvec()
+    return replace(
+        chunk,
+        positions_m=_restarted(chunk.positions_m, expected.tool.position_m, rest.tool.position_m),
+        quats=expected.tool.turned(_restarted(turns, np.zeros(3), overrun)),
+    )
+
+
+def _restarted(rows: Floats, expected: Floats, rest: Floats) -> Floats:
+    """The overrun fades with the distance travelled, so the end is kept unless that would mean backing up."""
+    overrun = rest - expected
+    travelled = np.cumsum(np.linalg.norm(np.diff(rows, axis=0, prepend=expected[None]), axis=1))
+    span = max(travelled[-1], np.linalg.norm(overrun), 1e-12)
+    restarted: Floats = rows + np.outer(1 - travelled / span, overrun)
+    return restarted

@@ -1,0 +1,115 @@
+"""Smooths and slows an action that is too rough or too fast for the limit gate.
+
+It loosens nothing. The result still has to pass the gate, and an action that cannot be mended within the
+settings' bounds is left as it was, so that the gate's refusal names what the student asked for.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from arm_harness.control.actions import in_metres, path_of, retimed
+from arm_harness.control.generator import Generator
+from arm_harness.control.limits import LimitGate
+from arm_harness.core.chunk import MAX_CHUNK_STEPS, Setpoint
+from arm_harness.core.geometry import Floats
+from arm_harness.core.policy import Action
+from arm_harness.robot.kinematics import Kinematics
+from arm_harness.robot.profile import Robot
+from arm_harness.settings.mending import MendSettings
+
+STIFFNESSES = np.geomspace(1e-3, 1e3, 13)
+"""The weights of bending against fit, among which the smoother chooses."""
+RETIMING_ROUNDS = 8
+MARGIN = 1.05
+"""Retiming aims this far inside a limit. At 1 it would only creep towards it."""
+
+
+class Mender:
+    def __init__(self, robot: Robot, settings: MendSettings) -> None:
+        self._settings = settings
+        self._generator = Generator(robot)
+        self._kinematics = Kinematics(robot)
+        self._gate = LimitGate(robot, self._kinematics)
+
+    def mend(self, action: Action, start: Setpoint) -> Action:
+        """The same object, unless it breaks a limit on speed or acceleration and can be mended."""
+        if not self._settings.distance_m or not self._strain(action, start).max() > 1:
+            return action
+        for offsets in _smoothings(action):
+            smooth = replace(action, offsets=offsets)
+            if not self._is_near(smooth, action, start):
+                continue
+            places = self._timing(smooth, start)
+            if places is None:
+                break
+            mended = retimed(smooth, places)
+            if self._is_near(mended, _along_straight_lines(action, places), start):
+                return mended
+        return action
+
+    def _strain(self, action: Action, start: Setpoint) -> Floats:
+        chunk = self._generator.from_action(action, start, chunk_id=0, observation_id=0)
+        if action.space == "joint":
+            joints_rad = self._kinematics.unwrapped(start.joints_rad, chunk.joints_rad)
+        else:
+            joints_rad = self._kinematics.solve(start.joints_rad, chunk.positions_m, chunk.quats).joints_rad
+        return self._gate.strain(start, chunk.positions_m, joints_rad)
+
+    def _timing(self, action: Action, start: Setpoint) -> Floats | None:
+        """Where along the action each step should end. Only the stretches that need it are slowed."""
+        steps = len(action.offsets)
+        most_steps = min(self._settings.slowdown * steps, MAX_CHUNK_STEPS)
+        places = np.arange(1.0, steps + 1)
+        for _ in range(RETIMING_ROUNDS):
+            strain = self._strain(retimed(action, places), start)
+            if strain.max() <= 1:
+                return places
+            # A step's neighbours slow down with it, or the change of pace would itself be too hard.
+            nearby = sliding_window_view(np.pad(strain, 1), 3).max(axis=1)
+            durations = np.maximum(MARGIN * nearby, 1.0)
+            times = np.concatenate(([0.0], np.cumsum(durations)))
+            if not times[-1] <= most_steps:
+                return None
+            ticks = np.linspace(0, times[-1], min(math.ceil(times[-1]), int(most_steps)) + 1)[1:]
+            places = np.interp(ticks, times, np.concatenate(([0.0], places)))
+        return None
+
+    def _is_near(self, changed: Action, proposed: Action, start: Setpoint) -> bool:
+        gaps = changed.offsets - proposed.offsets
+        if changed.space == "tool":
+            gaps_m = gaps[:, :3]
+            gap_rad = np.linalg.norm(gaps[:, 3:], axis=1).max()
+        else:
+            positions = self._kinematics.tool_positions
+            gaps_m = positions(start.joints_rad + changed.offsets) - positions(
+                start.joints_rad + proposed.offsets
+            )
+            gap_rad = np.abs(gaps).max()
+        gap_m = np.linalg.norm(gaps_m, axis=1).max()
+        return bool(gap_m <= self._settings.distance_m and gap_rad <= self._settings.turn_rad)
+
+
+def _smoothings(action: Action) -> list[Floats]:
+    """The offsets with their jitter removed, and then ever less of it, down to none.
+
+    This is Whittaker's smoother, pinned at the start. Generalised cross-validation picks the first
+    stiffness, so a clean path keeps its corners and a noisy one is averaged over many rows.
+    """
+    steps = len(action.offsets)
+    bending = np.diff(np.eye(steps + 1), n=2, axis=0)[:, 1:]
+    roughness, modes = np.linalg.eigh(bending.T @ bending)
+    kept = 1 / (1 + np.outer(STIFFNESSES, roughness))
+    energies = ((modes.T @ in_metres(action, action.offsets)) ** 2).sum(axis=1)
+    scores = (1 - kept) ** 2 @ energies / np.maximum((1 - kept).sum(axis=1) ** 2, 1e-12)
+    amplitudes = modes.T @ action.offsets
+    stiffest_first = kept[: int(np.argmin(scores)) + 1][::-1]
+    return [*(modes @ (shares[:, None] * amplitudes) for shares in stiffest_first), action.offsets]
+
+
+def _along_straight_lines(action: Action, places: Floats) -> Action:
+    path = path_of(action)
+    columns = [np.interp(places, np.arange(len(path)), column) for column in path.T]
+    return replace(action, offsets=np.column_stack(columns))
