@@ -17,3 +17,4 @@ actions:
   clip: 1
   # The offsets were targets for a compliant controller, which went only part of the way. Tune this first.
   gain: 0.25
+  execute: 8

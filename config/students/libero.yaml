@@ -8,13 +8,15 @@ images:
   observation/wrist_image: {camera: wrist, size_px: 224, mirror: true}
 state:
   observation/state: [tool_position, tool_axis_angle, fingers]
-# LIBERO's positions are in its scene's frame, which differs between its suites. Put your arm's base there.
-frame: {origin_m: [0, 0, 0]}
+# Where the arm's base is in LIBERO's spatial, goal and kitchen scenes. It is at [-0.6, 0, 0] in the object
+# suite, [-0.51, 0, 0.42] in living rooms and [-0.75, 0, 0.912] in studies.
+frame: {origin_m: [-0.66, 0, 0.912]}
 gripper: {open: -1, closed: 1, binary: true}
 actions:
   space: tool
   scale_m: 0.05
   scale_rad: 0.5
   clip: 1
-  # The offsets were targets for a compliant controller, which went only part of the way. Tune this first.
-  gain: 0.2
+  # The offsets are targets for a compliant controller. In LIBERO it covers this share of each in a step.
+  gain: 0.235
+  execute: 5

@@ -4,6 +4,7 @@ import itertools
 import logging
 import socket
 import threading
+from dataclasses import replace
 
 import msgpack
 import numpy as np
@@ -34,7 +35,7 @@ def test_a_libero_request_is_mirrored_padded_and_in_its_units():
         assert (rgb.shape, rgb.dtype) == ((224, 224, 3), np.uint8)
         assert (rgb[30, -5].tolist(), rgb[30, 5].tolist()) == ([255, 0, 0], [100, 100, 100])
         assert not rgb[:28].any() and not rgb[-28:].any() and rgb[28].any() and rgb[-29].any()
-    assert heard["observation/state"] == pytest.approx([0.45, 0, 0.2, np.pi, 0, 0, 0.03, -0.03])
+    assert heard["observation/state"] == pytest.approx([-0.21, 0, 1.112, np.pi, 0, 0, 0.03, -0.03])
 
 
 def test_the_axis_angle_does_not_jump_as_the_tool_passes_straight_down():
@@ -44,25 +45,42 @@ def test_the_axis_angle_does_not_jump_as_the_tool_passes_straight_down():
         assert state[3:6] == pytest.approx([np.pi + tilt, 0, 0], abs=1e-6)
 
 
-def test_libero_steps_add_up_at_the_profiles_gain_and_plus_one_closes():
+def test_the_first_five_libero_steps_add_up_at_the_profiles_gain_and_plus_one_closes():
     rows = np.tile([1.0, 0, -3.0, 0, 0, 0.5, -1.0], (10, 1))
-    rows[5:, 6] = 0.9
+    rows[3:, 6] = 0.9
     action, _ = exchange("libero", {"actions": rows})
     assert action.space == "tool" and not action.done
-    assert action.offsets[-1] == pytest.approx([0.1, 0, -0.1, 0, 0, 0.5])
-    assert action.widths_m.tolist() == [0.08] * 5 + [0.0] * 5
+    assert action.offsets[-1] == pytest.approx(0.235 * np.array([0.25, 0, -0.25, 0, 0, 1.25]))
+    assert action.widths_m.tolist() == [0.08] * 3 + [0.0] * 2
 
 
-def test_a_droid_chunk_of_one_second_still_lasts_one_second():
+def test_eight_droid_rows_run_and_keep_their_duration():
     rows = np.zeros((15, 8))
     rows[:, 2], rows[6:, 7] = 0.5, 1.0
     action, heard = exchange("droid", {"actions": rows})
     assert heard["observation/joint_position"] == pytest.approx(observation().arm.joints_rad)
     assert heard["observation/gripper_position"] == pytest.approx([0.25])
     assert heard["observation/exterior_image_1_left"][5, 5].tolist() == [255, 0, 0]
-    assert action.space == "joint" and action.offsets.shape == (20, 7)
-    assert action.offsets[:, 2] == pytest.approx(np.arange(1, 21) / 20 * 15 * 0.5 * 0.2 * 0.25)
-    assert action.widths_m.tolist() == [0.08] * 8 + [0.0] * 12
+    assert action.space == "joint" and action.offsets.shape == (11, 7)
+    assert action.offsets[:, 2] == pytest.approx(np.arange(1, 12) / 11 * 8 * 0.5 * 0.2 * 0.25)
+    assert action.widths_m.tolist() == [0.08] * 8 + [0.0] * 3
+
+
+def test_droid_joint_positions_are_taken_as_they_are():
+    rows = np.tile([*(observation().arm.joints_rad + 0.02), 0], (15, 1))
+    action, _ = exchange("droid-jointpos", {"actions": rows})
+    assert action.offsets.shape == (11, 7) and action.offsets[-1] == pytest.approx([0.02] * 7)
+
+
+def test_a_reworded_instruction_replaces_the_tasks():
+    _, heard = exchange("libero", STILL, replace(observation(), instruction="Move left first."))
+    assert heard["prompt"] == "Move left first."
+
+
+def test_the_two_armed_aloha_profile_is_refused_on_our_arm_and_points_to_serve():
+    six = load_robot("ur5e")
+    with pytest.raises(BadInput, match=r"several arms.*serve"):
+        student(six, backend="openpi", url="ws://127.0.0.1:1", profile="aloha")
 
 
 def test_a_libero_profile_refuses_droid_actions_and_names_both_shapes():
@@ -91,7 +109,7 @@ def test_a_late_reply_never_runs_because_the_socket_is_replaced():
         with pytest.raises(StudentError, match="within 1 s"):
             policy.infer(observation())
         overdue.set()
-        assert policy.infer(observation()).offsets[0, 0] == pytest.approx(0.2 * 0.05 * 0.2)
+        assert policy.infer(observation()).offsets[0, 0] == pytest.approx(0.2 * 0.05 * 0.235)
         assert len(server.headers) == 2
 
 
@@ -127,7 +145,7 @@ def array(dtype, shape, data):
         ({"actions": np.zeros((0, 7))}, r"shape \(0, 7\)"),
         ({"actions": [[0] * 7, [0] * 6]}, "unequal"),
         ({"actions": "left"}, "not numbers"),
-        ({"actions": np.zeros((101, 7))}, "set student.chunk_steps"),
+        ({"actions": np.zeros((2001, 7))}, "not 1 to 2000 rows"),
     ],
     ids=range(12),
 )
@@ -138,7 +156,7 @@ def test_an_unusable_reply_is_one_line_and_the_next_request_works(reply, cause):
         with pytest.raises(StudentError, match=cause) as caught:
             policy.infer(observation())
         assert "\n" not in str(caught.value)
-        assert policy.infer(observation()).offsets.shape == (10, 6)
+        assert policy.infer(observation()).offsets.shape == (5, 6)
 
 
 def test_a_key_reaches_the_server_and_no_error_or_log(monkeypatch, caplog):

@@ -58,4 +58,4 @@ def test_the_real_codec_reads_our_request_and_we_read_its_reply(reference_python
     seen = observation(640, 370)
     with PolicyServer(answer) as server:
         action = server.student("droid", timeout_s=120).infer(seen)
-    assert np.allclose(action.offsets[-1], 15 * 0.2 * 0.25 * seen.arm.joints_rad)
+    assert np.allclose(action.offsets[-1], 8 * 0.2 * 0.25 * seen.arm.joints_rad)

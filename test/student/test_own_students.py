@@ -13,6 +13,7 @@ from arm_harness.app.students import student_identity
 from arm_harness.core.errors import BadInput, StudentError
 from arm_harness.core.geometry import Pose
 from arm_harness.core.policy import Action, Keypoint
+from arm_harness.robot.profile import load_robot
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task
 from arm_harness.student.adapter import resample
@@ -70,6 +71,7 @@ def test_an_action_is_copied_and_one_that_is_cut_short_no_longer_claims_to_be_do
         (replace(ACTION, offsets=np.full((10, 6), np.inf)), "NaN or infinity"),
         (replace(ACTION, keypoints=(Keypoint("cube", np.nan, 0, 0),)), "keypoints hold NaN"),
         (Action(np.zeros((0, 6)), np.zeros(0)), "0 steps"),
+        (Action(np.zeros((1001, 6)), np.zeros(1001)), "set student.chunk_steps"),
         (lambda: 1 / 0, "ZeroDivisionError"),
     ],
 )
@@ -112,6 +114,26 @@ def test_absolute_joints_count_from_where_the_chunk_will_start(profile):
     rows = np.tile([*(seen.arm.joints_rad + 0.08), 0], (5, 1))
     action = propose({"actions": rows}, seen, profile=profile("space: joint, mode: absolute, execute: 3"))
     assert action.offsets == pytest.approx(np.full((3, 7), 0.03))
+
+
+@pytest.mark.parametrize("scale", ["", ", scale_rad: 0.017453292519943295"])
+def test_a_profile_in_degrees_turns_a_joint_by_degrees(profile, scale):
+    targets_deg = np.degrees(observation().arm.joints_rad) + np.array([2, 0, 0, 0, 0, 0, 0])
+    path = profile(f"space: joint, mode: absolute{scale}", "frame: {angle_unit: deg}")
+    action = propose({"actions": [[*targets_deg, 0.08]] * 4}, profile=path)
+    assert np.degrees(action.offsets[-1]) == pytest.approx([2, 0, 0, 0, 0, 0, 0], abs=1e-9)
+
+
+def test_a_profile_may_name_any_camera_that_the_robot_has(profile, tmp_path):
+    (tmp_path / "rig.yaml").write_text("extends: panda\ncameras: [desk]\n")
+    seen = observation()
+    seen = replace(seen, images=(replace(seen.images[0], name="desk"),))
+    path = profile("space: position", "images: {eye: {camera: desk, size_px: [30, 60]}}")
+    action = propose(
+        {"actions": [0.01, 0, 0, 0]}, seen, profile=path, robot=load_robot(str(tmp_path / "rig.yaml"))
+    )
+    assert POLICY.heard["eye"].shape == (30, 60, 3) and not POLICY.heard["eye"][:, :15].any()
+    assert action.offsets.tolist() == [[0.01, 0, 0, 0, 0, 0]]
 
 
 def test_a_picture_can_be_flipped_and_laid_out_for_a_network(profile):
@@ -197,6 +219,29 @@ def test_an_onnx_file_that_does_not_fit_is_refused_at_the_start(tmp_path, profil
         )
 
 
+@pytest.mark.parametrize("size", ["", ", size_px: [480, 640]"])
+def test_an_onnx_picture_of_a_fixed_size_is_sized_from_the_model_or_by_a_pair(tmp_path, profile, size):
+    """Its one row of actions is the picture's mean, in every column."""
+    graph = helper.make_graph(
+        [
+            helper.make_node("ReduceMean", ["eye"], ["mean"], keepdims=0),
+            helper.make_node("Mul", ["mean", "ones"], ["actions"]),
+        ],
+        "mean",
+        [helper.make_tensor_value_info("eye", TensorProto.FLOAT, (1, 3, 480, 640))],
+        [helper.make_tensor_value_info("actions", TensorProto.FLOAT, (1, 7))],
+        [numpy_helper.from_array(np.ones((1, 7), np.float32), "ones")],
+    )
+    save(
+        helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)]),
+        tmp_path / "m.onnx",
+    )
+    path = profile("space: tool", f"images: {{eye: {{camera: front, layout: chw, dtype: float32{size}}}}}")
+    seen = observation()
+    action = student(backend="onnx", path=str(tmp_path / "m.onnx"), profile=path).infer(seen)
+    assert action.offsets[0, 0] == pytest.approx(seen.image("front").rgb.mean() / 255 * 480 / 640, abs=0.005)
+
+
 def test_a_file_that_is_no_model_is_refused(tmp_path):
     path = tmp_path / "m.onnx"
     with pytest.raises(BadInput, match="no file"):
@@ -213,6 +258,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path):
         ({"backend": "openpi", "url": "localhost:8000", "profile": "droid"}, "ws:// or wss://"),
         ({"backend": "openpi", "url": "ws://localhost:8000", "profile": "libro"}, "did you mean 'libero'"),
         ({"url": "ws://localhost:8000"}, "set student.backend"),
+        ({"backend": "gr00t", "url": "ws://localhost:5555"}, "must be a tcp:// address"),
         ({"backend": "onnx"}, "needs student.path"),
     ],
 )

@@ -65,5 +65,5 @@ def test_a_droid_chunk_moves_the_simulated_joint_by_its_share(tmp_path):
     with PolicyServer(answer) as server:
         result = episode(tmp_path, server, "droid", review="never")
     first, _, last = (heard["observation/joint_position"] for heard in server.heard)
-    assert result.steps == 40
-    assert np.allclose(last - first, [15 * 0.2 * 0.2 * 0.25, 0, 0, 0, 0, 0, 0], atol=0.005)
+    assert result.steps == 22
+    assert np.allclose(last - first, [8 * 0.2 * 0.2 * 0.25, 0, 0, 0, 0, 0, 0], atol=0.005)

@@ -1,23 +1,71 @@
-"""Builds the student that the settings name."""
+"""Builds the student that the settings name, for an arm that we drive or for a foreign world."""
 
+from functools import partial
 from pathlib import Path
 
 from arm_harness.core.errors import BadInput
 from arm_harness.core.policy import Policy
-from arm_harness.robot.profile import Robot
+from arm_harness.robot.profile import Robot, load_robot
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.student import StudentSettings
 from arm_harness.settings.task import Task
-from arm_harness.student.adapter import ProfiledPolicy
+from arm_harness.student.adapter import ArrayPolicy, ForeignPolicy, ProfiledPolicy
 from arm_harness.student.checked import CheckedPolicy, TimedPolicy
-from arm_harness.student.profile import load_profile
+from arm_harness.student.inputs import foreign_inputs
+from arm_harness.student.profile import STATE_ONLY, Profile, check_drives, load_profile, with_joints_of
 from arm_harness.util.user_object import load_object
 
 
 def make_student(settings: Settings, task: Task, robot: Robot) -> Policy:
     """Raises BadInput for any mismatch that can be known now. A server is first called by `reset`."""
     student = settings.student
-    return CheckedPolicy(_backend(student, task, robot), len(robot.joints), student.chunk_steps)
+    return CheckedPolicy(_arm_policy(student, task, robot), len(robot.joints), student.chunk_steps)
+
+
+def make_row_student(settings: Settings, instruction: str) -> Policy:
+    """For a foreign world. It reads an observation's state and pictures, and gives `Action.of_rows`."""
+    student = settings.student
+    model, profile = make_backend(student, foreign_profile(settings))
+    max_rows = student.chunk_steps or (profile.actions.execute if profile else None)
+    if student.backend == "python" and not profile:
+        return ForeignPolicy(model, lambda observation: observation, None, max_rows)
+    return ForeignPolicy(model, partial(foreign_inputs, profile, instruction=instruction), profile, max_rows)
+
+
+def foreign_profile(settings: Settings) -> Profile | None:
+    """A profile with one arm's joints is about the arm that `settings.robot` names."""
+    if not settings.student.profile:
+        return None
+    profile = load_profile(settings.student.profile)
+    if profile.uses_joints and profile.actions.arms == 1 and profile.actions.space != "opaque":
+        return with_joints_of(profile, load_robot(settings.robot))
+    if profile.uses_joints and not profile.joints:
+        raise BadInput(f"student profile {profile.name} needs `joints`, the number of joints of one arm")
+    return profile
+
+
+def make_backend(student: StudentSettings, profile: Profile | None) -> tuple[ArrayPolicy, Profile | None]:
+    """The back end, held to its deadline, and the profile as far as the back end itself completes it."""
+    if student.backend == "openpi":
+        from arm_harness.student.openpi import OpenpiClient
+
+        return OpenpiClient(student), profile
+    if student.backend == "vla-eval":
+        from arm_harness.student.vla_eval import VlaEvalClient
+
+        return VlaEvalClient(student), profile
+    if student.backend == "gr00t":
+        from arm_harness.student.gr00t import Gr00tClient
+
+        return Gr00tClient(student), profile
+    if student.backend == "onnx":
+        from arm_harness.student.onnx_file import OnnxModel
+
+        model = OnnxModel(Path(student.path), profile or STATE_ONLY)
+        return TimedPolicy(model, student.timeout_s), model.profile
+    if student.backend == "python":
+        return _own_object(student), profile
+    raise BadInput("the built-in student knows only its own task; set student.backend to your policy's")
 
 
 def student_identity(settings: Settings, task: Task) -> str:
@@ -27,31 +75,28 @@ def student_identity(settings: Settings, task: Task) -> str:
         return student.name
     if student.backend == "builtin":
         return f"builtin:{Path(student.path or task.student or task.name).stem}"
-    where = student.url if student.backend == "openpi" else Path(student.path).name
+    where = student.url if student.is_served else Path(student.path).name
     return f"{student.backend}:{where} {Path(student.profile).stem}".strip()
 
 
-def _backend(student: StudentSettings, task: Task, robot: Robot) -> Policy:
+def _arm_policy(student: StudentSettings, task: Task, robot: Robot) -> Policy:
     if student.backend == "builtin":
         from arm_harness.tabletop.student.network import NetworkPolicy
 
-        weights = Path(student.path).expanduser() if student.path else task.student
+        weights = Path(student.path) if student.path else task.student
         if weights is None or not weights.is_file():
             raise BadInput(f"task {task.name} has no student at {weights}; make one with `arm-harness train`")
         # One bounded pass through our own small network cannot hang, and needs no thread to watch it.
         return NetworkPolicy(weights, robot.brief(task), robot)
     if student.backend == "python" and not student.profile:
-        return TimedPolicy(load_object(student.path, "student.path", "infer", "reset"), student.timeout_s)
+        return _own_object(student)
+    if student.is_served and not student.profile:
+        raise BadInput(f"to drive our arm, backend {student.backend} needs student.profile")
+    model, profile = make_backend(student, with_joints_of(load_profile(student.profile or "native"), robot))
+    assert profile is not None
+    check_drives(profile, robot)
+    return ProfiledPolicy(model, profile, task.instruction, robot.gripper.open_width_m)
 
-    profile = load_profile(student.profile or "native", robot)
-    if student.backend == "openpi":
-        from arm_harness.student.openpi import OpenpiClient
 
-        return ProfiledPolicy(OpenpiClient(student), profile, task.instruction, robot)
-    if student.backend == "onnx":
-        from arm_harness.student.onnx_file import OnnxModel
-
-        model = OnnxModel(Path(student.path).expanduser(), profile, robot)
-    else:
-        model = load_object(student.path, "student.path", "infer", "reset")
-    return TimedPolicy(ProfiledPolicy(model, profile, task.instruction, robot), student.timeout_s)
+def _own_object(student: StudentSettings) -> TimedPolicy:
+    return TimedPolicy(load_object(student.path, "student.path", "infer", "reset"), student.timeout_s)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator
 
 
-def check_address(text: str, schemes: tuple[str, str], example: str) -> str:
+def check_address(text: str, schemes: tuple[str, ...], example: str) -> str:
     """No message repeats the text, which may hold a password."""
     if not text:
         return text
@@ -19,7 +19,8 @@ def check_address(text: str, schemes: tuple[str, str], example: str) -> str:
     except ValueError:
         valid = False
     if not valid or re.search(r"[\s#\x00-\x1f\x7f]", text):
-        raise ValueError(f"must be a {schemes[0]}:// or {schemes[1]}:// address, such as {example}")
+        kinds = " or ".join(f"{scheme}://" for scheme in schemes)
+        raise ValueError(f"must be a {kinds} address, such as {example}")
     return text
 
 

@@ -1,6 +1,6 @@
 """What stands between any policy and the arm: a deadline, and checks on what it proposes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from arm_harness.core.chunk import MAX_CHUNK_STEPS
-from arm_harness.core.errors import HarnessError, StudentError, one_line
+from arm_harness.core.errors import HarnessError, StudentError, one_line, unknown_name
 from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import Observation
 from arm_harness.core.policy import Action, Keypoint, Policy
@@ -27,10 +27,10 @@ class CheckedPolicy:
         self._chunk_steps = chunk_steps
 
     def reset(self) -> None:
-        _guarded(self._policy.reset)
+        guarded(self._policy.reset)
 
     def infer(self, observation: Observation) -> Action:
-        return _guarded(lambda: self._checked(self._policy.infer(observation)))
+        return guarded(lambda: self._checked(self._policy.infer(observation)))
 
     def _checked(self, action: object) -> Action:
         if not isinstance(action, Action):
@@ -51,20 +51,19 @@ class CheckedPolicy:
         if not 1 <= steps <= MAX_CHUNK_STEPS:
             advice = "; set student.chunk_steps" if steps else ""
             raise StudentError(f"the student proposed {steps} steps, not 1 to {MAX_CHUNK_STEPS}{advice}")
-        if len(action.keypoints) > MAX_KEYPOINTS:
-            raise StudentError(f"the student gave over the limit of {MAX_KEYPOINTS} keypoints")
-        places_m = numbers([(k.x_m, k.y_m, k.z_m) for k in action.keypoints], "keypoints").tolist()
-        keypoints = tuple(
-            Keypoint(str(k.name), *at) for k, at in zip(action.keypoints, places_m, strict=True)
+        return Action(
+            offsets=offsets[:steps],
+            widths_m=widths_m[:steps],
+            done=bool(action.done) and steps == len(offsets),
+            space=action.space,
+            keypoints=_checked_keypoints(action.keypoints),
         )
-        done = bool(action.done) and steps == len(offsets)
-        return Action(offsets[:steps], widths_m[:steps], done, action.space, keypoints)
 
 
 class TimedPolicy:
-    """Runs a policy on its own thread. An action that comes late is dropped."""
+    """Runs any object's `infer` and `reset` on a thread of their own. A late answer is dropped."""
 
-    def __init__(self, policy: Policy, timeout_s: float) -> None:
+    def __init__(self, policy: Any, timeout_s: float) -> None:
         self._policy = policy
         self._timeout_s = timeout_s
         self._worker = Worker("student")
@@ -72,8 +71,8 @@ class TimedPolicy:
     def reset(self) -> None:
         self._result(self._worker.submit(self._policy.reset))
 
-    def infer(self, observation: Observation) -> Action:
-        return self._result(self._worker.submit(partial(self._policy.infer, observation)))
+    def infer(self, inputs: Any) -> Any:
+        return self._result(self._worker.submit(partial(self._policy.infer, inputs)))
 
     def _result(self, future: Future[T]) -> T:
         if not wait([future], self._timeout_s).done:
@@ -84,6 +83,25 @@ class TimedPolicy:
 
 def late(timeout_s: float) -> str:
     return f"the student did not answer within {timeout_s:g} s (student.timeout_s)"
+
+
+def guarded(call: Callable[[], T]) -> T:
+    """Whatever a user's policy raises becomes a StudentError."""
+    try:
+        return call()
+    except HarnessError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise StudentError(f"the student failed: {type(error).__name__}: {one_line(error)}") from error
+
+
+def output(outputs: object, key: str) -> Floats:
+    """One named array of a policy's answer."""
+    if not isinstance(outputs, Mapping):
+        raise StudentError(f"the student returned a {type(outputs).__name__}, not a map with {key!r}")
+    if key not in outputs:
+        raise StudentError(f"the student's answer: {unknown_name('output', key, map(str, outputs))}")
+    return numbers(outputs[key], key)
 
 
 def numbers(values: Any, what: str) -> Floats:
@@ -99,10 +117,8 @@ def numbers(values: Any, what: str) -> Floats:
     return array.astype(np.float64)
 
 
-def _guarded(call: Callable[[], T]) -> T:
-    try:
-        return call()
-    except HarnessError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise StudentError(f"the student failed: {type(error).__name__}: {one_line(error)}") from error
+def _checked_keypoints(keypoints: tuple[Keypoint, ...]) -> tuple[Keypoint, ...]:
+    if len(keypoints) > MAX_KEYPOINTS:
+        raise StudentError(f"the student gave over the limit of {MAX_KEYPOINTS} keypoints")
+    places_m = numbers([(point.x_m, point.y_m, point.z_m) for point in keypoints], "keypoints").tolist()
+    return tuple(Keypoint(str(point.name), *at) for point, at in zip(keypoints, places_m, strict=True))

@@ -1,4 +1,4 @@
-"""An observation as the arrays that a profile asks for."""
+"""An observation as the named arrays that a policy takes."""
 
 import math
 from typing import Any
@@ -6,91 +6,130 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.errors import StudentError
+from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import CameraImage, Observation
-from arm_harness.robot.profile import Robot
-from arm_harness.student.profile import Frame, ImageInput, Profile, StatePart
+from arm_harness.student.profile import ImageInput, Profile, StatePart
 from arm_harness.util.images import resize
 
 CALIBRATION_VALUES = 16
 
 
-def policy_inputs(
-    profile: Profile, observation: Observation, instruction: str, robot: Robot
+def arm_inputs(
+    profile: Profile, observation: Observation, instruction: str, open_width_m: float
 ) -> dict[str, Any]:
-    inputs: dict[str, Any] = {profile.prompt_key: instruction} if profile.prompt_key else {}
+    """For an arm that we drive. The state is worked out from what its sensors measure."""
+    parts = _measured_parts(profile, observation, open_width_m)
+    return _inputs(profile, observation, instruction, [parts[part] for part in profile.state_parts])
+
+
+def foreign_inputs(profile: Profile | None, observation: Observation, instruction: str) -> dict[str, Any]:
+    """For a foreign world. Its own state vector is passed on, divided among the profile's keys."""
+    if profile:
+        return _inputs(profile, observation, instruction, split_state(profile, observation.state))
+    return {
+        "images": {image.name: image.rgb.copy() for image in observation.images},
+        "state": observation.state.copy(),
+        "prompt": observation.instruction or instruction,
+    }
+
+
+def split_state(profile: Profile, state: Floats) -> list[Floats]:
+    """A foreign world's state vector, cut into the profile's parts."""
+    if not profile.state:
+        return []
+    ends = np.cumsum([profile.size_of(part) for part in profile.state_parts])
+    if len(state) < ends[-1] or (len(state) > ends[-1] and "rest" not in profile.state_parts):
+        raise StudentError(
+            f"the world's state has {len(state)} values, but profile {profile.name} describes {ends[-1]}"
+        )
+    return np.split(state, ends[:-1])
+
+
+def input_shapes(profile: Profile) -> dict[str, tuple[int | None, ...]]:
+    """None stands for a size that only the camera or the world knows."""
+    shapes: dict[str, tuple[int | None, ...]] = {profile.prompt_key: ()} if profile.prompt_key else {}
+    for key, image in profile.images.items():
+        height, width = image.size_px or (None, None)
+        shapes[key] = (height, width, 3) if image.layout == "hwc" else (3, height, width)
+        if image.calibration_key:
+            shapes[image.calibration_key] = (CALIBRATION_VALUES,)
+    for key, parts in profile.state.items():
+        shapes[key] = (None,) if "rest" in parts else (sum(map(profile.size_of, parts)),)
+    return shapes
+
+
+def turned_over(rgb: NDArray[Any], wanted: ImageInput) -> NDArray[Any]:
+    """Flipped and mirrored as the profile says. Doing it twice gives the picture back."""
+    if wanted.flip:
+        rgb = rgb[::-1]
+    return rgb[:, ::-1] if wanted.mirror else rgb
+
+
+def _inputs(
+    profile: Profile, observation: Observation, instruction: str, state: list[Floats]
+) -> dict[str, Any]:
+    """`state` has one array for each of the profile's parts."""
+    inputs: dict[str, Any] = {}
+    if profile.prompt_key:
+        inputs[profile.prompt_key] = observation.instruction or instruction
+    pictures = inputs.setdefault(profile.images_key, {}) if profile.images_key else inputs
     for key, wanted in profile.images.items():
         image = observation.image(wanted.camera)
-        inputs[key] = _pixels(image, wanted)
+        pictures[key] = _pixels(image, wanted)
         if wanted.calibration_key:
             pose = image.base_from_camera
             values = (image.intrinsics.ravel(), pose.position_m, pose.quat)
             inputs[wanted.calibration_key] = np.concatenate(values, dtype=profile.state_dtype)
-    state = _state(profile, observation, robot)
+    remaining = iter(state)
     for key, parts in profile.state.items():
-        inputs[key] = np.concatenate([state[part] for part in parts], dtype=profile.state_dtype)
+        inputs[key] = np.concatenate([next(remaining) for _ in parts], dtype=profile.state_dtype)
     return inputs
 
 
-def input_shapes(profile: Profile, robot: Robot) -> dict[str, tuple[int | None, ...]]:
-    """None stands for a side that only the camera knows."""
-    joints = len(robot.joints)
-    sizes = {"tool_position": 3, "tool_quaternion": 4, "tool_axis_angle": 3, "fingers": 2}
-    sizes |= {"joints": joints, "joint_speeds": joints}
-    shapes: dict[str, tuple[int | None, ...]] = {profile.prompt_key: ()} if profile.prompt_key else {}
-    for key, image in profile.images.items():
-        side = image.size_px
-        shapes[key] = (side, side, 3) if image.layout == "hwc" else (3, side, side)
-        if image.calibration_key:
-            shapes[image.calibration_key] = (CALIBRATION_VALUES,)
-    return shapes | {
-        key: (sum(sizes.get(part, 1) for part in parts),) for key, parts in profile.state.items()
-    }
-
-
-def about_z(angle_deg: float, position_m: tuple[float, ...] = (0.0, 0.0, 0.0)) -> Pose:
-    half = math.radians(angle_deg) / 2
-    return Pose(np.array(position_m), np.array([0.0, 0.0, math.sin(half), math.cos(half)]))
-
-
 def _pixels(image: CameraImage, wanted: ImageInput) -> NDArray[Any]:
-    rgb: NDArray[Any] = image.rgb
-    if wanted.size_px and rgb.shape[:2] != (wanted.size_px, wanted.size_px):
-        side = wanted.size_px
-        height, width = (max(1, each * side // max(rgb.shape[:2])) for each in rgb.shape[:2])
-        top, left = (side - height) // 2, (side - width) // 2
-        rgb = np.zeros((side, side, 3), dtype=np.uint8)
-        rgb[top : top + height, left : left + width] = resize(image, width, height).rgb
-    rgb = rgb[:: -1 if wanted.flip else 1, :: -1 if wanted.mirror else 1]
+    rgb = turned_over(_fitted(image, *wanted.size_px) if wanted.size_px else image.rgb, wanted)
     if wanted.layout == "chw":
         rgb = rgb.transpose(2, 0, 1)
+    if wanted.dtype == "float32":
+        rgb = rgb.astype(np.float32) / 255
     # Always a copy: the teacher and the recording see the original after the policy has had this one.
-    return np.array(rgb.astype(np.float32) / 255 if wanted.dtype == "float32" else rgb, order="C")
+    return np.array(rgb, order="C")
 
 
-def _state(profile: Profile, observation: Observation, robot: Robot) -> dict[StatePart, Floats]:
-    arm, frame = observation.arm, profile.frame
-    tool = _in_frame(arm.tool, frame)
-    per_rad = 180 / math.pi if frame.angle_unit == "deg" else 1.0
-    grip = width = arm.width_m / frame.length_unit_m
-    if gripper := profile.gripper:
-        opened = min(max(arm.width_m / robot.gripper.open_width_m, 0.0), 1.0)
-        grip = gripper.closed + opened * (gripper.open - gripper.closed)
+def _fitted(image: CameraImage, height: int, width: int) -> NDArray[Any]:
+    """Scaled to fit without stretching, and centred on black."""
+    given_height, given_width = image.rgb.shape[:2]
+    if (given_height, given_width) == (height, width):
+        return image.rgb
+    inner_height = max(1, min(height, given_height * width // given_width))
+    inner_width = max(1, min(width, given_width * height // given_height))
+    top, left = (height - inner_height) // 2, (width - inner_width) // 2
+    rgb = np.zeros((height, width, 3), dtype=np.uint8)
+    rgb[top : top + inner_height, left : left + inner_width] = resize(image, inner_width, inner_height).rgb
+    return rgb
+
+
+def _measured_parts(
+    profile: Profile, observation: Observation, open_width_m: float
+) -> dict[StatePart, Floats]:
+    arm, frame, gripper = observation.arm, profile.frame, profile.gripper
+    tool = frame.world_from_base @ arm.tool @ frame.tool_from_policy_tool
+    width = arm.width_m / frame.length_unit_m
+    opening = min(max(arm.width_m / open_width_m, 0.0), 1.0)
+    grip = gripper.closed + opening * (gripper.open - gripper.closed) if gripper else width
     return {
         "tool_position": tool.position_m / frame.length_unit_m,
         "tool_quaternion": tool.quat,
-        "tool_axis_angle": _axis_angle(tool.quat) * per_rad,
-        "joints": arm.joints_rad * per_rad,
-        "joint_speeds": arm.joint_speeds_rad_s * per_rad,
+        "tool_axis_angle": _axis_angle(tool.quat) / frame.angle_unit_rad,
+        "joints": arm.joints_rad / frame.angle_unit_rad,
+        "joint_speeds": arm.joint_speeds_rad_s / frame.angle_unit_rad,
         "width": np.array([width]),
         "fingers": np.array([width / 2, -width / 2]),
         "gripper": np.array([grip]),
+        "opening": np.array([opening]),
         "tick": np.array([float(observation.tick)]),
     }
-
-
-def _in_frame(tool: Pose, frame: Frame) -> Pose:
-    return about_z(frame.yaw_deg, frame.origin_m) @ tool @ about_z(frame.tool_yaw_deg)
 
 
 def _axis_angle(quat: Floats) -> Floats:

@@ -8,7 +8,6 @@ import numpy as np
 import onnxruntime
 
 from arm_harness.core.errors import BadInput, one_line, unknown_name
-from arm_harness.robot.profile import Robot
 from arm_harness.student.inputs import input_shapes
 from arm_harness.student.profile import Profile
 
@@ -24,23 +23,18 @@ _TYPES = {
 class OnnxModel:
     """The model gets those of the profile's keys that it names, with a batch axis where it has one."""
 
-    def __init__(self, path: Path, profile: Profile, robot: Robot) -> None:
+    def __init__(self, path: Path, profile: Profile) -> None:
         self._session = _open(path)
-        offered = input_shapes(profile, robot)
-        self._feeds: dict[str, tuple[str, bool]] = {}
-        for wanted in self._session.get_inputs():
-            name, where = wanted.name, f"{path} and profile {profile.name}"
-            if name not in offered:
-                raise BadInput(f"{where}: {unknown_name('input', name, offered)}")
-            batched = len(wanted.shape) == len(offered[name]) + 1
-            if not _fits(wanted.shape, (1, *offered[name]) if batched else offered[name]):
-                raise BadInput(f"{where}: input {name} has shape {wanted.shape}, but gets {offered[name]}")
-            given = _kind(profile, name)
-            # A cast cannot say whether a float picture should run to 1 or to 255, so none is made.
-            if wanted.type not in _TYPES or np.dtype(_TYPES[wanted.type]).kind != np.dtype(given).kind:
-                raise BadInput(f"{where}: input {name} is a {wanted.type}, but gets {given}")
-            self._feeds[name] = _TYPES[wanted.type], batched
-        self._outputs = _outputs(self._session, path, profile, robot)
+        where = f"{path} and profile {profile.name}"
+        inputs = self._session.get_inputs()
+        offered = input_shapes(profile)
+        for wanted in inputs:
+            if wanted.name not in offered:
+                raise BadInput(f"{where}: {unknown_name('input', wanted.name, offered)}")
+        self.profile = _for_inputs(profile, {wanted.name: wanted.shape for wanted in inputs})
+        """With only the pictures that the model takes, at the sizes that it fixes."""
+        self._feeds = {wanted.name: _feed(wanted, self.profile, where) for wanted in inputs}
+        self._outputs = _outputs(self._session, path, profile)
 
     def reset(self) -> None:
         pass
@@ -51,6 +45,31 @@ class OnnxModel:
             for name, (dtype, batched) in self._feeds.items()
         }
         return dict(zip(self._outputs, self._session.run(self._outputs, feeds), strict=True))
+
+
+def _for_inputs(profile: Profile, shapes: dict[str, list[Any]]) -> Profile:
+    images = {}
+    for key, image in profile.images.items():
+        if key not in shapes and image.calibration_key not in shapes:
+            continue
+        declared = shapes.get(key, [])
+        size = tuple(declared[-2:] if image.layout == "chw" else declared[-3:-1])
+        is_fixed = len(size) == 2 and all(isinstance(side, int) for side in size)
+        images[key] = image.model_copy(update={"size_px": size}) if is_fixed and not image.size_px else image
+    return profile.model_copy(update={"images": images, "images_key": ""})
+
+
+def _feed(wanted: Any, profile: Profile, where: str) -> tuple[str, bool]:
+    """The type in which the model takes this input, and whether it wants a batch axis."""
+    shape = input_shapes(profile)[wanted.name]
+    batched = len(wanted.shape) == len(shape) + 1
+    if not _fits(wanted.shape, (1, *shape) if batched else shape):
+        raise BadInput(f"{where}: input {wanted.name} has shape {wanted.shape}, but gets {shape}")
+    given = _dtype(profile, wanted.name)
+    # A cast cannot say whether a float picture should run to 1 or to 255, so none is made.
+    if wanted.type not in _TYPES or np.dtype(_TYPES[wanted.type]).kind != np.dtype(given).kind:
+        raise BadInput(f"{where}: input {wanted.name} is a {wanted.type}, but gets {given}")
+    return _TYPES[wanted.type], batched
 
 
 def _open(path: Path) -> Any:
@@ -70,9 +89,9 @@ def _open(path: Path) -> Any:
         ) from error
 
 
-def _outputs(session: Any, path: Path, profile: Profile, robot: Robot) -> list[str]:
+def _outputs(session: Any, path: Path, profile: Profile) -> list[str]:
     shapes = {output.name: output.shape for output in session.get_outputs()}
-    actions, columns = profile.actions, profile.columns(robot)
+    actions, columns = profile.actions, profile.columns
     if actions.key not in shapes:
         raise BadInput(f"{path} and profile {profile.name}: {unknown_name('output', actions.key, shapes)}")
     if shapes[actions.key] and not _fits(shapes[actions.key][-1:], (columns,)):
@@ -83,7 +102,7 @@ def _outputs(session: Any, path: Path, profile: Profile, robot: Robot) -> list[s
     return [name for name in (actions.key, actions.done_key) if name in shapes]
 
 
-def _kind(profile: Profile, key: str) -> str:
+def _dtype(profile: Profile, key: str) -> str:
     if key in profile.images:
         return profile.images[key].dtype
     return "object" if key == profile.prompt_key else profile.state_dtype

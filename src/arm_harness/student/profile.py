@@ -1,15 +1,17 @@
 """A student profile: what a policy that was trained elsewhere takes in, and what its numbers mean."""
 
-from typing import Literal, TypeAlias
+import math
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field, PositiveFloat, model_validator
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
-from arm_harness.core.errors import BadInput
+from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.core.geometry import Pose
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.files import Section, load_model
 from arm_harness.util.resources import find_config
 
-Camera: TypeAlias = Literal["front", "side", "wrist"]
 StatePart: TypeAlias = Literal[
     "tool_position",
     "tool_quaternion",
@@ -19,15 +21,17 @@ StatePart: TypeAlias = Literal[
     "width",
     "fingers",
     "gripper",
+    "opening",
     "tick",
+    "rest",
 ]
-Vector: TypeAlias = tuple[float, float, float]
+Side: TypeAlias = Annotated[int, Field(ge=8, le=2048)]
 
 
 class ImageInput(Section):
-    camera: Camera
-    size_px: int | None = Field(None, ge=8, le=2048)
-    """Fit the picture into a square of this side, centred on black. By default it is sent as it is."""
+    camera: str = Field(min_length=1, max_length=64)
+    size_px: tuple[Side, Side] | None = None
+    """Fit the picture into this height and width, centred on black. One number means a square."""
     mirror: bool = False
     """Swap left and right."""
     flip: bool = False
@@ -38,9 +42,14 @@ class ImageInput(Section):
     calibration_key: str = ""
     """Also send 16 numbers about the camera's own picture: the 3x3 intrinsics, position and quaternion."""
 
+    @field_validator("size_px", mode="before")
+    @classmethod
+    def _one_number_is_a_square(cls, given: object) -> object:
+        return (given, given) if isinstance(given, int | float | str) else given
+
 
 class Frame(Section):
-    origin_m: Vector = (0.0, 0.0, 0.0)
+    origin_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """Where the arm's base is in the policy's world."""
     yaw_deg: float = 0.0
     """The heading of the base's x axis in the policy's world."""
@@ -49,7 +58,19 @@ class Frame(Section):
     length_unit_m: PositiveFloat = 1.0
     """The unit of the lengths in the state: 0.001 for millimetres."""
     angle_unit: Literal["rad", "deg"] = "rad"
-    """The unit of the angles in the state."""
+    """The unit of the angles in the state, and of joint actions unless `actions.scale_rad` is given."""
+
+    @property
+    def angle_unit_rad(self) -> float:
+        return math.radians(1) if self.angle_unit == "deg" else 1.0
+
+    @property
+    def world_from_base(self) -> Pose:
+        return _about_z(self.yaw_deg, self.origin_m)
+
+    @property
+    def tool_from_policy_tool(self) -> Pose:
+        return _about_z(self.tool_yaw_deg, (0.0, 0.0, 0.0))
 
 
 class Gripper(Section):
@@ -58,6 +79,8 @@ class Gripper(Section):
     """The policy's values for wide open and shut."""
     binary: bool = False
     """Go to whichever end is nearer."""
+    open_width_m: PositiveFloat = 0.08
+    """How wide a foreign world's gripper opens. For an arm that we drive, the robot profile says."""
 
     @model_validator(mode="after")
     def _has_a_range(self) -> "Gripper":
@@ -68,12 +91,14 @@ class Gripper(Section):
 
 class Actions(Section):
     key: str = "actions"
-    space: Literal["tool", "joint"]
+    space: Literal["tool", "position", "joint", "opaque"]
+    """Each arm's columns are its motion, then its gripper. `position` is `tool` without the rotation."""
+    arms: int = Field(1, ge=1, le=4)
     mode: Literal["step", "from_start", "absolute"] = "step"
     """A row counts from the row before, from the chunk's start, or (joints only) from zero."""
     axes: Literal["world", "tool"] = "world"
     scale_m: PositiveFloat = 1.0
-    scale_rad: PositiveFloat = 1.0
+    scale_rad: PositiveFloat | None = None
     """What an action of 1 means."""
     clip: PositiveFloat | None = None
     """Bound each motion value, before scaling, as the controller used in training did."""
@@ -83,6 +108,8 @@ class Actions(Section):
     """Use only this many rows of each answer."""
     done_key: str = ""
     """An output that says, when above 0.5, that the task is complete. It may be left out."""
+    gripper_columns: tuple[NonNegativeInt, ...] = Field((), max_length=64)
+    """Of an opaque space, counted from 0."""
 
     @model_validator(mode="after")
     def _options_fit(self) -> "Actions":
@@ -90,6 +117,8 @@ class Actions(Section):
             raise ValueError("mode absolute needs space joint and a gain of 1")
         if self.axes == "tool" and self.space != "tool":
             raise ValueError("axes tool needs space tool")
+        if self.gripper_columns and self.space != "opaque":
+            raise ValueError("gripper_columns needs space opaque; otherwise it is each arm's last column")
         return self
 
 
@@ -97,10 +126,12 @@ class Profile(Section):
     version: int = Field(1, ge=1, le=1)
     name: str = Field(min_length=1, max_length=64)
     rate_hz: float = Field(ge=1, le=1000)
-    joints: int | None = Field(None, ge=1)
-    """How many joints the policy was trained for. By default any arm will do."""
+    joints: int | None = Field(None, ge=1, le=64)
+    """How many joints of one arm the policy was trained for. By default any arm will do."""
     prompt_key: str = ""
     images: dict[str, ImageInput] = Field(default_factory=dict, max_length=8)
+    images_key: str = ""
+    """Put the pictures in a map of their own under this key."""
     state: dict[str, tuple[StatePart, ...]] = Field(default_factory=dict, max_length=16)
     state_dtype: Literal["float32", "float64"] = "float32"
     frame: Frame = Frame()
@@ -110,29 +141,92 @@ class Profile(Section):
 
     @model_validator(mode="after")
     def _keys_are_usable(self) -> "Profile":
-        keys = [
-            *self.images,
-            *self.state,
-            self.prompt_key,
-            *(i.calibration_key for i in self.images.values()),
-        ]
+        calibration_keys = [image.calibration_key for image in self.images.values()]
+        keys = [*self.images, *self.state, self.prompt_key, self.images_key, *calibration_keys]
         for key in filter(None, keys):
             if keys.count(key) > 1:
                 raise ValueError(f"the key {key!r} is used twice")
         if not (self.images or self.state) or not all(self.state.values()):
             raise ValueError("a profile needs images or state, and each state key needs a part")
+        if "rest" in self.state_parts[:-1]:
+            raise ValueError("rest must be the last part of the state")
         return self
 
-    def columns(self, robot: Robot) -> int:
-        """Of one action: the motion, then the gripper."""
-        return (6 if self.actions.space == "tool" else len(robot.joints)) + 1
+    @property
+    def state_parts(self) -> list[StatePart]:
+        return [part for parts in self.state.values() for part in parts]
+
+    @property
+    def uses_joints(self) -> bool:
+        return self.actions.space == "joint" or not {"joints", "joint_speeds"}.isdisjoint(self.state_parts)
+
+    def size_of(self, part: StatePart) -> int:
+        """How many values it has. `rest` has as many as are left over, which here counts as none."""
+        if part in ("joints", "joint_speeds"):
+            return self.joints or 0
+        sizes = {"tool_position": 3, "tool_quaternion": 4, "tool_axis_angle": 3, "fingers": 2, "rest": 0}
+        return sizes.get(part, 1)
+
+    @property
+    def columns(self) -> int | None:
+        """Of one row of actions. An opaque space may have any number."""
+        if self.actions.space == "opaque":
+            return None
+        motion = {"tool": 6, "position": 3, "joint": self.size_of("joints")}[self.actions.space]
+        return (motion + 1) * self.actions.arms
+
+    @property
+    def gripper_columns(self) -> tuple[int, ...]:
+        if self.columns is None:
+            return self.actions.gripper_columns
+        each_arm = self.columns // self.actions.arms
+        return tuple(range(each_arm - 1, self.columns, each_arm))
+
+    @property
+    def action_m(self) -> float:
+        """How far an action of 1 really moves the tool."""
+        return self.actions.scale_m * self.actions.gain
+
+    @property
+    def action_rad(self) -> float:
+        """How far an action of 1 really turns the tool or a joint."""
+        unit_rad = self.frame.angle_unit_rad if self.actions.space == "joint" else 1.0
+        return (self.actions.scale_rad or unit_rad) * self.actions.gain
 
 
-def load_profile(name_or_file: str, robot: Robot) -> Profile:
-    profile = load_model(Profile, find_config("student profile", "students", name_or_file))
+STATE_ONLY = Profile(
+    name="state-only", rate_hz=20, state={"state": ("rest",)}, actions=Actions(space="opaque")
+)
+"""For a model that is given no profile, and takes a foreign world's state alone."""
+
+
+def load_profile(name_or_file: str) -> Profile:
+    return load_model(Profile, find_config("student profile", "students", name_or_file))
+
+
+def with_joints_of(profile: Profile, robot: Robot) -> Profile:
     if profile.joints not in (None, len(robot.joints)):
         raise BadInput(
             f"student profile {profile.name} is for an arm with {profile.joints} joints, "
             f"but {robot.name} has {len(robot.joints)}"
         )
-    return profile
+    return profile.model_copy(update={"joints": len(robot.joints)})
+
+
+def check_drives(profile: Profile, robot: Robot) -> None:
+    """Raises BadInput unless the policy can drive this arm through our own controller."""
+    if profile.actions.arms > 1 or profile.actions.space == "opaque" or "rest" in profile.state_parts:
+        raise BadInput(
+            f"student profile {profile.name} has several arms, opaque actions or a state part `rest`, "
+            "so it is for a foreign world: use it with `serve` or `sim --env`"
+        )
+    cameras = [camera.name for camera in robot.cameras]
+    for key, image in profile.images.items():
+        if image.camera not in cameras:
+            unknown = unknown_name("camera", image.camera, cameras)
+            raise BadInput(f"student profile {profile.name}, images.{key}: {unknown}")
+
+
+def _about_z(angle_deg: float, position_m: tuple[float, ...]) -> Pose:
+    half = math.radians(angle_deg) / 2
+    return Pose(np.array(position_m), np.array([0.0, 0.0, math.sin(half), math.cos(half)]))

@@ -1,0 +1,9 @@
+# A policy for Meta-World that takes its 39 state values, for `serve`. Add `images` if yours takes any.
+version: 1
+name: metaworld
+rate_hz: 80
+prompt_key: prompt
+state:
+  state: [tool_position, opening, rest]
+gripper: {open: -1, closed: 1, open_width_m: 0.1}
+actions: {space: position, scale_m: 0.01, clip: 1}
