@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from arm_harness.core.geometry import Floats
 
 Shape: TypeAlias = Literal["box", "cylinder", "cup", "bin", "socket", "pad"]
-Relation: TypeAlias = Literal["lifted", "on", "inside", "seated"]
+Relation: TypeAlias = Literal["lifted", "on", "inside", "seated", "standing"]
 
 WALL_M = 0.005
 """The thickness of a bin's or socket's floor, and of a bin's walls."""
@@ -39,7 +39,10 @@ class Placement:
 
 @dataclass(frozen=True)
 class Goal:
-    """`thing` is lifted by `height_m`, or is on, inside or seated in `target`. Goals come in order."""
+    """`thing` is lifted by `height_m`, is on, inside or seated in `target`, or is left standing.
+
+    Goals come in order, and those that leave something standing come last.
+    """
 
     thing: str
     relation: Relation
@@ -82,3 +85,13 @@ class Brief:
 
     def thing(self, name: str) -> Thing:
         return next(thing for thing in self.things if thing.name == name)
+
+    @property
+    def moving_goals(self) -> tuple[Goal, ...]:
+        """The goals for which the arm must move something."""
+        return tuple(goal for goal in self.goals if goal.relation != "standing")
+
+    @property
+    def obstacles(self) -> tuple[Thing, ...]:
+        """The things that must be left standing."""
+        return tuple(self.thing(goal.thing) for goal in self.goals if goal.relation == "standing")

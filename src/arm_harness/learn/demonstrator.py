@@ -46,6 +46,9 @@ def expert_action(brief: Brief, aim: Aim, start: Setpoint, steps: int) -> Action
         turn_rad = wrap(aim.yaw_rad - yaw_rad)
         across_m = aim.target_m[:2] - here_m[:2]
         aside_m = math.hypot(*across_m)
+        corners_m = aim.corners_m(here_m)
+        if len(corners_m):
+            across_m = (corners_m[0] - here_m[:2]) * aside_m / math.dist(corners_m[0], here_m[:2])
         astray_m = max(aside_m + 0.04 * max(abs(turn_rad) - 0.15, 0.0) - snug_m, 0.0)
         rise_m = min(aim.target_m[2] + FUNNEL * astray_m, aim.safe_z_m) - here_m[2]
         across_m *= min(max(1 - rise_m / 0.03, 0.0), 1.0) * min(1.0, 0.04 / max(aside_m, 1e-9))
@@ -74,7 +77,7 @@ class Demonstrator:
         tool, width_m = start.tool, start.width_m
         samples: list[Sample] = []
         steps = 0
-        while steps < MAX_STEPS_A_GOAL * len(self._brief.goals):
+        while steps < MAX_STEPS_A_GOAL * len(self._brief.moving_goals):
             aim = take_aim(self._brief, simulation.truth.placements().get, tool, width_m)
             if isinstance(aim, Lost):
                 break

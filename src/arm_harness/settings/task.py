@@ -102,7 +102,7 @@ class Task(Section):
         if len(things) < len(self.objects):
             raise ValueError("two objects have the same name")
         for goal in self.goals:
-            for name in (goal.object,) if goal.relation == "lifted" else (goal.object, goal.target):
+            for name in (goal.object, goal.target) if goal.relation in _TARGET_SHAPES else (goal.object,):
                 if name not in things:
                     raise ValueError(f"goals: {unknown_name('object', name, things)}")
             if things[goal.object].fixed:
@@ -110,6 +110,17 @@ class Task(Section):
             shapes = _TARGET_SHAPES.get(goal.relation)
             if shapes and (things[goal.target].shape not in shapes or goal.target == goal.object):
                 raise ValueError(f"goals: '{goal.relation}' needs another {' or '.join(shapes)} as target")
+        return self
+
+    @model_validator(mode="after")
+    def _standing_goals_stand_apart(self) -> "Task":
+        moving = [goal for goal in self.goals if goal.relation != "standing"]
+        if self.goals and (not moving or list(self.goals[: len(moving)]) != moving):
+            raise ValueError("goals: 'standing' goals come last, after at least one of another kind")
+        handled = {name for goal in moving for name in (goal.object, goal.target)}
+        for goal in self.goals[len(moving) :]:
+            if goal.object in handled:
+                raise ValueError(f"goals: {goal.object} must be left standing, so no other goal may name it")
         return self
 
 

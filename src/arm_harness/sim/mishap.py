@@ -36,11 +36,11 @@ class Nudge:
 class Mishap:
     def __init__(self, brief: Brief, seed: int, share: float) -> None:
         rng = keyed_rng(seed, "mishap")
-        self._ticks_left = DURATION_TICKS if rng.random() < share and brief.goals else 0
+        self._ticks_left = DURATION_TICKS if rng.random() < share and brief.moving_goals else 0
         self.description = ""
         self.slipping = False
         if self._ticks_left:
-            self._thing = brief.thing(brief.goals[rng.integers(len(brief.goals))].thing)
+            self._thing = brief.thing(brief.moving_goals[rng.integers(len(brief.moving_goals))].thing)
             self._slips = rng.random() < 0.5
             resting_m = (brief.table_z_m or 0.0) + self._thing.size_m[2] / 2
             self._slip_height_m = resting_m + rng.uniform(0.015, 0.04)

@@ -40,16 +40,23 @@ class Truth:
             thing = self._brief.thing(goal.thing)
             if self._data.body(thing.name).xpos[2] < self._table_z_m - 0.02:
                 events.append(f"{thing.name} fell off the table")
-            elif thing.is_round and self._axes(thing)[2, 2] < TOPPLED_COS and goal.relation != "inside":
+            elif self._has_toppled(thing, goal):
                 events.append(f"{thing.name} toppled")
             wrong = (each for each in bins if each.name != goal.target and self._inside(thing, each))
             events += [f"{thing.name} fell into {each.name}" for each in wrong]
         return tuple(events)
 
+    def _has_toppled(self, thing: Thing, goal: Goal) -> bool:
+        must_stand = goal.relation == "standing" or (thing.is_round and goal.relation != "inside")
+        is_down = self._axes(thing)[2, 2] < TOPPLED_COS and not self._placement(thing).upright
+        return bool(must_stand and is_down)
+
     def _met(self, goal: Goal) -> bool:
         thing = self._brief.thing(goal.thing)
         at = self._placement(thing)
         bottom_m = at.position_m[2] - thing.size_m[2] / 2
+        if goal.relation == "standing":
+            return bool(at.upright and bottom_m > self._table_z_m - RESTING_M)
         if goal.relation == "lifted":
             is_high = bottom_m >= self._table_z_m + goal.height_m
             return bool(at.upright and is_high and self.fingers_on(thing.name) >= 2)

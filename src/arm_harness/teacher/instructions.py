@@ -116,4 +116,4 @@ def _goal(goal: Goal) -> str:
         return f"{goal.thing} is lifted by {goal.height_m:g}"
     if goal.relation == "seated":
         return f"{goal.thing} is seated in {goal.target}, with a clearance of {goal.clearance_m:g}"
-    return f"{goal.thing} is {goal.relation} {goal.target}"
+    return f"{goal.thing} is {goal.relation} {goal.target}".strip()

@@ -55,13 +55,19 @@ class FrontEnd:
             ahead.yaw_rad,
             *(each / 0.01 for each in lead_m),
         ]
+        in_the_way = [
+            value
+            for thing in self._brief.obstacles
+            for value in _obstacle(points[thing.name] - ahead.position_m)
+        ]
         rows = []
-        for goal in self._brief.goals:
+        goals = self._brief.moving_goals
+        for goal in goals:
             target = goal.target or goal.thing
             squeeze = math.tanh((arm.width_m - min(self._brief.thing(goal.thing).size_m[:2]) - 0.004) / 0.003)
             apart = _offset(points[target] - points[goal.thing])
             rows.append(
-                [*own, squeeze, goal is self._brief.goals[-1], *seen[goal.thing], *seen[target], *apart]
+                [*own, squeeze, goal is goals[-1], *seen[goal.thing], *seen[target], *apart, *in_the_way]
             )
         return np.array(rows, dtype=np.float32), tuple(keypoints)
 
@@ -81,6 +87,12 @@ def _offset(offset_m: Floats) -> list[float]:
         aside / far,
         aside / near,
     ]
+
+
+def _obstacle(offset_m: Floats) -> list[float]:
+    """Where an obstacle is on the table, at the scale of the hand and at that of the room beside it."""
+    x, y, _ = offset_m.tolist()
+    return [x / 0.1, y / 0.1, math.tanh(x / 0.03), math.tanh(y / 0.03)]
 
 
 def _yaw(thing: Thing, blobs: list[Blob]) -> float:

@@ -5,13 +5,15 @@ The built-in teacher calls this with what it perceives, and the demonstrator wit
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
 
 from arm_harness.core.brief import WALL_M, Brief, Goal, Placement, Thing
 from arm_harness.core.geometry import Floats, Pose, wrap
+from arm_harness.tabletop.teacher.obstacles import Obstacle, WayRound
 
 Locate: TypeAlias = Callable[[str], Placement | None]
 
@@ -42,6 +44,19 @@ class Aim:
     yaw_tolerance_rad: float = math.pi
     last: bool = False
     must_open: bool = False
+    obstacles: tuple[Obstacle, ...] = ()
+    way_round: WayRound | None = None
+    """Set when `safe_z_m` is too low to pass over the obstacles."""
+
+    def corners_m(self, tool_m: Floats) -> Floats:
+        """The (N, 2) points to pass on the way across, where obstacles block the straight line."""
+        corners_m = self.way_round.corners(tool_m) if self.way_round else None
+        return np.zeros((0, 2)) if corners_m is None else corners_m
+
+    def across_m(self, tool_m: Floats) -> float:
+        """The length of the way across."""
+        path_m = [tool_m[:2], *self.corners_m(tool_m), self.target_m[:2]]
+        return sum(math.dist(start_m, end_m) for start_m, end_m in pairwise(path_m))
 
     def stage(self, path_m: Floats) -> str:
         """For a chunk with these (N, 3) positions."""
@@ -62,6 +77,29 @@ class Lost:
 
 
 def take_aim(brief: Brief, locate: Locate, tool: Pose, width_m: float) -> Aim | Lost:
+    """The hand goes round obstacles, unless it is above them already or there is no way round."""
+    seen = [(thing, locate(thing.name)) for thing in brief.obstacles]
+    obstacles = tuple(Obstacle(thing, at) for thing, at in seen if at)
+    for obstacle in obstacles:
+        if obstacle.has_toppled:
+            return Lost(f"{obstacle.thing.name} has toppled", for_good=True)
+    brief_to_move = replace(brief, goals=brief.moving_goals)
+    over = _next_aim(brief_to_move, locate, tool, width_m)
+    if isinstance(over, Lost) or not obstacles:
+        return over
+    passed = [obstacle.thing for obstacle in obstacles]
+    others = tuple(thing for thing in brief.things if thing not in passed)
+    low = _next_aim(replace(brief_to_move, things=others), locate, tool, width_m)
+    assert isinstance(low, Aim)
+    way_round = WayRound(brief, obstacles, np.append(low.target_m[:2], low.safe_z_m), low.yaw_rad)
+    corners_m = way_round.corners(tool.position_m)
+    is_above = tool.position_m[2] > over.safe_z_m - CLEARANCE_M
+    if corners_m is None or (len(corners_m) and is_above):
+        return replace(over, obstacles=obstacles)
+    return replace(low, obstacles=obstacles, way_round=way_round)
+
+
+def _next_aim(brief: Brief, locate: Locate, tool: Pose, width_m: float) -> Aim | Lost:
     safe_z_m = _safe_height(brief)
     for index, goal in enumerate(brief.goals):
         thing = brief.thing(goal.thing)

@@ -8,6 +8,7 @@ import numpy as np
 from arm_harness.core.chunk import Chunk
 from arm_harness.core.geometry import Floats, Pose, quat_yaws, wrap
 from arm_harness.tabletop.teacher.aim import Aim
+from arm_harness.tabletop.teacher.obstacles import first_touch
 
 TOO_DEEP_M = 0.009
 SWEEP_MARGIN_M = 0.04
@@ -27,6 +28,10 @@ def object_to(chunk: Chunk, aim: Aim, start: Pose, closed: bool, open_width_m: f
     """`closed` says whether the gripper is commanded shut at the `start`."""
     if chunk.done and not (aim.last and chunk.positions_m[-1, 2] > aim.target_m[2] - aim.slack_m):
         return Objection(0, "it ends the task before the goal is reached")
+    path_m = np.vstack([start.position_m, chunk.positions_m])
+    touch = first_touch(aim.obstacles, path_m, np.append(start.yaw_rad, quat_yaws(chunk.quats)))
+    if touch:
+        return Objection(0, f"the hand would hit {touch}")
     asides_m = np.linalg.norm(chunk.positions_m[:, :2] - aim.target_m[:2], axis=1)
     heights_m = chunk.positions_m[:, 2] - aim.target_m[2]
     turns_rad = quat_yaws(chunk.quats) - aim.yaw_rad
@@ -70,7 +75,7 @@ def object_to(chunk: Chunk, aim: Aim, start: Pose, closed: bool, open_width_m: f
 
 def _way_to_go(aim: Aim, tool_m: Floats) -> float:
     """The length of a way up, across and down to the target, not counting what is within tolerance."""
-    aside_m = max(math.dist(tool_m[:2], aim.target_m[:2]) - aim.tolerance_m, 0.0)
+    aside_m = max(aim.across_m(tool_m) - aim.tolerance_m, 0.0)
     over_m = min(3 * aside_m, aim.safe_z_m - 0.02 - aim.target_m[2]) if aside_m else 0.0
     over_m = max(over_m, 0.0)
     return float(aside_m + abs(tool_m[2] - aim.target_m[2] - over_m) + over_m)

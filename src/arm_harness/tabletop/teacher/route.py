@@ -33,6 +33,8 @@ def route(brief: Brief, aim: Aim, tool: Pose, closed: bool) -> list[Motion]:
         if z_m < clear_z_m - (0.022 if aside_m > FAR_M else 0.006) and not beside:
             legs.append(MoveTo(x_m, y_m, clear_z_m))
         over_z_m = z_m if beside and z_m < clear_z_m else clear_z_m
+        corners_m = aim.corners_m(tool.position_m).tolist()
+        legs += [MoveTo(x, y, over_z_m, aim.yaw_rad, 0.2) for x, y in corners_m]
         legs.append(MoveTo(goal_x_m, goal_y_m, over_z_m, aim.yaw_rad, 0.2))
         if aside_m > FAR_M:
             return legs
