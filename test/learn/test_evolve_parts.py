@@ -79,7 +79,7 @@ def test_the_grammar_names_no_task_and_no_object():
     source = render([Rule("closing", "always", action, "seen") for action in grammar.ACTIONS])
     words = set("".join(each if each.isalnum() or each == "_" else " " for each in source).split())
     for name in shipped_names("tasks"):
-        assert not words & {name, *(thing.name for thing in load_task(name).brief(SETUP.robot).things)}
+        assert not words & {name, *(thing.name for thing in load_task(name).objects)}
 
 
 def test_rules_survive_a_round_trip_and_edits_by_hand_are_kept():
@@ -197,8 +197,8 @@ def test_grpo_raises_the_engineers_reward_and_random_search_does_not(tmp_path):
     )
 
 
-@pytest.mark.parametrize("text", ["", "[]", '{"version": 2, "words": [], "weights": []}'])
+@pytest.mark.parametrize("text", ["", "[]", '{"version": 1, "words": [], "weights": []}'])
 def test_other_files_are_not_taken_for_weights(tmp_path, text):
     (tmp_path / "weights.json").write_text(text)
-    with pytest.raises(BadInput, match="engineer weights"):
+    with pytest.raises(BadInput, match=r"weights\.json"):
         load_policy(str(tmp_path / "weights.json"))

@@ -213,11 +213,20 @@ def test_the_mid_air_example_keeps_the_gripper_shut(play, parts):
         ("import socket", "socket"),
         ("while True: pass", "50 ms"),
         (hook("on_init", "return {'rules': [{'kind': 'avoid', 'values_m': [1]}]}"), "has 6 values_m"),
+        (
+            "if True:\n    def on_before_action(now, notebook):\n        pass\n",
+            "line 2: this hook",
+        ),
+        ("on_before_action = lambda now, notebook: {'block': 'no'}\n", "line 1: this hook would never run"),
+        ("def _f(a, b):\n    pass\non_post_step = _f\n", "line 3: this hook would never run"),
+        ("class Guard:\n    def on_init(task, notebook):\n        pass\n", "line 2: this hook"),
+        ("on_befor_action = lambda now, notebook: None\n", "did you mean 'on_before_action'"),
+        ("if True:\n    def on_post_stp(now, notebook):\n        pass\n", "did you mean 'on_post_step'"),
         (hook("on_init", "return {'skills': {'up': [{'name': 'move_by', 'dz': 1}]}}"), "dz_m"),
         ("x = " + "(" * 5000, "line 1"),
         ("#" * 30_000, "over the limit"),
     ],
-    ids=range(10),
+    ids=lambda value: str(value)[:20],
 )
 def test_a_bad_patch_is_refused_before_anything_moves(play, source, message):
     with pytest.raises(BadInput, match=message):

@@ -9,7 +9,7 @@ from arm_harness.core.replies import ProgramReply
 from arm_harness.programs.frozen import FILE_NAME, load_frozen
 from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
 from arm_harness.util.resources import shipped
-from programs.door_runs import Scripted, play
+from programs.driven_runs import Scripted, play
 
 
 class Delegating:
@@ -29,10 +29,10 @@ def frozen(tmp_path_factory):
 
 
 @pytest.mark.parametrize("count", [3, pytest.param(20, marks=pytest.mark.slow)])
-@pytest.mark.parametrize(("door", "delegates"), [("tools", False), ("programs", False), ("programs", True)])
-def test_frozen_programs_replay_bit_for_bit_with_no_call(tmp_path, door, delegates, count):
+@pytest.mark.parametrize(("drive", "delegates"), [("tools", False), ("programs", False), ("programs", True)])
+def test_frozen_programs_replay_bit_for_bit_with_no_call(tmp_path, drive, delegates, count):
     teacher = Delegating() if delegates else None
-    for result in play(tmp_path, teacher, drive=door, episodes=count, evidence__enabled=True):
+    for result in play(tmp_path, teacher, drive=drive, episodes=count, evidence__enabled=True):
         again = rerun(result.dir, tmp_path)
         assert again.is_replay
         assert again.identical

@@ -127,6 +127,7 @@ def test_the_lineage_resumes_and_rolls_back(run):
     assert not missing_keys(new, old)
     assert [each["candidate"] for each in new] == [each["candidate"] for each in old]
     assert Path("lineage/episodes.jsonl").read_bytes() == (RELEASE / "lineage/episodes.jsonl").read_bytes()
+    assert main([*SEARCH.split(), "--disturb", "0.5"]) == 2
     run("evolve", "--out", "lineage", "--rollback", 0)
     assert "on_before_action" not in Path("lineage/best.py").read_text()
 

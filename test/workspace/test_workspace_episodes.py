@@ -14,7 +14,7 @@ from arm_harness.settings.task import load_task
 from arm_harness.sim.simulation import Simulation
 from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
 from arm_harness.util.resources import shipped
-from programs.door_runs import Scripted, play
+from programs.driven_runs import Scripted, play
 
 WAIT, DONE = Primitives((Hold(20),)), Primitives((Finish(),))
 WAYS = [{"drive": "tools"}, {"drive": "programs"}, {"review": "always"}]

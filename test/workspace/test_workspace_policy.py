@@ -10,7 +10,7 @@ from arm_harness.learn.workspace_env import Rollout, reward, workspace_env
 from arm_harness.learn.workspace_training import evaluate, train_policy
 from arm_harness.tabletop.teacher.policy import WorkspacePolicy
 from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
-from programs.door_runs import play
+from programs.driven_runs import play
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from arm_harness.harness.episode import Episode
 from arm_harness.programs.frozen import Actions, Frozen, load_frozen, scene_sha256
 from arm_harness.programs.machine import Machine
 from arm_harness.programs.sources import ProgramError
-from arm_harness.settings.doors import DoorSettings
+from arm_harness.settings.drive import DriveSettings
 from arm_harness.settings.load import changed, load_settings
 
 _MODEL_OFF = {
@@ -78,7 +78,7 @@ def replay_programs(
     )
 
 
-def _run_all(programs: Sequence[str], limits: DoorSettings, episode: Episode) -> None:
+def _run_all(programs: Sequence[str], limits: DriveSettings, episode: Episode) -> None:
     with closing(Machine(episode, limits)) as machine:
         for number, source in enumerate(programs, start=1):
             episode.observe()

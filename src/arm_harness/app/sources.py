@@ -25,7 +25,7 @@ def command_source(settings: Settings) -> CommandSource | None:
         )
     if settings.drive != "student":
         raise BadInput(f"--program runs with no model, so it cannot go with --drive {settings.drive}")
-    return program_source(Path(settings.program).expanduser(), settings.doors)
+    return program_source(Path(settings.program), settings.doors)
 
 
 def program_origin(setup: Setup) -> Origin:

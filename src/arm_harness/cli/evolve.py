@@ -1,13 +1,13 @@
 """`arm-harness evolve`."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from arm_harness.cli import options, pool_options
+from arm_harness.cli.output import say
 from arm_harness.core.errors import BadInput
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.settings.schema import Settings
@@ -70,17 +70,13 @@ def evolve(
     with folder.locked():
         if version is None:
             with Pool(workers, ray) as pool:
-                lineage = Search(settings, pool, folder, _say).run()
+                lineage = Search(settings, pool, folder, say).run()
         else:
             lineage = adopt(folder, version)
-    _say(str(lineage))
-    _say(f"version {lineage.adopted} is in {folder.path / 'best.py'} and best.yaml")
+    say(str(lineage))
+    say(f"version {lineage.adopted} is in {folder.path / 'best.py'} and best.yaml")
     if lineage.adopted != lineage.head:
-        _say(f"this is for hardware: read the diffs in lineage.json, then give --adopt {lineage.head}")
+        say(f"this is for hardware: read the diffs in lineage.json, then give --adopt {lineage.head}")
     if as_json:
         for each in lineage.versions:
             print(json.dumps(each.model_dump(exclude={"diff"}) | {"adopted": each.id == lineage.adopted}))
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)

@@ -35,5 +35,6 @@ class PatchText:
 
     def reward(self, question: int, answer: str, progress: float) -> float:
         problem, seeds = self._batches[question]
-        patches = [render([rule])] if (rule := Rule.parse(answer)) else code_blocks(answer)[:1]
+        rule = Rule.parse(answer)
+        patches = [render([rule])] if rule else code_blocks(answer)[:1]
         return problem.rewards(patches, seeds)[0] if patches else 0.0

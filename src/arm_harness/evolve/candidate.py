@@ -48,8 +48,9 @@ class Candidate(BaseModel, frozen=True):
 
     def settings(self, base: Settings) -> Settings:
         """Raises BadInput for a change that evolve may not make."""
+        allowed = [*FREE, *BOUNDED, *ONLY_TIGHTER]
         for key in self.changes:
-            if key not in (allowed := [*FREE, *BOUNDED, *ONLY_TIGHTER]):
+            if key not in allowed:
                 raise BadInput(unknown_name("setting that evolve may change:", key, allowed))
         settings = changed(base, self.changes)
         for key in self.changes:
@@ -86,7 +87,10 @@ def as_yaml(dotted: Mapping[str, Any]) -> str:
     nested: dict[str, Any] = {}
     for key, value in dotted.items():
         *sections, name = key.split(".")
-        reduce(lambda level, section: level.setdefault(section, {}), sections, nested)[name] = value
+        level = nested
+        for section in sections:
+            level = level.setdefault(section, {})
+        level[name] = value
     return yaml.safe_dump(nested) if nested else ""
 
 

@@ -73,7 +73,7 @@ def extended(source: str, rule: Rule) -> str:
 def split(source: str) -> tuple[str, list[Rule]]:
     """What a person or a model wrote, and the rules that follow it. Edited rules count as written."""
     own, mark, rest = source.rpartition(MARK)
-    rules = [rule for text in _RULE_LINE.findall(rest) if (rule := Rule.parse(text))]
+    rules = [rule for rule in map(Rule.parse, _RULE_LINE.findall(rest)) if rule]
     return (own, rules) if mark and render(rules, own) == source else (source, [])
 
 

@@ -27,16 +27,16 @@ class Score(BaseModel):
 
     @staticmethod
     def of(packets: Sequence[Packet]) -> "Score":
+        steps = sum(each.steps for each in packets)
+        hook_steps = sum(each.hook_steps for each in packets)
         return Score(
             first_seed=min(each.seed for each in packets),
             episodes=len(packets),
-            solved=sum(each.success for each in packets),
-            irreversible=sum(each.irreversible for each in packets),
+            solved=sum(1 for each in packets if each.success),
+            irreversible=sum(1 for each in packets if each.irreversible),
             calls=round(fmean(each.calls for each in packets), 3),
             tokens=round(fmean(each.tokens for each in packets), 1),
-            hook_share=round(
-                sum(each.hook_steps for each in packets) / max(sum(each.steps for each in packets), 1), 3
-            ),
+            hook_share=round(hook_steps / max(steps, 1), 3),
         )
 
     def __str__(self) -> str:
@@ -70,6 +70,8 @@ class Lineage(BaseModel):
     """The search goes on from `head`. `adopted` is what best.py holds, and lags behind for hardware."""
 
     version: Literal[1] = 1
+    release: str = ""
+    """Of arm-harness, which `identity` depends on. Release 0.1.0 left it out."""
     identity: str
     hardware: bool
     settings: dict[str, Any]
@@ -85,15 +87,22 @@ class Lineage(BaseModel):
     engineer: Spent = Spent()
     wall_s: float = 0.0
 
+    def is_same_search(self, other: "Lineage") -> bool:
+        """Another release has other defaults, so then only what the user chose can be compared."""
+        if self.release == other.release:
+            return self.identity == other.identity
+        same_start = self.versions[0].candidate.patch == other.versions[0].candidate.patch
+        return same_start and (self.settings, self.hardware) == (other.settings, other.hardware)
+
     def __str__(self) -> str:
         lines = []
         for each in self.versions:
             marks = [name for name in ("head", "adopted") if getattr(self, name) == each.id]
             origin = "the start" if each.parent is None else f"from {each.parent}, {each.candidate.title}"
-            lines.append(f"version {each.id}{f' ({chr(44).join(marks)})' if marks else ''}: {origin}")
-            lines += [
-                f"  {name}: {score}" for name in ("validation", "test") if (score := getattr(each, name))
-            ]
+            marked = f" ({','.join(marks)})" if marks else ""
+            lines.append(f"version {each.id}{marked}: {origin}")
+            scores = {"validation": each.validation, "test": each.test}
+            lines += [f"  {name}: {score}" for name, score in scores.items() if score]
         rollouts, engineer = self.rollouts, self.engineer
         lines.append(
             f"cost: {len(self.attempts)} candidates, {rollouts.episodes} episodes, "

@@ -52,12 +52,11 @@ class Packet(BaseModel):
         ending = "solved" if self.success else "failed"
         lines = [f"seed {self.seed}: {ending}, {self.end_reason}, {self.chunks} chunks, {self.calls} calls"]
         lines += [f"  recovery: {fault}" for fault in self.faults]
+        telling = [each for each in self.moments if each.name not in ("rising", "crossing")]
         lines += [
             f"  step {each.step} {each.name}: {each.beside_m * 1000:.0f} mm beside, "
             f"{each.above_m * 1000:.0f} mm above, width {each.width_m * 1000:.0f} mm"
-            for each in [each for each in self.moments if each.name not in ("rising", "crossing")][
-                -SHOWN_MOMENTS:
-            ]
+            for each in telling[-SHOWN_MOMENTS:]
         ]
         return "\n".join(lines)
 
@@ -88,7 +87,7 @@ def play(runner: Runner, _setup: Setup, seed: int, _argument: Any) -> tuple[Resu
         runner.hooks_for = hooks_for
     packet = Packet(
         seed=seed,
-        success=result.success,
+        success=bool(result.success),
         end_reason=result.end_reason,
         irreversible=bool(result.irreversible),
         chunks=result.chunks,

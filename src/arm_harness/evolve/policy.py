@@ -71,9 +71,12 @@ def _holds(condition: str, moment: Moment) -> bool:
 
 def _share(packets: Sequence[Packet], moment: str, condition: str) -> float:
     """Of the packets in which the condition held at that moment."""
-    return sum(
-        any(each.name == moment and _holds(condition, each) for each in packet.moments) for packet in packets
-    ) / max(len(packets), 1)
+    matching = [
+        packet
+        for packet in packets
+        if any(each.name == moment and _holds(condition, each) for each in packet.moments)
+    ]
+    return len(matching) / max(len(packets), 1)
 
 
 def compose(

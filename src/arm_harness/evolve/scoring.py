@@ -116,7 +116,8 @@ class Scorer:
         self, candidate: Candidate, review: str, seeds: Sequence[int], experience: str, frozen: bool = True
     ) -> Job:
         settings = changed(candidate.settings(self.settings), {"review": review, "frozen": frozen})
-        return Job(settings, seeds, experience, {"patch": candidate.patch} if candidate.patch else {}, PLAY)
+        texts = {"patch": candidate.patch} if candidate.patch else {}
+        return Job(settings, seeds, experience=experience, texts=texts, function=PLAY)
 
     def _record(self, entry: dict[str, object]) -> None:
         entry = {"version": CACHE_VERSION} | entry
@@ -145,12 +146,14 @@ def gain(patched: Sequence[Packet], unpatched: Sequence[Packet], evolve: EvolveS
     usual = max(fmean(getattr(each, evolve.cost) for each in unpatched), 1.0)
 
     def reward(batch: Sequence[Packet]) -> float:
-        return fmean(each.success - evolve.cost_weight * getattr(each, evolve.cost) / usual for each in batch)
+        solved = fmean(1.0 if each.success else 0.0 for each in batch)
+        return solved - evolve.cost_weight * fmean(getattr(each, evolve.cost) for each in batch) / usual
 
     return round(reward(patched) - reward(unpatched), 9)
 
 
 def _need_no_fault(errors: Sequence[str]) -> None:
     """A teacher or student that is down says nothing about a candidate."""
-    if error := next(filter(None, errors), ""):
-        raise Fault(f"{error}; run the same command again to resume")
+    for error in errors:
+        if error:
+            raise Fault(f"{error}; run the same command again to resume")

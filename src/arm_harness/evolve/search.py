@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from arm_harness import __version__
 from arm_harness.core.errors import BadInput
 from arm_harness.evolve.candidate import Candidate, digest
 from arm_harness.evolve.engineer import BuiltinEngineer, Commission, Engineer
@@ -17,12 +18,20 @@ from arm_harness.evolve.policy import load_policy
 from arm_harness.evolve.scoring import Scorer, Trial, gain
 from arm_harness.patches.patch import Patch
 from arm_harness.rollouts.pool import Pool
+from arm_harness.settings.load import flatten
 from arm_harness.settings.schema import Settings
 from arm_harness.util.rng import keyed_rng
 
 FIRST_RUNG = 4
 FINALISTS = 2
 NOT_FOR_SIM = {"seed", "episodes", "out", "patch", "evolve"}
+
+
+class Entry(NamedTuple):
+    """A candidate in this turn, and the record of how it fares."""
+
+    candidate: Candidate
+    attempt: Attempt
 
 
 class Search:
@@ -37,14 +46,17 @@ class Search:
         start = Patch.load(Path(settings.patch), self._scorer.setup.brief).source if settings.patch else ""
         seeds = [self._training[0], len(self._training), self._validation[0], len(self._validation)]
         identity = digest([self._scorer.identity, start, seeds, settings.hardware.enabled])
-        self.lineage = folder.load() or Lineage(
+        fresh = Lineage(
+            release=__version__,
             identity=identity,
             hardware=settings.hardware.enabled,
             settings=_as_set(settings),
             versions=[Version(id=0, candidate=Candidate(patch=start))],
         )
-        if self.lineage.identity != identity:
+        self.lineage = folder.load() or fresh
+        if not self.lineage.is_same_search(fresh):
             raise BadInput(f"{folder.path} holds a search with other settings or seeds; use another --out")
+        self.lineage.release, self.lineage.identity = fresh.release, fresh.identity
         self._saved_s = time.monotonic()
 
     def run(self) -> Lineage:
@@ -52,10 +64,12 @@ class Search:
         self._save()
         while lineage.turns < self._evolve.rounds * len(self._kinds):
             self._turn(self._kinds[lineage.turns % len(self._kinds)])
-            lineage.turns, lineage.pending = lineage.turns + 1, None
+            lineage.turns += 1
+            lineage.pending = None
             self._save()
-        for version in (lineage.versions[0], lineage.versions[lineage.head]) if self._test else ():
-            version.test = Score.of(self._play(version.candidate, self._test))
+        if self._test:
+            for version in (lineage.versions[0], lineage.versions[lineage.head]):
+                version.test = Score.of(self._play(version.candidate, self._test))
         self._save()
         return lineage
 
@@ -68,12 +82,13 @@ class Search:
         if review == "never" and not troubled(packets):
             return
         entries = [
-            (each, Attempt(turn=lineage.turns, parent=lineage.head, title=each.title))
+            Entry(each, Attempt(turn=lineage.turns, parent=lineage.head, title=each.title))
             for each in self._candidates(kind, current, packets)
         ]
         for candidate, attempt in entries:
             attempt.problem = self._scorer.problem(candidate)
-        finalists = self._screen([each for each in entries if not each[1].problem], current, review, packets)
+        valid = [each for each in entries if not each.attempt.problem]
+        finalists = self._screen(valid, current, review, packets)
         kept = next(filter(None, (self._validated(*each) for each in finalists)), None)
         for _, attempt in entries:
             score = f"{attempt.training:+.2f} on {attempt.training_episodes} seeds"
@@ -83,7 +98,9 @@ class Search:
         if kept:
             self._say(f"kept as version {kept.id}: {kept.candidate.title}; validation, {kept.validation}")
             lineage.versions.append(kept)
-            lineage.head, lineage.adopted = kept.id, lineage.adopted if lineage.hardware else kept.id
+            lineage.head = kept.id
+            if not lineage.hardware:
+                lineage.adopted = kept.id
 
     def _candidates(
         self, kind: Literal["patch", "settings"], current: Candidate, packets: Sequence[Packet]
@@ -92,10 +109,16 @@ class Search:
         if lineage.pending is None:
             tried = [each.model_copy(update={"validation": None}) for each in lineage.attempts]
             tried = [each for each in tried if each.parent == lineage.head or each.training < 0]
-            rng = keyed_rng(self._training[0], "engineer", lineage.turns)
-            lineage.pending, usage = self._engineer.propose(
-                Commission(kind, self._scorer.setup, current, packets, tried, self._evolve.candidates, rng)
+            commission = Commission(
+                kind=kind,
+                setup=self._scorer.setup,
+                current=current,
+                packets=packets,
+                tried=tried,
+                count=self._evolve.candidates,
+                rng=keyed_rng(self._training[0], "engineer", lineage.turns),
             )
+            lineage.pending, usage = self._engineer.propose(commission)
             if usage:
                 lineage.engineer.calls += 1
                 lineage.engineer.tokens += usage.tokens
@@ -104,8 +127,8 @@ class Search:
         return lineage.pending
 
     def _screen(
-        self, entries: list[tuple[Candidate, Attempt]], current: Candidate, review: str, packets: list[Packet]
-    ) -> list[tuple[Candidate, Attempt]]:
+        self, entries: list[Entry], current: Candidate, review: str, packets: list[Packet]
+    ) -> list[Entry]:
         """Successive halving: twice the seeds for the better half. Troubled seeds come early."""
         bad = troubled(packets)
         mixed = zip_longest(bad[::2], bad[1::2], [each for each in packets if each not in bad])
@@ -115,14 +138,11 @@ class Search:
             trials = [Trial(candidate, review, current) for candidate, _ in entries]
             batches = self._scorer.run(trials, [each.seed for each in unpatched])
             for (_, attempt), patched in zip(entries, batches, strict=True):
-                attempt.training, attempt.training_episodes = (
-                    gain(patched, unpatched, self._evolve),
-                    len(patched),
-                )
+                attempt.training = gain(patched, unpatched, self._evolve)
+                attempt.training_episodes = len(patched)
                 attempt.problem = _hook_error(patched)
-            gaining = sorted(
-                (each for each in entries if each[1].training > 0), key=lambda each: -each[1].training
-            )
+            gaining = [each for each in entries if each.attempt.training > 0]
+            gaining.sort(key=lambda each: -each.attempt.training)
             entries = gaining[: max(len(entries) // 2, FINALISTS)]
             if count >= len(ordered):
                 break
@@ -135,7 +155,8 @@ class Search:
         unpatched, patched = (self._play(each, self._validation) for each in (parent.candidate, candidate))
         before, after = Score.of(unpatched), Score.of(patched)
         parent.validation = before
-        attempt.validation, attempt.problem = gain(patched, unpatched, self._evolve), _hook_error(patched)
+        attempt.validation = gain(patched, unpatched, self._evolve)
+        attempt.problem = _hook_error(patched)
         no_worse = after.solved >= before.solved and after.irreversible <= before.irreversible
         if attempt.validation < self._evolve.min_gain or not no_worse:
             return None
@@ -153,7 +174,8 @@ class Search:
 
     def _save(self) -> None:
         now_s = time.monotonic()
-        self.lineage.wall_s, self._saved_s = self.lineage.wall_s + now_s - self._saved_s, now_s
+        self.lineage.wall_s += now_s - self._saved_s
+        self._saved_s = now_s
         self.lineage.rollouts = self._scorer.spent
         self._folder.save(self.lineage)
 
@@ -199,12 +221,4 @@ def _hook_error(packets: Sequence[Packet]) -> str:
 
 def _as_set(settings: Settings) -> dict[str, Any]:
     """What differs from the defaults, under dotted keys."""
-    pending = list(settings.model_dump(mode="json", exclude_defaults=True, exclude=NOT_FOR_SIM).items())
-    dotted = {}
-    while pending:
-        key, value = pending.pop(0)
-        if isinstance(value, dict):
-            pending += [(f"{key}.{name}", each) for name, each in value.items()]
-        else:
-            dotted[key] = value
-    return dotted
+    return flatten(settings.model_dump(mode="json", exclude_defaults=True, exclude=NOT_FOR_SIM))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from arm_harness.core.brief import Brief
 from arm_harness.core.chunk import MAX_CHUNK_STEPS, Chunk, Receipt
@@ -39,6 +39,12 @@ def load_hooks(patch_file: str, brief: Brief) -> Callable[[Episode], Hooks]:
     return partial(PatchHooks, Patch.load(Path(patch_file), brief))
 
 
+class _Recovery(NamedTuple):
+    due_step: int
+    why: str
+    motions: tuple[Motion, ...]
+
+
 class PatchHooks(Hooks):
     def __init__(self, patch: Patch, episode: Episode) -> None:
         self._patch, self._episode = patch, episode
@@ -49,11 +55,13 @@ class PatchHooks(Hooks):
         self._waiting: list[Hint] = []
         self._chunk: Chunk | None = None
         self._doubt = ""
-        self._recovery: tuple[int, str, tuple[Motion, ...]] | None = None
-        """The step at which a recovery's motions are due, why, and the motions."""
+        """Why the next chunk must be reviewed, if it must."""
+        self._recovery: _Recovery | None = None
         episode.tallies.update(interventions=0, hook_failures=0)
-        if begun := self._ask("on_init", InitReply, lambda: task_view(episode.config.brief)):
-            self._rules, self._skills = tuple(each.hint for each in begun.rules), begun.skills
+        begun = self._ask("on_init", InitReply, lambda: task_view(episode.config.brief))
+        if begun:
+            self._rules = tuple(each.hint for each in begun.rules)
+            self._skills = begun.skills
             for rule in self._rules:
                 self._report("on_init", "hint", _described(rule))
 
@@ -96,7 +104,8 @@ class PatchHooks(Hooks):
         self._report("on_post_step", "recover", reply.recover)
         try:
             if reply.motions is not None:
-                self._recovery = self._episode.spent_steps, reply.recover, self._motions(reply.motions)
+                motions = self._motions(reply.motions)
+                self._recovery = _Recovery(self._episode.spent_steps, reply.recover, motions)
         except HookError as error:
             self._failed("on_post_step", error)
         return reply.recover
@@ -106,10 +115,9 @@ class PatchHooks(Hooks):
 
     def _screened(self, chunk: Chunk, stage: str) -> Screening:
         # A review makes the student propose again, so the motions stay due until something has run.
-        recovering = self._recovery is not None and self._recovery[0] == self._episode.spent_steps
-        if self._recovery and recovering:
-            chunk = self._forced(chunk, self._recovery[2])
-            self._report("on_post_step", "force", self._recovery[1])
+        if self._recovery and self._recovery.due_step == self._episode.spent_steps:
+            chunk = self._forced(chunk, self._recovery.motions)
+            self._report("on_post_step", "force", self._recovery.why)
         reply = self._ask("on_before_action", ActionReply, lambda: moment_view(self._episode, stage, chunk))
         if reply is None:
             return Screening(chunk)
@@ -118,7 +126,8 @@ class PatchHooks(Hooks):
         elif reply.motions is not None:
             chunk = self._forced(chunk, self._motions(reply.motions))
         for effect in ("block", "review", "rewrite", "force"):
-            if reason := getattr(reply, effect):
+            reason = getattr(reply, effect)
+            if reason:
                 self._report("on_before_action", effect, reason)
         if reply.review:
             self._doubt = reply.review

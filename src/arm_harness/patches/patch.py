@@ -4,7 +4,9 @@ import ast
 import warnings
 from contextlib import closing
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeAlias, TypeGuard
 
 from arm_harness.core.brief import Brief
 from arm_harness.core.errors import BadInput, one_line, unknown_name
@@ -16,6 +18,8 @@ from arm_harness.util.sandbox import MAX_SOURCE_CHARS, Sandbox, SandboxError
 HOOKS = ("on_init", "make_pre_hint", "on_before_action", "on_post_step")
 CALL_S = 0.05
 PATCH_VERSION = 1
+
+Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
@@ -56,21 +60,41 @@ def _hooks_in(source: str, origin: str) -> frozenset[str]:
     except (RecursionError, MemoryError, ValueError) as error:
         raise BadInput(f"{origin} cannot be parsed: it is nested too deeply, or is not text") from error
     _check_version(tree, origin)
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    found = set()
-    for node in tree.body:
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            continue
-        where = f"{origin} line {node.lineno}"
-        if node.name in HOOKS:
-            if isinstance(node, ast.AsyncFunctionDef) or len(node.args.posonlyargs + node.args.args) != 2:
-                first = "task" if node.name == "on_init" else "now"
-                raise BadInput(f"{where}: write def {node.name}({first}, notebook)")
-            found.add(node.name)
-        elif node.name not in used and not node.name.startswith("_"):
-            # A misspelt hook would never run, and its author would believe the arm guarded.
-            raise BadInput(f"{where}: nothing calls this function: {unknown_name('hook', node.name, HOOKS)}")
-    return frozenset(found)
+    hooks = frozenset(_checked_hook(node, origin) for node in tree.body if _defines_hook(node))
+    _refuse_what_would_never_run(tree, hooks, origin)
+    return hooks
+
+
+def _defines_hook(node: ast.stmt) -> TypeGuard[Function]:
+    return isinstance(node, Function) and node.name in HOOKS
+
+
+def _checked_hook(node: Function, origin: str) -> str:
+    if isinstance(node, ast.AsyncFunctionDef) or len(node.args.posonlyargs + node.args.args) != 2:
+        raise BadInput(f"{origin} line {node.lineno}: write {_signature(node.name)}")
+    return node.name
+
+
+def _refuse_what_would_never_run(tree: ast.Module, hooks: frozenset[str], origin: str) -> None:
+    """The author of a misplaced or misspelt hook would believe the arm guarded."""
+    nodes = list(ast.walk(tree))
+    used = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    used |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    for node in nodes:
+        match node:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.Name(name, ast.Store()):
+                where = f"{origin} line {node.lineno}"
+            case _:
+                continue
+        if name in HOOKS and name not in hooks:
+            raise BadInput(f"{where}: this hook would never run; write {_signature(name)}, not indented")
+        is_unused = name not in used and name not in hooks and not name.startswith("_")
+        if is_unused and (node in tree.body or get_close_matches(name, HOOKS, cutoff=0.85)):
+            raise BadInput(f"{where}: nothing calls this function: {unknown_name('hook', name, HOOKS)}")
+
+
+def _signature(hook: str) -> str:
+    return f"def {hook}({'task' if hook == 'on_init' else 'now'}, notebook)"
 
 
 def _check_version(tree: ast.Module, origin: str) -> None:

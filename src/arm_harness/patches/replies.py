@@ -27,7 +27,7 @@ class HookError(Exception):
 
 
 def _folded(text: Any) -> Any:
-    return one_line(text.replace("\0", ""), MAX_TEXT_CHARS) if isinstance(text, str) else text
+    return one_line(text, MAX_TEXT_CHARS) if isinstance(text, str) else text
 
 
 Text = Annotated[str, BeforeValidator(_folded)]
@@ -78,8 +78,10 @@ class ActionReply(Section):
         verbs = given & {"allow", "block", "review", "rewrite", "force"}
         if len(verbs) != 1:
             raise ValueError("give exactly one of allow, block, review, rewrite and force")
-        wanted = parts.get(verb := verbs.pop(), set())
-        if stray := given - wanted - {verb}:
+        verb = verbs.pop()
+        wanted = parts.get(verb, set())
+        stray = given - wanted - {verb}
+        if stray:
             raise ValueError(f"{min(stray)} does not go with {verb}")
         if wanted and not given & wanted:
             raise ValueError(f"{verb} needs {' or '.join(sorted(wanted))}")
@@ -93,7 +95,7 @@ class ActionReply(Section):
         steps = lengths.pop() if lengths else chunk.steps
         if steps != chunk.steps and not self.path_m:
             raise HookError(f"without path_m, a rewrite keeps the chunk's {chunk.steps} steps")
-        kept = -(-np.arange(1, steps + 1) * chunk.steps // steps) - 1
+        kept = np.ceil(np.arange(1, steps + 1) * chunk.steps / steps).astype(int) - 1
         positions_m, quats = np.array(self.path_m or chunk.positions_m), chunk.quats[kept]
         if self.yaws_rad:
             turns = np.outer(np.array(self.yaws_rad) - quat_yaws(quats), (0, 0, 1))

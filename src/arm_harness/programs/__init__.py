@@ -1,1 +1,1 @@
-"""Code that commands the arm: the sandbox, the two doors, frozen programs, graphs and patches."""
+"""Programs that drive the arm, written by a model or a person, and their frozen copies."""

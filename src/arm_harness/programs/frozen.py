@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from arm_harness.core.errors import BadInput
 from arm_harness.core.events import Command, Event, Result
 from arm_harness.core.replies import Primitives, ProgramReply
 from arm_harness.core.review import Answer
@@ -97,11 +96,6 @@ class Freezer:
 
 
 def load_frozen(path: Path) -> Frozen:
-    """`path` is the file, or the episode's folder."""
-    if path.is_dir():
-        if not (path / FILE_NAME).exists():
-            raise BadInput(f"{path} has no {FILE_NAME}; only a clean success through a door is frozen")
-        path /= FILE_NAME
     return load_json(Frozen, path, FROZEN_VERSION)
 
 
@@ -129,4 +123,4 @@ def _is_clean(result: Result) -> bool:
 
 def _findable(name_or_file: str, folder: str) -> str:
     is_shipped = name_or_file in shipped_names(folder)
-    return name_or_file if is_shipped else str(Path(name_or_file).expanduser().resolve())
+    return name_or_file if is_shipped else str(Path(name_or_file).resolve())

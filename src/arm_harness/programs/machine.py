@@ -11,7 +11,7 @@ from arm_harness.core.errors import one_line
 from arm_harness.core.primitives import PRIMITIVES, Finish, Look, Primitive, Program
 from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import Episode
-from arm_harness.settings.doors import DoorSettings
+from arm_harness.settings.drive import DriveSettings
 from arm_harness.util.sandbox import Sandbox, SandboxError
 
 _PRIMITIVES = {name: kind for name, kind in PRIMITIVES.items() if kind is not Program}
@@ -45,7 +45,7 @@ class _Checkpoint(Exception):
 class Machine:
     """Without `attended` there is no model to ask, so a checkpoint takes its pictures and goes on."""
 
-    def __init__(self, episode: Episode, limits: DoorSettings, *, attended: bool = True) -> None:
+    def __init__(self, episode: Episode, limits: DriveSettings, *, attended: bool = True) -> None:
         self._episode, self._attended = episode, attended
         self._sandbox = Sandbox(limits.cpu_s, limits.memory_mb)
         self._functions: dict[str, Callable[..., Any]] = {
@@ -69,12 +69,13 @@ class Machine:
         self._sandbox.close()
 
     def pose(self) -> Pose:
-        if last := self._episode.last:
+        last = self._episode.last
+        if last:
             tool, width_m = last.reached, last.reached_width_m
         else:
             tool, width_m = self._episode.observation.arm.tool, self._episode.observation.arm.width_m
         x_m, y_m, z_m = tool.position_m.tolist()
-        return Pose(x_m, y_m, z_m, tool.yaw_rad, float(width_m))
+        return Pose(x_m, y_m, z_m, yaw_rad=tool.yaw_rad, width_m=float(width_m))
 
     def _primitive(self, name: str, /, *arguments: Any, **keywords: Any) -> Pose:
         primitive: Primitive = _checked_call(name, _PRIMITIVES[name], *arguments, **keywords)
@@ -102,13 +103,14 @@ class Machine:
             chunk = episode.propose()
             episode.tallies["student_calls"] += 1
             _must_have_run("the student's chunk", episode.execute(chunk, "driven"))
-            if done := chunk.done:
+            done = chunk.done
+            if done:
                 break
         episode.brake()
         return bool(done)
 
 
-def first_error(source: str, settings: DoorSettings) -> SandboxError | None:
+def first_error(source: str, settings: DriveSettings) -> SandboxError | None:
     """What is wrong with a program up to its first call to the arm, its syntax included."""
 
     def stop(*_arguments: Any, **_keywords: Any) -> None:

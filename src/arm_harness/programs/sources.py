@@ -1,4 +1,4 @@
-"""The command sources other than the student: a model at either door, or a person's own program."""
+"""The command sources other than the student: a model that drives, or a person's own program."""
 
 import sys
 from collections import deque
@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from textwrap import dedent
 
-from arm_harness.core.errors import BadInput, Fault, TeacherError, one_line
+from arm_harness.core.errors import BadInput, Fault, TeacherError, one_line, printable
 from arm_harness.core.primitives import Program
 from arm_harness.core.replies import Primitives, ProgramReply
 from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.programs.machine import Ending, Machine, first_error
-from arm_harness.settings.doors import DoorSettings
+from arm_harness.settings.drive import DriveSettings
 from arm_harness.teacher.instructions import vector
 from arm_harness.teacher.language import as_program
 from arm_harness.util.files import read_text
@@ -28,27 +28,28 @@ class ProgramError(Fault):
     end_reason = "program_error"
 
 
-def program_source(path: Path, limits: DoorSettings) -> CommandSource:
+def program_source(path: Path, limits: DriveSettings) -> CommandSource:
     """A person's own program, checked before anything moves."""
     source = dedent(read_text(path, 4 * MAX_SOURCE_CHARS).replace("\xa0", " "))
     if not source.strip():
         raise BadInput(f"{path} is empty")
-    if error := first_error(source, limits):
+    error = first_error(source, limits)
+    if error:
         raise BadInput(f"{path}: {error}")
     return partial(_person_drives, path, source, limits)
 
 
-def _person_drives(path: Path, source: str, limits: DoorSettings, episode: Episode) -> None:
+def _person_drives(path: Path, source: str, limits: DriveSettings, episode: Episode) -> None:
     with closing(Machine(episode, limits, attended=False)) as machine:
         episode.observe()
         ending = machine.run(source)
-    print(ending.printed, end="", file=sys.stderr)
+    print(printable(ending.printed), end="", file=sys.stderr)
     if ending.error:
         raise ProgramError(f"{path}: {ending.error}")
     raise EpisodeOver("finished")
 
 
-def model_drives(episode: Episode, *, drive: str, limits: DoorSettings, history: int) -> None:
+def model_drives(episode: Episode, *, drive: str, limits: DriveSettings, history: int) -> None:
     accepts = _ACCEPTS[drive]
     episode.calls.cap(limits.max_calls)
     # The latest turn is always kept, since it is how an error reaches the model.
@@ -74,17 +75,21 @@ def model_drives(episode: Episode, *, drive: str, limits: DoorSettings, history:
 
 
 def _move_turn(source: str, ending: Ending) -> str:
-    return f"{source.partition('(')[0]} {f'failed: {ending.error.problem}' if ending.error else 'ran'}"
+    name = source.partition("(")[0]
+    return f"{name} failed: {ending.error.problem}" if ending.error else f"{name} ran"
 
 
 def _program_turn(source: str, evidence: str, ending: Ending) -> str:
-    if error := ending.error:
-        lines = source.split("\n")
-        quoted = f" `{one_line(lines[error.line - 1], 120)}`" if 0 < error.line <= len(lines) else ""
-        how = f"failed: {error}{quoted}"
+    if ending.error:
+        how = f"failed: {ending.error}{_quoted_line(source, ending.error.line)}"
+    elif ending.checkpoint is not None:
+        how = f"reached the checkpoint {ending.checkpoint!r}"
     else:
-        how = (
-            "ran to its end" if ending.checkpoint is None else f"reached the checkpoint {ending.checkpoint!r}"
-        )
+        how = "ran to its end"
     printed = f"; it printed {ending.printed.strip()!r}" if ending.printed else ""
     return f"The program ({one_line(evidence, 120)}) {how}{printed}"
+
+
+def _quoted_line(source: str, number: int) -> str:
+    lines = source.split("\n")
+    return f" `{one_line(lines[number - 1], 120)}`" if 0 < number <= len(lines) else ""

@@ -86,7 +86,8 @@ def _placed(file: Mapping[str, str], folder: Path) -> Path:
     path, content = Path(file["path"]), b64decode(file["content"])
     if not (path.is_absolute() and path.is_file() and path.read_bytes() == content):
         folder.mkdir()
-        (path := folder / path.name).write_bytes(content)
+        path = folder / path.name
+        path.write_bytes(content)
     return path
 
 
@@ -101,5 +102,5 @@ def _parts(job: Mapping[str, Any], setup: Setup) -> Parts:
             _warm.pop(next(iter(_warm)))[1].close()
         stack = ExitStack()
         _warm[key] = stack.enter_context(local_parts(setup)), stack
-    _warm[key] = _warm.pop(key)
+    _warm[key] = _warm.pop(key)  # so that the least recently used comes first
     return _warm[key][0]

@@ -57,7 +57,7 @@ def pack(job: Job) -> dict[str, Any]:
         "patch": settings.patch,
         "program": settings.program,
     }
-    files = {key: _carried(Path(path).expanduser()) for key, path in named.items() if path}
+    files = {key: _carried(Path(path)) for key, path in named.items() if path}
     for key, text in job.texts.items():
         files[key] = {"path": f"{key}.py", "content": b64encode(text.encode()).decode()}
     return {

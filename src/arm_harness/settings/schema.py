@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from arm_harness.settings.doors import DoorSettings
+from arm_harness.settings.drive import DriveSettings
 from arm_harness.settings.evidence import EvidenceSettings
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.files import Section, UserPath
@@ -56,7 +56,7 @@ class Settings(Section):
     reuse: ReuseSettings = ReuseSettings()
     background: BackgroundSettings = BackgroundSettings()
     risk: RiskSettings = RiskSettings()
-    doors: DoorSettings = DoorSettings()
+    doors: DriveSettings = DriveSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
     evidence: EvidenceSettings = EvidenceSettings()
     evolve: EvolveSettings = EvolveSettings()

@@ -10,6 +10,8 @@ from arm_harness.core.errors import BadInput, one_line
 
 MAX_TEXT_BYTES = 256_000
 MAX_JSON_BYTES = 16_000_000
+_DOS_END_MARKS = "\x1a\ufffd"
+"""Ctrl-Z, as itself and as ftfy reads it in Windows' code page."""
 
 
 def expand_home(path: str) -> str:
@@ -40,7 +42,8 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise BadInput(f"{path} is not a text file; save it as UTF-8") from error
     if "\0" in text:
         raise BadInput(f"{path} is not a text file; save it as UTF-8")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    text = text.removeprefix("\ufeff").rstrip(_DOS_END_MARKS)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_versioned(

@@ -12,7 +12,7 @@ from arm_harness.core.replies import Primitives, ProgramReply
 from arm_harness.programs.machine import FUNCTIONS
 from arm_harness.teacher.language import LANGUAGE
 from arm_harness.util.resources import shipped
-from programs.door_runs import Scripted, play, settings_in
+from programs.driven_runs import Scripted, play, settings_in
 
 GIVE_UP = ProgramReply("finish(False)")
 
@@ -23,15 +23,15 @@ def own_program(folder, source, listeners=(), **changes):
 
 
 @pytest.mark.parametrize("task", ["lift", "stack"])
-def test_each_door_solves_18_of_20_and_programs_need_half_the_calls(tmp_path, task):
-    tools, programs = (play(tmp_path, task=task, drive=door, episodes=20) for door in ("tools", "programs"))
+def test_each_way_to_drive_solves_18_of_20_and_programs_need_half_the_calls(tmp_path, task):
+    tools, programs = (play(tmp_path, task=task, drive=way, episodes=20) for way in ("tools", "programs"))
     assert sum(each.success for each in tools) >= 18
     assert sum(each.success for each in programs) >= 18
     assert sum(each.teacher_calls for each in programs) <= sum(each.teacher_calls for each in tools) / 2
     assert all(each.as_json()["reviews"].keys() == {"drive"} for each in tools + programs)
 
 
-def test_with_both_doors_the_teacher_uses_each(tmp_path):
+def test_with_moves_and_programs_on_offer_the_teacher_uses_each(tmp_path):
     events = []
     [result] = play(tmp_path, listeners=[events.append], task="insert", drive="both")
     assert result.success
@@ -60,7 +60,7 @@ def test_each_move_is_followed_by_fresh_images_and_the_pose_reached(tmp_path):
     assert (result.claimed, result.success) == (True, False)
 
 
-def test_door_one_runs_one_move_a_call_and_no_program(tmp_path):
+def test_driving_by_tools_runs_one_move_a_call_and_no_program(tmp_path):
     teacher = Scripted(
         Primitives((Hold(3), Hold(50))), Primitives((Program("hold(50)"),)), Primitives((Finish(),))
     )
@@ -180,7 +180,7 @@ def test_the_prompt_names_every_function():
     assert [name for name in FUNCTIONS if f"{name}(" not in LANGUAGE] == []
 
 
-def test_a_door_works_over_ros_and_the_nodes_outlive_a_bad_program(tmp_path, capfd):
+def test_driving_works_over_ros_and_the_nodes_outlive_a_bad_program(tmp_path, capfd):
     pytest.importorskip("rclpy")
     (tmp_path / "teacher.py").write_text(
         "from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer\n"

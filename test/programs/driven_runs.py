@@ -1,4 +1,4 @@
-"""Episodes for the tests of the doors and the workspace."""
+"""Episodes for the tests of driving and the workspace."""
 
 from dataclasses import replace
 
