@@ -18,8 +18,11 @@ DAMPING = 1e-6
 """Too large slows convergence; too small makes steps jump near a singularity."""
 POSTURE_GAIN = 2.0
 """How hard spare joints drift home for each metre moved. Too large and the elbow swings."""
-TURN_WEIGHT_M = 0.005
-"""With fewer than six joints, the miss that is as bad as one radian. Too large gives position away."""
+MISS_WEIGHTS = np.array([10.0, 10.0, 10.0, 0.05, 0.05, 0.005])
+"""With fewer than six joints: of the miss in position, of the tilt about the tool's x and y, and of the turn
+about its z. Each group is given up for the one before it. Weights too alike give some of each away."""
+SETTLED_RAD = 1e-6
+"""With fewer than six joints, a step this small means that the tool is as near as it can get."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,6 @@ class Kinematics:
         self._home = np.array(robot.home_rad)
         count = len(robot.joints)
         self._damping = DAMPING * np.eye(min(count, 6))
-        self._weights = np.repeat([1.0, TURN_WEIGHT_M], 3) * 10 if count < 6 else None
         joints = [robot.description.joints[name] for name in robot.joints]
         self._continuous = [i for i, joint in enumerate(joints) if joint.kind == "continuous"]
         self.lower_rad: Floats = np.array([joint.lower for joint in joints])
@@ -88,30 +90,53 @@ class Kinematics:
                 close = off_m < TOLERANCE_M * scale and off_rad < TOLERANCE_RAD * scale
                 if close or iteration == MAX_ITERATIONS:
                     break
-                joints = joints + self._step(joints, error, 0.0 if iteration else min(off_m, 0.02))
+                if len(joints) >= 6:
+                    step = self._step(joints, error, moved_m=0.0 if iteration else min(off_m, 0.02))
+                else:
+                    step = self._step_short_of_joints(joints, error[:3], here.rotation, rotation)
+                    if np.abs(step).max() < SETTLED_RAD:
+                        break
+                joints = joints + step
                 here = self._place(joints)
             solved[i] = joints
             residuals[i] = off_m, off_rad
         return Solution(solved, residuals[:, 0], residuals[:, 1])
 
     def _step(self, joints: Floats, error: Floats, moved_m: float) -> Floats:
-        chain, frame = self.chain, pin.LOCAL_WORLD_ALIGNED
-        jacobian = pin.computeFrameJacobian(self._model, self._data, chain.values(joints), self._tool, frame)
-        if not chain.is_plain:
-            jacobian = jacobian.reshape(6, -1) @ chain.coupling
-        step: Floats  # `dot` costs half as much as @ on matrices this small
-        if self._weights is not None:
-            rows = jacobian.reshape(6, -1).T * self._weights
-            step = dposv(rows @ rows.T + self._damping, rows @ (error * self._weights))[1]
-        elif len(joints) == 6 or not moved_m:
-            step = dposv(jacobian.dot(jacobian.T) + self._damping, error)[1].dot(jacobian)
-        else:
-            home = self.unwrapped(joints, self._home[None])[0] if self._continuous else self._home
-            drift = (home - joints) * (POSTURE_GAIN * moved_m)
-            weights = dposv(jacobian.dot(jacobian.T) + self._damping, error - jacobian.dot(drift))[1]
-            step = weights.dot(jacobian) + drift
+        """Spare joints drift home, by as much as the tool has `moved_m`."""
+        jacobian = self._jacobian(joints)
+        damped = jacobian.dot(jacobian.T) + self._damping  # `dot` costs half as much as @ at this size
+        if len(joints) == 6 or not moved_m:
+            return _solved(damped, error).dot(jacobian)
+        home = self.unwrapped(joints, self._home[None])[0] if self._continuous else self._home
+        drift = (home - joints) * (POSTURE_GAIN * moved_m)
+        step: Floats = _solved(damped, error - jacobian.dot(drift)).dot(jacobian) + drift
         return step
+
+    def _step_short_of_joints(self, joints: Floats, miss_m: Floats, here: Floats, wanted: Floats) -> Floats:
+        """Position comes first, then where the tool points, and last its turn about that direction.
+
+        `here` and `wanted` are rotation matrices. Turns are worked out along the tool's own axes.
+        """
+        jacobian = self._jacobian(joints)
+        rows = np.vstack([jacobian[:3], here.T @ jacobian[3:]]) * MISS_WEIGHTS[:, None]
+        turn = here.T @ wanted
+        pointing_x, pointing_y, _ = turn[:, 2]
+        misses = np.array([*miss_m, -pointing_y, pointing_x, pin.log3(turn)[2]]) * MISS_WEIGHTS
+        return _solved(rows.T @ rows + self._damping, rows.T @ misses)
+
+    def _jacobian(self, joints: Floats) -> Floats:
+        """(6, joints), along the base's axes."""
+        values, frame = self.chain.values(joints), pin.LOCAL_WORLD_ALIGNED
+        jacobian: Floats = pin.computeFrameJacobian(self._model, self._data, values, self._tool, frame)
+        jacobian = jacobian.reshape(6, -1)
+        return jacobian if self.chain.is_plain else jacobian @ self.chain.coupling
 
     def _place(self, joints_rad: Floats) -> pin.SE3:
         pin.forwardKinematics(self._model, self._data, self.chain.values(joints_rad))
         return pin.updateFramePlacement(self._model, self._data, self._tool)
+
+
+def _solved(positive_definite: Floats, right_side: Floats) -> Floats:
+    solution: Floats = dposv(positive_definite, right_side)[1]
+    return solution

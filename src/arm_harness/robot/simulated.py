@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 from arm_harness.core.geometry import Pose
 from arm_harness.robot.limits import Triple
 from arm_harness.settings.files import Section
+from arm_harness.settings.task import Span
 
 
 class CameraPlace(Section):
@@ -39,7 +40,14 @@ class CameraPlace(Section):
         return self.model_copy(update={"eye_m": eye_m, "look_at_m": look_at_m})
 
 
+class WorkingArea(Section):
+    x_m: Span
+    y_m: Span
+
+
 class Simulated(Section):
+    working_area: WorkingArea | None = None
+    """Where objects are put when a task keeps the default area, which suits an arm of the Panda's reach."""
     cameras: dict[str, CameraPlace] = Field(default_factory=dict)
     """By name. A camera that is not here takes one of the standard places."""
 

@@ -6,12 +6,27 @@ import numpy as np
 
 from arm_harness.core.brief import Placement
 from arm_harness.core.errors import BadInput
-from arm_harness.settings.task import ObjectSpec, Task
+from arm_harness.robot.profile import Robot
+from arm_harness.settings.task import LayoutSpec, ObjectSpec, Task
 from arm_harness.util.rng import keyed_rng
 
 ATTEMPTS = 200
 FIXTURE_GAP_M = 0.025
 """Between two fixed objects, where no finger needs room."""
+
+
+def within_reach(task: Task, robot: Robot) -> Task:
+    """The task, with the robot's working area for the default one. Refuses one that is out of reach."""
+    layout, default, area = task.layout, LayoutSpec(), robot.simulated.working_area
+    if area and (layout.x_m, layout.y_m) == (default.x_m, default.y_m):
+        layout = layout.model_copy(update={"x_m": area.x_m, "y_m": area.y_m})
+    handled = {goal.thing for goal in robot.brief(task).moving_goals}
+    low_m, high_m = robot.limits.workspace_low_m[:2], robot.limits.workspace_high_m[:2]
+    for spec in task.objects:
+        nearest_m, furthest_m = np.transpose([spec.x_m or layout.x_m, spec.y_m or layout.y_m])
+        if spec.name in handled and ((nearest_m >= high_m) | (furthest_m <= low_m)).any():
+            raise BadInput(f"{task.name} puts {spec.name} outside the workspace of {robot.name}")
+    return task.model_copy(update={"layout": layout})
 
 
 def draw_layout(task: Task, seed: int) -> dict[str, Placement]:

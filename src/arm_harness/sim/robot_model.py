@@ -41,6 +41,13 @@ class Fingers:
         """The joints' values for a width, or (N, joints) for (N, 1) of them."""
         return np.asarray(self._closed + widths_m * self._per_width)
 
+    def bodies(self, model: Any) -> set[int]:
+        """Those that grip. A lone finger grips against a fixed jaw on the link that carries it."""
+        links = [joint.child for joint in self.joints]
+        if len(links) == 1:
+            links.append(self.joints[0].parent)
+        return {model.body(body_name(link)).id for link in links}
+
 
 def robot_spec(robot: Robot) -> Any:
     """Its world frame is the robot's base frame."""

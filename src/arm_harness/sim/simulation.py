@@ -15,7 +15,7 @@ from arm_harness.settings.task import Task
 from arm_harness.sim.cameras import Renderer
 from arm_harness.sim.follower import Follower, rejection
 from arm_harness.sim.gl import mujoco
-from arm_harness.sim.layout import draw_layout
+from arm_harness.sim.layout import draw_layout, within_reach
 from arm_harness.sim.lights import Lighting
 from arm_harness.sim.mishap import Mishap
 from arm_harness.sim.mounts import reported_mounts, true_mounts
@@ -36,6 +36,7 @@ class Simulation:
     """Time only moves in `run_until`, and keeps counting across resets."""
 
     def __init__(self, task: Task, robot: Robot, disturb: float = 0.0) -> None:
+        task = within_reach(task, robot)
         self._task, self._robot, self._disturb = task, robot, disturb
         self.brief = robot.brief(task)
         self.model = model = build_model(task, robot)
@@ -47,7 +48,7 @@ class Simulation:
         self._speeds = np.array([model.joint(name).dofadr[0] for name in robot.joints])
         self._fingers = np.array([model.joint(name).qposadr[0] for name in fingers])
         self._finger_servos = slice(len(robot.joints), len(robot.joints) + len(fingers))
-        self.truth = Truth(model, self.data, self.brief, {model.joint(name).bodyid[0] for name in fingers})
+        self.truth = Truth(model, self.data, self.brief, self._hand.bodies(model))
         self._true_mounts = true_mounts(robot)
         self._lighting = Lighting(model)
         self._renderer: Renderer | None = None
