@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mcap.writer import MCAP0_MAGIC, Writer
+from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
 from arm_harness import __version__
 from arm_harness.evidence import ros_types
@@ -34,11 +34,13 @@ class _Pending(io.BytesIO):
 
 
 class Bag:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, photographs: bool) -> None:
+        """Zstandard shrinks our flat renderings far more than LZ4, but on photographs it is only slower."""
+        compression = CompressionType.LZ4 if photographs else CompressionType.ZSTD
         self._folder = folder
         self._file = (folder / BAG_NAME).open("xb")
         self._pending = _Pending()
-        self._writer = Writer(self._pending, chunk_size=8 * 2**20)
+        self._writer = Writer(self._pending, chunk_size=8 * 2**20, compression=compression)
         self._writer.start("ros2", f"arm-harness {__version__}")
         self._schemas: dict[str, int] = {}
         self._topics: dict[str, Topic] = {}

@@ -4,11 +4,12 @@ import os
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
+import lz4.frame
 import numpy as np
 import zstandard
 from mcap.exceptions import EndOfFile
@@ -141,10 +142,22 @@ def _records(path: Path) -> Iterator[McapRecord]:
                 yield record
             elif file.tell() >= size:
                 raise EndOfFile
-            elif max(record.uncompressed_size, zstandard.frame_content_size(record.data)) > MAX_RECORD_BYTES:
-                raise ValueError(f"a chunk is over the limit of {MAX_RECORD_BYTES} bytes")
             else:
-                yield from breakup_chunk(record, validate_crc=True)
+                yield from breakup_chunk(_decompressed(record), validate_crc=True)
+
+
+def _decompressed(chunk: Chunk) -> Chunk:
+    """The mcap library would do this too, but with no bound on the memory."""
+    size = chunk.uncompressed_size
+    if size > MAX_RECORD_BYTES:
+        raise ValueError(f"a chunk is over the limit of {MAX_RECORD_BYTES} bytes")
+    if chunk.compression == "zstd":
+        data = zstandard.ZstdDecompressor().stream_reader(chunk.data).read(size)
+    elif chunk.compression == "lz4":
+        data = lz4.frame.LZ4FrameDecompressor().decompress(chunk.data, max_length=size)
+    else:
+        data = chunk.data
+    return replace(chunk, compression="", data=data)
 
 
 def _decoded(schema: Schema, message: Message) -> Any:

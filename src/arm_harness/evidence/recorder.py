@@ -47,7 +47,7 @@ class Recorder:
         _prepare_types()
         self._folder, self._summary = folder, summary
         self._now_ns = self._lockstep_ns = time.time_ns()
-        self._bag = Bag(folder)
+        self._bag = Bag(folder, photographs=summary.world in ("hardware", "foreign"))
         self._cameras = topics.CameraTopics(self._bag, robot.base_frame if robot else "base")
         self._robot = topics.RobotTopics(self._bag, robot, self._now_ns) if robot else None
         self._markers = make_markers(self._bag) if make_markers else None
