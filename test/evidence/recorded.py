@@ -1,13 +1,28 @@
 """Ways to get a recording: by running episodes, or from a list of events."""
 
 import json
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
+
+import numpy as np
 
 from arm_harness.app.identity import experience_key
 from arm_harness.app.recording import recording
 from arm_harness.app.run import run_episodes
 from arm_harness.app.setup import Setup
-from arm_harness.core.events import Started
+from arm_harness.core.brief import Brief
+from arm_harness.core.chunk import Path as Waypoints
+from arm_harness.core.chunk import Receipt, Setpoint
+from arm_harness.core.events import Command, Decision, Proposal, Result, Started
+from arm_harness.core.geometry import Pose
+from arm_harness.core.observation import ArmState, CameraImage, Observation
+from arm_harness.core.replies import Verdict
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer, Usage
+from arm_harness.evidence.folder import new_folder
+from arm_harness.evidence.recorder import Recorder
+from arm_harness.evidence.summary import Summary
 from arm_harness.settings.load import load_settings
 
 EAGER = {"trust.z": 0.1, "trust.tolerance": 1, "gates.off": ["unfamiliar", "near_failure"]}
@@ -53,3 +68,72 @@ def edit_summary(folder, change):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def result_of(seed=0, **fields):
+    nothing = {"chunks": 0, "steps": 0, "teacher_calls": 0, "tokens": 0, "cost_usd": 0.0, "robot_time_s": 0.0}
+    nothing |= {"steps_by_source": (), "reviews": (), "tallies": (), "irreversible": (), "wall_s": 0.0}
+    nothing |= {"error": "", "disturbance": "", "trajectory_sha256": "", "tokens_estimated": False}
+    ending = {"task": "ALE/Pong", "seed": seed, "success": None, "claimed": False, "end_reason": "finished"}
+    return Result(**nothing | ending | fields)
+
+
+def foreign_events(cameras):
+    """A world with no robot, tool pose or calibration: one released chunk, then one that is corrected."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(5, 14))
+
+    def step(number, route):
+        sizes = [(48 + 17 * index, 64, 3) for index in range(len(cameras))]
+        pixels = (rng.integers(0, 256, size, dtype=np.uint8) for size in sizes)
+        images = tuple(map(CameraImage.uncalibrated, cameras, pixels))
+        seen = Observation(number, 5 * number, 0, ArmState.unknown(), images, state=rng.normal(size=14))
+        chunk = Waypoints.opaque(rows).chunk(0, 5, number, "student", number, seen.tick)
+        return [seen, Proposal(chunk), Decision(number, route, (), "", 0.0, 1, False, 0.0)]
+
+    def run_rows(chunk, basis):
+        end = Setpoint.unknown(chunk.start_tick + chunk.steps)
+        return [
+            Command(chunk, basis),
+            Receipt(chunk.id, chunk.steps, end, Pose.unknown(), np.nan, np.nan, rows[:0]),
+        ]
+
+    released, reviewed = step(1, "release"), step(2, "review")
+    proposal = reviewed[1].chunk
+    verdict = Verdict("reach", False, "ok", False, "drifting", "correct", correction_rows=((0.5,) * 14,) * 3)
+    return [
+        Started("ALE/Pong", 0),
+        *released,
+        *run_rows(released[1].chunk, "released"),
+        *reviewed,
+        Request(1, Brief.of_instruction("win"), reviewed[0], proposal=proposal, before=released[0].images),
+        Answer(1, verdict, Usage()),
+        *run_rows(replace(proposal.prefix(2), id=3, source="correction"), "corrected"),
+        result_of(teacher_calls=1),
+    ]
+
+
+def foreign_summary(seed=0, *, name="ALE/Pong", student="mine", started=None, **settings):
+    return Summary(
+        format="arm-harness-episode",
+        version=2,
+        started=started or datetime.now(UTC),
+        name=name,
+        seed=seed,
+        world="foreign",
+        versions={},
+        identity={"world": "gym", "student": student, "teacher": "scripted expert (privileged)"},
+        settings={"drive": "student", "review": "learned"} | settings,
+        task={},
+        robot={},
+    )
+
+
+def record_foreign(out, events, summary=None):
+    summary = summary or foreign_summary()
+    folder = new_folder(out, summary.name, summary.seed)
+    recorder = Recorder(folder, summary, robot=None, scene=None, make_markers=None)
+    for event in events:
+        recorder(event)
+    recorder.close()
+    return folder

@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -25,9 +26,19 @@ from arm_harness.core.observation import Observation
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer
 from arm_harness.evidence import bag, messages, ros_types
+from arm_harness.evidence.additions import additions
 from arm_harness.evidence.reader import Recording
 from arm_harness.robot.profile import load_robot
-from evidence.recorded import EAGER, contents, edit_summary, first, record, run
+from evidence.recorded import (
+    EAGER,
+    contents,
+    edit_summary,
+    first,
+    foreign_events,
+    record,
+    record_foreign,
+    run,
+)
 
 JAZZY = get_typestore(Stores.ROS2_JAZZY)
 
@@ -272,3 +283,17 @@ def test_a_field_that_a_recording_lacks_reads_as_empty(episode, monkeypatch):
     monkeypatch.setattr(messages, "from_fields", lambda cls, fields: fields if cls is Result else None)
     *_, result = Recording.open(episode).events()
     assert (result["task"], result["later"], result["more"]) == ("lift", "", [])
+
+
+@pytest.mark.parametrize(
+    "cameras", [(), ("observation/image", "observation_image", "0", "é"), tuple(f"c{n}" for n in range(60))]
+)
+def test_a_foreign_episode_reads_back_whatever_its_cameras_and_its_task_are_called(cameras, tmp_path):
+    events = foreign_events(cameras)
+    folder = record_foreign(tmp_path, events)
+    assert folder.parent == tmp_path
+    for old, new in zip(events, Recording.open(folder).events(), strict=True):
+        assert repr(messages.to_fields(old)) == repr(messages.to_fields(new))
+        assert additions(old) == additions(new)
+    assert Recording.open(folder).summary.result.success is None
+    assert all(re.fullmatch(r"(/[A-Za-z]\w*)+", topic, re.ASCII) for topic in independently(folder))

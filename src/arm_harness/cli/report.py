@@ -1,22 +1,20 @@
 """`arm-harness report`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from arm_harness.cli.compare import Baseline, Folders, print_comparisons, print_left_out, read_groups
 from arm_harness.core.errors import BadInput
 from arm_harness.settings.schema import Settings
 from arm_harness.util.files import write_whole
-from arm_harness.views.report import build_report
+from arm_harness.views.comparison import compare
+from arm_harness.views.report import MAX_GROUPS, build_report
 
 
 def report(
-    folders: Annotated[
-        list[Path] | None,
-        Argument(metavar="[DIR]...", help="Episodes, or folders of them; runs/episodes by default."),
-    ] = None,
+    folders: Folders = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The page; by default report.html in the first DIR.")
     ] = None,
@@ -27,15 +25,18 @@ def report(
         int,
         Option(metavar="MB", min=1, max=400, help="The page's size. Routine chunks lose their images first."),
     ] = 25,
+    baseline: Baseline = "",
 ) -> None:
     """Write a self-contained HTML page about recorded episodes."""
-    paths = [each.expanduser() for each in folders or [Path(Settings().out)]]
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"--out {out} must name an .html file, such as report.html")
-    built = build_report(paths, timelines, max_mb * 1_000_000)
-    page = out.expanduser() if out else (paths[0] if paths[0].is_dir() else paths[0].parent) / "report.html"
+    groups, unreadable = read_groups(folders)
+    comparisons = compare(groups[:MAX_GROUPS], baseline)
+    built = build_report(groups, comparisons, unreadable, timelines=timelines, max_bytes=max_mb * 1_000_000)
+    first = folders[0] if folders else Path(Settings().out)
+    page = out or (first if first.is_dir() else first.parent) / "report.html"
     write_whole(page, built.html)
-    for problem in built.problems:
-        print(f"arm-harness: left out: {problem}", file=sys.stderr)
+    print_left_out(built.problems)
+    print_comparisons(comparisons)
     size = f"{len(built.html) / 1e6:.1f} MB"
     print(f"wrote {page} ({size}): timelines for {built.timelines} of {built.episodes} episodes")

@@ -1,9 +1,9 @@
-"""What rviz shows of an episode, as the fields of standard messages. The arbiter and the recorder share it.
+"""What rviz and the live view show of an episode in 3D, as shapes that become standard messages.
 
 An event only updates a few small values. Messages are built when somebody takes them.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,37 +11,26 @@ import numpy as np
 from arm_harness.core import events
 from arm_harness.core.chunk import Chunk, Receipt
 from arm_harness.core.geometry import Floats
-from arm_harness.core.replies import Graph, Verdict
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer
+from arm_harness.evidence.skips import verdict_of
 from arm_harness.robot.description import rpy_quat
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
-from arm_harness.views.review_picture import Colour, ReviewPicture
+from arm_harness.views.failure import outcome
+from arm_harness.views.review_picture import ReviewPicture
+from arm_harness.views.terms import KINDS, Colour, kind_of_verdict
 
 MARKERS_TOPIC, PICTURE_TOPIC = "rviz/markers", "rviz/review_image"
-COLOURS: dict[str, Colour] = {
-    "proposed": (255, 255, 255),
-    "released": (0, 200, 130),
-    "approved": (70, 160, 255),
-    "corrected": (255, 170, 0),
-    "blocked": (255, 60, 60),
-    "reused": (190, 130, 255),
-    "hooked": (255, 130, 200),
-    "driven": (240, 230, 70),
-}
+COLOURS = {name: kind.colour for name, kind in KINDS.items()}
 CUBE, LINE_STRIP, SPHERE_LIST, TEXT = 1, 4, 7, 9
 ADD, DELETE, DELETE_ALL = 0, 2, 3
 MAX_SEGMENTS = 200
 """Of the executed path. Beyond this the oldest is replaced."""
 LINE_CHARACTERS = 60
 _LINES = ("task", "stage", "reason", "verdict", "hook", "recovery", "refused", "end")
-_DECISIONS = {
-    "approve": "approved",
-    "approve_prefix": "approved",
-    "correct": "corrected",
-    "finish": "proposed",
-}
+_STATE_OF_VERDICT = {"approved": "approved", "shortened": "approved", "finished": "proposed"}
+"""After any other verdict the proposal never runs, so it looks blocked beside what replaces it."""
 _ROUTES = {"release": "released", "background": "released", "reuse": "reused", "block": "blocked"}
 
 
@@ -50,7 +39,8 @@ class Shape:
     """One marker in the base frame. A line or a list of spheres with too few finite points deletes it."""
 
     namespace: str
-    id: int
+    _: KW_ONLY
+    id: int = 0
     kind: int
     colour: Colour
     size_m: tuple[float, float, float]
@@ -80,10 +70,13 @@ class Shape:
 class Markers:
     """A listener. `shapes` is the whole scene, and `picture` the latest review."""
 
-    def __init__(self, robot: Robot) -> None:
-        self._robot, self._kinematics = robot, Kinematics(robot)
-        (x0, y0, z0), (x1, y1, z1) = robot.limits.workspace_low_m, robot.limits.workspace_high_m
-        self._label_m = ((x0 + x1) / 2, (y0 + y1) / 2, 0.2 * z0 + 0.8 * z1)
+    def __init__(self, robot: Robot | None) -> None:
+        self._kinematics = Kinematics(robot) if robot else None
+        self._obstacles = robot.limits.obstacles if robot else ()
+        self._label_m = (0.0, 0.0, 0.0)
+        if robot:
+            (x0, y0, z0), (x1, y1, z1) = robot.limits.workspace_low_m, robot.limits.workspace_high_m
+            self._label_m = ((x0 + x1) / 2, (y0 + y1) / 2, 0.2 * z0 + 0.8 * z1)
         self.shapes: dict[tuple[str, int], Shape] = {}
         self.picture: ReviewPicture | None = None
         self._proposal: Chunk | None
@@ -104,8 +97,10 @@ class Markers:
                 self._answer(event)
             case events.Command():
                 self._command(event)
-            case Receipt() | events.Braked():
-                self._follow(event.receipt if isinstance(event, events.Braked) else event)
+            case Receipt():
+                self._follow(event)
+            case events.Braked():
+                self._follow(event.receipt)
             case events.Reuse(_, node, origin, replaced):
                 self._judge("reused", f"reused {origin} node {node} for {replaced}")
             case events.Intervention(chunk_id, hook, effect, detail):
@@ -114,7 +109,7 @@ class Markers:
             case events.Recovery(rung, fault):
                 self._say("recovery", "" if rung == "cleared" else f"{rung}: {fault}")
             case events.Result():
-                self._say("end", f"{'solved' if event.success else 'not solved'}, {event.end_reason}")
+                self._say("end", f"{outcome(event.success)}, {event.end_reason}")
 
     def _clear(self) -> None:
         self.shapes.clear()
@@ -128,10 +123,21 @@ class Markers:
     def _start(self, started: events.Started) -> None:
         self._clear()
         failures_m = np.reshape(started.failures_m, (-1, 3)).astype(float)
-        self._put(Shape("failures", 0, SPHERE_LIST, COLOURS["blocked"], (0.02,) * 3, failures_m, opacity=0.6))
-        for i, each in enumerate(self._robot.limits.obstacles):
-            box = Shape("obstacles", i, CUBE, (150, 150, 150), each.size_m, at_m=each.centre_m, opacity=0.4)
-            self._put(replace(box, quat=tuple(rpy_quat(*each.rpy_rad))))
+        self._put(
+            Shape(
+                "failures",
+                kind=SPHERE_LIST,
+                colour=COLOURS["blocked"],
+                size_m=(0.02,) * 3,
+                points_m=failures_m,
+                opacity=0.6,
+            )
+        )
+        for index, each in enumerate(self._obstacles):
+            box = Shape(
+                "obstacles", id=index, kind=CUBE, colour=(150, 150, 150), size_m=each.size_m, opacity=0.4
+            )
+            self._put(replace(box, at_m=each.centre_m, quat=tuple(rpy_quat(*each.rpy_rad))))
         self._say("task", f"{started.task}, seed {started.seed}")
 
     def _decide(self, decision: events.Decision) -> None:
@@ -150,14 +156,15 @@ class Markers:
         self.picture = ReviewPicture(request.observation.images, ((path_m, COLOURS["proposed"]),), "asking")
 
     def _answer(self, answer: Answer) -> None:
-        reply = answer.reply.verdict if isinstance(answer.reply, Graph) else answer.reply
-        if isinstance(reply, Verdict):
-            state, text = _DECISIONS[reply.decision], f"{reply.decision}: {reply.evidence}"
-            self._say("stage", reply.stage)
+        verdict = verdict_of(answer.reply)
+        if verdict:
+            shown = _STATE_OF_VERDICT.get(kind_of_verdict(verdict.decision, verdict.fits_goal), "blocked")
+            text = f"{verdict.decision}: {verdict.evidence}"
+            self._say("stage", verdict.stage)
+        elif answer.reply:
+            shown, text = "driven", answer.reply.kind
         else:
-            state, text = ("driven", reply.kind) if reply else ("blocked", f"no answer: {answer.error}")
-        # A proposal that is corrected never runs, so it looks blocked beside its correction.
-        shown = "blocked" if state == "corrected" else state
+            shown, text = "blocked", f"no answer: {answer.error}"
         self._judge(shown, text)
         if self.picture:
             self.picture = ReviewPicture(
@@ -177,20 +184,25 @@ class Markers:
         self._say("refused", "")
 
     def _follow(self, receipt: Receipt) -> None:
-        if len(receipt.joints_rad):
-            # A receipt starts with the last two ticks of the chunk before, so colours change that early.
-            path_m = np.concatenate((self._tool_m, self._kinematics.tool_positions(receipt.joints_rad)))
-            colour, self._tool_m = COLOURS[self._basis], path_m[-1:]
-            self._put(
-                Shape("executed", self._segments % MAX_SEGMENTS, LINE_STRIP, colour, (0.003, 0, 0), path_m)
-            )
+        path_m = np.concatenate((self._tool_m, self._travelled(receipt)))
+        if len(path_m) > len(self._tool_m):
+            line = Shape("executed", kind=LINE_STRIP, colour=COLOURS[self._basis], size_m=(0.003, 0, 0))
+            self._put(replace(line, id=self._segments % MAX_SEGMENTS, points_m=path_m))
             self._segments += 1
-        if receipt.refusal and (chunk := self._running):
+            self._tool_m = path_m[-1:]
+        if receipt.refusal and self._running:
             self._state = "blocked"
-            self._draw(
-                "proposal" if chunk.source == "student" else "correction", chunk.positions_m, "blocked"
-            )
+            namespace = "proposal" if self._running.source == "student" else "correction"
+            self._draw(namespace, self._running.positions_m, "blocked")
             self._say("refused", str(receipt.refusal))
+
+    def _travelled(self, receipt: Receipt) -> Floats:
+        """A receipt starts with the last two ticks of the chunk before, so colours change that early."""
+        if self._kinematics and len(receipt.joints_rad):
+            return self._kinematics.tool_positions(receipt.joints_rad)
+        if self._kinematics is None and receipt.reached.known:
+            return receipt.reached.position_m[None]
+        return np.zeros((0, 3))
 
     def _judge(self, state: str, text: str) -> None:
         self._state = state
@@ -200,14 +212,18 @@ class Markers:
 
     def _draw(self, namespace: str, positions_m: Floats, state: str) -> None:
         """Beads, and not a line, so that a chunk that stands still shows too."""
-        self._put(Shape(namespace, 0, SPHERE_LIST, COLOURS[state], (0.008,) * 3, positions_m))
+        self._put(
+            Shape(
+                namespace, kind=SPHERE_LIST, colour=COLOURS[state], size_m=(0.008,) * 3, points_m=positions_m
+            )
+        )
 
     def _say(self, key: str, text: str) -> None:
         self._lines[key] = _shortened(f"{key}: {text}") if text else ""
         text = "\n".join(filter(None, map(self._lines.get, _LINES)))
-        self._put(
-            Shape("label", 0, TEXT, COLOURS[self._state], (0.01, 0, 0.025), at_m=self._label_m, text=text)
-        )
+        # For text, x is the width of a space. Left at zero, rviz makes each space about a metre wide.
+        label = Shape("label", kind=TEXT, colour=COLOURS[self._state], size_m=(0.01, 0, 0.025), text=text)
+        self._put(replace(label, at_m=self._label_m))
 
     def _put(self, shape: Shape) -> None:
         self.shapes[shape.namespace, shape.id] = shape

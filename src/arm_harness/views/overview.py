@@ -1,76 +1,105 @@
-"""A report's figures, from summaries alone: totals and series for each group of like episodes."""
+"""A group's figures in the report, from its summaries alone."""
 
-import statistics
+import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from arm_harness.arbiter.audits import estimate_from_tallies
-from arm_harness.evidence.summary import Ending, Summary
+from arm_harness.arbiter.trust import wilson_interval
+from arm_harness.evidence.skips import Skips
+from arm_harness.evidence.summary import Ending
+from arm_harness.util.intervals import Z_95
+from arm_harness.views.groups import Group
+from arm_harness.views.terms import counted
 
 MAX_BARS = 100
 
 
-def group_name(summary: Summary) -> str:
-    """Episodes are set side by side only when the same parts ran them in the same way."""
-    settings, identity = summary.settings, summary.identity
-    drive = "own program" if settings.get("program") else settings.get("drive")
-    parts = (
-        summary.name,
-        identity.get("robot"),
-        f"review {settings.get('review')}" if drive == "student" else f"drive {drive}",
-        f"teacher {identity.get('teacher')}" if _provider(summary) != "builtin" else "",
-        "patched" if identity.get("patch") else "",
-        f"disturb {settings['disturb']}" if settings.get("disturb") else "",
-        summary.world if summary.world != "lockstep" else "",
-    )
-    return " · ".join(str(part)[:60] for part in parts if part)
+@dataclass(frozen=True)
+class _Ended:
+    number: int
+    result: Ending
+    skips: Skips
 
 
-def overview(summaries: Sequence[Summary]) -> dict[str, Any]:
-    """`summaries` are one group's, oldest first."""
-    ended = [(number, each, each.result) for number, each in enumerate(summaries, 1) if each.result]
-    results = [result for _, _, result in ended]
-    per_bar = -(-len(ended) // MAX_BARS) or 1
+def overview(group: Group) -> dict[str, Any]:
+    ended = [
+        _Ended(number, each.result, each.skips)
+        for number, each in enumerate(group.summaries, 1)
+        if each.result
+    ]
+    results = [each.result for each in ended]
+    per_bar = max(math.ceil(len(ended) / MAX_BARS), 1)
     reasons = sum((Counter(each.reviews) for each in results), Counter[str]())
-    skips = sum((Counter(vars(each.skips)) for each in summaries), Counter[str]())
+    cost_usd = sum(each.cost_usd or 0.0 for each in results)
     return {
-        "episodes": len(summaries),
-        "cut_short": len(summaries) - len(ended),
+        "id": group.id,
+        "name": group.name,
+        "episodes": len(group.recordings),
+        "cut_short": len(group.recordings) - len(ended),
         "estimated": any(each.tokens_estimated for each in results),
-        "false_claims": sum(each.claimed and not each.success for each in results),
-        "cost_usd": sum(each.cost_usd for each in results),
+        "false_claims": len([each for each in results if each.claimed and each.success is False]),
+        "interval": _success_interval(group),
+        "cost": f"${cost_usd:.2f} in all" if cost_usd else "",
         "all": _bar(ended) if ended else None,
         "bars": [_bar(ended[first : first + per_bar]) for first in range(0, len(ended), per_bar)],
         "reasons": reasons.most_common(16),
-        "notes": _notes(summaries, results, skips),
+        "notes": [*_who_ran(group), *_how_safe(group, results)],
     }
 
 
-def _bar(ended: Sequence[tuple[int, Summary, Ending]]) -> dict[str, Any]:
-    skips = [summary.skips for _, summary, _ in ended]
-    proposals = sum(each.proposals for each in skips)
+def _bar(ended: Sequence[_Ended]) -> dict[str, Any]:
+    results = [each.result for each in ended]
+    verdicts = Counter(each.success for each in results)
+    proposals = sum(each.skips.proposals for each in ended)
+    skipped = sum(each.skips.released + each.skips.reused for each in ended)
     return {
-        "first": ended[0][0],
-        "last": ended[-1][0],
+        "first": ended[0].number,
+        "last": ended[-1].number,
         "count": len(ended),
-        "solved": sum(result.success for _, _, result in ended),
-        "calls": statistics.fmean(result.teacher_calls for _, _, result in ended),
-        "tokens": statistics.fmean(result.tokens for _, _, result in ended),
-        "robot_time_s": statistics.fmean(result.robot_time_s for _, _, result in ended),
-        "skipped": sum(each.released + each.reused for each in skips) / proposals if proposals else None,
+        "scored": verdicts[True] + verdicts[False],
+        "solved": verdicts[True],
+        "calls": fmean(each.teacher_calls for each in results),
+        "tokens": fmean(each.tokens for each in results),
+        "robot_time_s": fmean(each.robot_time_s for each in results),
+        "skipped": skipped / proposals if proposals else None,
     }
 
 
-def _notes(
-    summaries: Sequence[Summary], results: Sequence[Ending], skips: Counter[str]
-) -> list[tuple[str, str]]:
+def _success_interval(group: Group) -> str:
+    verdicts = Counter(each.success for each in group.by_seed.values())
+    scored = verdicts[True] + verdicts[False]
+    if not scored:
+        return ""
+    low, high = wilson_interval(verdicts[True], scored, Z_95)
+    return f"95% interval {low:.0%} to {high:.0%}, from {counted(scored, 'seed')}"
+
+
+def _who_ran(group: Group) -> list[tuple[str, str]]:
+    identity = group.recordings[0].summary.identity
+    teacher = str(identity.get("teacher"))[:200]
+    if group.privileged:
+        teacher += ". It is privileged: it reads the simulator's state, which no real teacher can."
+    elif teacher.startswith("builtin"):
+        teacher = "Built in and rule-based. Its tokens are estimates, and its latency is modelled."
+    notes = [("Student", str(identity.get("student"))[:200]), ("Teacher", teacher)]
+    if group.repeats:
+        repeats = f"{counted(group.repeats, 'episode')} repeated a seed. Intervals count each seed once."
+        notes.append(("Repeats", repeats))
+    return notes
+
+
+def _how_safe(group: Group, results: Sequence[Ending]) -> list[tuple[str, str]]:
     """How safe the skipping was, by each kind of measurement that these episodes have."""
+    skips = sum((Counter(vars(each.skips)) for each in group.summaries), Counter[str]())
     tallies: Counter[str] = Counter()
     for result in results:
         tallies.update({name: each for name, each in (result.model_extra or {}).items() if type(each) is int})
     notes = []
-    if skips["reviewed"] and summaries[0].settings.get("review") == "always":
+    if skips["reviewed"] and group.recordings[0].summary.settings.get("review") == "always":
         text = (
             f"The gates would have skipped {_share(skips['would_skip'], skips['reviewed'])} reviews, "
             f"and let through {_share(skips['would_miss'], skips['faults'])} faults."
@@ -86,20 +115,10 @@ def _notes(
         missed = _share(tallies["missed_faults"], tallies["skipped"])
         notes.append(("Shadow", f"The teacher would have refused {missed} skipped chunks."))
     if skips["reused"]:
-        notes.append(
-            ("Reuse", f"A graph node answered for {_share(skips['reused'], skips['proposals'])} proposals.")
-        )
-    if any(_provider(each) == "builtin" for each in summaries):
-        notes.append(
-            ("Teacher", "Built in and rule-based. Its tokens are estimates, and its latency is modelled.")
-        )
+        reused = _share(skips["reused"], skips["proposals"])
+        notes.append(("Reuse", f"An earlier answer stood in for a review for {reused} chunks."))
     return notes
 
 
 def _share(part: int, whole: int) -> str:
-    return f"{part:,} of {whole:,}" + (f" ({part / whole:.0%})" if whole else "")
-
-
-def _provider(summary: Summary) -> object:
-    teacher = summary.settings.get("teacher")
-    return teacher.get("provider") if isinstance(teacher, dict) else None
+    return f"{part:,} of {whole:,} ({part / whole:.0%})" if whole else "0 of 0"

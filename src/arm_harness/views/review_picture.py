@@ -1,5 +1,6 @@
 """What the teacher saw, side by side, with the paths drawn on it and the verdict below."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import CameraImage, Pixels
+from arm_harness.evidence.topics import image_fields
 from arm_harness.teacher.overlay import draw_path
+from arm_harness.views.terms import Colour
 
-Colour = tuple[int, int, int]
 CAPTION_PX = 22
+LEAST_WIDTH_PX = 224
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +24,12 @@ class ReviewPicture:
     caption: str
 
     def draw(self) -> Pixels:
-        height = max(image.rgb.shape[0] for image in self.images)
-        sheet = np.zeros((height + CAPTION_PX, sum(image.rgb.shape[1] for image in self.images), 3), np.uint8)
+        height = max((image.rgb.shape[0] for image in self.images), default=0)
+        width = max(sum(image.rgb.shape[1] for image in self.images), LEAST_WIDTH_PX)
+        sheet = np.zeros((height + CAPTION_PX, width, 3), np.uint8)
         left = 0
         for image in self.images:
-            rgb = image.rgb
-            for positions_m, colour in self.paths:
-                rgb = draw_path(replace(image, rgb=rgb), positions_m, colour)
+            rgb = with_paths(image, self.paths)
             sheet[: rgb.shape[0], left : left + rgb.shape[1]] = rgb
             left += rgb.shape[1]
         caption = "".join(each if " " <= each <= "~" else "?" for each in self.caption[:200])
@@ -37,7 +39,12 @@ class ReviewPicture:
 
     def fields(self, header: dict[str, Any]) -> dict[str, Any]:
         """Of a sensor_msgs/Image."""
-        rgb = self.draw()
-        height, width = rgb.shape[:2]
-        size = {"height": height, "width": width, "step": 3 * width}
-        return {"header": header, "encoding": "rgb8", "data": rgb.tobytes(), **size}
+        return image_fields(self.draw(), header)
+
+
+def with_paths(image: CameraImage, paths: Iterable[tuple[Floats, Colour]]) -> Pixels:
+    """An uncalibrated camera's picture stays as it is."""
+    rgb = image.rgb
+    for positions_m, colour in paths if image.calibrated else ():
+        rgb = draw_path(replace(image, rgb=rgb), positions_m, colour)
+    return rgb

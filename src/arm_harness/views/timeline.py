@@ -1,167 +1,222 @@
-"""Folds an episode's events into the cells of its timeline: one for each decision, call or driven chunk."""
+"""Folds an episode's events into cells: one for each decision, call or driven chunk.
 
-from collections.abc import Iterable
+The report, the video and the live view all show these, so they cannot disagree about what happened.
+"""
+
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
 
-from arm_harness.core.chunk import TICK_S, Chunk, Receipt
-from arm_harness.core.events import (
-    Command,
-    Decision,
-    Event,
-    Intervention,
-    Proposal,
-    Recovery,
-    Reuse,
-    Shadow,
-)
+from arm_harness.core import events
+from arm_harness.core.chunk import Chunk, Receipt
+from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import Observation
+from arm_harness.core.replies import Verdict
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer
 from arm_harness.evidence.skips import verdict_of
 from arm_harness.views import wording
-from arm_harness.views.previews import Preview, previews
+from arm_harness.views.corrections import shortfall
+from arm_harness.views.terms import counted, kind_of_verdict
 
-Kind: TypeAlias = Literal[
-    "released", "reused", "background", "approved", "corrected", "blocked", "driven", "unanswered"
-]
-MAX_CELLS = 2000
-_ROUTES: dict[str, Kind] = {
-    "release": "released",
-    "review": "unanswered",
-    "block": "blocked",
-    "reuse": "reused",
-}
+_KIND_OF_ROUTE = {"release": "released", "review": "asking", "block": "blocked", "reuse": "reused"}
 
 
-@dataclass
+@dataclass(eq=False)
 class Cell:
-    """`facts` are pairs of a label and its text. `alert` names what went wrong here, if anything did."""
+    """`kind` is a key of terms.KINDS, and `said` its cause in one sentence. `alert` names any fault here.
 
-    kind: Kind
+    `seen` is what the decision was made on. `commands` are those that the limit gate has not refused.
+    """
+
+    kind: str
+    tick: int
+    seen: Observation | None
+    proposal: Chunk | None = None
+    verdict: Verdict | None = None
+    commands: list[events.Command] = field(default_factory=list)
     chunk: int = 0
-    tick: int = 0
     stage: str = ""
+    said: str = ""
     calls: int = 0
     alert: str = ""
-    facts: list[tuple[str, str]] = field(default_factory=list)
-    images: list[Preview] = field(default_factory=list)
+    facts: list[wording.Fact] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"chunk {self.chunk}" if self.chunk else f"step {self.tick}"
+
+    @property
+    def paths(self) -> list[tuple[str, Floats]]:
+        """The tool's paths, each with its kind: what was proposed, and over it what ran."""
+        proposed = [("proposed", self.proposal.positions_m)] if self.proposal else []
+        return proposed + [(each.basis, each.chunk.positions_m) for each in self.commands]
 
 
-def timeline(events: Iterable[Event]) -> tuple[list[Cell], bool]:
-    """The cells, and whether they are all of them."""
-    fold = _Fold()
-    for event in events:
-        fold.add(event)
-        if len(fold.cells) > MAX_CELLS:
-            return fold.cells[:MAX_CELLS], False
-    fold.close_cell()
-    if fold.cells:
-        fold.touch(fold.cells[-1])
-    return fold.cells, True
+class Timeline:
+    """A listener for one episode. Only the last cell takes new pictures and paths."""
 
-
-class _Fold:
     def __init__(self) -> None:
         self.cells: list[Cell] = []
         self._by_chunk: dict[int, Cell] = {}
         self._by_request: dict[int, Cell] = {}
-        self._early: list[tuple[str, str]] = []
+        self._early: list[wording.Fact] = []
         """What hooks said of a chunk before its cell began."""
         self._seen: Observation | None = None
         self._proposal: Chunk | None = None
-        self._view: tuple[Observation | None, Chunk | None] = None, None
-        """What the last cell will show. Encoding waits, since a review replaces it."""
         self._tick = 0
 
-    def add(self, event: Event) -> None:
+    def __call__(self, event: events.Event) -> None:
         match event:
             case Observation():
                 self._seen, self._tick = event, event.tick
-            case Proposal():
+            case events.Proposal():
                 self._proposal = event.chunk
-            case Decision():
-                cell = self._begin(_ROUTES.get(event.route, "background"), self._seen, self._proposal)
-                cell.stage = event.stage
-                cell.facts += wording.decision(event)
+            case events.Decision():
+                self._decided(event)
             case Request():
                 self._asked(event)
             case Answer() if event.request_id in self._by_request:
                 self._answered(self._by_request.pop(event.request_id), event)
-            case Command():
+            case events.Command():
                 self._commanded(event)
             case Receipt() if self.cells:
-                self.cells[-1].facts.append(wording.receipt(event))
-                self._tick = event.commanded.tick
-                if event.refusal:
-                    self.cells[-1].kind, self.cells[-1].alert = "blocked", "refused by the limit gate"
-            case Shadow() | Reuse() | Intervention():
+                self._ran(event)
+            case events.Intervention(hook="program", effect="failed"):
+                self._crashed(event.detail)
+            case events.Shadow() | events.Reuse() | events.Intervention():
                 self._noted(event)
-            case Recovery():
-                if event.rung in ("retry", "earlier") or not self.cells:
-                    self._begin("corrected", self._seen, None)
-                self.cells[-1].facts.append(wording.recovery(event))
+            case events.Recovery():
+                self._recovered(event)
+            case events.Result():
+                self._ended(event)
 
-    def touch(self, cell: Cell) -> Cell:
+    def _begin(self, kind: str, proposal: Chunk | None = None) -> Cell:
+        self._close_last()
+        cell = Cell(kind, self._tick, self._seen)
+        self.cells.append(cell)
+        if proposal:
+            self._propose(cell, proposal)
+        return self._last()
+
+    def _last(self) -> Cell:
+        cell = self.cells[-1]
         cell.facts += self._early
         self._early = []
         return cell
 
-    def close_cell(self) -> None:
-        if self.cells:
-            cell, (seen, chunk) = self.cells[-1], self._view
-            cell.images = previews(seen, chunk)
-            if seen and seen.tick < cell.tick:
-                cell.facts.append(("Images", f"taken {(cell.tick - seen.tick) * TICK_S:.2f} s earlier"))
+    def _propose(self, cell: Cell, proposal: Chunk) -> None:
+        cell.proposal, cell.chunk = proposal, proposal.id
+        self._by_chunk[proposal.id] = cell
 
-    def _begin(self, kind: Kind, seen: Observation | None, chunk: Chunk | None) -> Cell:
-        self.close_cell()
-        cell, self._view = Cell(kind, tick=self._tick), (seen, chunk)
-        self.cells.append(cell)
-        self._name(cell, chunk)
-        return self.touch(cell)
+    def _close_last(self) -> None:
+        cell = self.cells[-1] if self.cells else None
+        if not cell or not cell.seen:
+            return
+        if cell.seen.tick < cell.tick:
+            cell.facts.append(("Pictures", f"taken {counted(cell.tick - cell.seen.tick, 'step')} earlier"))
+        if cell.verdict and cell.verdict.decision == "correct":
+            ran = [each.chunk for each in cell.commands if each.basis == "corrected"]
+            missing = shortfall(cell.verdict, cell.seen.arm.tool, ran)
+            if missing:
+                cell.facts.append(("Cut", missing))
+                cell.alert = cell.alert or "the correction was cut"
 
-    def _name(self, cell: Cell, chunk: Chunk | None) -> None:
-        if chunk:
-            cell.chunk, self._by_chunk[chunk.id] = chunk.id, cell
+    def _decided(self, decision: events.Decision) -> None:
+        cell = self._begin(_KIND_OF_ROUTE.get(decision.route, "background"), self._proposal)
+        cell.stage, cell.said = decision.stage, wording.why_decided(decision)
+        cell.facts += wording.decision(decision)
 
     def _asked(self, request: Request) -> None:
-        if request.proposal and self.cells:
-            cell = self.touch(self.cells[-1])
-            # After a brake the student has proposed again, and that is what the teacher saw.
-            self._view = request.observation, request.proposal
-            self._name(cell, request.proposal)
+        last = self.cells[-1] if self.cells else None
+        if request.proposal is None:
+            self._turn_ended(request)
+            cell = self._begin("driven")
+        elif last is None or (last.verdict and last.chunk != request.proposal.id):
+            cell = self._begin("asking", request.proposal)
         else:
-            cell = self._begin("driven", request.observation, None)
+            # After a brake the student has proposed again, and that is what the teacher saw.
+            cell = self._last()
+            self._propose(cell, request.proposal)
+        cell.seen = self._seen or request.observation
         cell.calls += 1
         cell.facts += wording.request(request)
         self._by_request[request.id] = cell
 
+    def _turn_ended(self, request: Request) -> None:
+        """A model that drives is told how its last move or program went."""
+        turn = ("Outcome", "".join(request.turns[-1:]))
+        if turn[1] and self.cells:
+            self.cells[-1].facts.append(turn)
+            if " failed: " in turn[1]:
+                self.cells[-1].alert = self.cells[-1].alert or "the program failed"
+
     def _answered(self, cell: Cell, answer: Answer) -> None:
         cell.facts += wording.answer(answer)
+        verdict = verdict_of(answer.reply)
         if answer.error:
-            cell.kind, cell.alert = "unanswered", "the call failed"
-        elif verdict := verdict_of(answer.reply):
-            cell.stage = verdict.stage
-            if cell.kind == "unanswered":
-                cell.kind = "approved" if verdict.decision in ("approve", "finish") else "corrected"
-            if verdict.refuses and cell.kind == "background":
-                cell.alert = "refused after it ran"
-            elif verdict.last_outcome == "error":
-                cell.alert = "the last chunk failed"
+            cell.kind, cell.alert, cell.said = "unanswered", "the call failed", answer.error
+        elif verdict:
+            self._judged(cell, verdict)
+        elif cell.kind == "driven":
+            cell.said = getattr(answer.reply, "evidence", "")
 
-    def _commanded(self, command: Command) -> None:
-        cell = self.cells[-1] if self.cells else None
-        if cell is None or (command.basis == "driven" and cell.chunk):
-            cell = self._begin("driven", self._seen, command.chunk)
-        elif not cell.chunk:
-            self._view = self._seen, command.chunk
-            self._name(cell, command.chunk)
-        self._by_chunk[command.chunk.id] = self.touch(cell)
+    def _judged(self, cell: Cell, verdict: Verdict) -> None:
+        cell.stage, cell.said = verdict.stage, verdict.evidence or cell.said
+        if cell.kind == "background":
+            cell.alert = "refused after it ran" if verdict.refuses else ""
+            if verdict.decision == "correct":
+                cell.facts.append(("Cut", "none of the correction ran, since the arm had moved on"))
+        elif verdict.checkpoint is None or verdict.decision == "finish":
+            cell.kind, cell.verdict = kind_of_verdict(verdict.decision, verdict.fits_goal), verdict
+        if verdict.last_outcome == "error":
+            cell.alert = cell.alert or "the last chunk failed"
+
+    def _commanded(self, command: events.Command) -> None:
+        if not self.cells or (command.basis == "driven" and self.cells[-1].chunk):
+            self._begin("driven")
+        cell = self._last()
+        cell.chunk = cell.chunk or command.chunk.id
+        if command.basis == "hooked":
+            cell.kind = "hooked"
+        cell.commands.append(command)
         cell.facts.append(wording.command(command))
+        self._by_chunk[command.chunk.id] = cell
 
-    def _noted(self, event: Shadow | Reuse | Intervention) -> None:
+    def _ran(self, receipt: Receipt) -> None:
+        cell = self.cells[-1]
+        cell.facts.append(wording.receipt(receipt))
+        self._tick = receipt.commanded.tick
+        if receipt.refusal:
+            cell.kind, cell.alert, cell.said = "blocked", "refused by the limit gate", str(receipt.refusal)
+            refused = cell.commands.pop().chunk if cell.commands else None
+            cell.proposal = cell.proposal or refused
+
+    def _crashed(self, error: str) -> None:
+        cell = self.cells[-1] if self.cells else self._begin("driven")
+        cell.alert, cell.said = "the program failed", error
+        cell.facts.append(("Error", error))
+
+    def _noted(self, event: events.Shadow | events.Reuse | events.Intervention) -> None:
         cell = self._by_chunk.get(event.chunk_id)
-        (cell.facts if cell else self._early).extend(wording.note(event))
-        if cell and isinstance(event, Shadow) and event.refused:
+        if cell is None:
+            self._early += wording.note(event)
+            return
+        cell.facts += wording.note(event)
+        if isinstance(event, events.Shadow) and event.refused:
             cell.alert = "missed fault"
+
+    def _recovered(self, recovery: events.Recovery) -> None:
+        fact = wording.recovery(recovery)
+        if recovery.rung in ("retry", "earlier") or not self.cells:
+            self._begin("corrected").said = fact[1]
+        self.cells[-1].facts.append(fact)
+
+    def _ended(self, result: events.Result) -> None:
+        if not self.cells:
+            self._begin("driven" if result.end_reason == "program_error" else "unanswered")
+        self._close_last()
+        cell = self._last()
+        if cell.kind == "asking":
+            cell.kind = "unanswered"
+        if result.error:
+            cell.alert = cell.alert or result.end_reason.replace("_", " ")
+            cell.facts.append(("Ended by", result.error))

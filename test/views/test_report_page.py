@@ -19,28 +19,21 @@ from arm_harness.core.events import (
     Shadow,
 )
 from arm_harness.core.observation import Observation
-from arm_harness.core.primitives import Grip
+from arm_harness.core.primitives import Grip, MoveBy
 from arm_harness.core.replies import Primitives, ProgramReply, Verdict, WorkspaceOp
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer
-from evidence.recorded import edit_summary, first, record
+from arm_harness.views import wording
+from evidence.recorded import edit_summary, first, foreign_events, record, record_foreign, run
 
 HOSTILE = "</script><img src=x onerror=\"document.title='ran'\"><!-- {data} & é"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
 def report(browser, cli, tmp_path):
     """Opens a report. Whatever the page logs or fetches fails the test."""
     page, trouble = browser.new_page(), []
+    page.set_default_timeout(15_000)
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", trouble.append)
     page.on("request", lambda request: request.url.endswith("/page.html") or trouble.append(request.url))
@@ -57,6 +50,18 @@ def report(browser, cli, tmp_path):
 
 def kinds(cells):
     return cells.evaluate_all("cells => cells.map(cell => cell.classList[1])")
+
+
+def choose(page, cell):
+    """The details, once the page shows them."""
+    cell.click()
+    page.wait_for_selector(f".cell[aria-current][href='{cell.get_attribute('href')}']")
+    return page.inner_text("#detail")
+
+
+def choose_group(page, words):
+    page.select_option("#group", page.locator("#group option", has_text=words).get_attribute("value"))
+    page.wait_for_function("() => shownGroup.id === byId('group').value")
 
 
 def test_the_page_shows_real_episodes_and_works_by_click_and_by_keys(runs, report):
@@ -76,14 +81,18 @@ def test_the_page_shows_real_episodes_and_works_by_click_and_by_keys(runs, repor
         assert row.locator(".released").count() == routes.count("release")
         assert row.locator(".called").count() == events[-1].teacher_calls
 
-    page.locator(".cell").nth(1).click()
+    choose(page, page.locator(".cell").nth(1))
     verdict = [each.reply for each in episodes[0] if isinstance(each, Answer)][1]
     assert verdict.evidence in page.inner_text("#detail")
-    assert "first episode" in page.inner_text("#detail")
+    decision = [each for each in episodes[0] if isinstance(each, Decision)][1]
+    assert wording.why_decided(decision) in page.inner_text("#detail")
     sizes = "images => Promise.all(images.map(image => image.decode().then(() => image.naturalWidth)))"
     assert page.locator("#detail img").evaluate_all(sizes) == [224] * 3
 
-    page.focus("#group")
+    page.focus("summary")
+    page.keyboard.press("Enter")
+    assert all(term in page.inner_text("#terms") for term in ("likeness", "gap", "bound"))
+    page.keyboard.press("Tab")
     page.keyboard.press("Tab")
     focused = "[...document.querySelectorAll('.cell')].indexOf(document.activeElement)"
     assert page.evaluate(focused) == 1
@@ -92,6 +101,12 @@ def test_the_page_shows_real_episodes_and_works_by_click_and_by_keys(runs, repor
         page.keyboard.press(key)
         assert page.evaluate(focused) == index
     assert page.inner_text("#detail h2").startswith("Episode 2")
+    page.keyboard.press("p")
+    assert page.locator("#zoom img").bounding_box()["width"] > 2 * 224
+    page.keyboard.press("ArrowRight")
+    assert page.inner_text("#zoom h2").endswith("side")
+    page.keyboard.press("Escape")
+    assert page.evaluate(focused) == in_first
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -154,8 +169,7 @@ def test_every_kind_of_event_shows_on_its_own_chunk_and_its_text_stays_text(runs
     ]
     assert kinds(page.locator(".cell")) == [kind for kind, *_ in expected]
     for cell, (_, *texts) in zip(page.locator(".cell").all(), expected, strict=True):
-        cell.dispatch_event("click")
-        shown = page.inner_text("#detail")
+        shown = choose(page, cell)
         assert [text for text in texts if text not in shown] == []
     assert page.locator("img:not([src^='data:'])").count() == 0
     assert page.title() == "arm-harness report"
@@ -171,9 +185,9 @@ def test_unlike_episodes_are_kept_apart_and_damaged_ones_are_named(runs, episode
     page = report(runs[0] / "episodes", episode, tmp_path / "more", "--timelines", 2)
     assert "newer than" in page.inner_text("#problems")
     assert "episode.mcap is damaged" in page.inner_text("#problems")
-    page.select_option("#group", label="lift · panda · review always (1)")
+    choose_group(page, "review always (1)")
     assert "The gates would have skipped" in page.inner_text("#notes")
-    page.select_option("#group", label="lift · panda · review learned (3)")
+    choose_group(page, "review learned (3)")
     assert page.locator(".cells").count() == 1
 
 
@@ -187,7 +201,7 @@ def test_the_page_stays_within_its_size_for_many_episodes(episode, cli, tmp_path
     (group,) = json.loads(re.search(r'application/json">(.*?)</script>', html)[1])["groups"]
     assert 800_000 < len(html.encode()) <= 1_000_000
     assert (group["all"]["count"], len(group["bars"]), len(group["timelines"])) == (300, 100, 8)
-    pictured = [bool(cell["images"]) for each in group["timelines"] for cell in each["cells"]]
+    pictured = [bool(cell["pictures"]) for each in group["timelines"] for cell in each["cells"]]
     assert 0 < sum(pictured) < len(pictured)
 
 
@@ -201,3 +215,91 @@ def test_nothing_to_report_and_a_wrong_out_get_one_line(episode, cli, tmp_path):
     ]:
         status, _, err = cli("report", *arguments)
         assert (status, cause in err, err.count("\n")) == (2, True, 1)
+
+
+def test_a_chunk_has_an_address_and_back_returns_to_the_group_before(runs, episode, report):
+    edit_summary(episode, lambda summary: summary["identity"].update(student="checkpoint-2"))
+    page = report(runs[0] / "episodes", episode)
+    choose_group(page, "student builtin")
+    shown, address = choose(page, page.locator(".cells").nth(1).locator(".cell").nth(3)), page.url
+    choose_group(page, "student checkpoint-2")
+    assert page.locator(".cells").count() == 1
+    assert "student checkpoint-2" in page.inner_text("#comparisons")
+    page.go_back()
+    page.wait_for_selector("#episodes li:nth-child(3)")
+    assert "student builtin" in page.inner_text("#group option:checked")
+    assert page.inner_text("#detail") == shown
+    page.goto("about:blank")
+    page.goto(address)
+    assert page.inner_text("#detail") == shown
+    page.goto(address.replace("episode=", "episode=gone"))
+    assert "does not hold episode gone" in page.inner_text("#missing:visible")
+
+
+def reviews(events, *verdicts):
+    """A review for each verdict. Only a correction moves the arm, and then by the proposal's own path."""
+    seen, proposal, decision, request, answer, receipt = (
+        first(events, cls) for cls in (Observation, Proposal, Decision, Request, Answer, Receipt)
+    )
+    script = [events[0]]
+    for number, verdict in enumerate(verdicts, start=1):
+        chunk = replace(proposal.chunk, id=number)
+        script += [
+            seen,
+            Proposal(chunk),
+            replace(decision, chunk_id=number, risk=0.25, explanation="like case 7"),
+        ]
+        script += [replace(request, id=number, proposal=chunk), Answer(number, verdict, answer.usage)]
+        if verdict.decision == "correct":
+            script += [
+                Recovery("correct", verdict.evidence),
+                Command(replace(chunk, id=99), "corrected"),
+                receipt,
+            ]
+    return script
+
+
+def test_a_failed_episode_opens_where_it_went_wrong_and_each_verdict_goes_by_its_name(runs, report, tmp_path):
+    events, verdict = runs[1][0], Verdict("reach", False, "ok", False, "", "approve")
+    script = reviews(
+        events,
+        replace(verdict, decision="resample"),
+        replace(
+            verdict, decision="correct", evidence="too far left", correction=(MoveBy(dy_m=0.25), Grip(0.0))
+        ),
+        replace(verdict, decision="reword", instruction="take the orange one"),
+        replace(verdict, decision="wait"),
+        replace(verdict, decision="unsure"),
+        replace(verdict, decision="finish", evidence="the cup is out of reach"),
+    )
+    ending = replace(events[-1], success=False, claimed=False, detail="cup is not lifted")
+    page = report(record(tmp_path, [*script, ending]))
+    labels = page.locator(".cell").evaluate_all("cells => cells.map(cell => cell.title.split(', ')[1])")
+    assert labels == ["sample again", "corrected", "reworded", "wait", "cannot tell", "gave up"]
+    opened = page.inner_text("#detail")
+    for text in ("chunk 2", "gave up: the cup is out of reach", "cup is not lifted", "too far left"):
+        assert text in opened
+    assert re.search(r"stopped after 10 steps, \d+\.\d cm short of its end.* before its grip", opened)
+    assert "like case 7" in opened
+    assert "25.0% that the teacher would refuse" in opened
+    assert "take the orange one" in choose(page, page.locator(".cell.reworded"))
+
+
+def test_a_program_that_crashes_shows_its_error(report, tmp_path):
+    (program := tmp_path / "crash.py").write_text("move_by(dz_m=0.02)\nmove_by(dz_m=1 / 0)\n")
+    run(tmp_path, program=str(program))
+    assert re.search(
+        "program crashed.*line 2.*ZeroDivision", report(tmp_path / "episodes").inner_text(".why")
+    )
+
+
+@pytest.mark.parametrize("cameras", [(), ("observation/image", "cam high")])
+def test_an_unscored_foreign_episode_is_neither_solved_nor_failed(cameras, report, tmp_path):
+    events = foreign_events(cameras)
+    page = report(record_foreign(tmp_path, events))
+    assert "unscored" in page.inner_text("#totals")
+    assert "failed" not in page.inner_text("#episodes")
+    assert "privileged" in page.inner_text("#group")
+    assert "only 2 of the correction's 3 steps ran" in choose(page, page.locator(".cell.corrected"))
+    assert page.locator("#detail figcaption").all_inner_texts() == list(cameras)
+    assert "nan" not in page.inner_text("#detail").lower()

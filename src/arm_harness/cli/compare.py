@@ -1,0 +1,71 @@
+"""`arm-harness compare`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from typer import Argument, Option
+
+from arm_harness.cli import options
+from arm_harness.core.errors import BadInput, one_line
+from arm_harness.evidence.reader import find_recordings
+from arm_harness.settings.schema import Settings
+from arm_harness.views import comparison, comparison_text
+from arm_harness.views.groups import Group, grouped
+
+Folders = Annotated[
+    list[Path] | None,
+    Argument(metavar="[DIR]...", help="Episodes, or folders of them; runs/episodes by default."),
+]
+Baseline = Annotated[
+    str, Option(metavar="TEXT", help="Compare with the group whose name holds this; by default the oldest.")
+]
+
+
+def compare(folders: Folders = None, baseline: Baseline = "", as_json: options.Json = False) -> None:
+    """Set runs with different students, teachers or modes side by side, paired by seed."""
+    groups, problems = read_groups(folders)
+    comparisons = comparison.compare(groups, baseline)
+    if not comparisons:
+        names = "; ".join(group.name for group in groups[:8])
+        raise BadInput(f"nothing to compare: no two groups share a task and a robot; found {names}")
+    print_left_out(problems)
+    if as_json:
+        for each in comparisons:
+            print(json.dumps(comparison_text.as_json(each)))
+    else:
+        print_comparisons(comparisons)
+
+
+def read_groups(folders: Sequence[Path] | None) -> tuple[list[Group], list[str]]:
+    """The groups of recorded episodes, and a line for each episode that cannot be read."""
+    paths = folders or [Path(Settings().out)]
+    recordings, problems = find_recordings(paths)
+    if not recordings:
+        nothing = f"no episodes under {', '.join(map(str, paths[:3]))}; `arm-harness sim` records them"
+        raise BadInput(problems[0] if problems else nothing)
+    return grouped(recordings), problems
+
+
+def print_left_out(problems: Sequence[str]) -> None:
+    for problem in problems:
+        print(f"arm-harness: left out: {one_line(problem, 1000)}", file=sys.stderr)
+
+
+def print_comparisons(comparisons: Sequence[comparison.Comparison]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for words in map(comparison_text.table, comparisons):
+        table = Table(*words.heading, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for column in table.columns[1:-1]:
+            column.justify = "right"
+        for row in words.rows:
+            table.add_row(*row)
+        console.print(words.title, style="bold", soft_wrap=True)
+        if words.rows:
+            console.print(table)
+        console.print(*words.remarks, "", sep="\n", soft_wrap=True)

@@ -1,0 +1,90 @@
+"""A comparison as one table of words, which the report and the terminal both show, and as JSON."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from arm_harness.views.comparison import LEAST_PAIRS, Comparison, Difference
+from arm_harness.views.groups import distinguishing
+from arm_harness.views.terms import counted
+
+
+@dataclass(frozen=True)
+class Table:
+    """`groups` holds the ids of the groups that it is about."""
+
+    title: str
+    heading: list[str]
+    rows: list[list[str]]
+    remarks: list[str]
+    groups: list[str]
+
+
+def table(comparison: Comparison) -> Table:
+    a, b = distinguishing(comparison.a[0], comparison.b[0])
+    return Table(
+        title=f"{comparison.setting}: {b} (B) against {a} (A), on {counted(comparison.pairs, 'shared seed')}",
+        heading=["an episode", "A", "B", "B - A", "95% interval of B - A", "verdict"],
+        rows=[_row(each, comparison.pairs) for each in comparison.differences],
+        remarks=_remarks(comparison),
+        groups=[group.id for group in comparison.a + comparison.b],
+    )
+
+
+def as_json(comparison: Comparison) -> dict[str, Any]:
+    measures = {
+        each.measure.key: {
+            "pairs": each.pairs,
+            "a": each.a,
+            "b": each.b,
+            "b_minus_a": asdict(each.b_minus_a),
+            "p_value": each.p_value,
+            "within_noise": each.within_noise,
+        }
+        for each in comparison.differences
+    }
+    return {
+        "setting": comparison.setting,
+        "a": comparison.a[0].method,
+        "b": comparison.b[0].method,
+        "pairs": comparison.pairs,
+        "repeats": comparison.repeats,
+        "unpaired": comparison.unpaired,
+        "measures": measures,
+    }
+
+
+def _row(difference: Difference, pairs: int) -> list[str]:
+    label, digits, found = difference.measure.label, difference.measure.digits, difference.b_minus_a
+    direction = "B is higher" if found.value > 0 else "B is lower"
+    return [
+        label if difference.pairs == pairs else f"{label} ({difference.pairs} scored)",
+        f"{difference.a:,.{digits}f}",
+        f"{difference.b:,.{digits}f}",
+        f"{found.value:+z,.{digits}f}",
+        f"{found.low:+z,.{digits}f} to {found.high:+z,.{digits}f}",
+        "within noise" if difference.within_noise else direction,
+    ]
+
+
+def _remarks(comparison: Comparison) -> list[str]:
+    groups = comparison.a + comparison.b
+    too_sure = any(
+        each.within_noise and not each.b_minus_a.low <= 0 <= each.b_minus_a.high
+        for each in comparison.differences
+    )
+    remarks = []
+    if comparison.pairs < LEAST_PAIRS:
+        remarks.append(f"It takes at least {LEAST_PAIRS} shared seeds to tell a difference from noise.")
+    elif too_sure:
+        remarks.append("An interval that excludes zero is still within noise when too few seeds differ.")
+    if comparison.repeats:
+        remarks.append(f"Left out: {counted(comparison.repeats, 'episode')} that repeated a seed.")
+    if comparison.unpaired:
+        remarks.append(f"Left out: {counted(comparison.unpaired, 'seed')} that only one side ran.")
+    if any(not group.seeds_fix_the_scene for group in groups):
+        remarks.append(
+            "Here a seed only numbers an episode, so a pair is fair only if its scenes were alike."
+        )
+    if any(group.privileged for group in groups):
+        remarks.append("A privileged teacher reads the simulator's state, which no real teacher can.")
+    return remarks

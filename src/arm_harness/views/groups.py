@@ -1,0 +1,157 @@
+"""Sorts episodes into groups that the same student, teacher and mode ran in the same way."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from arm_harness.core.errors import one_line
+from arm_harness.evidence.reader import Recording
+from arm_harness.evidence.summary import Ending, Summary
+
+SEPARATOR = " · "
+MAX_NAMED_DETAILS = 4
+_NAMED_ANYWAY = {"task", "robot", "env", "world", "disturb", "realtime", "review", "drive"}
+_NO_EFFECT = {"seed", "episodes", "out", "store", "transport", "shadow", "evidence", "evolve", "serve"}
+_NO_EFFECT |= {"view", "video", "live", "url", "base_url", "api_key_env", "prices", "timeout_s"}
+"""Settings that do not change what an episode does, so that runs which differ in them belong together."""
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """`setting` says what was attempted, and `method` by whom and how. `recordings` are oldest first."""
+
+    id: str
+    setting: str
+    method: str
+    recordings: tuple[Recording, ...]
+
+    @property
+    def name(self) -> str:
+        return self.setting + SEPARATOR + self.method
+
+    @cached_property
+    def by_seed(self) -> dict[int, Ending]:
+        """Each seed's first result. A later one is no new evidence, and may have learned from the first."""
+        first: dict[int, Ending] = {}
+        for summary in self.summaries:
+            if summary.result:
+                first.setdefault(summary.seed, summary.result)
+        return first
+
+    @property
+    def summaries(self) -> list[Summary]:
+        return [each.summary for each in self.recordings]
+
+    @property
+    def repeats(self) -> int:
+        return len([each for each in self.summaries if each.result]) - len(self.by_seed)
+
+    @property
+    def privileged(self) -> bool:
+        return _is_privileged(self.recordings[0].summary)
+
+    @property
+    def seeds_fix_the_scene(self) -> bool:
+        summary = self.recordings[0].summary
+        return summary.world != "hardware" and (
+            summary.world != "foreign" or bool(summary.settings.get("env"))
+        )
+
+
+@dataclass(frozen=True)
+class _Key:
+    setting: str
+    student: str
+    teacher: str
+    mode: str
+    details: tuple[tuple[str, str], ...]
+
+
+def grouped(recordings: Iterable[Recording]) -> list[Group]:
+    """The group with the latest episode comes first."""
+    members: dict[_Key, list[Recording]] = defaultdict(list)
+    for recording in sorted(recordings, key=lambda each: each.summary.started):
+        members[_key(recording.summary)].append(recording)
+    groups = []
+    for key, found in members.items():
+        rivals = [other for other in members if other.setting == key.setting]
+        parts = [f"student {key.student}", f"teacher {key.teacher}", key.mode, *_own_details(key, rivals)]
+        group_id = hashlib.sha256(ascii(key).encode()).hexdigest()[:8]
+        groups.append(Group(group_id, key.setting, SEPARATOR.join(parts), tuple(found)))
+    return sorted(groups, key=lambda group: group.recordings[-1].summary.started, reverse=True)
+
+
+def distinguishing(a: Group, b: Group) -> tuple[str, str]:
+    """The parts of each one's method that the other lacks."""
+    ours, theirs = a.method.split(SEPARATOR), b.method.split(SEPARATOR)
+    only_a = ", ".join(part for part in ours if part not in theirs)
+    only_b = ", ".join(part for part in theirs if part not in ours)
+    return only_a or f"group {a.id}", only_b or f"group {b.id}"
+
+
+def _key(summary: Summary) -> _Key:
+    settings, identity = summary.settings, summary.identity
+    setting = [summary.name, identity.get("world") if summary.world == "foreign" else identity.get("robot")]
+    if settings.get("disturb"):
+        setting.append(f"disturb {settings['disturb']}")
+    if summary.world in ("realtime", "hardware"):
+        setting.append(summary.world)
+    details = {"version": summary.versions.get("arm-harness", "")} | dict(_flat(settings))
+    details |= {
+        f"{name}.identity": json.dumps(value) for name, value in identity.items() if name not in _NAMED_ANYWAY
+    }
+    return _Key(
+        setting=SEPARATOR.join(one_line(str(part), 60) for part in setting if part),
+        # The shipped students are one for each task, and go by one name so that a suite can be compared.
+        student=one_line(str(identity.get("student")).removesuffix(f":{summary.name}"), 80),
+        teacher=_teacher(summary),
+        mode=one_line(_mode(settings), 60),
+        details=tuple(sorted(details.items())),
+    )
+
+
+def _teacher(summary: Summary) -> str:
+    """Its name alone. What it is told and shown is among the details."""
+    name = one_line(str(summary.identity.get("teacher")).partition(" prompt=")[0], 80)
+    return f"{name} (privileged)" if _is_privileged(summary) and "privileged" not in name else name
+
+
+def _is_privileged(summary: Summary) -> bool:
+    return "privileged" in str(summary.identity.get("teacher"))
+
+
+def _mode(settings: Mapping[str, Any]) -> str:
+    if settings.get("program"):
+        return "own program"
+    drive = settings.get("drive")
+    return f"review {settings.get('review')}" if drive == "student" else f"drive {drive}"
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in settings.items():
+        if name in _NO_EFFECT or prefix + name in _NAMED_ANYWAY:
+            continue
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value if isinstance(value, str) else json.dumps(value)
+
+
+def _own_details(key: _Key, rivals: Sequence[_Key]) -> list[str]:
+    """The settings in which it differs from a rival, unless its student's or teacher's name says as much."""
+    own = dict(key.details)
+    differing: set[str] = set()
+    for rival in rivals:
+        said = tuple(part for part in ("student", "teacher") if getattr(rival, part) != getattr(key, part))
+        names = {
+            name
+            for name, value in rival.details
+            if own.get(name, value) != value and not name.startswith(said)
+        }
+        # An identity mostly follows from the settings, and is named only where they do not tell two apart.
+        differing |= {name for name in names if not name.endswith(".identity")} or names
+    return [f"{name}={one_line(own[name][-40:]) or 'none'}" for name in sorted(differing)[:MAX_NAMED_DETAILS]]
