@@ -50,7 +50,7 @@ def spoiled(chunk, field, index, value):
     ("make", "waypoint", "quantity", "value", "bound"),
     [
         (lambda b: b.line((0, 0, 0), 0), 0, "chunk length", 0, 1),
-        (lambda b: b.line((0, 0, 0), 101), 0, "chunk length", 101, 100),
+        (lambda b: b.line((0, 0, 0), 401), 0, "chunk length", 401, 400),
         (
             lambda b: replace(b.line((0, 0, 0)), quats=np.zeros((9, 4))),
             0,
@@ -197,3 +197,70 @@ def test_skipping_far_pairs_gives_the_answer_of_measuring_them_all(tmp_path, nam
         assert refusal == thorough.check(here, path)
         here, refusals = (here, refusals + 1) if refusal else (path[-1], refusals)
     assert 10 < refusals < 200
+
+
+def posed(robot, position_m, turn_rad=(0, 0, 0)):
+    """A bench whose tool stands there, turned from its pose at home."""
+    bench, shares = Bench(robot), np.linspace(0, 1, 40)[:, None]
+    path_m = bench.tool.position_m + shares * (position_m - bench.tool.position_m)
+    solution = bench.kinematics.solve(bench.joints, path_m, bench.tool.turned(shares * turn_rad))
+    return Bench(robot, solution.joints_rad[-1])
+
+
+def test_a_tilted_hand_stops_at_the_table_and_an_upright_one_still_reaches_it(panda):
+    rolled = posed(panda.robot, (0.47, 0, 0.15), (np.radians(72), 0, 0))
+    assert isinstance(rolled.plan(rolled.line((0, 0, -0.002), 30)), Plan)
+    refusal = rolled.plan(rolled.line((0, 0, -0.002), 60))
+    assert refusal.quantity == "distance of panda_hand from the table (m)"
+    assert 0.15 - 0.002 * refusal.waypoint == pytest.approx(0.085, abs=0.002)
+    upright = posed(panda.robot, (0.47, 0, 0.0181))
+    assert isinstance(upright.plan(upright.line((0, 0, -0.001))), Plan)
+
+
+def test_what_the_hand_may_hold_keeps_clear_of_obstacles(tmp_path):
+    low_wall = {"name": "wall", "centre_m": [0.47, 0.2, 0.04], "size_m": [0.3, 0.02, 0.08]}
+    robot = profile(tmp_path, extends="panda", limits={"obstacles": [low_wall], "held_reach_m": 0.12})
+
+    def cross(height_m, widths_m, **known):
+        bench = posed(robot, (0.47, 0, height_m))
+        chunk = replace(bench.line((0, 0.005, 0), 60), widths_m=np.repeat(widths_m, 60 // len(widths_m)))
+        return bench.planner.plan(chunk, np.array([bench.joints] * 2), bench.tool, **known)
+
+    assert cross(0.15, [0.0]).quantity == "distance of the held object from wall (m)"
+    assert cross(0.15, [0.08, 0.0]).waypoint == 30
+    assert isinstance(cross(0.15, [0.08, 0.0, 0.0], shut=True), Refusal)
+    for plan in (cross(0.215, [0.0]), cross(0.15, [0.08]), cross(0.15, [0.0], shut=True)):
+        assert isinstance(plan, Plan)
+
+
+def test_a_joint_just_past_its_limit_may_stay_or_come_back_but_goes_no_further(panda):
+    bench = Bench(panda.robot, [*panda.joints[:6], 2.8974])
+    assert isinstance(bench.plan(bench.turn(0, 0.005 * STEPS)), Plan)
+    assert isinstance(bench.plan(bench.turn(6, -1e-5 * STEPS)), Plan)
+    refusal = bench.plan(bench.turn(6, 1e-5 * STEPS))
+    assert (refusal.quantity, refusal.bound) == ("panda_joint7 position (rad)", 2.8973)
+    far_out = Bench(panda.robot, [*panda.joints[:6], 3.0])
+    assert far_out.plan(far_out.turn(0, 0.005 * STEPS)).quantity == "panda_joint7 position (rad)"
+
+
+def test_so_may_a_tool_that_is_just_outside_the_workspace(panda):
+    bench = posed(panda.robot, (0.752, 0, 0.2))
+    assert isinstance(bench.plan(bench.line((-0.0005, 0, 0))), Plan)
+    assert bench.plan(bench.line((0.0001, 0, 0))).quantity == "tool x (m)"
+
+
+@pytest.mark.parametrize("table_z_m", [-0.2, 0.1])
+def test_the_tool_stops_at_the_table_wherever_that_is(tmp_path, table_z_m):
+    bench = posed(
+        profile(tmp_path, extends="panda", limits={"table_z_m": table_z_m}), (0.5, 0, table_z_m + 0.051)
+    )
+    assert isinstance(bench.plan(bench.line((0, 0, -0.002), 20)), Plan)
+    refusal = bench.plan(bench.line((0, 0, -0.002), 22))
+    assert (refusal.quantity, refusal.value) == ("height above the table (m)", pytest.approx(0.007, abs=2e-4))
+
+
+def test_with_no_table_only_the_workspace_bounds_the_tool(tmp_path):
+    limits = {"table_z_m": "none", "workspace_low_m": [0.2, -0.4, -0.1]}
+    bench = posed(profile(tmp_path, extends="panda", limits=limits), (0.5, 0, 0.05), (1.0, 0, 0))
+    assert isinstance(bench.plan(bench.line((0, 0, -0.003), 45)), Plan)
+    assert bench.plan(bench.line((0, 0, -0.003), 55)).quantity == "tool z (m)"

@@ -113,7 +113,7 @@ FAILURES = {
     "return {'rewrite': 'x', 'widths_m': [0.0]}": "keeps the chunk's 10 steps",
     "return {'force': 'x', 'motions': 'wiggle'}": "unknown skill",
     "return {'force': 'x', 'motions': [{'name': 'finish'}]}": "motions must list",
-    "return {'force': 'x', 'motions': [{'name': 'hold', 'steps': 500}]}": "limit of 100",
+    "return {'force': 'x', 'motions': [{'name': 'hold', 'steps': 500}]}": "limit of 400",
 }
 
 

@@ -22,6 +22,7 @@ from arm_harness.evidence.files import first_error
 from arm_harness.evidence.folder import SUMMARY_NAME
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import versions
+from arm_harness.robot.limits import HELD, TABLE
 from arm_harness.robot.packages import find_file
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.schema import Settings
@@ -68,7 +69,7 @@ def replay_commands(recording: Recording) -> Replayed:
         sha256 = hashlib.sha256(b"".join(each.astype("<f8").tobytes() for each in joints)).hexdigest()
         if sha256 != result.trajectory_sha256:
             difference = f"trajectory_sha256: recorded {result.trajectory_sha256}, replayed {sha256}"
-        elif success != result.success and result.end_reason not in _UNMEASURED:
+        elif success not in (None, result.success) and result.end_reason not in _UNMEASURED:
             difference = f"the verdict, success: recorded {result.success}, replayed {success}"
     return Replayed(difference, sum(isinstance(each, Command) for each in recorded), sum(map(len, joints)))
 
@@ -80,7 +81,8 @@ def recorded_setup(recording: Recording) -> Iterator[Setup]:
     Of the settings only `seed` and `disturb` are kept, since no other reaches the physics.
     """
     summary = recording.summary
-    if reason := _NOT_REPLAYABLE.get(summary.world):
+    if summary.world in _NOT_REPLAYABLE:
+        reason = _NOT_REPLAYABLE[summary.world]
         raise BadInput(f"{recording.folder} {reason}; only lockstep episodes replay, but any can be reported")
     next(recording.events(), None)
     try:
@@ -93,6 +95,8 @@ def recorded_setup(recording: Recording) -> Iterator[Setup]:
         urdf = Path(folder, "robot.urdf")
         urdf.write_bytes(_with_meshes(recording, robot.urdf))
         robot = robot.model_copy(update={"urdf": urdf, "xacro_args": (), "tool_mount": None})
+        if "table_z_m" not in summary.robot.get("limits", {}):
+            robot = _as_gated_by_the_first_release(robot)
         if task.scene and not _holds(task.scene, recording.scene):
             scene = Path(folder, "scene.xml")
             scene.write_bytes(recording.scene)
@@ -102,6 +106,15 @@ def recorded_setup(recording: Recording) -> Iterator[Setup]:
                     Path(folder, beside.name).symlink_to(beside)
             task = task.model_copy(update={"scene": scene})
         yield Setup(settings, task, robot)
+
+
+def _as_gated_by_the_first_release(robot: Robot) -> Robot:
+    """0.1.0 checked neither the hand against the table, nor a held object."""
+    description, limits, last_joint = robot.description, robot.limits, robot.chain()[-1]
+    unchecked = [(link, TABLE) for link in description.links if last_joint in description.down_to(link)]
+    unchecked += [(obstacle.name, HELD) for obstacle in limits.obstacles]
+    limits = limits.model_copy(update={"may_touch": (*limits.may_touch, *unchecked)})
+    return robot.model_copy(update={"limits": limits})
 
 
 def first_difference(recorded: Iterable[Event], fresh: Iterable[Event], joints: Sequence[str] = ()) -> str:

@@ -53,8 +53,7 @@ class Controller:
         reading = self._driver.read()
         self._origin = self._clock.now()
         self._chunk_id = 0
-        self._grips.clear()
-        self._grips.width_m = min(max(reading.width_m, 0.0), self._robot.gripper.open_width_m)
+        self._grips.begin(min(max(reading.width_m, 0.0), self._robot.gripper.open_width_m))
         self._rest_at_measured()
         return self._setpoint()
 
@@ -93,7 +92,7 @@ class Controller:
 
     def stop(self) -> None:
         """Hold where the arm is. The gripper keeps its goal, so that nothing is dropped."""
-        self._grips.clear()
+        self._grips.drop_waiting()
         self._driver.halt()
         self._rest_at_measured()
 

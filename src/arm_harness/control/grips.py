@@ -21,8 +21,13 @@ class GripSchedule:
         self._send = send
         self._waiting: deque[tuple[int, float]] = deque()
         self._sending = threading.RLock()
+        self._sent_m = 0.0
         self.width_m = 0.0
         """The last width asked for, sent or not."""
+
+    def begin(self, width_m: float) -> None:
+        self._sent_m = width_m
+        self.drop_waiting()
 
     def add(self, widths_m: Floats, first_tick: int) -> None:
         for tick, width_m in enumerate(widths_m.tolist(), start=first_tick):
@@ -36,12 +41,13 @@ class GripSchedule:
     def send_due(self, tick: int) -> None:
         with self._sending:
             while self._waiting and self._waiting[0][0] <= tick:
-                _, width_m = self._waiting.popleft()
-                self._send(width_m)
+                _, self._sent_m = self._waiting.popleft()
+                self._send(self._sent_m)
 
-    def clear(self) -> None:
+    def drop_waiting(self) -> None:
         with self._sending:
             self._waiting.clear()
+            self.width_m = self._sent_m
 
 
 def without_chatter(widths_m: Floats, earlier_m: Floats, commanded_m: float) -> Floats:

@@ -32,9 +32,9 @@ class Lead:
 
     @property
     def ticks(self) -> int:
-        """It allows for the second longest wait, so that one hiccup changes nothing."""
-        longest = sorted(self._waits)[-2:] or [0]
-        return min(LEAD_TICKS + longest[0], MAX_LEAD_TICKS)
+        """It allows for nine waits in ten, so that one hiccup changes nothing."""
+        waits = sorted(self._waits) or [0]
+        return min(LEAD_TICKS + waits[round(0.9 * (len(waits) - 1))], MAX_LEAD_TICKS)
 
 
 def from_where_the_arm_will_be(action: Action, running: Chunk, early_ticks: int) -> Action:

@@ -11,8 +11,9 @@ from arm_harness.core.geometry import Floats, Pose
 TICK_S = 0.05
 TICK_NS = 50_000_000
 LEAD_TICKS = 2
-"""The next observation is taken this many ticks before a chunk ends, so that chunks can join."""
-MAX_CHUNK_STEPS = 100
+"""The next observation is taken at least this many ticks before a chunk ends, so that chunks can join."""
+MAX_CHUNK_STEPS = 400
+"""A policy's 100 rows at 10 Hz are 200 steps, and mending may slow them down."""
 
 Source: TypeAlias = Literal["student", "correction", "program", "graph", "hook"]
 SOURCES: tuple[Source, ...] = ("student", "correction", "program", "graph", "hook")

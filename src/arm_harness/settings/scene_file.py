@@ -9,11 +9,18 @@ from arm_harness.util.files import read_text
 
 MAX_BYTES = 5_000_000
 MAX_FILES = 64
+MAX_DEPTH = 100
 
 
 def read_scene(path: Path) -> str:
     """The scene, with each <include> replaced by what its file holds."""
-    return ElementTree.tostring(_whole(path, path.parent, seen=[]), encoding="unicode")
+    scene = _whole(path, path.parent, seen=[])
+    level = [scene]
+    for _ in range(MAX_DEPTH):
+        level = [child for element in level for child in element]
+    if level:
+        raise BadInput(f"{path} is over the limit of {MAX_DEPTH} levels")
+    return ElementTree.tostring(scene, encoding="unicode")
 
 
 def _whole(path: Path, scene_folder: Path, seen: list[Path]) -> Element:

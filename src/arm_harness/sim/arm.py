@@ -10,27 +10,25 @@ from arm_harness.sim.simulation import Simulation
 class LocalArm:
     def __init__(self, robot: Robot, simulation: Simulation) -> None:
         self._simulation = simulation
-        self._controller = Controller(
+        self.controller = Controller(
             robot, driver=simulation, clock=simulation, held_reach_m=simulation.brief.held_reach_m
         )
 
     def begin(self) -> Setpoint:
-        return self._controller.begin()
+        return self.controller.begin()
 
     def observe(self) -> Observation:
         reading = self._simulation.read()
-        arm = self._controller.state(reading)
+        arm = self.controller.state(reading)
         pictures = zip(self._simulation.mounts, self._simulation.render(), strict=True)
         images = tuple(mount.image(rgb, arm.tool) for mount, rgb in pictures)
-        return Observation(
-            id=0, tick=self._controller.tick, stamp_ns=reading.stamp_ns, arm=arm, images=images
-        )
+        return Observation(id=0, tick=self.controller.tick, stamp_ns=reading.stamp_ns, arm=arm, images=images)
 
     def execute(self, chunk: Chunk) -> Receipt:
-        return self._controller.execute(chunk)
+        return self.controller.execute(chunk)
 
     def brake(self) -> Receipt:
-        return self._controller.brake()
+        return self.controller.brake()
 
     def stop(self) -> None:
-        self._controller.stop()
+        self.controller.stop()
