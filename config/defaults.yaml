@@ -15,7 +15,7 @@ teacher:
   timeout_s: 60
 gates:
   audit_rate: 0.05
-  max_unreviewed_steps: 60
+  max_unreviewed_steps: 120
 reuse:
   enabled: true
 background:

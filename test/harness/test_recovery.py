@@ -10,6 +10,7 @@ from arm_harness.core.events import Command, Recovery
 from arm_harness.core.primitives import MoveBy
 from arm_harness.core.replies import Primitives
 from arm_harness.core.review import Answer, Usage
+from arm_harness.views.progress import episode_line
 from harness.toy import PLAIN, approve, correct, stage_of
 
 SHORT = {"recovery.correct_steps": 10, "recovery.retry_steps": 60, "recovery.earlier_steps": 60}
@@ -55,10 +56,14 @@ def test_with_no_checkpoint_a_spent_budget_ends_the_episode(toy):
     assert [each.rung for each in toy.seen(Recovery)] == ["correct", "exhausted"]
 
 
-def test_a_correction_is_cut_to_two_chunks(toy):
+def test_the_teacher_is_told_when_its_correction_was_cut(toy):
     far = MoveBy(dy_m=0.5, speed_m_s=0.05)
     toy.teacher.rule = lambda request: correct(request, far) if request.id == 1 else approve(request)
     assert toy.run().as_json()["steps_by_source"]["correction"] == 20
+    (told,) = toy.teacher.requests[1].turns
+    assert told.startswith("Only the first 20 of your correction's")
+    assert toy.seen(Command)[0].cut_steps > 100
+    assert not toy.teacher.requests[2].turns
 
 
 def test_a_prefix_runs_only_its_steps(toy):
@@ -101,7 +106,9 @@ def test_a_refused_chunk_forces_a_review_or_costs_its_steps(toy):
     assert toy.reasons()[3] == ("refused",)
     toy.arm.refuse = lambda chunk: True
     result = toy.run(review="never")
-    assert (result.end_reason, result.steps) == ("step_budget", 0)
+    assert (result.end_reason, result.steps) == ("chunks_refused", 0)
+    assert "refused 10 of the student's 10 chunks: tool x (m) is 9, bound 1" in result.error
+    assert "10 refused by the limit gate: tool x (m) is 9, bound 1" in episode_line(result, 1, 1)
 
 
 def test_the_teachers_claim_and_the_measured_outcome_are_kept_apart(toy):

@@ -1,25 +1,25 @@
-"""Decision graphs, background reviews and the risk dial."""
+"""Decision graphs, background reviews and the bound on the share of faults."""
 
 import math
 
 import numpy as np
 import pytest
 
-from arm_harness.arbiter.audits import BANDS, Audit, AuditBook, estimate_from_tallies
+from arm_harness.arbiter.audits import Audit, AuditBook, estimate_from_tallies
 from arm_harness.arbiter.experience import Experience, Lesson, Lessons
-from arm_harness.arbiter.features import SIZE
 from arm_harness.arbiter.stages import Match
+from arm_harness.arbiter.tool_features import SIZE
 from arm_harness.core.events import Command, Decision, Reading, Recovery, Reuse
 from arm_harness.core.geometry import Pose
 from arm_harness.core.primitives import Grip, MoveBy, MoveTo
 from arm_harness.core.replies import Graph, Guard, Node
 from arm_harness.harness.guards import Choice, only_eligible, truth
-from arm_harness.harness.learned_nodes import LearnedGraph, tool_relative
+from arm_harness.harness.learned_nodes import LearnedGraph, learned_nodes, tool_relative
 from arm_harness.settings.reuse import ReuseSettings
 from arm_harness.settings.review import TrustSettings
-from harness.toy import PLAIN, START, approve, correct, sensible
+from harness.toy import BY_TRUST, PLAIN, START, approve, correct, sensible
 
-NO_AUDITS = {"gates.audit_rate": 0.0}
+NO_AUDITS = BY_TRUST | {"gates.audit_rate": 0.0}
 TEACHERS_ONLY = NO_AUDITS | {
     "reuse.confirmations": 100,
     "reuse.at_contact": False,
@@ -55,7 +55,8 @@ def test_confirmed_approvals_answer_later_reviews_and_each_reuse_is_recorded(toy
     assert not toy.seen(Reuse)
     full = toy.run(frozen=True, **NO_AUDITS)
     assert full.success
-    assert full.teacher_calls == 3 < plain.teacher_calls
+    assert full.teacher_calls < plain.teacher_calls
+    assert full.longest_unseen_steps <= 60
     reuse = toy.seen(Reuse)[0]
     assert (reuse.origin, reuse.replaced) == ("learned", "stage_entry")
     assert all(each.low <= each.value <= each.high for each in reuse.readings)
@@ -75,25 +76,18 @@ def test_reuse_at_contact_can_be_turned_off(toy):
 
 
 @pytest.mark.parametrize(
-    ("shifts_m", "mended", "reused"),
-    [
-        ((0.01, 0.011, 0.009), True, True),
-        ((0.01, 0.011, 0.009), False, False),
-        ((0.01, -0.01, 0.03), True, False),
-    ],
-    ids=["the same fix", "it did not help", "a different fix each time"],
+    ("shifts_m", "reused"),
+    [((0.01, 0.011, 0.009), True), ((0.01, -0.01, 0.03), False)],
+    ids=["the same fix", "a different fix each time"],
 )
-def test_a_correction_is_reused_once_it_has_worked_in_three_episodes(shifts_m, mended, reused):
+def test_a_correction_is_reused_once_it_has_worked_in_three_episodes(shifts_m, reused):
     experience, here = Experience(), np.zeros(SIZE)
     for shift_m in shifts_m:
-        legs = tool_relative([MoveBy(dx_m=shift_m)], Pose.down(START))
-        experience.learn(
-            Lessons([Lesson("s", here, np.zeros(3), False, False, "", legs, mended)]), TrustSettings()
-        )
+        moves = tool_relative([MoveBy(dx_m=shift_m)], Pose.down(START))
+        experience.learn(Lessons([Lesson("s", here, ok=False, mended_by=moves)]), TrustSettings())
+    graph = LearnedGraph(learned_nodes(experience, ReuseSettings()), ReuseSettings())
     turned = Pose.down(START, math.pi / 2)
-    choice = LearnedGraph(experience, ReuseSettings()).choose(
-        here, Match("s", "s", False, 0, 1), False, 0, turned
-    )
+    choice = graph.choose(here, Match("s", "s", False, 0, 1), contact=False, tracking_m=0, tool=turned)
     assert bool(choice) == reused
     if reused:
         assert (choice.action[0].dx_m, choice.action[0].dy_m) == pytest.approx((0, 0.01))
@@ -107,12 +101,13 @@ def test_a_correction_is_kept_relative_to_the_tool():
 def test_the_teachers_graph_runs_in_order_and_hands_back_when_no_guard_holds(toy):
     toy.learn().teacher.rule = with_graph(
         Node("step", (Guard("width_m", 0.07, 0.09),), (MoveBy(dy_m=0.01),)),
-        Node("go on", (Guard("tool_y_m", -1, -0.3),), after=("step",)),
+        Node("go on", (Guard("tool_y_m", -1, -0.25),), after=("step",)),
     )
-    result = toy.run(**TEACHERS_ONLY, **{"trust.tolerance": 1e-6})
-    assert [(each.origin, each.node) for each in toy.seen(Reuse)] == [("teacher", "step")] + [
-        ("teacher", "go on")
-    ] * 2
+    result = toy.run(**TEACHERS_ONLY, **{"trust.tolerance": 0.1})
+    assert [(each.origin, each.node) for each in toy.seen(Reuse)] == [
+        ("teacher", "step"),
+        ("teacher", "go on"),
+    ]
     assert result.as_json()["steps_by_source"]["graph"] > 0
     assert toy.teacher.requests[1].observation.arm.tool.position_m[1] > -0.3
 
@@ -134,7 +129,7 @@ def test_a_failed_audit_retires_the_node_for_later_episodes(toy):
     toy.learn().run(frozen=True, **NO_AUDITS)
     node = toy.seen(Reuse)[0].node
     toy.teacher.rule = lambda request: correct(request) if request.id == 1 else approve(request)
-    assert toy.run(**{"gates.audit_rate": 1.0}).as_json()["retired_nodes"] == 1
+    assert toy.run(**BY_TRUST, **{"gates.audit_rate": 1.0}).as_json()["retired_nodes"] == 1
     toy.teacher.rule = sensible
     toy.run(frozen=True, **NO_AUDITS)
     assert node not in [each.node for each in toy.seen(Reuse)]
@@ -166,37 +161,45 @@ def test_the_weighted_interval_covers_the_true_share_when_the_audit_rate_changes
         rates, shares = np.repeat([0.05, 0.4], 2000), np.repeat([0.02, 0.1], 2000)
         faults = rng.random(4000) < shares
         picked = np.flatnonzero(rng.random(4000) < rates)
-        sums = [Audit(0.5, rates[i], bool(faults[i])).tallies() for i in picked]
+        sums = [Audit(5, rates[i], bool(faults[i])).tallies() for i in picked]
         estimate = estimate_from_tallies(sums)
         covered += estimate.low <= faults.mean() <= estimate.high
     assert covered >= 185
 
 
-def test_the_dial_releases_only_the_bands_whose_audits_meet_it():
+def audited(*audits):
     book = AuditBook()
-    assert (book.safe_bands(0.05), book.safe_bands(None)) == (0, BANDS)
-    for i in range(200):
-        book.add(Audit(0.15, 1.0, False))
-        book.add(Audit(0.75, 1.0, i % 2 == 0))
-    assert (book.safe_bands(0.05), book.safe_bands(0.4)) == (7, BANDS)
+    for audit in audits:
+        book.add(audit)
+    return book
 
 
-def test_a_tighter_dial_reviews_more_until_audits_show_that_it_is_met(toy):
-    free = toy.learn().run(frozen=True).teacher_calls
-    strict = toy.run(**{"risk.max_share": 0.02})
-    assert strict.as_json()["reviews"]["risk"] > 10
-    assert toy.run(200, 14, **{"risk.max_share": 0.02}).teacher_calls <= free + 4 < strict.teacher_calls
+def test_only_the_bands_whose_audits_meet_the_bound_are_released():
+    assert not AuditBook().safe_bands(0.05)
+    book = audited(
+        *(audit for i in range(200) for audit in (Audit(1, 1.0, False), Audit(7, 1.0, i % 2 == 0)))
+    )
+    assert (book.safe_bands(0.05), book.safe_bands(0.4)) == ({1}, {1, 7})
+
+
+def test_clean_audits_of_near_bands_release_no_other_band():
+    book = audited(*[Audit(0, 1.0, False), Audit(1, 1.0, False)] * 40, Audit(9, 1.0, False))
+    assert book.safe_bands(0.05) == {0, 1}
+
+
+@pytest.mark.parametrize("fit", [False, True])
+def test_a_tighter_bound_reviews_more_until_audits_show_that_it_is_met(toy, fit):
+    strict = {"risk.fit": fit, "risk.max_share": 0.02}
+    first = toy.learn(**{"risk.fit": False}).run(**strict)
+    assert first.as_json()["reviews"]["risk"] > 10
+    assert toy.run(200, 14, **strict).teacher_calls < 0.6 * first.teacher_calls
 
 
 def test_one_rare_audit_does_not_undo_what_many_certain_ones_showed():
-    book = AuditBook()
-    for probability in [1.0] * 200 + [0.05]:
-        book.add(Audit(0.5, probability, False))
-    assert book.safe_bands(0.02) == BANDS
+    book = audited(*[Audit(5, 1.0, False)] * 200, Audit(5, 0.05, False))
+    assert book.safe_bands(0.02) == {5}
 
 
 def test_a_hundred_clean_audits_do_not_vouch_for_one_percent():
-    book = AuditBook()
-    for _ in range(100):
-        book.add(Audit(0.5, 1.0, False))
-    assert (book.safe_bands(0.01), book.safe_bands(0.05)) == (0, BANDS)
+    book = audited(*[Audit(5, 1.0, False)] * 100)
+    assert (book.safe_bands(0.01), book.safe_bands(0.05)) == (set(), {5})

@@ -1,13 +1,13 @@
 """When the plain schedule asks the teacher."""
 
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pytest
 
 from arm_harness.arbiter.store import Store
 from arm_harness.core.events import Command, Decision, Proposal
-from harness.toy import PLAIN, approve, correct, stage_of
+from harness.toy import BY_TRUST, PLAIN, approve, correct
 
 QUIET = PLAIN | {"gates.audit_rate": 0.0}
 
@@ -67,11 +67,13 @@ def test_a_stage_that_lasts_too_long_is_a_stall(toy):
     assert result.end_reason == "step_budget"
 
 
-def test_skipped_chunks_earn_nothing(toy):
+def test_skipped_chunks_earn_nothing_and_confirm_nothing(toy):
     before = stored(toy.learn(**{"trust.fade": 1.0})).stages["cross"].record.total
     toy.run(**QUIET, **{"trust.fade": 1.0})
-    reviewed = sum(stage_of(request) == "cross" for request in toy.teacher.requests)
-    assert stored(toy).stages["cross"].record.total == before + reviewed < before + 18
+    crossing = [decision.route for decision in toy.seen(Decision) if decision.stage == "cross"]
+    assert "review" in crossing
+    assert ("review", "review") not in pairwise([*crossing, "release"])
+    assert stored(toy).stages["cross"].record.total == before
 
 
 def test_a_refusal_counts_against_the_stage_and_is_remembered_until_success_nearby(toy):
@@ -90,10 +92,10 @@ def test_a_refusal_counts_against_the_stage_and_is_remembered_until_success_near
 
 
 def test_audits_notice_a_student_that_got_worse_in_a_way_no_feature_shows(toy):
-    toy.learn().run(frozen=True)
+    toy.learn().run(frozen=True, **PLAIN)
     trusted = toy.seen(Decision)[1]
     toy.student.drift_m = 0.0011
-    toy.run(200, 5)
+    toy.run(200, 5, **PLAIN)
     assert trusted.gap > 6
     assert toy.seen(Decision)[0].gap == 1
 
@@ -143,8 +145,8 @@ def test_shadow_counts_missed_faults_and_changes_nothing(toy):
 def test_reviewing_always_records_what_the_gates_alone_would_have_skipped(toy):
     toy.learn().run(frozen=True, **PLAIN)
     alone = [each.route == "release" for each in toy.seen(Decision)]
-    toy.run(frozen=True, review="always")
+    toy.run(frozen=True, review="always", **BY_TRUST)
     # The same but for the gripper's noise, which differs with the number of observations.
     assert sum(each.would_skip for each in toy.seen(Decision)) == pytest.approx(sum(alone), abs=2)
-    toy.run(frozen=True, review="always", **{"trust.tolerance": 1.0})
+    toy.run(frozen=True, review="always", **BY_TRUST, **{"trust.tolerance": 1.0})
     assert any(not each.would_skip for each in toy.seen(Decision)[1:8])

@@ -18,7 +18,8 @@ from arm_harness.core.review import Answer, Usage
 from arm_harness.settings.load import load_settings
 
 START, TURN_Y, FLOOR_Z = (0.45, -0.4, 0.2), 0.3, 0.09
-PLAIN = {"reuse.enabled": False, "background.enabled": False}
+PLAIN = {"review": "plain"}
+BY_TRUST = {"risk.fit": False}
 
 
 class Arm:

@@ -7,13 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from arm_harness.harness.events import Result
-from arm_harness.run import run_episodes
-from arm_harness.teacher.request import Request
 
 from arm_harness.cli.main import main
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Result
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
+from arm_harness.teacher.request import Request
 
 RELEASE = Path(__file__).with_name("0.1.0")
 WRITTEN_WITH = json.loads((RELEASE / "episode" / "summary.json").read_text())["versions"]

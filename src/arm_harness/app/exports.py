@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from arm_harness.app.lesson_rows import is_shelf, parse_shelf, shelf_rows, shelved
+from arm_harness.arbiter.arbiter import FEATURE_NAMES
 from arm_harness.arbiter.experience import Experience
-from arm_harness.arbiter.features import FEATURE_VERSION
 from arm_harness.arbiter.store import STORE_VERSION, Store
 from arm_harness.arbiter.stored import parse_experience
 from arm_harness.core.errors import BadInput, one_line
@@ -138,7 +138,7 @@ def usable(key: str, body: str) -> Experience | Shelf | None:
         raise ValueError("a key does not name a setup")
     if is_shelf(key):
         return parse_shelf(key, body)
-    if identity["features"] == FEATURE_VERSION:
+    if identity["features"] in FEATURE_NAMES:
         return parse_experience(body)
     json.loads(body)
     return None

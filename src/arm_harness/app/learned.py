@@ -11,6 +11,7 @@ from rich.text import Text
 
 from arm_harness.app.exports import setup_id, usable
 from arm_harness.arbiter.audits import Estimate
+from arm_harness.arbiter.tool_features import ToolFeaturizer
 from arm_harness.harness.learned_nodes import learned_nodes
 from arm_harness.harness.workspace.library import Shelf
 from arm_harness.settings.schema import Settings
@@ -51,15 +52,21 @@ def describe(key: str, body: str, settings: Settings) -> dict[str, Any]:
         }
         for name, stage in experience.stages.items()
     ]
+    has_tool = json.loads(key)["features"] == ToolFeaturizer.name
     nodes = [
         {"node": node.name, "evidence": len(node.evidence), "against": len(node.against)}
-        for node in learned_nodes(experience, settings.reuse)
+        for node in (learned_nodes(experience, settings.reuse) if has_tool else ())
     ]
     estimate = experience.audits.estimate()
+    refused = sum(case.refused for case in experience.cases)
     return described | {
         "episodes": experience.episodes,
         "stages": stages,
         "nodes": nodes,
+        "cases": {"approved": len(experience.cases) - refused, "refused": refused},
+        "scored_episodes": experience.scored,
+        "solved_episodes": experience.solved,
+        "change": experience.change,
         "retired_nodes": experience.retired,
         "missed_faults": vars(estimate) if estimate.effective_audits else None,
     }
@@ -83,9 +90,8 @@ def _show_shelf(described: dict[str, Any], console: Console) -> None:
 
 def _show_setup(described: dict[str, Any], console: Console) -> None:
     identity = described["identity"]
-    title = (
-        f"setup {described['setup']}: {identity['task']} on {identity.get('robot')}, {identity.get('world')}"
-    )
+    where = ", ".join(filter(None, (identity.get("robot"), identity.get("world"))))
+    title = f"setup {described['setup']}: {identity['task']}{f' on {where}' if where else ''}"
     console.print(_text(title, "bold"), soft_wrap=True)
     parts = (f"{name} {identity[name]}" for name in ("student", "teacher", "patch") if identity.get(name))
     console.print(_text(", ".join(parts), "dim"), soft_wrap=True)
@@ -93,14 +99,21 @@ def _show_setup(described: dict[str, Any], console: Console) -> None:
         console.print("learned with another release's features; kept, and not used")
         return
     console.print(f"episodes learned from: {described['episodes']}", highlight=False)
+    cases = described["cases"]
+    console.print(
+        _text(f"cases for the risk model: {cases['approved']} approved, {cases['refused']} refused")
+    )
+    if described["change"]:
+        episode, change = described["change"]
+        console.print(_text(f"trust was withdrawn in episode {episode + 1}: {change}"))
     _print_table(console, described["stages"], _STAGE_COLUMNS)
     _print_table(
         console, described["nodes"], {"node": "learned node", "evidence": "evidence", "against": "against"}
     )
     for name, episode in described["retired_nodes"].items():
         console.print(_text(f"retired by an audit in episode {episode + 1}: {name}"))
-    if audited := described["missed_faults"]:
-        estimate = Estimate(**audited)
+    if described["missed_faults"]:
+        estimate = Estimate(**described["missed_faults"])
         console.print(
             _text(f"faults by the audits: {estimate}, worth {estimate.effective_audits:.0f} audits")
         )

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from arm_harness.app.setup import Setup
+from arm_harness.app.setup import AnySetup
 from arm_harness.core.errors import BadInput
 from arm_harness.core.events import Listener
 from arm_harness.evidence.folder import new_folder
@@ -17,7 +17,7 @@ from arm_harness.views.marker_track import MarkerTrack
 
 
 @contextmanager
-def recording(setup: Setup, identity: str, seed: int) -> Iterator[tuple[str, list[Listener]]]:
+def recording(setup: AnySetup, identity: str, seed: int) -> Iterator[tuple[str, list[Listener]]]:
     """The episode's new folder and its listeners. Both are empty when evidence is turned off."""
     evidence, robot = setup.settings.evidence, setup.robot
     if not evidence.enabled:
@@ -42,7 +42,7 @@ def recording(setup: Setup, identity: str, seed: int) -> Iterator[tuple[str, lis
         recorder.close()
 
 
-def begin_summary(setup: Setup, identity: str, seed: int) -> Summary:
+def begin_summary(setup: AnySetup, identity: str, seed: int) -> Summary:
     settings, task, robot = setup.settings, setup.task, setup.robot
     return Summary(
         format="arm-harness-episode",
@@ -59,7 +59,7 @@ def begin_summary(setup: Setup, identity: str, seed: int) -> Summary:
     )
 
 
-def _world(setup: Setup) -> World:
+def _world(setup: AnySetup) -> World:
     if setup.robot is None:
         return "foreign"
     if setup.settings.hardware.enabled:

@@ -11,8 +11,8 @@ from arm_harness.app.run import local_parts
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import Setup
 from arm_harness.app.students import student_identity
+from arm_harness.core.errors import EpisodeOver
 from arm_harness.core.events import Result
-from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import Episode
 from arm_harness.programs.frozen import Actions, Frozen, load_frozen, scene_sha256
 from arm_harness.programs.machine import Machine

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from copy import deepcopy
+from functools import partial
 
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import Setup
 from arm_harness.app.students import make_student
 from arm_harness.app.teachers import make_teacher
-from arm_harness.core.events import Listener, Result
+from arm_harness.core.events import Event, Listener, Result
 from arm_harness.core.plant import Parts
 from arm_harness.settings.schema import Settings
 
@@ -31,6 +33,12 @@ def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iter
     with local_parts(setup) as parts:
         runner = Runner(setup, parts)
         for seed in range(settings.seed, settings.seed + settings.episodes):
-            yield (result := runner.run(seed, listeners))
+            result = runner.run(seed, [partial(_give_copy, listener) for listener in listeners])
+            yield result
             if result.error:
                 return
+
+
+def _give_copy(listener: Listener, event: Event) -> None:
+    """A listener that edits an array must not change the chunk that runs."""
+    listener(deepcopy(event))

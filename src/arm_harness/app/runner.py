@@ -3,19 +3,19 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from pathlib import Path
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 
 from arm_harness.app.identity import experience_key
 from arm_harness.app.recording import recording
-from arm_harness.app.setup import Setup
+from arm_harness.app.scoring import Scorer
+from arm_harness.app.setup import AnySetup, Setup
 from arm_harness.app.sources import command_source, program_origin
-from arm_harness.arbiter.experience import Experience, Lessons
-from arm_harness.arbiter.store import Store
-from arm_harness.core.errors import ArmFault, Fault, Stopped
+from arm_harness.app.wiring import loop_config, make_arbiter, make_library
+from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.core.errors import ArmFault, BadInput, EpisodeOver, Fault, Stopped
 from arm_harness.core.events import Count, Listener, Result, Started
 from arm_harness.core.plant import Outcome, Parts
-from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.harness.loop import Supervisor
 from arm_harness.harness.workspace.state import Workspace
@@ -25,62 +25,71 @@ from arm_harness.programs.frozen import Freezer
 Relay = Callable[[Sequence[Listener]], Sequence[Listener]]
 
 
+@dataclass(frozen=True)
+class _Ending:
+    reason: EpisodeOver | Fault
+    outcome: Outcome
+
+
 class Runner:
-    def __init__(self, setup: Setup, parts: Parts, relay: Relay = list) -> None:
+    """Whatever is wrong with the settings, the store or a patch is refused here, before anything moves."""
+
+    def __init__(self, setup: AnySetup, parts: Parts, relay: Relay = list) -> None:
         """`relay` stands between each episode and its listeners."""
-        self._relay = relay
-        self._setup, self._parts, self._settings = setup, parts, setup.settings
-        self._store = Store(Path(setup.settings.store))
-        self._door = command_source(setup.settings)
+        self._setup, self._parts, self._relay = setup, parts, relay
+        self._config = loop_config(setup)
+        self._source = command_source(setup.settings)
         self.hooks_for = load_hooks(setup.settings.patch, setup.brief)
+        self._scorer = Scorer(setup, parts.world)
         self._key = experience_key(setup)
-        self._experience = self._store.load(self._key)
-        self._library = setup.library
-        self._known = self._library.lessons()
+        self._arbiter = make_arbiter(setup)
+        self._library = make_library(setup)
+        self._lessons = self._library.lessons()
 
     def run(
         self, seed: int, listeners: Sequence[Listener] = (), source: CommandSource | None = None
     ) -> Result:
         """One episode. A Fault ends it and is reported in the result, not raised."""
-        started_s, settings = time.monotonic(), self._settings
-        if not settings.frozen:
-            self._experience, self._known = self._store.load(self._key), self._library.lessons()
-        with ExitStack() as stack:
-            folder, recorders = stack.enter_context(recording(self._setup, self._key, seed))
-            freezers = [] if settings.drive == "student" else [Freezer(program_origin(self._setup))]
-            episode = Episode(
-                self._setup.loop, self._parts, seed, self._relay([*recorders, *freezers, *listeners])
+        started_s, setup = time.monotonic(), self._setup
+        arbiter = self._arbiter.begin(seed)
+        with recording(setup, self._key, seed) as (folder, recorders):
+            listeners = self._relay([*recorders, *self._freezers(), *listeners])
+            episode = Episode(self._config, self._parts, seed, listeners, self._workspace())
+            failures = arbiter.experience.failures if setup.robot else []
+            episode.emit(
+                Started(setup.task.name, seed, tuple(float(x) for each in failures for x in each.tool_m))
             )
-            episode.workspace = Workspace(settings.workspace, self._known)
-            failures_m = tuple(float(x) for each in self._experience.failures for x in each.tool_m)
-            episode.emit(Started(self._setup.task.name, seed, failures_m))
-            lessons = Lessons()
-            ending = self._drive(episode, source or self._door or self._source(self._experience, lessons))
-            if episode.calls.count and lessons != Lessons() and not settings.frozen:
-                self._store.change(self._key, lambda stored: stored.learn(lessons, settings.trust))
-            ending, outcome = self._measure(ending)
-            result = _result(
-                self._setup.task.name, episode, ending, outcome, time.monotonic() - started_s, folder
+            ending = self._measure(
+                episode, self._drive(episode, source or self._source or self._supervisor(arbiter))
             )
+            result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
+            result = replace(result, dir=folder, error=self._store(episode, arbiter, result) or result.error)
             episode.emit(result)
-            if not (settings.frozen or result.error):
-                self._library.add(episode.workspace.report(bool(result.success)))
         return result
 
-    def _source(self, experience: Experience, lessons: Lessons) -> CommandSource:
+    def _freezers(self) -> list[Listener]:
+        setup = self._setup
+        if isinstance(setup, Setup) and setup.settings.drive != "student":
+            return [Freezer(program_origin(setup))]
+        return []
+
+    def _workspace(self) -> Workspace:
+        settings = self._setup.settings
+        if not settings.frozen:
+            self._lessons = self._library.lessons()
+        return Workspace(settings.workspace, self._lessons)
+
+    def _supervisor(self, arbiter: ArbiterEpisode) -> CommandSource:
         def supervise(episode: Episode) -> None:
-            hooks = self.hooks_for(episode)
-            try:
-                Supervisor(episode, experience, lessons, hooks).run()
-            finally:
-                hooks.close()
+            with closing(self.hooks_for(episode)) as hooks:
+                Supervisor(episode, arbiter, hooks).run()
 
         return supervise
 
     def _drive(self, episode: Episode, source: CommandSource) -> EpisodeOver | Fault:
         """Whatever happens, the arm is holding when this returns."""
         parts = self._parts
-        ending: EpisodeOver | Fault = EpisodeOver("finished")
+        reason: EpisodeOver | Fault = EpisodeOver("finished")
         try:
             try:
                 parts.world.reset(episode.seed)
@@ -89,55 +98,71 @@ class Runner:
                 source(episode)
             except (ArmFault, Stopped):
                 raise
-            except (EpisodeOver, Fault) as reason:
-                ending = reason
-            if hasattr(episode, "setpoint"):
-                episode.brake()
+            except (EpisodeOver, Fault) as ended:
+                reason = ended
+            episode.brake()
+            if self._scorer.needs_observation:
+                with suppress(EpisodeOver):
+                    episode.observe()
         except Fault as fault:
-            ending = fault
+            reason = fault
         finally:
             parts.arm.stop()
             episode.calls.cancel_all()
-        return ending
+        return reason
 
-    def _measure(self, ending: EpisodeOver | Fault) -> tuple[EpisodeOver | Fault, Outcome]:
+    def _measure(self, episode: Episode, reason: EpisodeOver | Fault) -> _Ending:
         """A verdict that cannot be had is a fault, so that it never passes for a measured failure."""
-        if not isinstance(ending, ArmFault | Stopped):
-            try:
-                return ending, self._parts.world.outcome()
-            except Fault as fault:
-                ending = ending if isinstance(ending, Fault) else fault
-        return ending, Outcome(False, detail="not measured")
+        if isinstance(reason, ArmFault | Stopped):
+            return _Ending(reason, self._scorer.unmeasured)
+        try:
+            return _Ending(reason, self._scorer.outcome(episode.latest_observation))
+        except Fault as fault:
+            return _Ending(reason if isinstance(reason, Fault) else fault, self._scorer.unmeasured)
 
+    def _store(self, episode: Episode, arbiter: ArbiterEpisode, result: Result) -> str:
+        """Returns what went wrong, if anything. The episode has run, so it is reported either way."""
+        try:
+            arbiter.end(result.success)
+            if not (self._setup.settings.frozen or result.error or result.success is None):
+                self._library.add(episode.workspace.report(bool(result.success)))
+        except BadInput as error:
+            return "; ".join(
+                filter(None, (result.error, f"what this episode taught was not stored: {error}"))
+            )
+        return ""
 
-def _result(
-    name: str, episode: Episode, ending: EpisodeOver | Fault, outcome: Outcome, wall_s: float, folder: str
-) -> Result:
-    faulted, calls = isinstance(ending, Fault), episode.calls
-    return Result(
-        task=name,
-        seed=episode.seed,
-        success=outcome.success,
-        claimed=isinstance(ending, EpisodeOver) and ending.claimed,
-        end_reason=ending.end_reason,
-        error=str(ending) if faulted else "",
-        chunks=episode.chunks,
-        steps=episode.steps,
-        steps_by_source=_counts(episode.steps_by_source),
-        teacher_calls=calls.count,
-        tokens=calls.tokens,
-        tokens_estimated=calls.estimated,
-        cost_usd=calls.cost_usd,
-        reviews=_counts(calls.by_reason),
-        tallies=_counts(episode.tallies),
-        robot_time_s=round(episode.robot_time_s if episode.config.lockstep else wall_s, 3),
-        wall_s=round(wall_s, 4),
-        irreversible=outcome.irreversible,
-        disturbance=outcome.disturbance,
-        trajectory_sha256=episode.trajectory.hexdigest(),
-        dir=folder,
-        detail=outcome.detail,
-    )
+    def _result(self, episode: Episode, arbiter: ArbiterEpisode, ending: _Ending, wall_s: float) -> Result:
+        reason, outcome, calls = ending.reason, ending.outcome, episode.calls
+        episode.tallies.update(arbiter.audit_tallies())
+        return Result(
+            task=self._setup.task.name,
+            seed=episode.seed,
+            success=outcome.success,
+            claimed=isinstance(reason, EpisodeOver) and reason.claimed,
+            end_reason=reason.end_reason,
+            error=str(reason) if isinstance(reason, Fault) else "",
+            chunks=episode.chunks,
+            steps=episode.steps,
+            steps_by_source=_counts(episode.steps_by_source),
+            teacher_calls=calls.count,
+            tokens=calls.tokens,
+            tokens_estimated=calls.estimated,
+            cost_usd=calls.cost_usd,
+            reviews=_counts(calls.by_reason),
+            tallies=_counts(episode.tallies),
+            robot_time_s=round(episode.robot_time_s if self._config.lockstep else wall_s, 3),
+            wall_s=round(wall_s, 4),
+            irreversible=outcome.irreversible,
+            disturbance=outcome.disturbance,
+            trajectory_sha256=episode.trajectory.hexdigest(),
+            longest_unseen_steps=arbiter.longest_unseen_steps
+            if arbiter.has_decided
+            else episode.longest_between_calls,
+            refusal=episode.refusals.commonest,
+            detail=outcome.detail,
+            change=arbiter.change,
+        )
 
 
 def _counts(counter: Counter[str]) -> tuple[Count, ...]:

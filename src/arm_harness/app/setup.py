@@ -1,23 +1,31 @@
-"""The settings, with the task and robot that they name."""
+"""The settings, with the task and the arm or foreign world that they name."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from typing import TypeAlias
 
 from arm_harness.control.generator import Generator
+from arm_harness.core import plant
 from arm_harness.core.brief import Brief
-from arm_harness.harness.config import LoopConfig
-from arm_harness.harness.workspace.library import Library
+from arm_harness.core.chunk import TICK_S
 from arm_harness.robot.profile import Robot, load_robot
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Task, load_task
 
+WITHOUT_MOTIONS = ("approve", "approve_prefix", "finish", "resample", "reword", "unsure")
+ALL_DECISIONS = (*WITHOUT_MOTIONS, "correct", "wait")
+
 
 @dataclass(frozen=True)
 class Setup:
+    """An arm that our controller drives, in our simulator or on hardware."""
+
     settings: Settings
     task: Task
     robot: Robot
+
+    step_s = TICK_S
+    decisions = ALL_DECISIONS
 
     @staticmethod
     def load(settings: Settings) -> "Setup":
@@ -32,18 +40,36 @@ class Setup:
         return Generator(self.robot)
 
     @property
-    def library(self) -> Library:
-        world = "hardware" if self.settings.hardware.enabled else "simulation"
-        name = f"{self.task.name} on {self.robot.name} in {world}"
-        return Library(Path(self.settings.store), name, self.settings.workspace)
-
-    @property
-    def loop(self) -> LoopConfig:
-        budgets = self.task.budgets
-        return LoopConfig(
-            self.settings, self.brief, self.generator, budgets.steps, budgets.calls, self.lockstep
-        )
+    def world(self) -> str:
+        return "hardware" if self.settings.hardware.enabled else "simulation"
 
     @property
     def lockstep(self) -> bool:
         return not (self.settings.realtime or self.settings.hardware.enabled)
+
+
+@dataclass(frozen=True)
+class ForeignSetup:
+    """A world that takes its own actions. `world`, `student` and `teacher` are names for experience.
+
+    `decisions` are those that a verdict may take. By default they are all that the generator can carry out.
+    """
+
+    settings: Settings
+    task: Task
+    world: str
+    student: str
+    teacher: str
+    generator: plant.Generator
+    step_s: float = TICK_S
+    decisions: tuple[str, ...] | None = None
+    lockstep: bool = True
+
+    robot = None
+
+    @cached_property
+    def brief(self) -> Brief:
+        return Brief.of_instruction(self.task.instruction)
+
+
+AnySetup: TypeAlias = Setup | ForeignSetup

@@ -1,9 +1,10 @@
-"""The share of released chunks that are faults, estimated from audits, and the dial that bounds it.
+"""The share of released chunks that are faults, estimated from audits, and the bound on it.
 
 An audit that had probability p of being made stands for 1/p chunks. The interval is Wilson's, on the
 effective number of audits that those weights leave.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -13,17 +14,22 @@ from arm_harness.arbiter.trust import wilson_interval
 from arm_harness.core.geometry import Floats
 
 BANDS = 10
-"""Audits are kept by how unlike the stage's examples the chunk was, from 0 to 1, in this many bands."""
+"""Audits are kept in this many bands, from the chunks that look safest to those that look least safe."""
+RISK_EDGES = (0.005, 0.015, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.5)
+MIN_AUDITS = 7.5
+"""The faded count of its own audits that a band needs before `risk.max_share` may release it."""
+PRIOR_AUDITS = 12.0
+"""How many audits the model's own prediction is worth. Fewer let a band's luck move the threshold."""
 FADE = 0.997
-"""Nearer 1 allows a tighter dial, but clean audits from long ago then vouch for today."""
-DIAL_Z = 1.645
-"""The dial bounds the estimate's one-sided 95% limit. At 1, dials of 1% and 2% were overshot."""
+"""Nearer 1 allows a tighter bound, but clean audits from long ago then vouch for today."""
+ONE_SIDED_Z = 1.645
+"""`risk.max_share` bounds the estimate's one-sided 95% limit. At 1, bounds of 1% and 2% are overshot."""
 _SCALE = 1000
 
 
 @dataclass(frozen=True)
 class Audit:
-    likeness: float
+    band: int
     probability: float
     fault: bool
 
@@ -34,7 +40,7 @@ class Audit:
             "audits": 1,
             "audit_faults": int(self.fault),
             "audit_weight": round(_SCALE * weight),
-            "audit_fault_weight": round(_SCALE * weight) * self.fault,
+            "audit_fault_weight": round(_SCALE * weight) if self.fault else 0,
             "audit_square_weight": round(_SCALE * weight**2),
         }
 
@@ -67,8 +73,13 @@ def estimate_from_tallies(episodes: Iterable[Mapping[str, int]]) -> Estimate:
     return _estimate(*(sums / _SCALE).tolist())
 
 
-def band(likeness: float) -> int:
-    return int(min(likeness * BANDS, BANDS - 1))
+def distance_band(distance: float) -> int:
+    """By the distance from a stage's examples, in units of its reach."""
+    return int(min(distance * BANDS, BANDS - 1))
+
+
+def risk_band(risk: float) -> int:
+    return bisect_right(RISK_EDGES, risk)
 
 
 @dataclass
@@ -82,15 +93,23 @@ class AuditBook:
 
     def add(self, audit: Audit) -> None:
         self.sums *= FADE
-        self.sums[band(audit.likeness)] += (1 / audit.probability, audit.fault, 1.0)
+        self.sums[audit.band] += (1 / audit.probability, float(audit.fault), 1.0)
 
-    def estimate(self, bands: int = BANDS, z: float = 1.96) -> Estimate:
-        chunks, faults, audits = self.sums[:bands][self.sums[:bands, 2] > 0].T
+    def estimate(self, bands: Iterable[int] = range(BANDS), z: float = 1.96) -> Estimate:
+        audited = [band for band in bands if self.sums[band, 2] > 0]
+        chunks, faults, audits = self.sums[audited].T
         fault_weight = min(chunks @ (faults / audits), chunks.sum())
         return _estimate(float(chunks.sum()), float(fault_weight), float(chunks @ (chunks / audits)), z)
 
-    def safe_bands(self, max_share: float | None) -> int:
-        """How many bands, from the most familiar, can be released within the dial. With no audits, none."""
-        if max_share is None:
-            return BANDS
-        return max((n for n in range(BANDS + 1) if self.estimate(n, DIAL_Z).high <= max_share), default=0)
+    def safe_bands(self, max_share: float) -> frozenset[int]:
+        """The most bands, safest first, that can be released within the bound. Each needs its own audits."""
+        audited = [band for band in range(BANDS) if self.sums[band, 2] >= MIN_AUDITS]
+        for count in range(len(audited), 0, -1):
+            if self.estimate(audited[:count], ONE_SIDED_Z).high <= max_share:
+                return frozenset(audited[:count])
+        return frozenset()
+
+    def calibrated(self, risk: float) -> float:
+        """A predicted risk, moved towards what the audits of its band have found."""
+        _, faults, audits = self.sums[risk_band(risk)].tolist()
+        return float((faults + PRIOR_AUDITS * risk) / (audits + PRIOR_AUDITS))

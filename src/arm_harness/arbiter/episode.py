@@ -1,163 +1,311 @@
-"""Decides, for each fresh proposal, whether a review is due, and gathers what the reviews teach.
+"""One episode, as the arbiter sees it: decisions, the teacher's verdicts on them, and what then ran."""
 
-It knows no task: stages are whatever the teacher calls them. One arbiter serves one episode, from
-experience that does not change until the episode is over.
-"""
-
-import math
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from arm_harness.arbiter import gates
-from arm_harness.arbiter.audits import BANDS, band
-from arm_harness.arbiter.experience import MAX_STAGES, Experience, Leg, Lesson, Lessons
-from arm_harness.arbiter.features import SIZE, situation
-from arm_harness.arbiter.stages import Match, Matcher
+from arm_harness.arbiter import change, gates
+from arm_harness.arbiter.decision import Decision
+from arm_harness.arbiter.experience import MAX_STAGES, Experience, Lessons, Move
+from arm_harness.arbiter.features import Featurizer
+from arm_harness.arbiter.knowledge import Knowledge
+from arm_harness.arbiter.ledger import Entry, Judgement, Outcome, Report
+from arm_harness.arbiter.proposal import Proposal, checked_proposal
+from arm_harness.arbiter.risk_model import LEAST_RISK
+from arm_harness.arbiter.schedule import Schedule
+from arm_harness.arbiter.stage_names import MAX_NAME_CHARS, UNNAMED, known_name
 from arm_harness.arbiter.trust import Record
-from arm_harness.core.chunk import Chunk, Setpoint
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Observation
-from arm_harness.core.replies import Verdict
-from arm_harness.settings.schema import Settings
-from arm_harness.util.rng import keyed_rng
-
-IDLE_M = 0.003
-GRIPPER_CHANGE_M = 0.005
-MIN_LENGTHS = 5
-DRAWS = 4096
-"""Random numbers are drawn for this many chunks at once, which is far cheaper than one by one."""
+from arm_harness.core.action_space import ActionSpace
+from arm_harness.core.errors import BadInput, one_line, unknown_name
+from arm_harness.settings.review import ArbiterSettings
 
 
-@dataclass(frozen=True, eq=False)
-class Assessment:
-    """`reasons` are those of the review mode; `gated` those that the learned gates would give."""
+class Episode:
+    """Made by `Arbiter.begin`. A call that raises BadInput has changed nothing."""
 
-    features: Floats
-    tool_m: Floats
-    match: Match
-    contact: bool
-    idle: bool
-    trust: float
-    gap: int
-    gated: tuple[str, ...]
-    reasons: tuple[str, ...]
+    def __init__(
+        self,
+        *,
+        settings: ArbiterSettings,
+        space: ActionSpace,
+        featurizer: Featurizer,
+        knowledge: Knowledge,
+        seed: int,
+        learn: Callable[[Lessons], None],
+    ) -> None:
+        self._settings, self._space, self._knowledge = settings, space, knowledge
+        self._seed, self._learn = seed, learn
+        self._schedule = Schedule(settings, knowledge, featurizer, seed)
+        self._pace = self._schedule.pace
+        self._entries: list[Entry] = []
+        self._last_to_run: Entry | None = None
+        self._lessons = Lessons(shape=knowledge.experience.shape)
+        self._remedies = dict(knowledge.experience.remedies)
+        self._ended = False
+        self.stage_names = list(knowledge.experience.stages)
 
+    def decide(
+        self,
+        state: ArrayLike,
+        chunk: ArrayLike,
+        *,
+        images: Mapping[str, ArrayLike] | None = None,
+        keypoints: ArrayLike | None = None,
+        forced: Sequence[str] = (),
+    ) -> Decision:
+        """Whether to review `chunk` (steps, m), which the student proposes in `state` (n,).
 
-class Arbiter:
-    def __init__(self, settings: Settings, experience: Experience, lessons: Lessons, seed: int) -> None:
-        self._settings, self._mode, self._experience = settings, settings.mode, experience
-        stages = experience.stages
-        self._matcher = Matcher({name: stage.examples for name, stage in stages.items()}, settings.gates)
-        self._failures = np.array([each.features for each in experience.failures]).reshape(-1, SIZE)
-        self._records = {name: stage.record for name, stage in stages.items()}
-        self._usual_steps = {
-            name: float(np.percentile(stage.lengths, 90))
-            for name, stage in stages.items()
-            if len(stage.lengths) >= MIN_LENGTHS
-        }
-        self._safe_bands = experience.audits.safe_bands(settings.risk.max_share)
-        self.lessons = lessons
-        self.stage_names = list(stages)
-        self.stage = ""
-        self._steps_in_stage = self._idle_chunks = self._decisions = 0
-        self._unreviewed_steps = self._unreviewed_chunks = 0
-        self._unconfirmed: int | None = None
-        self._audit_draws = keyed_rng(seed, "audit").random(DRAWS)
-        self._blind_draws = keyed_rng(seed, "random").random(DRAWS)
-        # A fractional gap is kept on average by carrying the remainder from one review to the next.
-        self._carry = keyed_rng(seed, "phase").random()
+        `images` maps camera names to RGB pictures. `keypoints` (k, 3) is where the student believes that
+        objects are. `forced` has your own reasons for a review, such as "done".
+        """
+        proposal = self._checked(state, chunk, images, keypoints)
+        if not self._entries:
+            self._begin_with(proposal)
+        own_reasons = (forced,) if isinstance(forced, str) else tuple(forced)
+        entry = self._schedule.assess(len(self._entries), proposal, self._last_to_run, own_reasons)
+        self._entries.append(entry)
+        return entry.decision
 
-    def assess(self, observation: Observation, start: Setpoint, chunk: Chunk) -> Assessment:
-        """Changes nothing, so a proposal that is dropped leaves no trace."""
-        trust = self._settings.trust
-        features = situation(observation, start, chunk)
-        match = self._matcher.match(features)
-        record = self._records.get(match.stage, Record())
-        gripper_changes = bool(np.abs(chunk.widths_m - start.width_m).max() > GRIPPER_CHANGE_M)
-        idle = math.dist(chunk.positions_m[-1], start.tool.position_m) < IDLE_M and not gripper_changes
-        now = gates.Moment(
-            self._settings.gates,
-            self._experience.episodes,
-            match,
-            self.stage,
-            gripper_changes,
-            float(np.linalg.norm(self._failures - features, axis=1).min(initial=np.inf)),
-            self._steps_in_stage,
-            self._usual_steps.get(self.stage, math.inf),
-            (self._idle_chunks + 1) * idle,
-            self._unreviewed_steps + chunk.steps,
-            self._unreviewed_chunks + 1,
-            record.gap(trust),
-            self._safe_bands < BANDS and band(match.likeness) >= self._safe_bands,
-            self._audit_draws[self._decisions % DRAWS],
-        )
-        gated = gates.reasons(now)
-        reasons = gated if self._mode.name == "learned" else self._rival_reasons(now)
-        contact, bound = gates.contact(now), record.bound(trust)
-        return Assessment(
-            features, start.tool.position_m, match, contact, idle, bound, int(now.gap), gated, reasons
-        )
+    def judge(
+        self,
+        decision: Decision,
+        approved: bool,
+        *,
+        stage: str | None = None,
+        contact: bool = False,
+        last_outcome: Outcome | None = None,
+        evidence: str = "",
+    ) -> None:
+        """The teacher's verdict on exactly this decision's chunk. It may come after the chunk ran.
 
-    def _rival_reasons(self, now: gates.Moment) -> tuple[str, ...]:
-        name, value = self._mode.name, self._mode.value
-        gap = math.floor(value + self._carry)
-        if name == "gates":
-            return gates.reasons(replace(now, gap=gap))
-        if name == "interval":
-            due = now.chunks_since_review >= gap
-        elif name == "random":
-            due = self._blind_draws[self._decisions % DRAWS] < value
-        else:
-            due = name == "always"
-        return (name,) if due else ()
+        `last_outcome` says how the chunk before went. By default an approval vouches for it, and a refusal
+        says nothing of it.
+        """
+        entry = self._entry(decision)
+        if entry.judgement:
+            raise BadInput(f"decision {decision.id} already has a verdict")
+        if not isinstance(approved, bool | np.bool_):
+            raise BadInput(f"approved must be True or False, not {one_line(repr(approved), 40)}")
+        if not isinstance(stage, str | None) or not isinstance(evidence, str):
+            raise BadInput("stage and evidence must be text")
+        outcome = last_outcome or ("ok" if approved else "unknown")
+        if outcome not in get_args(Outcome):
+            raise BadInput(unknown_name("last_outcome", str(outcome), get_args(Outcome)))
 
-    def decided(self, assessment: Assessment) -> None:
-        self._decisions += 1
-        self._idle_chunks = (self._idle_chunks + 1) * assessment.idle
+        name = self._stage_called(stage or "", decision)
+        entry.judgement = Judgement(bool(approved), name, bool(contact), outcome, _storable(evidence, 1000))
+        entry.report_on_last(Report(outcome, entry.judgement.evidence, all_well=bool(approved)))
+        self._schedule.heard(entry, entry.judgement)
+        self._looked_at(entry)
+        if not entry.ran_unjudged:
+            self._settle(entry, reviewed=True)
+            self._pace.enter(name)
 
-    def released(self, steps: int) -> None:
-        """A chunk runs with no review. It earns its stage nothing."""
-        self._unreviewed_steps += steps
-        self._unreviewed_chunks += 1
-        self._steps_in_stage += steps
-
-    def answered(self, stage: str, steps: int) -> None:
-        """A review that was due has been made, begun or replaced by a graph, so the gap starts again."""
-        self._unreviewed_steps = self._unreviewed_chunks = 0
-        self._carry = (self._carry + self._mode.value) % 1
-        if stage != self.stage:
-            if self.stage:
-                self.lessons.lengths.append((self.stage, self._steps_in_stage))
-            self.stage, self._steps_in_stage = stage, 0
-        self._steps_in_stage += steps
-
-    def judged(self, assessment: Assessment, verdict: Verdict, correction: tuple[Leg, ...]) -> None:
-        self._confirm(verdict)
-        if verdict.stage not in self.stage_names:
-            self.stage_names = [*self.stage_names, verdict.stage][-MAX_STAGES:]
-        if verdict.decision == "finish":
+    def ran(self, decision: Decision, steps: int | None = None) -> None:
+        """This decision's chunk was executed: all of it, or its first `steps`."""
+        entry = self._entry(decision)
+        whole = entry.proposal.steps
+        if entry.steps_run:
+            raise BadInput(f"the chunk of decision {decision.id} has already run")
+        if steps is not None and not (isinstance(steps, Integral) and 0 <= steps <= whole):
+            raise BadInput(f"steps must be a whole number from 0 to {whole}, not {steps!r}")
+        if steps == 0:
             return
-        refused = verdict.decision != "approve"
-        self._unconfirmed = len(self.lessons.judged) if correction or not verdict.refuses else None
-        features, tool_m, ok = assessment.features, assessment.tool_m, False if refused else None
-        self.lessons.judged.append(
-            Lesson(verdict.stage, features, tool_m, verdict.contact, ok, verdict.evidence, correction)
-        )
-        if refused:
-            # A refusal shortens the gap at once. Only later episodes profit from a success.
-            record = self._records.get(verdict.stage, Record())
-            self._records[verdict.stage] = record.after(False, self._settings.trust)
+        entry.steps_run = whole if steps is None else int(steps)
+        if entry.judgement is None:
+            entry.ran_unjudged = True
+            self._settle(entry, reviewed=False)
+        self._pace.moved(entry.steps_run, seen=entry.judgement is not None)
+        self._last_to_run = entry
 
-    def _confirm(self, verdict: Verdict) -> None:
-        """This review reports how the last approved chunk, or the last correction, turned out."""
-        index, self._unconfirmed = self._unconfirmed, None
-        if index is None or verdict.last_outcome == "unknown":
-            return
-        lesson = self.lessons.judged[index]
-        if lesson.correction:
-            self.lessons.judged[index] = replace(lesson, mended=not verdict.refuses)
-        else:
-            self.lessons.judged[index] = replace(
-                lesson, ok=verdict.last_outcome == "ok", evidence=verdict.evidence
+    def end(self, success: bool | None = None) -> None:
+        """Stores what the episode taught. `success` is only counted: it never reaches a decision."""
+        self._check_running()
+        if not isinstance(success, bool | np.bool_ | None):
+            raise BadInput(f"success must be True, False or None, not {one_line(repr(success), 40)}")
+        self._ended = True
+        if any(entry.judgement or entry.node_fault for entry in self._entries):
+            self._learn(self._taught(None if success is None else bool(success)))
+
+    @property
+    def longest_unseen_steps(self) -> int:
+        """The most steps that ran with no approval between two looks of the teacher."""
+        return self._pace.longest_unseen_steps
+
+    @property
+    def change(self) -> str:
+        """How the world seems to have changed since experience was learned. Empty if it has not."""
+        return self._schedule.change
+
+    # The rest serves a loop that also corrects, reuses decisions and recovers. It is not public.
+
+    @property
+    def has_decided(self) -> bool:
+        return bool(self._entries)
+
+    @property
+    def experience(self) -> Experience:
+        return self._knowledge.experience
+
+    @property
+    def stage(self) -> str:
+        return self._pace.stage
+
+    def allows_unseen(self, steps: int) -> bool:
+        return self._pace.unseen_steps + steps <= self._schedule.max_unseen_steps
+
+    def replace(self, old: Decision, new: Decision) -> Decision:
+        """The teacher is to see `new` in place of `old`, for the reasons that `old` had."""
+        before, entry = self._entry(old), self._entry(new)
+        entry.band, entry.waived = before.band, before.waived
+        entry.decision = replace(new, reasons=old.reasons, would_skip=old.would_skip)
+        return entry.decision
+
+    def waive(self, decision: Decision) -> Decision:
+        """A decision graph answers the review that is due. Only a random draw can still send it on."""
+        entry = self._entry(decision)
+        entry.waived = True
+        sampled = tuple(reason for reason in decision.reasons if reason in gates.SAMPLED)
+        entry.decision = replace(decision, reasons=sampled)
+        return entry.decision
+
+    def defer(self, decision: Decision) -> None:
+        """The teacher has been asked, and the chunk runs before the verdict comes."""
+        self._entry(decision).waived = True
+
+    def corrected(self, decision: Decision, steps: int, moves: tuple[Move, ...]) -> None:
+        """A correction ran in place of this decision's chunk. `moves` is empty unless it ran whole."""
+        entry = self._entry(decision)
+        entry.correction = moves
+        self._pace.moved(steps, seen=True)
+        self._last_to_run = entry if steps else None
+
+    def moved(self, steps: int, *, instead_of: Decision | None = None) -> None:
+        """Motion that is no decision's chunk: a graph node's own, or the way back to a checkpoint."""
+        if instead_of:
+            self._settle(self._entry(instead_of), reviewed=False)
+        self._pace.moved(steps, seen=instead_of is None)
+        self._last_to_run = None
+
+    def looked(
+        self, decision: Decision, *, last_outcome: Outcome, evidence: str, node_fault: bool | None
+    ) -> None:
+        """The teacher saw this moment and did not judge the chunk. It may have judged a node's motion."""
+        entry = self._entry(decision)
+        entry.node_fault = node_fault
+        entry.report_on_last(Report(last_outcome, evidence, all_well=False))
+        self._looked_at(entry)
+        if not entry.ran_unjudged:
+            self._settle(entry, reviewed=True)
+
+    def retire(self, node: str) -> None:
+        self._lessons.retired.append(node)
+
+    def remedy_record(self, stage: str, remedy: str) -> Record:
+        """How often this remedy has worked at this stage, in this episode too."""
+        return self._remedies.get(f"{stage}: {remedy}", Record())
+
+    def remedy_outcome(self, stage: str, remedy: str, worked: bool) -> None:
+        name = f"{stage}: {remedy}"
+        self._remedies[name] = self.remedy_record(stage, remedy).after(worked, self._settings.trust)
+        self._lessons.remedies.append((name, worked))
+
+    def audit_tallies(self) -> Counter[str]:
+        """Of the random audits alone: what is held back or reviewed says nothing of what is released."""
+        tallies: Counter[str] = Counter()
+        for entry in self._entries:
+            audit = entry.audit()
+            if audit and entry.decision.reasons[0] not in ("risk", "likely_fault"):
+                tallies.update(audit.tallies())
+        return tallies
+
+    def _checked(
+        self,
+        state: ArrayLike,
+        chunk: ArrayLike,
+        images: Mapping[str, ArrayLike] | None,
+        keypoints: ArrayLike | None,
+    ) -> Proposal:
+        self._check_running()
+        proposal = checked_proposal(state, chunk, images=images, keypoints=keypoints, space=self._space)
+        known = self._lessons.shape
+        if known and known != proposal.shape:
+            raise BadInput(
+                f"this setup has {known[0]} state values and {known[1]} columns, not {proposal.shape[0]} and "
+                f"{proposal.shape[1]}; another policy or robot needs a setup of its own"
             )
+        return proposal
+
+    def _begin_with(self, proposal: Proposal) -> None:
+        lessons = self._lessons
+        lessons.shape, lessons.layout = proposal.shape, proposal.layout(self._seed)
+        lessons.scene = proposal.mean_colour()
+        if self._knowledge.model and change.scene_differs(lessons.scene, self.experience.scenes):
+            self._schedule.change = change.OTHER_SCENE
+
+    def _entry(self, decision: Decision) -> Entry:
+        self._check_running()
+        is_ours = isinstance(decision, Decision) and 0 <= decision.id < len(self._entries)
+        if not is_ours or self._entries[decision.id].decision.situation is not decision.situation:
+            raise BadInput("that is not a decision of this episode; pass what its `decide` returned")
+        return self._entries[decision.id]
+
+    def _check_running(self) -> None:
+        if self._ended:
+            raise BadInput("this episode has ended; begin another")
+
+    def _stage_called(self, given: str, decision: Decision) -> str:
+        """A new name for a familiar situation is another word for the stage that it is familiar as."""
+        name = _storable(given, MAX_NAME_CHARS)
+        name = known_name(name, self.stage_names) or decision.stage or name or UNNAMED
+        if name not in self.stage_names:
+            self.stage_names = [*self.stage_names, name][-MAX_STAGES:]
+        return name
+
+    def _looked_at(self, entry: Entry) -> None:
+        """A late verdict covers the moment that was judged, and nothing that ran after it."""
+        since = self._pace.steps - entry.step - entry.steps_run
+        self._pace.unseen_steps = min(self._pace.unseen_steps, since)
+
+    def _settle(self, entry: Entry, *, reviewed: bool) -> None:
+        pace, decision = self._pace, entry.decision
+        pace.settled += 1
+        pace.idle_chunks = pace.idle_chunks + 1 if entry.idle else 0
+        # Under `always` the gap keeps its own count, so that the evidence shows what the gates would do.
+        would_release = self._settings.mode.name == "always" and decision.would_skip
+        if (reviewed or entry.waived) and not would_release:
+            self._schedule.answered()
+        else:
+            pace.unreviewed_steps += entry.steps_run or entry.proposal.steps
+            pace.unreviewed_chunks += 1
+            pace.all_well *= 1 - max(decision.risk or 0.0, LEAST_RISK)
+        if not reviewed and decision.stage and (entry.waived or self._knowledge.model):
+            pace.enter(decision.stage)
+
+    def _taught(self, success: bool | None) -> Lessons:
+        self._pace.enter("")
+        lessons = [entry.lesson(self._space.tool_path) for entry in self._entries]
+        cases = [entry.case() for entry in self._entries]
+        audits = [audit for audit in map(Entry.audit, self._entries) if audit]
+        fitted = self._knowledge.model is not None
+        return replace(
+            self._lessons,
+            judged=[lesson for lesson in lessons if lesson],
+            cases=[case for case in cases if case],
+            lengths=self._pace.stage_lengths,
+            audits=[] if fitted else audits,
+            risk_audits=audits if fitted else [],
+            steps=self._pace.steps,
+            surprise=self._schedule.surprise,
+            change=self.change,
+            success=success,
+        )
+
+
+def _storable(text: str, limit: int) -> str:
+    return one_line(text.encode(errors="replace").decode(), limit)

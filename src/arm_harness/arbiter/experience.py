@@ -1,23 +1,29 @@
 """What has been learned about one setup, and how an episode's lessons change it. Every part is bounded."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from arm_harness.arbiter.audits import Audit, AuditBook
-from arm_harness.arbiter.stages import Example, reach, thinned
+from arm_harness.arbiter.change import MAX_SCENES
+from arm_harness.arbiter.risk_model import Case
+from arm_harness.arbiter.stages import Example, reach, spread, thinned
 from arm_harness.arbiter.trust import Record
 from arm_harness.core.geometry import Floats
 from arm_harness.settings.review import TrustSettings
+from arm_harness.util.rng import keyed_rng
 
-Leg: TypeAlias = tuple[float, float, float, float, float]
+Move: TypeAlias = tuple[float, float, float, float, float]
 """One motion of a correction, relative to the tool: x, y, z, a turn, and a gripper width or -1."""
 
 MAX_STAGES = 32
-MAX_LEGS = 8
+MAX_MOVES = 8
 MAX_RETIRED = 64
 MAX_LENGTHS = 40
+MAX_CASES = 600
+MAX_LAYOUTS = 1000
+MAX_REMEDIES = 256
 MAX_EVIDENCE_CHARS = 160
 SUCCESSES_TO_RETIRE = 2
 RETIRE_RADIUS = 0.5
@@ -35,7 +41,7 @@ class Stage:
 
 @dataclass(eq=False)
 class Failure:
-    """`mended_by` is the correction, if the next review found all well."""
+    """`mended_by` is the correction, if it ran whole and the next review found all well."""
 
     stage: str
     features: Floats
@@ -43,69 +49,174 @@ class Failure:
     evidence: str
     successes: int = 0
     episode: int = 0
-    mended_by: tuple[Leg, ...] = ()
+    mended_by: tuple[Move, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """One judged chunk. `ok` is None while no later review has confirmed its outcome."""
+    """A chunk that was refused or went wrong, or one that was approved, ran whole and was confirmed."""
 
     stage: str
     features: Floats
-    tool_m: Floats
-    contact: bool
-    ok: bool | None
+    ok: bool
+    contact: bool = False
+    tool_m: Floats = field(default_factory=lambda: np.zeros(3))
     evidence: str = ""
-    correction: tuple[Leg, ...] = ()
-    mended: bool = False
+    mended_by: tuple[Move, ...] = ()
 
 
 @dataclass
 class Lessons:
-    """All that one episode taught."""
+    """All that one episode taught. `change` says how the world was found to have changed, if it was."""
 
     judged: list[Lesson] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
     lengths: list[tuple[str, int]] = field(default_factory=list)
     audits: list[Audit] = field(default_factory=list)
+    risk_audits: list[Audit] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
+    remedies: list[tuple[str, bool]] = field(default_factory=list)
+    steps: int = 0
+    layout: str = ""
+    scene: tuple[float, ...] = ()
+    shape: tuple[int, int] | None = None
+    surprise: float = 0.0
+    change: str = ""
+    success: bool | None = None
 
 
 @dataclass
 class Experience:
-    """`retired` has the episode in which each learned node last failed an audit."""
+    """`audits` are of the stages' trust, and `risk_audits` of the risk model.
+
+    `retired` has the episode in which each learned node last failed an audit. `lengths` has the steps of
+    the latest episodes, `layouts` their names and `scenes` their mean colours. `change` is the last change
+    that was noticed, with its episode.
+    """
 
     episodes: int = 0
     stages: dict[str, Stage] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
     audits: AuditBook = field(default_factory=AuditBook)
     retired: dict[str, int] = field(default_factory=dict)
+    cases: list[Case] = field(default_factory=list)
+    risk_audits: AuditBook = field(default_factory=AuditBook)
+    remedies: dict[str, Record] = field(default_factory=dict)
+    lengths: list[int] = field(default_factory=list)
+    layouts: list[str] = field(default_factory=list)
+    scenes: list[tuple[float, ...]] = field(default_factory=list)
+    shape: tuple[int, int] | None = None
+    surprise: float = 0.0
+    change: tuple[int, str] | None = None
+    scored: int = 0
+    solved: int = 0
 
-    def learn(self, lessons: Lessons, settings: TrustSettings) -> None:
-        reaches = {name: reach(stage.examples) for name, stage in self.stages.items() if stage.examples}
+    def scale(self, has_units: bool) -> Floats | float:
+        """What situations are divided by before distances between them are taken."""
+        if has_units:
+            return 1.0
+        return spread([example for stage in self.stages.values() for example in stage.examples])
+
+    def learn(self, lessons: Lessons, settings: TrustSettings, has_units: bool = True) -> None:
+        if lessons.change:
+            self._distrust(lessons.change)
+        else:
+            self.surprise = lessons.surprise
+        repeated = lessons.layout in self.layouts
+        if repeated:
+            lessons = self._fresh_bad_news(lessons)
+        self._learn_stages(lessons, settings, self.scale(has_units))
+        self._learn_risk(lessons)
+        self._learn_remedies(lessons, settings)
+        self.shape = self.shape or lessons.shape
+        if not repeated:
+            self._count_episode(lessons)
+
+    def _distrust(self, change: str) -> None:
+        """Examples stay, so that stages are still recognised. All that vouched for them goes."""
+        self.change, self.surprise = (self.episodes, change), 0.0
+        self.cases, self.scenes, self.layouts = [], [], []
+        self.audits, self.risk_audits = AuditBook(), AuditBook()
+        for stage in self.stages.values():
+            stage.record = Record()
+
+    def _fresh_bad_news(self, lessons: Lessons) -> Lessons:
+        """A layout vouches only once, but a fault that it shows for the first time still counts."""
+        failed = {each.features.astype(np.float32).tobytes() for each in self.failures}
+        refused = {each.signals.astype(np.float32).tobytes() for each in self.cases}
+        return Lessons(
+            judged=[
+                each
+                for each in lessons.judged
+                if not each.ok and each.features.astype(np.float32).tobytes() not in failed
+            ],
+            cases=[
+                each
+                for each in lessons.cases
+                if each.refused and each.signals.astype(np.float32).tobytes() not in refused
+            ],
+            retired=lessons.retired,
+        )
+
+    def _learn_stages(self, lessons: Lessons, settings: TrustSettings, scale: Floats | float) -> None:
+        reaches = {
+            name: reach(stage.examples, scale) for name, stage in self.stages.items() if stage.examples
+        }
         for lesson in lessons.judged:
             stage = self._stage(lesson.stage)
-            if lesson.ok is not None:
-                stage.record = stage.record.after(lesson.ok, settings)
+            stage.record = stage.record.after(lesson.ok, settings)
             if lesson.ok:
                 stage.examples.append(Example(lesson.features, lesson.contact, self.episodes))
-                self._retire_near(lesson, RETIRE_RADIUS * reaches.get(lesson.stage, 0.0))
-            elif lesson.ok is False:
-                evidence = lesson.evidence[:MAX_EVIDENCE_CHARS]
-                remedy = lesson.correction if lesson.mended and len(lesson.correction) <= MAX_LEGS else ()
-                self.failures.append(
-                    Failure(lesson.stage, lesson.features, lesson.tool_m, evidence, 0, self.episodes, remedy)
-                )
-        for audit in lessons.audits:
-            self.audits.add(audit)
-        retired = self.retired | dict.fromkeys(lessons.retired, self.episodes)
-        self.retired = dict(sorted(retired.items(), key=lambda item: item[1])[-MAX_RETIRED:])
+                self._retire_near(lesson, RETIRE_RADIUS * reaches.get(lesson.stage, 0.0), scale)
+            else:
+                self.failures.append(self._failure(lesson))
         for name, steps in lessons.lengths:
             if name in self.stages:
                 self.stages[name].lengths = [*self.stages[name].lengths, steps][-MAX_LENGTHS:]
         for stage in self.stages.values():
-            stage.examples = thinned(stage.examples, settings.examples)
+            stage.examples = thinned(stage.examples, settings.examples, scale)
         del self.failures[: max(len(self.failures) - settings.failures, 0)]
+        for audit in lessons.audits:
+            self.audits.add(audit)
+        retired = self.retired | dict.fromkeys(lessons.retired, self.episodes)
+        self.retired = dict(sorted(retired.items(), key=lambda item: item[1])[-MAX_RETIRED:])
+
+    def _learn_risk(self, lessons: Lessons) -> None:
+        self.cases += [replace(case, episode=self.episodes) for case in lessons.cases]
+        if len(self.cases) > MAX_CASES:
+            # At random, since dropping by age or by verdict would change what the cases say of the risk.
+            kept = keyed_rng(self.episodes, "cases").choice(len(self.cases), MAX_CASES, replace=False)
+            self.cases = [self.cases[index] for index in sorted(kept)]
+        for audit in lessons.risk_audits:
+            self.risk_audits.add(audit)
+
+    def _learn_remedies(self, lessons: Lessons, settings: TrustSettings) -> None:
+        for name, worked in lessons.remedies:
+            self.remedies[name] = self.remedies.pop(name, Record()).after(worked, settings)
+        self.remedies = dict(list(self.remedies.items())[-MAX_REMEDIES:])
+
+    def _count_episode(self, lessons: Lessons) -> None:
         self.episodes += 1
+        if lessons.steps:
+            self.lengths = [*self.lengths, lessons.steps][-MAX_LENGTHS:]
+        if lessons.layout:
+            self.layouts = [*self.layouts, lessons.layout][-MAX_LAYOUTS:]
+        if lessons.scene:
+            self.scenes = [*self.scenes, lessons.scene][-MAX_SCENES:]
+        if lessons.success is not None:
+            self.scored += 1
+        if lessons.success:
+            self.solved += 1
+
+    def _failure(self, lesson: Lesson) -> Failure:
+        return Failure(
+            stage=lesson.stage,
+            features=lesson.features,
+            tool_m=lesson.tool_m,
+            evidence=lesson.evidence[:MAX_EVIDENCE_CHARS],
+            episode=self.episodes,
+            mended_by=lesson.mended_by if len(lesson.mended_by) <= MAX_MOVES else (),
+        )
 
     def _stage(self, name: str) -> Stage:
         if name not in self.stages and len(self.stages) >= MAX_STAGES:
@@ -113,8 +224,9 @@ class Experience:
             del self.stages[min(self.stages, key=lambda each: self.stages[each].record.total)]
         return self.stages.setdefault(name, Stage())
 
-    def _retire_near(self, lesson: Lesson, radius: float) -> None:
+    def _retire_near(self, lesson: Lesson, radius: float, scale: Floats | float) -> None:
         for failure in self.failures:
-            if failure.stage == lesson.stage and np.linalg.norm(failure.features - lesson.features) < radius:
+            distance = np.linalg.norm((failure.features - lesson.features) / scale)
+            if failure.stage == lesson.stage and distance < radius:
                 failure.successes += 1
         self.failures = [each for each in self.failures if each.successes < SUCCESSES_TO_RETIRE]

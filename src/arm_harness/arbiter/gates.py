@@ -1,89 +1,101 @@
-"""The reasons for a review, one small function each, most pressing first."""
+"""The reasons for a review, one small function each, and what a person is told of each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-
-from arm_harness.arbiter.stages import Match
-from arm_harness.settings.review import GateSettings
+from typing import TypeAlias
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Moment:
-    """All that the gates know about a fresh proposal."""
+    """All that the gates know about a fresh proposal. The counts include that proposal."""
 
-    settings: GateSettings
-    episodes_learned: int
-    match: Match
-    named_stage: str
-    """What the teacher last called the stage."""
+    first_episode: bool
+    changed: bool
+    familiar: bool
+    enters_stage: bool
     gripper_changes: bool
-    failure_distance: float
-    steps_in_stage: int
-    usual_steps: float
+    looks_like_contact: bool
+    near_failure: bool
+    overdue: bool
+    """Whether the stage, or the episode, has lasted far longer than it usually does."""
     idle_chunks: int
-    unreviewed_steps: int
-    """With this proposal."""
-    chunks_since_review: int
-    """With this proposal."""
-    gap: float
-    over_dial: bool
-    """Whether audits of chunks this unlike the examples put the share of faults over the risk dial."""
-    audit_draw: float
+    over_cap: bool
+    gap_spent: bool
+    drawn_for_audit: bool
+    too_risky: bool = False
+    held_back: bool = False
+
+
+Gate: TypeAlias = Callable[[Moment], bool]
 
 
 def first_episode(now: Moment) -> bool:
-    return now.episodes_learned == 0
+    return now.first_episode
+
+
+def changed(now: Moment) -> bool:
+    return now.changed
 
 
 def unfamiliar(now: Moment) -> bool:
-    return not now.match.stage
+    return not now.familiar
 
 
 def stall(now: Moment) -> bool:
-    return now.idle_chunks >= 2 or now.steps_in_stage > now.settings.stall_factor * now.usual_steps
+    return now.idle_chunks >= 2 or now.overdue
 
 
 def contact(now: Moment) -> bool:
-    return now.gripper_changes or now.match.contact
+    return now.gripper_changes or now.looks_like_contact
 
 
 def stage_entry(now: Moment) -> bool:
-    return now.match.nearest != now.named_stage
+    return now.enters_stage
 
 
 def near_failure(now: Moment) -> bool:
-    return now.failure_distance < now.settings.failure_radius * now.match.reach
+    return now.near_failure
+
+
+def likely_fault(now: Moment) -> bool:
+    return now.too_risky
 
 
 def step_cap(now: Moment) -> bool:
-    return now.unreviewed_steps > now.settings.max_unreviewed_steps
+    return now.over_cap
 
 
 def routine(now: Moment) -> bool:
-    return now.chunks_since_review >= now.gap
+    return now.gap_spent
 
 
 def risk(now: Moment) -> bool:
-    return now.over_dial
+    return now.held_back
 
 
 def audit(now: Moment) -> bool:
-    return now.audit_draw < now.settings.audit_rate
+    return now.drawn_for_audit
 
 
-GATES: tuple[Callable[[Moment], bool], ...] = (
-    first_episode,
-    unfamiliar,
-    stall,
-    contact,
-    stage_entry,
-    near_failure,
-    step_cap,
-    routine,
-    risk,
-    audit,
-)
+GATES: dict[Gate, str] = {
+    first_episode: "nothing has been learned about this setup yet",
+    changed: "the world seems to have changed",
+    unfamiliar: "the situation is unlike any that the teacher has judged",
+    stall: "the student is making no progress, or taking far longer than usual",
+    contact: "the gripper changes, or the teacher called such moments contact",
+    stage_entry: "a new stage begins",
+    near_failure: "a chunk like this one failed before",
+    likely_fault: "the teacher is likely to refuse it",
+    step_cap: "too many steps would have run since the teacher last looked",
+    routine: "the chunks since the last review have used up what trust allows",
+    risk: "audits have not shown that such chunks stay within risk.max_share",
+    audit: "it was drawn at random, to check the chunks that go unreviewed",
+}
+"""Most pressing first."""
+
+SAMPLED = ("risk", "audit")
+"""These pick among the chunks that would otherwise go unreviewed."""
 
 
-def reasons(now: Moment) -> tuple[str, ...]:
-    return tuple(gate.__name__ for gate in GATES if gate.__name__ not in now.settings.off and gate(now))
+def fired(now: Moment) -> tuple[str, ...]:
+    return tuple(gate.__name__ for gate in GATES if gate(now))

@@ -1,5 +1,6 @@
 """The experience store: one SQLite file, one row for each setup, one transaction an episode."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.stored import dump_experience, parse_experience
 from arm_harness.core.errors import BadInput, one_line
 
-STORE_VERSION = 2
+STORE_VERSION = 3
 APPLICATION_ID = 0x41524D48
 FILE_NAME = "experience.sqlite3"
 LOCK_WAIT_S = 30.0
@@ -34,14 +35,28 @@ class Store:
                 else []
             )
 
-    def load(self, key: str) -> Experience:
-        with self._reading() as database:
-            return self._load(database, key) if database else Experience()
+    def check_writable(self) -> None:
+        """Refuses now, before anything moves, a store that could not take the episode's lessons."""
+        existing = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())
+        if existing != self.path and not existing.is_dir():
+            raise BadInput(f"cannot make the store {self.path.parent}: {existing} is a file")
+        if not os.access(existing, os.W_OK):
+            raise BadInput(f"cannot write the store {self.path.parent}: {existing} is read-only")
 
-    def change(self, key: str, change: Callable[[Experience], Experience | None]) -> None:
+    def load(self, key: str, former_key: str = "") -> Experience:
+        """`former_key` is what an earlier release called this setup. Its row serves while `key` has none."""
+        with self._reading() as database:
+            if database is None:
+                return Experience()
+            return self._load(database, key) or self._load(database, former_key) or Experience()
+
+    def change(
+        self, key: str, change: Callable[[Experience], Experience | None], former_key: str = ""
+    ) -> None:
         """`change` edits the stored experience in place, or returns another to replace it."""
         with self._writing() as database:
-            experience = self._load(database, key)
+            database.execute("UPDATE OR IGNORE experience SET key = ? WHERE key = ?", (key, former_key))
+            experience = self._load(database, key) or Experience()
             text = dump_experience(change(experience) or experience)
             database.execute("INSERT OR REPLACE INTO experience VALUES (?, ?)", (key, text))
 
@@ -49,10 +64,10 @@ class Store:
         with self._writing() as database:
             database.execute("DELETE FROM experience WHERE key = ?", (key,))
 
-    def _load(self, database: sqlite3.Connection, key: str) -> Experience:
+    def _load(self, database: sqlite3.Connection, key: str) -> Experience | None:
         row = database.execute("SELECT body FROM experience WHERE key = ?", (key,)).fetchone()
         try:
-            return parse_experience(row[0]) if row else Experience()
+            return parse_experience(row[0]) if row else None
         except ValueError as error:
             raise self._damaged(error) from error
 

@@ -1,91 +1,68 @@
 """Experience as JSON text, for the store and for exports. Every value is checked on the way in."""
 
 from base64 import b64decode, b64encode
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, ValidationError
 
+from arm_harness.arbiter import experience as limits
+from arm_harness.arbiter import tool_features
 from arm_harness.arbiter.audits import BANDS, AuditBook
-from arm_harness.arbiter.experience import (
-    MAX_LEGS,
-    MAX_LENGTHS,
-    MAX_RETIRED,
-    MAX_STAGES,
-    Experience,
-    Failure,
-    Leg,
-    Stage,
-)
-from arm_harness.arbiter.features import SIZE
+from arm_harness.arbiter.change import MAX_SCENES
+from arm_harness.arbiter.experience import Experience, Failure, Move, Stage
+from arm_harness.arbiter.risk_model import Case
 from arm_harness.arbiter.stages import Example
 from arm_harness.arbiter.trust import Record
 from arm_harness.core.geometry import Floats
 
-
-def _unpack(text: str) -> Floats:
-    features = np.frombuffer(b64decode(text, validate=True), dtype="<f4").astype(float)
-    if features.shape != (SIZE,) or not np.isfinite(features).all():
-        raise ValueError(f"features must be {SIZE} finite numbers")
-    return features
-
-
-def _pack(features: Floats) -> str:
-    return b64encode(features.astype("<f4").tobytes()).decode()
-
-
-def _checked(text: str) -> str:
-    _unpack(text)
-    return text
-
-
-_Features = Annotated[str, AfterValidator(_checked)]
+_Triple = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
+_Audits = Annotated[list[_Triple], Field(min_length=BANDS, max_length=BANDS)]
+_NO_AUDITS = [(0.0, 0.0, 0.0)] * BANDS
 
 
 class _Model(BaseModel):
+    """A vector is text: little-endian 32-bit floats in base 64."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class _Stage(_Model):
-    good: float = Field(ge=0)
-    total: float = Field(ge=0)
-    examples: list[tuple[_Features, bool, int]] = Field(max_length=1024)
-    lengths: list[int] = Field(max_length=MAX_LENGTHS)
-
-    @model_validator(mode="after")
-    def _possible(self) -> "_Stage":
-        if self.good > self.total:
-            raise ValueError("a record has more good outcomes than outcomes")
-        return self
+    good: NonNegativeFloat
+    total: NonNegativeFloat
+    examples: list[tuple[str, bool, int]] = Field(max_length=1024)
+    lengths: list[int] = Field(max_length=limits.MAX_LENGTHS)
 
 
 class _Failure(_Model):
     stage: str
-    features: _Features
+    features: str
     tool_m: tuple[float, float, float]
     evidence: str
     successes: int
     episode: int = 0
-    mended_by: tuple[Leg, ...] = Field((), max_length=MAX_LEGS)
+    mended_by: tuple[Move, ...] = Field((), max_length=limits.MAX_MOVES)
 
 
 class _Experience(_Model):
-    episodes: int = Field(ge=0)
-    stages: dict[str, _Stage] = Field(max_length=MAX_STAGES)
+    episodes: NonNegativeInt
+    stages: dict[str, _Stage] = Field(max_length=limits.MAX_STAGES)
     failures: list[_Failure] = Field(max_length=1024)
-    # Format 1 has none of the fields that have defaults.
-    audits: list[tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]] = Field(
-        [(0.0, 0.0, 0.0)] * BANDS, min_length=BANDS, max_length=BANDS
-    )
-    retired: dict[str, int] = Field({}, max_length=MAX_RETIRED)
+    # Since format 2.
+    audits: _Audits = _NO_AUDITS
+    retired: dict[str, int] = Field({}, max_length=limits.MAX_RETIRED)
+    # Since format 3.
+    cases: list[tuple[str, bool, int, int, tuple[str, ...]]] = Field([], max_length=limits.MAX_CASES)
+    risk_audits: _Audits = _NO_AUDITS
+    remedies: dict[str, tuple[NonNegativeFloat, NonNegativeFloat]] = Field({}, max_length=limits.MAX_REMEDIES)
+    lengths: list[NonNegativeInt] = Field([], max_length=limits.MAX_LENGTHS)
+    layouts: list[str] = Field([], max_length=limits.MAX_LAYOUTS)
+    scenes: list[_Triple] = Field([], max_length=MAX_SCENES)
+    shape: tuple[NonNegativeInt, NonNegativeInt] | None = None
+    surprise: NonNegativeFloat = 0.0
+    change: tuple[int, str] | None = None
+    scored: NonNegativeInt = 0
+    solved: NonNegativeInt = 0
 
 
 def dump_experience(experience: Experience) -> str:
@@ -102,13 +79,18 @@ def dump_experience(experience: Experience) -> str:
         _Failure(**vars(each) | {"features": _pack(each.features), "tool_m": each.tool_m.tolist()})
         for each in experience.failures
     ]
-    return _Experience(
-        episodes=experience.episodes,
-        stages=stages,
-        failures=failures,
-        audits=experience.audits.sums.tolist(),
-        retired=experience.retired,
-    ).model_dump_json()
+    packed = {
+        "stages": stages,
+        "failures": failures,
+        "audits": experience.audits.sums.tolist(),
+        "risk_audits": experience.risk_audits.sums.tolist(),
+        "cases": [
+            (_pack(each.signals), each.refused, each.episode, each.step, each.gates)
+            for each in experience.cases
+        ],
+        "remedies": {name: (record.good, record.total) for name, record in experience.remedies.items()},
+    }
+    return _Experience(**vars(experience) | packed).model_dump_json()
 
 
 def parse_experience(text: str) -> Experience:
@@ -118,24 +100,76 @@ def parse_experience(text: str) -> Experience:
     except ValidationError as failure:
         error = failure.errors()[0]
         raise ValueError(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from failure
+
+    def situation(packed: str) -> Floats:
+        return _unpack(packed) if stored.shape else _with_rotations(_unpack(packed))
+
     stages = {
         name: Stage(
-            Record(stage.good, stage.total),
-            [Example(_unpack(features), contact, episode) for features, contact, episode in stage.examples],
-            stage.lengths,
+            record=_record(stage.good, stage.total),
+            examples=[
+                Example(situation(packed), contact, episode) for packed, contact, episode in stage.examples
+            ],
+            lengths=stage.lengths,
         )
         for name, stage in stored.stages.items()
     }
     failures = [
         Failure(
-            each.stage,
-            _unpack(each.features),
-            np.array(each.tool_m),
-            each.evidence,
-            each.successes,
-            each.episode,
-            each.mended_by,
+            stage=each.stage,
+            features=situation(each.features),
+            tool_m=np.array(each.tool_m),
+            evidence=each.evidence,
+            successes=each.successes,
+            episode=each.episode,
+            mended_by=each.mended_by,
         )
         for each in stored.failures
     ]
-    return Experience(stored.episodes, stages, failures, AuditBook(np.array(stored.audits)), stored.retired)
+    cases = [
+        Case(_unpack(packed), refused, episode, step, gates)
+        for packed, refused, episode, step, gates in stored.cases
+    ]
+    examples = [example for stage in stages.values() for example in stage.examples]
+    _check_one_size([each.features for each in examples] + [each.features for each in failures])
+    _check_one_size([each.signals for each in cases])
+    unpacked: dict[str, Any] = {
+        "stages": stages,
+        "failures": failures,
+        "audits": AuditBook(np.array(stored.audits)),
+        "risk_audits": AuditBook(np.array(stored.risk_audits)),
+        "cases": cases,
+        "remedies": {name: _record(*counts) for name, counts in stored.remedies.items()},
+    }
+    return Experience(**dict(stored) | unpacked)
+
+
+def _with_rotations(features: Floats) -> Floats:
+    """Formats 1 and 2 have no `shape`. They held only tool paths that pointed down, and no rotations."""
+    if len(features) == tool_features.SIZE:
+        return features
+    if len(features) != tool_features.SIZE - tool_features.ROTATIONS:
+        raise ValueError(f"features must be {tool_features.SIZE} numbers, not {len(features)}")
+    return np.concatenate((features, np.zeros(tool_features.ROTATIONS)))
+
+
+def _record(good: float, total: float) -> Record:
+    if good > total:
+        raise ValueError("a record has more good outcomes than outcomes")
+    return Record(good, total)
+
+
+def _check_one_size(vectors: list[Floats]) -> None:
+    if len({len(each) for each in vectors}) > 1:
+        raise ValueError("its features are not all of one size")
+
+
+def _unpack(text: str) -> Floats:
+    features = np.frombuffer(b64decode(text, validate=True), dtype="<f4").astype(float)
+    if not np.isfinite(features).all():
+        raise ValueError("features must be finite numbers")
+    return features
+
+
+def _pack(features: Floats) -> str:
+    return b64encode(features.astype("<f4").tobytes()).decode()

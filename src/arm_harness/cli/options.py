@@ -15,7 +15,9 @@ Episodes = Annotated[int | None, Option(metavar="N", help="How many episodes; 10
 Seed = Annotated[int | None, Option(metavar="FIRST", help="Episode i uses seed FIRST + i.")]
 Review = Annotated[
     str | None,
-    Option(metavar="MODE", help="learned (default), always, never, gates:K, interval:K or random:P."),
+    Option(
+        metavar="MODE", help="learned (default), plain, grip, always, never, gates:K, interval:K or random:P."
+    ),
 ]
 Drive = Annotated[str | None, Option(metavar="WHO", help="student (default), tools, programs or both.")]
 Program = Annotated[str | None, Option(metavar="FILE", help="Run your own program.")]

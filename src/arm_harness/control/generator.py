@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from arm_harness.core.action_space import TOOL_PATH
 from arm_harness.core.chunk import TICK_S, Chunk, Path, Setpoint
 from arm_harness.core.geometry import Floats, Pose
 from arm_harness.core.policy import Action
@@ -27,6 +28,7 @@ class Generator:
     """It shapes commands and judges none: what is unsafe or not finite is left for the gate to refuse."""
 
     opaque = False
+    action_space = TOOL_PATH
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot

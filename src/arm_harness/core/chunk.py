@@ -146,3 +146,16 @@ class Receipt:
     tracking_error_m: float
     joints_rad: Floats
     refusal: Refusal | None = None
+
+    @staticmethod
+    def of_rows(chunk_id: int, steps: int, tick: int, states: Floats) -> "Receipt":
+        """From a foreign world that does not say where its tool is. `states` has one row a step, or none."""
+        return Receipt(
+            chunk_id=chunk_id,
+            steps=steps,
+            commanded=Setpoint.unknown(tick),
+            reached=Pose.unknown(),
+            reached_width_m=math.nan,
+            tracking_error_m=0.0,
+            joints_rad=states,
+        )

@@ -45,6 +45,20 @@ class Stopped(Fault):
     end_reason = "stopped"
 
 
+class ChunksRefused(Fault):
+    """The limit gate refuses nearly all that the student proposes."""
+
+    end_reason = "chunks_refused"
+
+
+class EpisodeOver(Exception):
+    """No error: it unwinds whoever is commanding the arm. `claimed` is their claim of success."""
+
+    def __init__(self, end_reason: str, claimed: bool = False) -> None:
+        super().__init__(end_reason)
+        self.end_reason, self.claimed = end_reason, claimed
+
+
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> str:
     """A message for a name that is not among `valid`, with the nearest one."""
     names = sorted(valid)

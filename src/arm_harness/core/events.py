@@ -69,10 +69,11 @@ class Decision:
 
 @dataclass(frozen=True, eq=False)
 class Command:
-    """A chunk goes to the controller, and why it may."""
+    """A chunk goes to the controller, and why it may. `cut_steps` of its motion's end will not run."""
 
     chunk: Chunk
     basis: Basis
+    cut_steps: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +126,7 @@ class Result:
 
     `longest_unseen_steps` is the most steps that ran between two looks of the teacher. `refusal` names the
     bound that the limit gate's refusals broke most often. `detail` is the world's reason for a failure.
+    `change` says how the arbiter found the world to have changed, if it did.
     """
 
     task: str
@@ -151,6 +153,7 @@ class Result:
     longest_unseen_steps: int = 0
     refusal: str = ""
     detail: str = ""
+    change: str = ""
 
     def as_json(self) -> dict[str, object]:
         """The object that --json prints. Tallies, such as `missed_faults`, become keys of their own."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from arm_harness.core.action_space import ActionSpace
 from arm_harness.core.chunk import Chunk, Path, Receipt, Setpoint
 from arm_harness.core.geometry import Pose
 from arm_harness.core.observation import Observation
@@ -35,6 +36,7 @@ class Generator(Protocol):
     """Turns commands into what the arm executes. An opaque action space has only `from_action`."""
 
     opaque: bool
+    action_space: ActionSpace
 
     def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk: ...
 

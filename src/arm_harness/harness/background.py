@@ -14,7 +14,6 @@ class _UnderWay:
     route: Route
     pending: Pending
     due_s: float
-    from_step: int
 
 
 class Background:
@@ -31,16 +30,13 @@ class Background:
     def start(self, route: Route, request: Request) -> None:
         episode = self._episode
         pending = episode.calls.submit(request, route.reasons[0])
-        due_s = episode.robot_time_s + episode.settings.teacher.latency_s
-        self._review = _UnderWay(route, pending, due_s, episode.steps)
+        self._review = _UnderWay(
+            route, pending, due_s=episode.robot_time_s + episode.config.teacher.latency_s
+        )
 
     def must_wait(self, route: Route) -> bool:
-        """Whether this proposal is one that may not run before the verdict."""
-        if self._review is None:
-            return False
-        unjudged_steps = self._episode.steps - self._review.from_step + route.proposal.chunk.steps
-        over_cap = unjudged_steps > self._episode.settings.gates.max_unreviewed_steps
-        return over_cap or route.assessment.contact or route.way == "review" or route.audited
+        """Whether this proposal may not run before the verdict. An open question does not lift the cap."""
+        return self.busy and (route.decision.contact or route.way == "review" or "audit" in route.reasons)
 
     def collect(self, *, wait: bool) -> tuple[Route, Reply] | None:
         """With `wait`, the arm brakes and stands until the answer has come."""

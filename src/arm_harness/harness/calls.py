@@ -3,9 +3,10 @@
 import math
 import time
 from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass
 
-from arm_harness.core.errors import TeacherError
+from arm_harness.core.errors import EpisodeOver, TeacherError
 from arm_harness.core.events import Listener
 from arm_harness.core.replies import Reply
 from arm_harness.core.request import Request
@@ -14,14 +15,6 @@ from arm_harness.settings.teacher import TeacherSettings
 
 GRACE_S = 2.0
 """The gateway enforces the teacher's deadline. This much later, the gateway itself counts as lost."""
-
-
-class EpisodeOver(Exception):
-    """Unwinds whoever is commanding the arm. `claimed` is their claim of success."""
-
-    def __init__(self, end_reason: str, claimed: bool = False) -> None:
-        super().__init__(end_reason)
-        self.end_reason, self.claimed = end_reason, claimed
 
 
 @dataclass(frozen=True)
@@ -90,17 +83,18 @@ class Calls:
             self._open.popitem()[1].call.cancel()
 
     def _start(self, request: Request) -> Pending:
+        """The teacher gets a copy, so that it cannot change the chunk that it approves."""
         deadline_s = time.monotonic() + self._settings.timeout_s + GRACE_S
-        return Pending(request, self._teacher.submit(request), deadline_s)
+        return Pending(request, self._teacher.submit(deepcopy(request)), deadline_s)
 
     def _poll(self, pending: Pending, *, wait: bool) -> Answer | None:
-        while (answer := pending.call.poll(0.1 if wait else 0.0)) is None:
-            if time.monotonic() > pending.deadline_s:
+        while True:
+            answer = pending.call.poll(0.1 if wait else 0.0)
+            if answer is None and time.monotonic() > pending.deadline_s:
                 pending.call.cancel()
                 raise TeacherError(f"the teacher did not answer within {self._settings.timeout_s:g} s")
-            if not wait:
-                break
-        return answer
+            if answer is not None or not wait:
+                return answer
 
 
 def _reply(answer: Answer, request: Request) -> Reply:

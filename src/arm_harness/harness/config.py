@@ -4,14 +4,26 @@ from dataclasses import dataclass
 
 from arm_harness.core.brief import Brief
 from arm_harness.core.plant import Generator
-from arm_harness.settings.schema import Settings
+from arm_harness.settings.reuse import ReuseSettings
+from arm_harness.settings.review import RecoverySettings, ReviewMode
+from arm_harness.settings.teacher import TeacherSettings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LoopConfig:
-    settings: Settings
+    """`decisions` are those that a verdict may take. `step_s` is how long one step of the world lasts."""
+
     brief: Brief
     generator: Generator
+    decisions: tuple[str, ...]
     max_steps: int
     max_calls: int
+    step_s: float
     lockstep: bool
+    mode: ReviewMode
+    shadow: bool
+    background: bool
+    reuse_at_contact: bool
+    teacher: TeacherSettings
+    recovery: RecoverySettings
+    reuse: ReuseSettings

@@ -3,11 +3,12 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Protocol
 
-from arm_harness.core.chunk import MAX_CHUNK_STEPS, SOURCES, TICK_S, Chunk, Receipt, Setpoint, Source
-from arm_harness.core.errors import StudentError
+from arm_harness.core.chunk import SOURCES, Chunk, Path, Receipt, Setpoint, Source
+from arm_harness.core.errors import ChunksRefused, EpisodeOver, StudentError
 from arm_harness.core.events import Basis, Braked, Command, Event, Listener, Proposal
 from arm_harness.core.observation import CameraImage, Observation
 from arm_harness.core.plant import Parts
@@ -15,35 +16,43 @@ from arm_harness.core.policy import Action
 from arm_harness.core.primitives import Motion
 from arm_harness.core.replies import Reply
 from arm_harness.core.request import Request
-from arm_harness.harness.calls import Calls, EpisodeOver
+from arm_harness.harness.calls import Calls
 from arm_harness.harness.config import LoopConfig
+from arm_harness.harness.refusals import Refusals
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.util.images import shrink
 
+MOTION_CHUNK_STEPS = 100
+"""Long motions run in chunks of this many steps. Recordings of programs replay only while it stays so."""
+
 
 class Episode:
-    """Any verb may raise a Fault, or EpisodeOver when a budget is spent."""
+    """Any verb may raise a Fault, or EpisodeOver when a budget is spent or the world ends the episode."""
 
-    def __init__(self, config: LoopConfig, parts: Parts, seed: int, listeners: Sequence[Listener]) -> None:
-        self.config, self.settings, self.seed = config, config.settings, seed
-        self._parts, self.listeners = parts, listeners
-        self.calls = Calls(parts.teacher, config.settings.teacher, config.max_calls, self.emit)
-        self.workspace = Workspace(config.settings.workspace)
+    def __init__(
+        self, config: LoopConfig, parts: Parts, seed: int, listeners: Sequence[Listener], workspace: Workspace
+    ) -> None:
+        self.config, self.seed, self.workspace = config, seed, workspace
+        self._parts, self._listeners = parts, listeners
+        self.calls = Calls(parts.teacher, config.teacher, config.max_calls, self.emit)
         self.steps_by_source: Counter[str] = Counter(dict.fromkeys(SOURCES, 0))
         self.tallies: Counter[str] = Counter()
         """Extra counts for the result, such as `missed_faults`."""
+        self.refusals = Refusals()
         self.chunks = self.ticks = 0
         self.waited_s = 0.0
         """Modelled time spent standing still for the teacher, in lockstep."""
+        self.longest_between_calls = 0
+        self.setpoint = Setpoint.unknown(0)
         self.last: Receipt | None = None
         self.action: Action | None = None
         """The student's latest, with its keypoints."""
         self.trajectory = hashlib.sha256()
         self._before: tuple[CameraImage, ...] = ()
-        self._observation: Observation | None = None
+        self.latest_observation: Observation | None = None
         self._ids: Counter[str] = Counter()
-        self._forfeited_steps = 0
-        self.setpoint: Setpoint
+        self._forfeited_steps = self._asked_at_step = 0
+        self._instruction, self._instruction_until = "", 0
 
     def begin(self) -> None:
         self.setpoint = self._parts.arm.begin()
@@ -59,10 +68,10 @@ class Episode:
 
     @property
     def robot_time_s(self) -> float:
-        return self.ticks * TICK_S + self.waited_s
+        return self.ticks * self.config.step_s + self.waited_s
 
     def emit(self, event: Event) -> None:
-        for listener in self.listeners:
+        for listener in self._listeners:
             listener(event)
 
     def next_id(self, kind: str) -> int:
@@ -70,47 +79,57 @@ class Episode:
         return self._ids[kind]
 
     def observe(self) -> Observation:
-        self._observation = replace(self._parts.arm.observe(), id=self.next_id("observation"))
-        self.emit(self._observation)
-        return self._observation
+        instruction = self._instruction if self.steps < self._instruction_until else ""
+        seen = self._parts.arm.observe()
+        self.latest_observation = replace(seen, id=self.next_id("observation"), instruction=instruction)
+        self.emit(self.latest_observation)
+        return self.latest_observation
 
     @property
     def observation(self) -> Observation:
         """The latest one."""
-        return self._observation or self.observe()
+        return self.latest_observation or self.observe()
+
+    def reword(self, instruction: str, steps: int) -> None:
+        """For this many steps the student is given this instruction in place of the task's."""
+        self._instruction, self._instruction_until = instruction, self.steps + steps
 
     def propose(self) -> Chunk:
-        """The student's chunk for a fresh observation."""
+        """The student's chunk for a fresh observation, of which it gets a copy that it may do anything to."""
         observation = self.observe()
-        self.action = self._parts.student.infer(observation)
-        if not len(self.action.widths_m):
+        self.action = self._parts.student.infer(deepcopy(observation))
+        if not (len(self.action.widths_m) or len(self.action.rows)):
             raise StudentError("the student proposed an empty chunk")
-        chunk = self.config.generator.from_action(
-            self.action, self.setpoint, self.next_id("chunk"), observation.id
-        )
+        generator = self.config.generator
+        chunk = generator.from_action(self.action, self.setpoint, self.next_id("chunk"), observation.id)
         self.emit(Proposal(chunk))
         return chunk
 
-    def execute(self, chunk: Chunk, basis: Basis) -> Receipt:
+    def execute(self, chunk: Chunk, basis: Basis, cut_steps: int = 0) -> Receipt:
         """Returns with the arm still moving. A refused chunk costs its steps, so nothing can loop forever."""
         command = chunk.prefix(self.check_steps())
-        self._before = self._observation.images if self._observation else ()
-        self.emit(Command(command, basis))
+        self._before = self.latest_observation.images if self.latest_observation else ()
+        self.emit(Command(command, basis, cut_steps))
         receipt = self.last = self._account(self._parts.arm.execute(command))
         self.emit(receipt)
+        self.refusals.count(chunk, receipt)
         if receipt.refusal:
-            self.forfeit(command.steps)
             self.tallies["refused_chunks"] += 1
+            self.forfeit(command.steps)
         else:
             self.chunks += 1
             self.steps_by_source[chunk.source] += receipt.steps
+            self.longest_between_calls = max(self.longest_between_calls, self.steps - self._asked_at_step)
+        if self.refusals.hopeless:
+            raise ChunksRefused(self.refusals.message)
         if command.steps < chunk.steps:
             raise EpisodeOver("step_budget")
         return receipt
 
     def check_steps(self) -> int:
         """The steps left, of which there must be some."""
-        if (steps_left := self.config.max_steps - self.spent_steps) <= 0:
+        steps_left = self.config.max_steps - self.spent_steps
+        if steps_left <= 0:
             raise EpisodeOver("step_budget")
         return steps_left
 
@@ -129,56 +148,74 @@ class Episode:
             self.last = replace(receipt, steps=self.last.steps, refusal=self.last.refusal)
         return True
 
-    def move(
-        self,
-        motions: Sequence[Motion],
-        source: Source,
-        basis: Basis,
-        chunk_steps: int = MAX_CHUNK_STEPS,
-        max_chunks: int | None = None,
-    ) -> Receipt | None:
-        """Run primitives from rest to rest, up to the first refusal. None if there was nothing to run."""
+    def plan(self, motions: Sequence[Motion]) -> Path:
+        """Brakes, and gives the path of these primitives from where the arm then rests."""
         self.brake()
         measured = self.last.reached if self.last else self.setpoint.tool
-        path = self.config.generator.from_motions(motions, self.setpoint, measured)
-        for first in range(0, path.steps, chunk_steps)[:max_chunks]:
+        return self.config.generator.from_motions(motions, self.setpoint, measured)
+
+    def follow(
+        self,
+        path: Path,
+        source: Source,
+        basis: Basis,
+        *,
+        chunk_steps: int = MOTION_CHUNK_STEPS,
+        max_steps: int | None = None,
+    ) -> int:
+        """Runs a path from rest to rest, up to the first refusal or `max_steps`. Returns the steps run."""
+        first_step = self.steps
+        steps = min(path.steps, max_steps or path.steps)
+        for first in range(0, steps, chunk_steps):
+            last = min(first + chunk_steps, steps)
             seen = self._ids["observation"]
-            chunk = path.chunk(
-                first, first + chunk_steps, self.next_id("chunk"), source, seen, self.setpoint.tick
-            )
-            if self.execute(chunk, basis).refusal:
+            chunk = path.chunk(first, last, self.next_id("chunk"), source, seen, self.setpoint.tick)
+            # A foreign world that has ended the episode runs fewer steps than it was given.
+            if self.execute(chunk, basis, cut_steps=path.steps - steps).steps < chunk.steps:
                 break
         self.brake()
+        return self.steps - first_step
+
+    def move(self, motions: Sequence[Motion], source: Source, basis: Basis) -> Receipt | None:
+        """Runs primitives whole, up to the first refusal. None if there was nothing to run."""
+        path = self.plan(motions)
+        self.follow(path, source, basis)
         return self.last if path.steps else None
 
     def request(self, **fields: Any) -> Request:
         """A request about the latest observation, with its images as they will be sent."""
         return Request(
-            fields.pop("id", None) or self.next_id("request"),
-            self.config.brief,
-            replace(self.observation, images=self._as_sent(self.observation.images)),
+            id=fields.pop("id", None) or self.next_id("request"),
+            brief=self.config.brief,
+            observation=replace(self.observation, images=self._as_sent(self.observation.images)),
             last=self.last,
-            before=self._as_sent(self._before) if self.settings.teacher.before_images else (),
+            before=self._as_sent(self._before) if self.config.teacher.before_images else (),
             workspace=self.workspace.entries(self.observation.tick),
+            decisions=self.config.decisions,
             **fields,
         )
 
     def ask(self, request: Request, reason: str) -> Reply:
         """A question for which the arm stands still. Each use of the workspace on the way is a call too."""
+        self._asked_at_step = self.steps
         return self.workspace.ask(request, reason, self._wait_for, lambda: self.next_id("request"))
 
     def _wait_for(self, request: Request, reason: str) -> Reply:
         reply = self.calls.ask(request, reason)
-        self.waited_s += self.settings.teacher.latency_s
+        self.waited_s += self.config.teacher.latency_s
         return reply
 
     def _as_sent(self, images: tuple[CameraImage, ...]) -> tuple[CameraImage, ...]:
-        teacher = self.settings.teacher
-        return tuple(shrink(image, teacher.image_px) for image in images if image.name in teacher.cameras)
+        teacher = self.config.teacher
+        chosen = [image for image in images if image.name in teacher.cameras] or images
+        return tuple(shrink(image, teacher.image_px) for image in chosen)
 
     def _account(self, receipt: Receipt) -> Receipt:
         self.setpoint = receipt.commanded
-        self.ticks += len(receipt.joints_rad)
+        # Our own arm reports each tick that passed. In a foreign world time passes only in steps.
+        self.ticks += (
+            len(receipt.joints_rad) if self.config.generator.action_space.tool_path else receipt.steps
+        )
         self.trajectory.update(receipt.joints_rad.astype("<f8").tobytes())
         return receipt
 

@@ -44,8 +44,8 @@ def truth(readings: Iterable[Reading]) -> bool | None:
 
 def only_eligible(candidates: Iterable[Choice]) -> Choice | None:
     """None unless exactly one is eligible. An unknown might be a second, so it sends the question on too."""
-    possible = [(choice, holds) for choice in candidates if (holds := truth(choice.readings)) is not False]
-    return possible[0][0] if len(possible) == 1 and possible[0][1] else None
+    possible = [choice for choice in candidates if truth(choice.readings) is not False]
+    return possible[0] if len(possible) == 1 and truth(possible[0].readings) else None
 
 
 class TeacherGraph:

@@ -2,9 +2,10 @@
 
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from arm_harness.core.chunk import Setpoint
 from arm_harness.core.geometry import Pose
-from arm_harness.core.primitives import Motion, MoveTo
 from arm_harness.core.replies import Verdict
 from arm_harness.core.request import Checkpoint
 from arm_harness.settings.review import RecoverySettings
@@ -37,10 +38,14 @@ class Ladder:
         self.fault = fault or "the teacher reported a fault"
         return began
 
+    def spend(self, steps: int) -> None:
+        """A remedy that moves nothing still uses up the rung's budget, so that it cannot go on forever."""
+        self._rung_started -= steps
+
     def verified(self, verdict: Verdict, at: Setpoint) -> bool:
         """All is well here. Returns whether that cleared a fault."""
         # One checkpoint a stage, the latest, and never in contact, where arriving is itself a risk.
-        if not verdict.contact:
+        if at.tool.known and not verdict.contact:
             last = self.checkpoints[-1] if self.checkpoints else None
             kept = self.checkpoints[:-1] if last and last.stage == verdict.stage else self.checkpoints
             checkpoint = Checkpoint(last.id + 1 if last else 0, verdict.stage, at.tool, at.width_m)
@@ -62,13 +67,12 @@ class Ladder:
         return self.rung
 
 
-def way_back(tool: Pose, checkpoint: Checkpoint) -> list[Motion]:
-    """Up, across and down. The gripper is left alone, since opening it could drop something."""
-    x_m, y_m, z_m = tool.position_m.tolist()
-    to_x_m, to_y_m, to_z_m = checkpoint.tool.position_m.tolist()
-    high_m = max(z_m + CHECKPOINT_RISE_M, to_z_m)
+def way_back(tool: Pose, checkpoint: Checkpoint) -> list[Pose]:
+    """Up, across and down to the checkpoint's whole pose. Opening the gripper could drop something."""
+    goal = checkpoint.tool
+    high_m = max(tool.position_m[2] + CHECKPOINT_RISE_M, goal.position_m[2])
     return [
-        MoveTo(x_m, y_m, high_m),
-        MoveTo(to_x_m, to_y_m, high_m, checkpoint.tool.yaw_rad),
-        MoveTo(to_x_m, to_y_m, to_z_m),
+        Pose(np.append(tool.position_m[:2], high_m), tool.quat),
+        Pose(np.append(goal.position_m[:2], high_m), goal.quat),
+        goal,
     ]

@@ -1,60 +1,62 @@
 """Whether a decision graph may answer a review that is due, and which node does."""
 
-from arm_harness.arbiter.episode import Assessment
-from arm_harness.arbiter.experience import Experience, Lessons
+from arm_harness.arbiter.decision import Decision
+from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.arbiter.stage_names import known_name
 from arm_harness.core.chunk import Chunk
+from arm_harness.core.primitives import Grip
 from arm_harness.core.replies import Graph
 from arm_harness.harness.episode import Episode
 from arm_harness.harness.guards import Choice, TeacherGraph, read_signals
-from arm_harness.harness.learned_nodes import LearnedGraph
+from arm_harness.harness.learned_nodes import LearnedGraph, learned_nodes
 
-ANSWERABLE = frozenset({"contact", "stage_entry", "near_failure", "step_cap", "routine"})
-"""Every other reason, such as an unfamiliar state or an open fault, always reaches the teacher."""
+ANSWERABLE = frozenset({"contact", "stage_entry", "near_failure", "routine"})
+"""Every other reason, such as an unfamiliar state, an open fault or the step cap, reaches the teacher."""
+ACTION_CHUNKS = 2
+"""A node's own motion is cut to this many chunks, as a correction is."""
+GRAPH_STEPS = 60
+"""A teacher's graph serves for this many steps."""
 
 
 class Graphs:
     """The teacher's graph for the present stage if it left one, and otherwise the learned nodes."""
 
-    def __init__(self, episode: Episode, experience: Experience, lessons: Lessons) -> None:
-        self._episode, self._lessons = episode, lessons
-        settings = episode.settings
-        self._enabled = settings.reuse.enabled and settings.mode.name == "learned" and experience.episodes > 0
-        at_contact = settings.reuse.at_contact
-        self._at_contact = not settings.hardware.enabled if at_contact is None else at_contact
-        self._learned = LearnedGraph(experience if self._enabled else Experience(), settings.reuse)
+    def __init__(self, episode: Episode, arbiter: ArbiterEpisode) -> None:
+        self._episode, self._arbiter = episode, arbiter
+        config, experience = episode.config, arbiter.experience
+        self._enabled = (
+            config.reuse.enabled
+            and config.mode.name == "learned"
+            and config.generator.action_space.tool_path
+            and experience.episodes > 0
+        )
+        self._learned = LearnedGraph(
+            learned_nodes(experience, config.reuse) if self._enabled else (), config.reuse
+        )
         self._teachers: TeacherGraph | None = None
         self._given_at_step = 0
 
-    def wanted(self, assessment: Assessment) -> bool:
+    def wanted(self, decision: Decision) -> bool:
         """Whether to offer a graph reply. It costs tokens, so only where learned nodes serve least."""
-        return self._enabled and (assessment.contact if self._at_contact else not assessment.contact)
+        return (
+            self._enabled and decision.gap > 1 and decision.contact == self._episode.config.reuse_at_contact
+        )
 
     def adopt(self, graph: Graph | None) -> None:
         """Each holding review ends the teacher's last graph, and may leave another."""
         self._teachers = TeacherGraph(graph) if graph and graph.nodes else None
         self._given_at_step = self._episode.steps
 
-    def choose(self, assessment: Assessment, proposal: Chunk, reasons: tuple[str, ...]) -> Choice | None:
-        episode, match = self._episode, assessment.match
-        age_steps = episode.steps + proposal.steps - self._given_at_step
-        stale = age_steps > episode.settings.gates.max_unreviewed_steps
-        if self._teachers and (stale or match.nearest != self._teachers.stage):
+    def choose(self, decision: Decision, proposal: Chunk, reasons: tuple[str, ...]) -> Choice | None:
+        stale = self._episode.steps + proposal.steps - self._given_at_step > GRAPH_STEPS
+        if self._teachers and (stale or decision.match.nearest != self._stage_of(self._teachers)):
             self._teachers = None
-        if not (self._enabled and reasons and ANSWERABLE.issuperset(reasons)):
+        if not (self._enabled and reasons and ANSWERABLE.issuperset(reasons) and decision.gap > 1):
             return None
-        if assessment.contact and not self._at_contact:
-            return None
-        signals = read_signals(episode.observation, episode.last, proposal)
-        if self._teachers:
-            return self._teachers.choose(signals)
-        if assessment.contact and assessment.trust < episode.settings.reuse.contact_trust:
-            return None
-        tracking_m = episode.last.tracking_error_m if episode.last else 0.0
-        choice = self._learned.choose(
-            assessment.features, match, assessment.contact, tracking_m, episode.setpoint.tool
+        choice = (
+            self._teachers_choice(proposal) if self._teachers else self._learned_choice(decision, reasons)
         )
-        # Beside a remembered failure, only its remedy is reused.
-        return choice if choice and (choice.action or "near_failure" not in reasons) else None
+        return choice if choice and self._may_run(choice, decision, proposal) else None
 
     def ran(self, choice: Choice) -> None:
         if self._teachers and choice.origin == "teacher":
@@ -66,4 +68,33 @@ class Graphs:
         self._teachers = None
         if choice.origin == "learned":
             self._learned.retire(choice.node)
-            self._lessons.retired.append(choice.node)
+            self._arbiter.retire(choice.node)
+
+    def _stage_of(self, graph: TeacherGraph) -> str | None:
+        return known_name(graph.stage, self._arbiter.stage_names)
+
+    def _teachers_choice(self, proposal: Chunk) -> Choice | None:
+        assert self._teachers is not None
+        return self._teachers.choose(read_signals(self._episode.observation, self._episode.last, proposal))
+
+    def _learned_choice(self, decision: Decision, reasons: tuple[str, ...]) -> Choice | None:
+        episode = self._episode
+        choice = self._learned.choose(
+            decision.situation,
+            decision.match,
+            contact=decision.contact,
+            tracking_m=episode.last.tracking_error_m if episode.last else 0.0,
+            tool=episode.setpoint.tool,
+        )
+        # Beside a remembered failure, only its remedy is reused.
+        return choice if choice and (choice.action or "near_failure" not in reasons) else None
+
+    def _may_run(self, choice: Choice, decision: Decision, proposal: Chunk) -> bool:
+        config = self._episode.config
+        if decision.contact or any(isinstance(motion, Grip) for motion in choice.action):
+            trusted = choice.origin == "teacher" or decision.trust >= config.reuse.contact_trust
+            if not (config.reuse_at_contact and trusted):
+                return False
+        return self._arbiter.allows_unseen(
+            ACTION_CHUNKS * proposal.steps if choice.action else proposal.steps
+        )

@@ -1,11 +1,17 @@
-"""From the reasons for a review to what is done about them."""
+"""Puts a proposal to the arbiter, and turns its decision into what the loop does next."""
 
 import time
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from arm_harness.arbiter.episode import Arbiter, Assessment
-from arm_harness.core.events import Decision
+import numpy as np
+
+from arm_harness.arbiter.decision import Decision
+from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.arbiter.gates import SAMPLED
+from arm_harness.core import events
+from arm_harness.core.chunk import Chunk
+from arm_harness.core.errors import BadInput, StudentError
 from arm_harness.harness.episode import Episode
 from arm_harness.harness.guards import Choice
 from arm_harness.harness.hooks import Screening
@@ -13,8 +19,6 @@ from arm_harness.harness.reuse import Graphs
 
 Way: TypeAlias = Literal["release", "review", "background", "reuse"]
 
-SAMPLED = ("risk", "audit")
-"""Reasons that pick among the chunks which would otherwise go unreviewed."""
 MAY_RUN_BEHIND = frozenset({"audit", "routine"})
 
 
@@ -23,48 +27,82 @@ class Route:
     """`choice` is the graph node that answers or, under an audit, would have answered."""
 
     proposal: Screening
-    assessment: Assessment
+    decision: Decision
     way: Way
     reasons: tuple[str, ...]
     choice: Choice | None
-    decision: Decision
+    decide_s: float
 
     @property
-    def audited(self) -> bool:
-        """Whether this review is a fair sample of the chunks that run with no approval."""
-        return bool(self.reasons) and (
-            self.reasons[0] in SAMPLED or (self.way == "background" and "audit" in self.reasons)
+    def event(self) -> events.Decision:
+        decision = self.decision
+        return events.Decision(
+            chunk_id=self.proposal.chunk.id,
+            route="block" if self.proposal.blocked else self.way,
+            reasons=self.reasons,
+            stage=decision.stage,
+            trust=decision.trust,
+            gap=decision.gap,
+            would_skip=decision.would_skip,
+            decide_s=self.decide_s,
+            risk=decision.risk,
+            explanation=decision.explanation,
         )
 
 
-def route(episode: Episode, arbiter: Arbiter, graphs: Graphs, proposal: Screening, fault: str) -> Route:
-    started_s, settings, chunk = time.perf_counter(), episode.settings, proposal.chunk
-    assessment = arbiter.assess(episode.observation, episode.setpoint, chunk)
-    pressing = {
-        "recovery": fault,
-        "refused": episode.last and episode.last.refusal,
-        "hook": proposal.review or proposal.blocked,
-        "done": chunk.done,
-    }
-    forced = tuple(reason for reason, applies in pressing.items() if applies)
-    reasons = () if settings.mode.name == "never" else forced + assessment.reasons
-    due = tuple(reason for reason in reasons if reason not in SAMPLED)
-    choice = graphs.choose(assessment, chunk, due)
-    if choice:
-        reasons = tuple(reason for reason in reasons if reason in SAMPLED) or due
-    way: Way = "reuse" if choice and reasons == due else "review" if reasons else "release"
-    trusted = settings.mode.name == "learned" and assessment.gap > 1 and not assessment.contact
-    as_proposed = not (choice and choice.action)
-    if way == "review" and settings.background.enabled and trusted and as_proposed:
-        way = "background" if MAY_RUN_BEHIND.issuperset(reasons) else way
-    decision = Decision(
-        chunk.id,
-        "block" if proposal.blocked else way,
-        reasons,
-        assessment.match.stage,
-        assessment.trust,
-        assessment.gap,
-        not (forced or assessment.gated),
-        time.perf_counter() - started_s,
-    )
-    return Route(proposal, assessment, way, reasons, choice, decision)
+class Router:
+    def __init__(self, episode: Episode, arbiter: ArbiterEpisode, graphs: Graphs) -> None:
+        self._episode, self._arbiter, self._graphs = episode, arbiter, graphs
+
+    def route(self, proposal: Screening, *, recovering: bool, retrying: bool) -> Route:
+        started_s, last = time.perf_counter(), self._episode.last
+        pressing = {
+            "recovery": recovering,
+            "retry": retrying and not recovering,
+            "refused": last and last.refusal,
+            "hook": proposal.review or proposal.blocked,
+            "done": proposal.chunk.done,
+        }
+        decision = self.decide(
+            proposal.chunk, tuple(reason for reason, applies in pressing.items() if applies)
+        )
+        reasons = decision.reasons
+        due = tuple(reason for reason in reasons if reason not in SAMPLED)
+        choice = self._graphs.choose(decision, proposal.chunk, due)
+        if choice:
+            decision = self._arbiter.waive(decision)
+            reasons = decision.reasons or due
+        way = self._way(decision, choice)
+        return Route(proposal, decision, way, reasons, choice, time.perf_counter() - started_s)
+
+    def decide(self, chunk: Chunk, forced: tuple[str, ...]) -> Decision:
+        """The arbiter's decision on a chunk that was proposed for the latest observation."""
+        episode, observation = self._episode, self._episode.observation
+        state, rows = observation.state, chunk.rows
+        if episode.config.generator.action_space.tool_path:
+            start = episode.setpoint
+            tracking_m = episode.last.tracking_error_m if episode.last else 0.0
+            sensed = (start.width_m, observation.arm.width_m, tracking_m)
+            state = np.concatenate((start.tool.position_m, start.tool.quat, sensed))
+            rows = np.column_stack((chunk.positions_m, chunk.quats, chunk.widths_m))
+        keypoints = episode.action.keypoints if episode.action else ()
+        try:
+            return self._arbiter.decide(
+                state,
+                rows,
+                images={image.name: image.rgb for image in observation.images},
+                keypoints=[(each.x_m, each.y_m, each.z_m) for each in keypoints],
+                forced=forced,
+            )
+        except BadInput as error:
+            raise StudentError(f"the arbiter cannot judge this proposal: {error}") from error
+
+    def _way(self, decision: Decision, choice: Choice | None) -> Way:
+        if not decision.reasons:
+            return "reuse" if choice else "release"
+        config = self._episode.config
+        trusted = config.mode.name == "learned" and decision.gap > 1 and not decision.contact
+        as_proposed = not (choice and choice.action)
+        if config.background and trusted and as_proposed and MAY_RUN_BEHIND.issuperset(decision.reasons):
+            return "background"
+        return "review"

@@ -15,6 +15,7 @@ from typing import TypeAlias
 from arm_harness.app.run import local_parts
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import Setup
+from arm_harness.app.wiring import make_library
 from arm_harness.core.brief import Placement
 from arm_harness.core.errors import BadInput, Fault
 from arm_harness.core.plant import Parts
@@ -131,7 +132,7 @@ class WorkspaceEnv:
             learner.run(seed)
         self._setup = replace(setup, settings=changed(setup.settings, {"frozen": True}))
         self._runner = Runner(self._setup, replace(parts, teacher=InlineTeacher(CheckedReviewer(self))))
-        self._lessons = setup.library.lessons()
+        self._lessons = make_library(setup).lessons()
         self._limit = setup.settings.doors.max_calls
         self._layouts: dict[int, _Layout] = {}
         self.simulated = 0

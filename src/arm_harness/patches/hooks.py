@@ -89,7 +89,7 @@ class PatchHooks(Hooks):
         self._chunk = screening.chunk
         if not self._doubt:
             return screening
-        if self._episode.settings.mode.name != "never":
+        if self._episode.config.mode.name != "never":
             return Screening(screening.chunk, screening.blocked, review=True)
         doubt, self._doubt = self._doubt, ""
         return Screening(screening.chunk, f"{doubt}, and there is no teacher to review the chunk")

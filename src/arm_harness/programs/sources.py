@@ -7,10 +7,9 @@ from functools import partial
 from pathlib import Path
 from textwrap import dedent
 
-from arm_harness.core.errors import BadInput, Fault, TeacherError, one_line, printable
+from arm_harness.core.errors import BadInput, EpisodeOver, Fault, TeacherError, one_line, printable
 from arm_harness.core.primitives import Program
 from arm_harness.core.replies import Primitives, ProgramReply
-from arm_harness.harness.calls import EpisodeOver
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.programs.machine import Ending, Machine, first_error
 from arm_harness.settings.drive import DriveSettings

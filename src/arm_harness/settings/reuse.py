@@ -1,4 +1,4 @@
-"""Settings for reviews that are answered by a graph, run in the background, or added by the risk dial."""
+"""Settings for reviews that are answered by a decision graph, or that run in the background."""
 
 from pydantic import Field
 
@@ -23,8 +23,3 @@ class ReuseSettings(Section):
 class BackgroundSettings(Section):
     enabled: bool = True
     """Keep moving during audits and routine reviews of a trusted stage."""
-
-
-class RiskSettings(Section):
-    max_share: float | None = Field(None, gt=0, le=1)
-    """The share of released chunks that may be faults. By default it is estimated and shown, not enforced."""

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from arm_harness.core.errors import unknown_name
 from arm_harness.settings.files import Section
@@ -24,10 +25,10 @@ class ReviewMode:
     @staticmethod
     def parse(text: str) -> "ReviewMode":
         name, colon, number = text.partition(":")
-        if name in ("learned", "always", "never") and not colon:
+        if name in ("learned", "plain", "grip", "always", "never") and not colon:
             return ReviewMode(name)
         if name not in ("gates", "interval", "random"):
-            modes = ("learned", "always", "never", "gates:K", "interval:K", "random:P")
+            modes = ("learned", "plain", "grip", "always", "never", "gates:K", "interval:K", "random:P")
             raise ValueError(unknown_name("review mode", text, modes))
         try:
             value = float(number)
@@ -43,8 +44,8 @@ class ReviewMode:
 class GateSettings(Section):
     audit_rate: float = Field(0.05, ge=0, le=1)
     """The share of otherwise released chunks that are reviewed at random."""
-    max_unreviewed_steps: int = Field(60, ge=1)
-    """No more steps than this run between two reviews."""
+    max_unreviewed_steps: int = Field(120, ge=1)
+    """No more steps than this run unapproved between two looks of the teacher, in the modes that learn."""
     reach: float = Field(1.0, gt=0, le=2)
     """The unfamiliar distance, over the one within which 98% of a stage's examples have a neighbour."""
     stage_margin: float = Field(1.08, ge=1)
@@ -64,10 +65,44 @@ class TrustSettings(Section):
     """What each new outcome leaves of a stage's older ones. Nearer 1 notices a change later."""
     tolerance: float = Field(0.5, gt=0, le=1)
     """The accepted chance, by the bound, of a fault somewhere in one gap. Larger gives longer gaps."""
+    max_unreviewed_steps: int = Field(60, ge=1)
+    """The tighter cap that holds while the stages' trust decides, as it always does in `plain`."""
     examples: int = Field(96, ge=8, le=1024)
     """Examples kept for each stage."""
     failures: int = Field(48, ge=0, le=1024)
     """Failures remembered."""
+
+
+class RiskSettings(Section):
+    fit: bool = True
+    """Let `learned` fit the chance of a refusal. Off leaves every decision to the stages' trust."""
+    threshold: float = Field(0.2, gt=0, le=1)
+    """The fitted chance of a refusal from which a chunk is reviewed. Lower costs calls and misses less."""
+    max_share: float | None = Field(None, gt=0, le=1)
+    """The share of released chunks that may be faults. If it is set, audits alone choose the threshold."""
+
+
+def _known_mode(text: str) -> str:
+    ReviewMode.parse(text)
+    return text
+
+
+Review = Annotated[str, AfterValidator(_known_mode)]
+
+
+class ArbiterSettings(Section):
+    """All that the arbiter reads."""
+
+    review: Review = "learned"
+    frozen: bool = False
+    gates: GateSettings = GateSettings()
+    trust: TrustSettings = TrustSettings()
+    risk: RiskSettings = RiskSettings()
+    always_review_contact: bool = False
+
+    @cached_property
+    def mode(self) -> ReviewMode:
+        return ReviewMode.parse(self.review)
 
 
 class RecoverySettings(Section):

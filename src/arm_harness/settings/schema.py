@@ -2,15 +2,22 @@
 
 from typing import Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from arm_harness.settings.drive import DriveSettings
 from arm_harness.settings.evidence import EvidenceSettings
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.files import Section, UserPath
 from arm_harness.settings.hardware import HardwareSettings
-from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings, RiskSettings
-from arm_harness.settings.review import GateSettings, RecoverySettings, ReviewMode, TrustSettings
+from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings
+from arm_harness.settings.review import (
+    GateSettings,
+    RecoverySettings,
+    Review,
+    ReviewMode,
+    RiskSettings,
+    TrustSettings,
+)
 from arm_harness.settings.student import StudentSettings
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.settings.workspace import WorkspaceSettings
@@ -25,14 +32,16 @@ class Settings(Section):
     """How many episodes to run."""
     seed: int = Field(0, ge=0, lt=2**31)
     """The first episode's seed. Episode i uses this plus i."""
-    review: str = "learned"
-    """`learned`, `always`, `never`, `gates:K`, `interval:K` or `random:P`."""
+    review: Review = "learned"
+    """`learned`, `plain`, `grip`, `always`, `never`, `gates:K`, `interval:K` or `random:P`."""
     drive: Literal["student", "tools", "programs", "both"] = "student"
     """Who commands the arm."""
     program: UserPath = ""
     """A program of your own to run instead."""
     patch: UserPath = ""
     """A file of hooks."""
+    success: UserPath = ""
+    """Your own scoring function, `file.py:name`, or `none`. By default the simulator or operator scores."""
     frozen: bool = False
     """Read experience without changing it."""
     shadow: bool = False
@@ -61,12 +70,6 @@ class Settings(Section):
     evidence: EvidenceSettings = EvidenceSettings()
     evolve: EvolveSettings = EvolveSettings()
     hardware: HardwareSettings = HardwareSettings()
-
-    @field_validator("review")
-    @classmethod
-    def _known_mode(cls, text: str) -> str:
-        ReviewMode.parse(text)
-        return text
 
     @model_validator(mode="after")
     def _parts_agree(self) -> "Settings":

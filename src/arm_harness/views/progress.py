@@ -1,39 +1,64 @@
 """The lines that a run prints, the same from the command line and from a launch file."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
 from arm_harness.arbiter.audits import estimate_from_tallies
 from arm_harness.core.events import Result
 
-BAR_CALLS = 2
+CALLS_PER_MARK = 2
+MAX_MARKS = 40
+_VERDICTS = {True: "solved", False: "FAILED", None: "unscored"}
 
 
 def episode_line(result: Result, number: int, episodes: int) -> str:
-    ending = "" if result.end_reason == "finished" else f"  ({result.end_reason})"
-    return (
+    bar = "#" * min(math.ceil(result.teacher_calls / CALLS_PER_MARK), MAX_MARKS)
+    line = (
         f"episode {number:>{len(str(episodes))}}/{episodes}  seed {result.seed}  "
-        f"{'solved' if result.success else 'FAILED'}  {result.chunks:3} chunks  "
-        f"{_tokens([result]):>8} tokens  {result.teacher_calls:3} calls "
-        f"{'#' * min(-(-result.teacher_calls // BAR_CALLS), 40)}{ending}"
+        f"{_VERDICTS[result.success]}  {result.chunks:3} chunks  "
+        f"{_tokens([result]):>8} tokens  {result.teacher_calls:3} calls {bar}"
     )
+    if result.end_reason != "finished":
+        line += f"  ({result.end_reason})"
+    if result.refusal:
+        line += f"  {_tallies(result).get('refused_chunks', 0)} refused by the limit gate: {result.refusal}"
+    if result.change:
+        line += f"\nreviews are back, because {result.change}"
+    return line
 
 
 def summary_line(results: Sequence[Result]) -> str:
-    solved, calls = sum(bool(each.success) for each in results), sum(each.teacher_calls for each in results)
-    line = f"{solved} of {len(results)} solved, {calls} teacher calls, {_tokens(results)} tokens"
+    calls = sum(each.teacher_calls for each in results)
+    line = f"{_solved(results)}, {calls} teacher calls, {_tokens(results)} tokens"
     if any(each.tokens_estimated for each in results):
         line += " (~ marks an estimate)"
-    if cost_usd := sum(each.cost_usd for each in results):
+    cost_usd = sum(each.cost_usd for each in results)
+    if cost_usd:
         line += f", ${cost_usd:.2f}"
     if results and results[-1].dir:
         line += f"; evidence in {Path(results[-1].dir).parent}"
-    tallies = [{count.name: count.count for count in each.tallies} for each in results]
-    if audits := sum(each.get("audits", 0) for each in tallies):
-        counted = f"{audits} audit{'s' * (audits != 1)}"
+    tallies = [_tallies(each) for each in results]
+    audits = sum(each.get("audits", 0) for each in tallies)
+    if audits:
+        counted = "1 audit" if audits == 1 else f"{audits} audits"
         line += f"\nfaults among unreviewed chunks, from {counted}: {estimate_from_tallies(tallies)}"
     return line
 
 
+def _solved(results: Sequence[Result]) -> str:
+    verdicts = [each.success for each in results]
+    unscored = verdicts.count(None)
+    solved = f"{verdicts.count(True)} of {len(verdicts) - unscored} solved"
+    if not unscored:
+        return solved
+    return f"{unscored} unscored" if unscored == len(verdicts) else f"{solved}, {unscored} unscored"
+
+
+def _tallies(result: Result) -> dict[str, int]:
+    return {each.name: each.count for each in result.tallies}
+
+
 def _tokens(results: Sequence[Result]) -> str:
-    return f"{'~' * any(each.tokens_estimated for each in results)}{sum(each.tokens for each in results):,}"
+    mark = "~" if any(each.tokens_estimated for each in results) else ""
+    return f"{mark}{sum(each.tokens for each in results):,}"

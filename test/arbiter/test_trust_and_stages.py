@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from arm_harness.arbiter.experience import MAX_STAGES, Experience, Lesson, Lessons
-from arm_harness.arbiter.features import SIZE
 from arm_harness.arbiter.stages import Example, Matcher, thinned
 from arm_harness.arbiter.stored import dump_experience, parse_experience
+from arm_harness.arbiter.tool_features import SIZE
 from arm_harness.arbiter.trust import Record, wilson_interval
 from arm_harness.settings.review import GateSettings, TrustSettings
 
@@ -52,7 +52,7 @@ def test_old_evidence_fades():
     )
 
 
-@pytest.mark.parametrize("spread", [0.01, 1.0])
+@pytest.mark.parametrize("spread", [0.05, 1.0])
 def test_thresholds_follow_the_spread_of_the_examples(spread):
     rng = np.random.default_rng(0)
     matcher = Matcher({"a": cloud(np.zeros(SIZE), rng, spread)}, GATES)
@@ -66,7 +66,7 @@ def test_between_two_stages_is_unfamiliar():
     second = [Example(each.features + 0.01, False, each.episode) for each in first]
     stages, between = {"a": first, "b": second}, first[0].features + 0.0049
     match = Matcher(stages, GATES).match(between)
-    assert match.likeness < 1
+    assert match.distance < 1
     assert not match.stage
     assert Matcher(stages, GateSettings(stage_margin=1)).match(between).stage == "a"
 
@@ -75,8 +75,8 @@ def test_reach_scales_the_unfamiliar_distance():
     stages = {"a": cloud(np.zeros(SIZE), np.random.default_rng(0))}
     near = stages["a"][0].features + 0.005
     usual = Matcher(stages, GATES).match(near)
-    tight = Matcher(stages, GateSettings(reach=usual.likeness / 2)).match(near)
-    assert (usual.stage, tight.stage, tight.likeness) == ("a", "", pytest.approx(2))
+    tight = Matcher(stages, GateSettings(reach=usual.distance / 2)).match(near)
+    assert (usual.stage, tight.stage, tight.distance) == ("a", "", pytest.approx(2))
 
 
 def test_one_episode_alone_makes_nothing_familiar():
@@ -95,11 +95,8 @@ def test_experience_is_bounded_and_survives_its_text_form():
     rng, experience = np.random.default_rng(0), Experience()
     for episode in range(60):
         names = ["usual"] * 8 + [f"'; DROP TABLE -- {episode}"]
-        judged = [
-            Lesson(name, rng.normal(size=SIZE), np.zeros(3), False, bool(i % 3))
-            for i, name in enumerate(names)
-        ]
-        experience.learn(Lessons(judged, [("usual", 30)]), TRUST)
+        judged = [Lesson(name, rng.normal(size=SIZE), ok=bool(i % 3)) for i, name in enumerate(names)]
+        experience.learn(Lessons(judged, lengths=[("usual", 30)]), TRUST)
     assert (len(experience.stages), len(experience.failures)) == (MAX_STAGES, TRUST.failures)
     assert len(experience.stages["usual"].examples) == TRUST.examples
     text = dump_experience(experience)

@@ -1,0 +1,136 @@
+"""The arbiter: it learns, for one setup, which of a student's chunks a teacher need not review."""
+
+import json
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from arm_harness.arbiter.episode import Episode
+from arm_harness.arbiter.experience import Experience, Lessons
+from arm_harness.arbiter.features import Featurizer
+from arm_harness.arbiter.generic_features import GenericFeaturizer
+from arm_harness.arbiter.knowledge import Knowledge
+from arm_harness.arbiter.store import Store
+from arm_harness.arbiter.stored import dump_experience, parse_experience
+from arm_harness.arbiter.tool_features import ToolFeaturizer
+from arm_harness.core.action_space import ActionSpace
+from arm_harness.core.errors import BadInput
+from arm_harness.settings.files import validate
+from arm_harness.settings.review import ArbiterSettings
+
+FEATURE_NAMES = (ToolFeaturizer.name, GenericFeaturizer.name)
+MAX_SETUP_CHARS = 1000
+
+
+def featurizer_for(space: ActionSpace) -> Featurizer:
+    return ToolFeaturizer() if space.tool_path else GenericFeaturizer(space)
+
+
+@dataclass(frozen=True)
+class SetupKey:
+    """A setup's row in the store, as a JSON object. `former_text` is what an earlier release called it."""
+
+    text: str
+    former_text: str = ""
+
+    @staticmethod
+    def named(name: str, featurizer: Featurizer) -> "SetupKey":
+        if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_SETUP_CHARS:
+            raise BadInput(f"setup must be a name of 1 to {MAX_SETUP_CHARS} characters")
+        return SetupKey(json.dumps({"task": name, "features": featurizer.name}))
+
+
+class Arbiter:
+    """`store` is the folder that keeps experience, or None to keep it in memory.
+
+    `setup` names the task, robot and policy. Trust earned under one name never serves another.
+    `settings` may hold `review`, `frozen` and the sections `gates`, `trust` and `risk`.
+    """
+
+    def __init__(
+        self,
+        store: str | PathLike[str] | None,
+        setup: str | SetupKey,
+        *,
+        action_space: ActionSpace | None = None,
+        settings: ArbiterSettings | Mapping[str, Any] | None = None,
+    ) -> None:
+        if not isinstance(action_space, ActionSpace | None):
+            raise BadInput(f"action_space must be an ActionSpace, not a {type(action_space).__name__}")
+        self._space = action_space or ActionSpace()
+        self._featurizer = featurizer_for(self._space)
+        self._settings = _validated(settings)
+        if self._settings.mode.name == "grip" and not self._space.gripper_columns:
+            raise BadInput("the review mode grip needs an action space that names its gripper columns")
+        self._key = setup if isinstance(setup, SetupKey) else SetupKey.named(setup, self._featurizer)
+        self._store = None if store is None else Store(Path(store).expanduser())
+        if self._store and not self._settings.frozen:
+            self._store.check_writable()
+        self._in_memory = dump_experience(Experience())
+        self._lock = threading.Lock()
+        self._begun = 0
+        self._closed = False
+        self._knowledge = self._know(self._load())
+
+    def begin(self, seed: int | None = None) -> Episode:
+        """`seed` fixes the random audits. A repeat of a seed and its layout vouches for nothing."""
+        if self._closed:
+            raise BadInput("this arbiter is closed")
+        if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+            raise BadInput(f"seed must be a whole number from 0, not {seed!r}")
+        with self._lock:
+            # Other runs may share the store, and what they learned counts from the next episode on.
+            if self._begun and not self._settings.frozen:
+                self._knowledge = self._know(self._load())
+            self._begun += 1
+            return Episode(
+                settings=self._settings,
+                space=self._space,
+                featurizer=self._featurizer,
+                knowledge=self._knowledge,
+                seed=self._knowledge.experience.episodes + self._begun if seed is None else int(seed),
+                learn=self._learn,
+            )
+
+    def close(self) -> None:
+        """Each episode was stored when it ended. One that never ended teaches nothing."""
+        self._closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _load(self) -> Experience:
+        if self._store is None:
+            return parse_experience(self._in_memory)
+        return self._store.load(self._key.text, self._key.former_text)
+
+    def _know(self, experience: Experience) -> Knowledge:
+        return Knowledge(experience, self._settings, self._featurizer.has_units)
+
+    def _learn(self, lessons: Lessons) -> None:
+        def learn(experience: Experience) -> Experience:
+            if experience.shape not in (None, lessons.shape):
+                raise BadInput("another run stored this setup with other shapes; give each a name of its own")
+            experience.learn(lessons, self._settings.trust, self._featurizer.has_units)
+            return experience
+
+        if self._settings.frozen:
+            return
+        with self._lock:
+            if self._store is None:
+                self._in_memory = dump_experience(learn(self._load()))
+            else:
+                self._store.change(self._key.text, learn, self._key.former_text)
+
+
+def _validated(settings: ArbiterSettings | Mapping[str, Any] | None) -> ArbiterSettings:
+    if isinstance(settings, ArbiterSettings):
+        return settings
+    return validate(ArbiterSettings, dict(settings or {}), {}, "settings")

@@ -1,0 +1,39 @@
+"""Notices that the world is no longer the one that experience was learned in."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+WORSENING = 0.3
+"""The change that is watched for: this share of the chunks that were good becomes faults."""
+LEAST_RISK = 0.02
+"""No prediction is believed below this, so that one surprise cannot raise the alarm."""
+SUSPICIOUS, ALARM = 2.0, 8.0
+"""Log-likelihood ratios. A lower alarm notices sooner, and throws good experience away more often."""
+SUSPICIOUS_AUDIT_RATE = 0.25
+MIN_SCENES, MAX_SCENES = 8, 50
+SCENE_DEVIATIONS = 4.0
+LEAST_DEVIATION = 0.01
+
+MORE_FAULTS = "the teacher refuses far more chunks than experience predicts"
+OTHER_SCENE = "the scene's light or colours differ from those of earlier episodes"
+
+
+def surprise_after(surprise: float, risk: float, refused: bool) -> float:
+    """Page's cumulative sum. It grows with refusals that were not predicted, and falls with approvals."""
+    expected = max(risk, LEAST_RISK)
+    worse = expected + (1 - expected) * WORSENING
+    ratio = worse / expected if refused else 1 - WORSENING
+    return max(surprise + math.log(ratio), 0.0)
+
+
+def scene_differs(colour: tuple[float, ...], earlier: Sequence[tuple[float, ...]]) -> bool:
+    """Whether an episode's first pictures have a mean colour far from those of the earlier episodes."""
+    if not colour or len(earlier) < MIN_SCENES:
+        return False
+    seen = np.array(earlier)
+    deviations = np.maximum(seen.std(axis=0, ddof=1), LEAST_DEVIATION)
+    # A deviation from few episodes is itself uncertain.
+    limit = SCENE_DEVIATIONS * (1 + MIN_SCENES / 2 / len(earlier))
+    return bool((np.abs(colour - seen.mean(axis=0)) > limit * deviations).any())

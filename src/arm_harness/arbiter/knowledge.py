@@ -1,0 +1,66 @@
+"""Experience, made ready to answer questions in microseconds. It does not change during an episode."""
+
+import math
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+
+from arm_harness.arbiter.experience import Experience
+from arm_harness.arbiter.risk_model import RiskModel
+from arm_harness.arbiter.stages import Matcher
+from arm_harness.core.geometry import Floats
+from arm_harness.settings.review import ArbiterSettings
+
+MIN_LENGTHS = 5
+MIN_EPISODES, MIN_CASES, MIN_CONFIRMED = 3, 60, 20
+"""The evidence that the risk model needs. Until then the stages' trust decides."""
+MIN_CASES_OF_GATE = 10
+"""A forced review is left to the risk model once it has this many cases in which that gate fired."""
+WAIVABLE = ("contact", "stage_entry", "near_failure")
+
+
+class Knowledge:
+    def __init__(self, experience: Experience, settings: ArbiterSettings, has_units: bool) -> None:
+        self.experience, self._settings = experience, settings
+        stages = experience.stages
+        self._scale = experience.scale(has_units)
+        self.matcher = Matcher(
+            {name: stage.examples for name, stage in stages.items()}, settings.gates, self._scale
+        )
+        self._failures = np.array([each.features / self._scale for each in experience.failures])
+        self.usual_steps = {name: _usual_longest(stage.lengths) for name, stage in stages.items()}
+        self.usual_episode_steps = _usual_longest(experience.lengths)
+        self.model = RiskModel(experience.cases) if self._can_fit() else None
+        self.audits = experience.risk_audits if self.model else experience.audits
+        max_share = settings.risk.max_share
+        self.safe_bands = None if max_share is None else self.audits.safe_bands(max_share)
+
+    def failure_distance(self, situation: Floats) -> float:
+        if not len(self._failures):
+            return math.inf
+        return float(np.linalg.norm(self._failures - situation / self._scale, axis=1).min())
+
+    @cached_property
+    def waived(self) -> frozenset[str]:
+        """The forced reviews that the risk model has seen often enough to judge by itself."""
+        if self.model is None:
+            return frozenset()
+        seen = Counter(gate for case in self.experience.cases for gate in case.gates)
+        waived = {gate for gate in WAIVABLE if seen[gate] >= MIN_CASES_OF_GATE}
+        return frozenset(waived - {"contact"} if self._settings.always_review_contact else waived)
+
+    def _can_fit(self) -> bool:
+        experience, settings = self.experience, self._settings
+        confirmed = sum(stage.record.good for stage in experience.stages.values())
+        return (
+            settings.risk.fit
+            and settings.mode.name in ("learned", "always")
+            and len(experience.cases) >= MIN_CASES
+            and len({case.episode for case in experience.cases}) >= MIN_EPISODES
+            and confirmed >= MIN_CONFIRMED
+        )
+
+
+def _usual_longest(lengths: list[int]) -> float:
+    return float(np.percentile(lengths, 90)) if len(lengths) >= MIN_LENGTHS else math.inf

@@ -1,0 +1,182 @@
+"""Whether a review is due for one proposal, by the learned gates or by one of the simple rules."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from arm_harness.arbiter import change, explanation, gates
+from arm_harness.arbiter.audits import distance_band, risk_band
+from arm_harness.arbiter.decision import Decision
+from arm_harness.arbiter.features import Features, Featurizer
+from arm_harness.arbiter.knowledge import Knowledge
+from arm_harness.arbiter.ledger import Entry, Judgement
+from arm_harness.arbiter.pace import Pace
+from arm_harness.arbiter.proposal import Proposal
+from arm_harness.arbiter.risk_model import LEAST_RISK
+from arm_harness.arbiter.stages import Match
+from arm_harness.arbiter.trust import Record
+from arm_harness.settings.review import ArbiterSettings
+from arm_harness.util.rng import keyed_rng
+
+DRAWS = 4096
+"""Random numbers are drawn for this many chunks at once, which is far cheaper than one by one."""
+_CONTEXT = ("the step", "following a fault", "the claim to be done")
+_RANGED = slice(len(_CONTEXT), None)
+
+
+class Schedule:
+    """`assess` changes nothing, so a proposal that is dropped leaves no trace."""
+
+    def __init__(
+        self, settings: ArbiterSettings, knowledge: Knowledge, featurizer: Featurizer, seed: int
+    ) -> None:
+        self._settings, self._knowledge, self._featurizer = settings, knowledge, featurizer
+        self._records = {name: stage.record for name, stage in knowledge.experience.stages.items()}
+        self._audit_draws = keyed_rng(seed, "audit").random(DRAWS)
+        self._blind_draws = keyed_rng(seed, "random").random(DRAWS)
+        # A fractional gap is kept on average by carrying the remainder from one review to the next.
+        self._carry = keyed_rng(seed, "phase").random()
+        self.pace = Pace()
+        self.surprise = knowledge.experience.surprise
+        self.change = ""
+
+    @property
+    def max_unseen_steps(self) -> int:
+        settings = self._settings
+        if self._knowledge.model:
+            return settings.gates.max_unreviewed_steps
+        return min(settings.gates.max_unreviewed_steps, settings.trust.max_unreviewed_steps)
+
+    def assess(
+        self, number: int, proposal: Proposal, follows: Entry | None, forced: tuple[str, ...]
+    ) -> Entry:
+        settings, knowledge, pace = self._settings, self._knowledge, self.pace
+        features = self._featurizer(proposal, follows.executed if follows else None)
+        features.situation.flags.writeable = False
+        context = (pace.steps, float(pace.after_fault), float("done" in forced))
+        signals = np.concatenate((context, features.signals))
+        match = knowledge.matcher.match(features.situation)
+        record = self._records.get(match.stage, Record())
+        trust, gap = record.bound(settings.trust), record.gap(settings.trust)
+        now = self._by_trust(proposal, features, match, gap)
+        all_gates = gates.fired(now)
+
+        predicted = risk = None
+        band = distance_band(match.distance)
+        grounds = explanation.by_trust(match, trust, gap)
+        if knowledge.model:
+            prediction = knowledge.model.predict(signals, _RANGED)
+            predicted, risk = prediction.risk, knowledge.audits.calibrated(prediction.risk)
+            band = risk_band(predicted)
+            now = self._by_risk(now, risk, novel=prediction.novel is not None)
+            novel = (
+                ""
+                if prediction.novel is None
+                else self._featurizer.signal_names(proposal.shape)[prediction.novel]
+            )
+            grounds = explanation.by_risk(risk, prediction, novel)
+        now = replace(now, held_back=knowledge.safe_bands is not None and band not in knowledge.safe_bands)
+
+        gated = self._gated(now)
+        reasons = () if settings.mode.name == "never" else forced + self._by_mode(now, gated)
+        noticed = f" It was noticed that {self.change}." if self.change else ""
+        decision = Decision(
+            id=number,
+            reasons=reasons,
+            explanation=f"{explanation.why(reasons)} {grounds}{noticed}",
+            risk=risk,
+            stage=match.stage,
+            trust=trust,
+            gap=gap,
+            contact=gates.contact(now),
+            would_skip=not (forced or gated),
+            match=match,
+            situation=features.situation,
+        )
+        return Entry(
+            decision=decision,
+            proposal=proposal,
+            signals=signals,
+            gates=all_gates,
+            predicted=predicted,
+            band=band,
+            audit_rate=self._audit_rate,
+            idle=features.idle,
+            step=pace.steps,
+            follows=follows,
+        )
+
+    def answered(self) -> None:
+        """A review that was due has been made, begun or answered by a graph, so the gap starts again."""
+        self.pace.restart_gap()
+        self._carry = (self._carry + self._settings.mode.value) % 1
+
+    def heard(self, entry: Entry, judgement: Judgement) -> None:
+        """Bad news counts at once. Only later episodes profit from a success."""
+        self.pace.after_fault = judgement.finds_fault
+        if not judgement.approved:
+            record = self._records.get(judgement.stage, Record())
+            self._records[judgement.stage] = record.after(False, self._settings.trust)
+        if entry.decision.risk is not None and not entry.signals[_CONTEXT.index("following a fault")]:
+            self.surprise = change.surprise_after(self.surprise, entry.decision.risk, judgement.finds_fault)
+            if self.surprise > change.ALARM:
+                self.change = self.change or change.MORE_FAULTS
+
+    @property
+    def _audit_rate(self) -> float:
+        rate = self._settings.gates.audit_rate
+        if rate and self.surprise > change.SUSPICIOUS:
+            return max(rate, change.SUSPICIOUS_AUDIT_RATE)
+        return rate
+
+    def _by_trust(self, proposal: Proposal, features: Features, match: Match, gap: int) -> gates.Moment:
+        settings, knowledge, pace = self._settings.gates, self._knowledge, self.pace
+        long_stage = pace.steps_in_stage > settings.stall_factor * knowledge.usual_steps.get(
+            pace.stage, math.inf
+        )
+        return gates.Moment(
+            first_episode=knowledge.experience.episodes == 0,
+            changed=bool(self.change),
+            familiar=bool(match.stage),
+            enters_stage=match.nearest != pace.stage,
+            gripper_changes=features.gripper_changes,
+            looks_like_contact=match.contact,
+            near_failure=knowledge.failure_distance(features.situation)
+            < settings.failure_radius * match.reach,
+            overdue=long_stage,
+            idle_chunks=pace.idle_chunks + 1 if features.idle else 0,
+            over_cap=max(pace.unseen_steps, pace.unreviewed_steps) + proposal.steps > self.max_unseen_steps,
+            gap_spent=pace.unreviewed_chunks + 1 >= gap,
+            drawn_for_audit=self._audit_draws[pace.settled % DRAWS] < self._audit_rate,
+        )
+
+    def _by_risk(self, now: gates.Moment, risk: float, *, novel: bool) -> gates.Moment:
+        """With few reviews the teacher seldom names the stage, so the whole episode's length is watched."""
+        settings, pace = self._settings, self.pace
+        return replace(
+            now,
+            familiar=not novel,
+            overdue=pace.steps > settings.gates.stall_factor * self._knowledge.usual_episode_steps,
+            too_risky=settings.risk.max_share is None and risk >= settings.risk.threshold,
+            gap_spent=1 - pace.all_well * (1 - max(risk, LEAST_RISK)) > settings.trust.tolerance,
+        )
+
+    def _gated(self, now: gates.Moment) -> tuple[str, ...]:
+        silent = self._knowledge.waived.union(self._settings.gates.off)
+        return tuple(name for name in gates.fired(now) if name not in silent)
+
+    def _by_mode(self, now: gates.Moment, gated: tuple[str, ...]) -> tuple[str, ...]:
+        mode, pace = self._settings.mode, self.pace
+        fixed_gap_spent = pace.unreviewed_chunks + 1 >= math.floor(mode.value + self._carry)
+        if mode.name in ("learned", "plain"):
+            return gated
+        if mode.name == "gates":
+            return self._gated(replace(now, gap_spent=fixed_gap_spent))
+        due = {
+            "always": True,
+            "grip": now.gripper_changes,
+            "interval": fixed_gap_spent,
+            "random": self._blind_draws[pace.settled % DRAWS] < mode.value,
+        }
+        return (mode.name,) if due[mode.name] else ()

@@ -1,0 +1,189 @@
+"""Features of a tool's path. None is a position across the table, so they carry over between layouts."""
+
+import math
+
+import cv2
+import numpy as np
+
+from arm_harness.arbiter.features import Features
+from arm_harness.arbiter.proposal import Proposal
+from arm_harness.core.action_space import TOOL_PATH
+from arm_harness.core.geometry import Floats, quat_matrix
+
+THUMBNAIL_PX = 6
+WIDTH_SCALE_M, START_WIDTH_SCALE_M, END_WIDTH_SCALE_M = 0.02, 0.04, 0.06
+HEIGHT_SCALE_M, END_HEIGHT_SCALE_M = 0.03, 0.02
+TILT_SCALE_RAD, SPIN_SCALE_RAD = 0.05, 0.2
+ROTATIONS = 3
+"""The last values of a situation. Stores before format 3 lack them."""
+SIZE = 9 + THUMBNAIL_PX**2 + ROTATIONS
+IDLE_M, IDLE_RAD = 0.003, 0.02
+FAR_M = 0.5
+"""Stands in for the distance to a keypoint that the student does not have."""
+
+_PATH_SIGNALS = (
+    "the gripper's measured width",
+    "the gripper's commanded width",
+    "the change of the gripper's command",
+    "the step at which the gripper changes",
+    "the starting height",
+    "the final height",
+    "the lowest height",
+    "the early sideways motion",
+    "the late sideways motion",
+    "the early vertical motion",
+    "the late vertical motion",
+    "the turn about the vertical",
+    "the change of tilt",
+    "the tilt",
+    "the tracking error",
+    "the departure from the last chunk's course",
+)
+_KEYPOINT_SIGNALS = (
+    "the end's distance beside the nearest object",
+    "the end's height above the nearest object",
+    "the start's distance beside the nearest object",
+    "the lowest waypoint's distance beside the nearest object",
+    "the end's distance beside the second object",
+    "the end's height above the second object",
+    "the progress towards the second object",
+    "the carried object's distance beside the second object",
+    "the path's least distance beside the second object",
+    "the number of objects in sight",
+)
+
+
+class ToolFeaturizer:
+    name: str | int = 1
+    has_units = True
+
+    def __call__(self, proposal: Proposal, before: Proposal | None) -> Features:
+        start_m, path_m = proposal.state[:3], proposal.chunk[:, :3]
+        start_width_m, measured_width_m, tracking_m = proposal.state[7:].tolist()
+        widths_m = proposal.chunk[:, 7]
+        early_m, late_m = _halves(proposal)
+        tilt_rad, tilting_rad, spin_rad = _rotations(proposal)
+        changed = np.abs(widths_m - start_width_m) > TOOL_PATH.gripper_change
+        gripper_changes = bool(changed.any())
+
+        situation = np.empty(SIZE)
+        situation[:9] = (
+            measured_width_m / WIDTH_SCALE_M,
+            start_width_m / START_WIDTH_SCALE_M,
+            widths_m[-1] / END_WIDTH_SCALE_M,
+            start_m[2] / HEIGHT_SCALE_M,
+            path_m[-1, 2] / END_HEIGHT_SCALE_M,
+            math.hypot(*early_m[:2]) / 0.02,
+            math.hypot(*late_m[:2]) / 0.02,
+            early_m[2] / 0.015,
+            late_m[2] / 0.02,
+        )
+        situation[9:-ROTATIONS] = _thumbnail(proposal)
+        situation[-ROTATIONS:] = (
+            tilt_rad / TILT_SCALE_RAD,
+            tilting_rad / TILT_SCALE_RAD,
+            spin_rad / SPIN_SCALE_RAD,
+        )
+
+        course_m = _halves(before)[1] if before else np.zeros(3)
+        signals = (
+            measured_width_m,
+            start_width_m,
+            widths_m[-1] - start_width_m,
+            changed.argmax() / proposal.steps if gripper_changes else 1.0,
+            start_m[2],
+            path_m[-1, 2],
+            path_m[:, 2].min(),
+            math.hypot(*early_m[:2]),
+            math.hypot(*late_m[:2]),
+            early_m[2],
+            late_m[2],
+            spin_rad,
+            tilting_rad,
+            tilt_rad,
+            tracking_m,
+            math.dist(early_m, course_m),
+            *_keypoint_signals(proposal),
+        )
+        moves = math.dist(path_m[-1], start_m) >= IDLE_M or max(spin_rad, tilting_rad) >= IDLE_RAD
+        return Features(situation, np.array(signals), gripper_changes, idle=not (moves or gripper_changes))
+
+    def signal_names(self, shape: tuple[int, int]) -> list[str]:
+        return [*_PATH_SIGNALS, *_KEYPOINT_SIGNALS]
+
+
+def width_m(situation: Floats) -> Floats:
+    """The measured gripper width, of one situation or of many."""
+    return situation[..., 0] * WIDTH_SCALE_M
+
+
+def height_m(situation: Floats) -> Floats:
+    return situation[..., 3] * HEIGHT_SCALE_M
+
+
+def kind(situation: Floats) -> str:
+    """What the proposal does with the gripper, or else which way it goes."""
+    grip_m = situation[2] * END_WIDTH_SCALE_M - situation[1] * START_WIDTH_SCALE_M
+    if abs(grip_m) > TOOL_PATH.gripper_change:
+        return "opening" if grip_m > 0 else "closing"
+    rise_m = situation[4] * END_HEIGHT_SCALE_M - situation[3] * HEIGHT_SCALE_M
+    if abs(rise_m) <= 0.01:
+        return "level"
+    return "rising" if rise_m > 0 else "descending"
+
+
+def _halves(proposal: Proposal) -> tuple[Floats, Floats]:
+    """The motion in each half of the chunk, as if it had ten steps."""
+    start_m, middle_m, end_m = (
+        proposal.state[:3],
+        proposal.chunk[proposal.steps // 2, :3],
+        proposal.chunk[-1, :3],
+    )
+    per_ten_steps = 10 / proposal.steps
+    return (middle_m - start_m) * per_ten_steps, (end_m - middle_m) * per_ten_steps
+
+
+def _rotations(proposal: Proposal) -> tuple[float, float, float]:
+    """The tool's angle from straight down, how far its axis swings, and how far it spins about that axis."""
+    start, end = quat_matrix(proposal.state[3:7]), quat_matrix(proposal.chunk[-1, 3:7])
+    turn = start.T @ end
+    return (
+        math.atan2(math.hypot(start[0, 2], start[1, 2]), -start[2, 2]),
+        math.atan2(math.hypot(turn[0, 2], turn[1, 2]), turn[2, 2]),
+        abs(math.atan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1])),
+    )
+
+
+def _thumbnail(proposal: Proposal) -> Floats:
+    """Where the wrist camera sees colour, whichever colour it is and however bright the light."""
+    if "wrist" not in proposal.previews:
+        return np.zeros(THUMBNAIL_PX**2)
+    saturation = cv2.cvtColor(proposal.previews["wrist"], cv2.COLOR_RGB2HSV)[..., 1]
+    small = cv2.resize(saturation, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA)
+    return np.asarray(small.ravel() / 255.0, dtype=float)
+
+
+def _keypoint_signals(proposal: Proposal) -> tuple[float, ...]:
+    """Where the chunk goes among the objects, by the student's own belief of where they are."""
+    start_m, path_m = proposal.state[:3], proposal.chunk[:, :3]
+    end_m, lowest_m = path_m[-1], path_m[path_m[:, 2].argmin()]
+    missing = np.tile(end_m + FAR_M, (2, 1))
+    points_m = np.vstack((proposal.keypoints, missing))
+    nearest_m, *others_m = points_m[np.argsort(np.linalg.norm(points_m - start_m, axis=1))]
+    second_m = min(others_m, key=lambda point_m: _beside(point_m, end_m))
+    return (
+        _beside(end_m, nearest_m),
+        end_m[2] - nearest_m[2],
+        _beside(start_m, nearest_m),
+        _beside(lowest_m, nearest_m),
+        _beside(end_m, second_m),
+        end_m[2] - second_m[2],
+        _beside(start_m, second_m) - _beside(end_m, second_m),
+        _beside(nearest_m + end_m - start_m, second_m),
+        np.linalg.norm(path_m[:, :2] - second_m[:2], axis=1).min(),
+        len(proposal.keypoints),
+    )
+
+
+def _beside(one_m: Floats, other_m: Floats) -> float:
+    return math.hypot(one_m[0] - other_m[0], one_m[1] - other_m[1])
