@@ -25,7 +25,7 @@ _MODEL_OFF = {
     "teacher.model": "",
     "teacher.base_url": "",
     "teacher.max_calls": 0,
-    "drive": "student",
+    "drive": "programs",
     "program": "",
     "frozen": True,
     "realtime": False,

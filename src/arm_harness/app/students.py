@@ -3,8 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.policy import Policy
+from arm_harness.core.errors import BadInput, StudentError
+from arm_harness.core.observation import Observation
+from arm_harness.core.policy import Action, Policy
 from arm_harness.robot.profile import Robot, load_robot
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.student import StudentSettings
@@ -13,12 +14,15 @@ from arm_harness.student.adapter import ArrayPolicy, ForeignPolicy, ProfiledPoli
 from arm_harness.student.checked import CheckedPolicy, TimedPolicy
 from arm_harness.student.inputs import foreign_inputs
 from arm_harness.student.profile import STATE_ONLY, Profile, check_drives, load_profile, with_joints_of
+from arm_harness.util.files import read_text
 from arm_harness.util.user_object import load_object
 
 
 def make_student(settings: Settings, task: Task, robot: Robot) -> Policy:
     """Raises BadInput for any mismatch that can be known now. A server is first called by `reset`."""
     student = settings.student
+    if not _is_needed(settings, task):
+        return _NoStudent()
     return CheckedPolicy(_arm_policy(student, task, robot), len(robot.joints), student.chunk_steps)
 
 
@@ -77,6 +81,24 @@ def student_identity(settings: Settings, task: Task) -> str:
         return f"builtin:{Path(student.path or task.student or task.name).stem}"
     where = student.url if student.is_served else Path(student.path).name
     return f"{student.backend}:{where} {Path(student.profile).stem}".strip()
+
+
+def _is_needed(settings: Settings, task: Task) -> bool:
+    if settings.program:
+        return "delegate" in read_text(Path(settings.program))
+    if settings.drive in ("programs", "both"):
+        # A model may choose to delegate, but need not, so a task that has no student can still run.
+        is_named = settings.student.backend != "builtin" or bool(settings.student.path)
+        return is_named or (task.student is not None and task.student.is_file())
+    return settings.drive == "student"
+
+
+class _NoStudent:
+    def reset(self) -> None:
+        pass
+
+    def infer(self, observation: Observation) -> Action:
+        raise StudentError("this task has no student to delegate to; make one with `arm-harness train`")
 
 
 def _arm_policy(student: StudentSettings, task: Task, robot: Robot) -> Policy:

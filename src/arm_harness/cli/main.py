@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import logging
 import os
 import signal
 import sys
@@ -25,6 +26,7 @@ COMMANDS = {
     "experience": "Show, export, import or reset what has been learned.",
     "bench": "Run the benchmark.",
     "doctor": "Check a live ROS graph before anything moves.",
+    "mcp": "Let an MCP client drive the arm.",
     "evolve": "Search for patches and settings that prove themselves.",
 }
 INTERRUPTED = 130
@@ -38,6 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGINT, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    logging.getLogger("arm_harness").handlers = [_Warnings(logging.WARNING)]
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except HarnessError as error:
@@ -49,6 +52,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         return _fail(f"{error.filename or 'system error'}: {error.strerror or error}", 1)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"arm-harness: warning: {one_line(record.getMessage(), 1000)}", file=sys.stderr)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -1,0 +1,1 @@
+"""Lets a Model Context Protocol client drive the arm. The client takes the seat of a teacher that drives."""

@@ -1,0 +1,147 @@
+"""`arm-harness mcp` as a real process, driven by the SDK's own client."""
+
+import asyncio
+import base64
+import json
+import os
+import sys
+from contextlib import asynccontextmanager
+
+import cv2
+import numpy as np
+import psutil
+import pytest
+
+from arm_harness.cli.main import main
+from arm_harness.core.events import Command
+from arm_harness.evidence.reader import Recording
+
+mcp = pytest.importorskip("mcp", reason="needs the mcp extra")
+
+PATIENCE_S = 200
+ENDLESS = "version: 1\nname: wave\ninstruction: Wave.\nbudgets: {steps: 100000}\n"
+WAVE = "while True:\n    move_by(dz_m=0.02)\n    move_by(dz_m=-0.02)"
+
+
+@asynccontextmanager
+async def connected(folder, *flags):
+    command = ["-m", "arm_harness", "mcp", "--out", "out", *flags]
+    server = mcp.StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ), cwd=folder)
+    async with asyncio.timeout(PATIENCE_S), mcp.Client(server) as client:
+        yield client
+
+
+async def call(client, tool, **arguments):
+    """The reply's JSON as one dict, with each camera's picture under its name."""
+    reply = await client.call_tool(tool, arguments)
+    assert not reply.is_error, reply.content[0].text
+    found = {}
+    for part in reply.content:
+        if part.type == "text":
+            found |= json.loads(part.text)
+        else:
+            png = np.frombuffer(base64.b64decode(part.data), np.uint8)
+            found[found["camera"]] = cv2.imdecode(png, cv2.IMREAD_COLOR)[..., ::-1]
+    return await call(client, "observe") if "waiting" in found else found
+
+
+async def refusal(client, tool, **arguments):
+    reply = await client.call_tool(tool, arguments)
+    assert reply.is_error
+    return reply.content[0].text
+
+
+async def find(client, seen, camera, thing):
+    """Where the middle of the pixels of the thing's colour is, at half of its height."""
+    rgb, colour = seen[camera].astype(float), np.array(thing["colour"])
+    cosine = rgb @ colour / (np.linalg.norm(rgb, axis=2) * np.linalg.norm(colour) + 1e-9)
+    v_px, u_px = np.argwhere(cosine > 0.99).mean(axis=0)
+    found = await call(client, "locate", camera=camera, u_px=u_px, v_px=v_px, z_m=thing["size_m"][2] / 2)
+    return found["point_m"]
+
+
+def test_a_client_solves_lift_from_what_the_tools_return(tmp_path):
+    async def drive():
+        async with connected(tmp_path, "--task", "lift", "--seed", "100") as client:
+            names = {tool.name for tool in (await client.list_tools()).tools}
+            assert names >= {"move_to", "move_by", "rotate_down", "grip", "hold", "look", "program", "finish"}
+            assert "start_episode" in await refusal(client, "grip", width_m=0)
+
+            seen = await call(client, "start_episode")
+            (goal,) = seen["task"]["goals"]
+            cup = next(each for each in seen["task"]["things"] if each["name"] == goal["thing"])
+            x_m, y_m, _ = np.mean([await find(client, seen, each, cup) for each in ("front", "side")], axis=0)
+            assert "finite" in await refusal(client, "move_by", dz_m="nan")
+            assert "line 2" in await refusal(client, "program", source="pass\nopen('x')")
+            await call(client, "move_to", x_m=x_m, y_m=y_m, z_m=0.12, yaw_rad=0)
+            await call(client, "move_to", x_m=x_m, y_m=y_m, z_m=0.05)
+            assert (await call(client, "grip", width_m=0))["width_m"] > 0.04
+            await call(client, "program", source=f"move_by(dz_m={goal['height_m']} + 0.03)\nhold(5)")
+            by_hand = (await call(client, "finish"))["result"]
+
+            await call(client, "start_episode")
+            assert "done: False" in (await call(client, "delegate", chunks=2))["last"]
+            assert "refused" in await refusal(client, "move_by", dz_m=-0.5)
+            return by_hand, (await call(client, "finish", success=False))["result"]
+
+    by_hand, delegated = asyncio.run(drive())
+    assert (by_hand["seed"], by_hand["success"], by_hand["steps_by_source"]["student"]) == (100, True, 0)
+    assert (delegated["seed"], delegated["student_calls"], delegated["refused_chunks"]) == (101, 2, 1)
+    events = Recording.open(tmp_path / by_hand["dir"]).events()
+    assert sum(each.chunk.steps for each in events if isinstance(each, Command)) == by_hand["steps"]
+
+
+def sim_processes():
+    children = psutil.Process().children(recursive=True)
+    return [each for each in children if each.status() != "zombie" and "sim" in each.cmdline()]
+
+
+@pytest.mark.parametrize("transport", ["local", "ros"])
+def test_stop_overtakes_a_program_that_would_never_end(tmp_path, transport):
+    if transport == "ros":
+        pytest.importorskip("rclpy", reason="ROS 2 is not installed")
+    (tmp_path / "wave.yaml").write_text(ENDLESS)
+
+    async def drive():
+        async with connected(tmp_path, "--task", "wave.yaml", "--transport", transport) as client:
+            await call(client, "start_episode")
+            waving = asyncio.create_task(refusal(client, "program", source=WAVE))
+            await asyncio.sleep(1)
+            assert "busy" in await refusal(client, "hold")
+            assert await call(client, "stop") == {"stopped": "the arm was stopped"}
+            assert "stopped" in await waving
+            assert "is over" in await refusal(client, "hold")
+            assert not sim_processes()
+
+    asyncio.run(drive())
+
+
+def test_a_client_that_gives_up_on_a_call_or_leaves_stops_the_arm(tmp_path):
+    (tmp_path / "wave.yaml").write_text(ENDLESS)
+
+    async def drive():
+        async with connected(tmp_path, "--task", "wave.yaml") as client:
+            await call(client, "start_episode")
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(client.call_tool("program", {"source": WAVE}), 1)
+            assert "stopped" in await refusal(client, "observe")
+            await call(client, "start_episode")
+            return sim_processes()
+
+    (run,) = asyncio.run(drive())
+    run.wait(30)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--set hardware.enabled=true --robot ur5e", "needs --hardware"),
+        ("--hardware", "add --robot"),
+        ("--set teacher.provider=openai --set teacher.model=m", "teacher.provider does not go with mcp"),
+        ("--set patch=p.py", "patch does not go with mcp"),
+        ("--task lfit", "did you mean 'lift'"),
+    ],
+)
+def test_wrong_settings_are_refused_before_anything_is_served(capsys, flags, words):
+    assert main(["mcp", *flags.split()]) == 2
+    assert words in capsys.readouterr().err
