@@ -180,6 +180,21 @@ def test_the_prompt_names_every_function():
     assert [name for name in FUNCTIONS if f"{name}(" not in LANGUAGE] == []
 
 
+def test_a_task_needs_no_student_unless_something_is_delegated(tmp_path, capsys):
+    task = tmp_path / "bare.yaml"
+    task.write_text("name: bare\ninstruction: Wave.\n")
+    program = tmp_path / "program.py"
+    command = ["sim", "--transport=local", "--episodes=1", f"--task={task}", f"--out={tmp_path}"]
+    command += [f"--store={tmp_path}"]
+    program.write_text("hold(1)")
+    assert main([*command, f"--program={program}"]) == 0
+    assert main([*command, "--drive=tools"]) == 0
+    assert main([*command, "--drive=programs"]) == 0
+    program.write_text("delegate(1)")
+    assert main([*command, f"--program={program}"]) == 2
+    assert "has no student" in capsys.readouterr().err
+
+
 def test_driving_works_over_ros_and_the_nodes_outlive_a_bad_program(tmp_path, capfd):
     pytest.importorskip("rclpy")
     (tmp_path / "teacher.py").write_text(

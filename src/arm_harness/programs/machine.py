@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from arm_harness.core.chunk import Receipt
 from arm_harness.core.errors import EpisodeOver, one_line
+from arm_harness.core.events import Intervention
 from arm_harness.core.primitives import PRIMITIVES, Finish, Look, Primitive, Program
 from arm_harness.harness.episode import Episode
 from arm_harness.settings.drive import DriveSettings
@@ -61,6 +62,7 @@ class Machine:
             return Ending(checkpoint=str(reached), printed=self._sandbox.printed)
         except SandboxError as error:
             self._episode.tallies["program_errors"] += 1
+            self._episode.emit(Intervention(chunk_id=0, hook="program", effect="failed", detail=str(error)))
             return Ending(error=error, printed=self._sandbox.printed)
         return Ending(printed=self._sandbox.printed)
 
