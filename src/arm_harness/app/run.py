@@ -5,8 +5,9 @@ from contextlib import closing, contextmanager
 from copy import deepcopy
 from functools import partial
 
+from arm_harness.app.envs import open_env
 from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
+from arm_harness.app.setup import AnySetup, Setup
 from arm_harness.app.students import make_student
 from arm_harness.app.teachers import make_teacher
 from arm_harness.core.events import Event, Listener, Result
@@ -27,10 +28,21 @@ def local_parts(setup: Setup) -> Iterator[Parts]:
         yield Parts(LocalArm(robot, simulation), student, teacher, simulation)
 
 
+@contextmanager
+def open_local(settings: Settings) -> Iterator[tuple[AnySetup, Parts]]:
+    """Our own simulator, or the foreign world that `settings.env` names."""
+    if settings.env:
+        with open_env(settings) as opened:
+            yield opened
+    else:
+        setup = Setup.load(settings)
+        with local_parts(setup) as parts:
+            yield setup, parts
+
+
 def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iterator[Result]:
     """Each episode's result, in this process whatever `settings.transport` says. A fault ends the run."""
-    setup = Setup.load(settings)
-    with local_parts(setup) as parts:
+    with open_local(settings) as (setup, parts):
         runner = Runner(setup, parts)
         for seed in range(settings.seed, settings.seed + settings.episodes):
             result = runner.run(seed, [partial(_give_copy, listener) for listener in listeners])

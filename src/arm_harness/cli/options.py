@@ -11,6 +11,9 @@ Tasks = Annotated[
     Option("--task", metavar="NAME|FILE", help="The task; stack by default. Give several to run each."),
 ]
 Robot = Annotated[str | None, Option(metavar="NAME|FILE", help="The arm; panda by default.")]
+Env = Annotated[
+    str | None, Option(metavar="WORLD", help="A foreign world instead: metaworld:TASK or gym:ID.")
+]
 Episodes = Annotated[int | None, Option(metavar="N", help="How many episodes; 10 by default.")]
 Seed = Annotated[int | None, Option(metavar="FIRST", help="Episode i uses seed FIRST + i.")]
 Review = Annotated[

@@ -7,8 +7,9 @@ from typing import TextIO
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
 from arm_harness.cli.suite import load_suite, recorded_folders, rerun_note
-from arm_harness.core.errors import Fault
+from arm_harness.core.errors import BadInput, Fault
 from arm_harness.core.events import Result
+from arm_harness.settings.env_rules import not_for_env
 from arm_harness.settings.schema import Settings
 from arm_harness.views.progress import episode_line, summary_line
 
@@ -16,6 +17,7 @@ from arm_harness.views.progress import episode_line, summary_line
 def sim(
     tasks: options.Tasks = None,
     robot: options.Robot = None,
+    env: options.Env = None,
     episodes: options.Episodes = None,
     seed: options.Seed = None,
     review: options.Review = None,
@@ -36,6 +38,8 @@ def sim(
     """Run episodes in MuJoCo, and learn which reviews can be skipped."""
     flags = {name: value for name, value in locals().items() if name in Settings.model_fields}
     suite = load_suite(tasks or (), config, flags, assignments or ())
+    if suite[0].env:
+        _refuse_for_env(tasks=tasks, robot=robot, transport=transport)
     with results_only() as stdout:
         runs = []
         for settings in suite:
@@ -44,6 +48,13 @@ def sim(
             runs.append(_run(settings, stdout if as_json else None))
     if len(suite) > 1:
         say(f"all {len(suite)} tasks: {summary_line([each for run in runs for each in run])}")
+
+
+def _refuse_for_env(*, tasks: list[str] | None, robot: str | None, transport: str | None) -> None:
+    """The settings refuse the rest. They cannot tell these flags from their defaults."""
+    for flag, given in {"--task": tasks, "--robot": robot, "--transport ros": transport == "ros"}.items():
+        if given:
+            raise BadInput(not_for_env(flag))
 
 
 def _run(settings: Settings, json_lines: TextIO | None) -> list[Result]:
@@ -65,7 +76,7 @@ def _run(settings: Settings, json_lines: TextIO | None) -> list[Result]:
 
 
 def _results(settings: Settings) -> Iterator[Result]:
-    if settings.transport == "ros":
+    if settings.transport == "ros" and not settings.env:
         from arm_harness.ros.starter import run_graph
 
         return run_graph(settings)

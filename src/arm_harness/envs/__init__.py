@@ -1,1 +1,1 @@
-"""Simulators that other people wrote, each in a Python environment of its own."""
+"""Worlds that we did not write: Meta-World and any Gymnasium environment, each in a process of its own."""

@@ -3,15 +3,17 @@
 import json
 import tempfile
 from base64 import b64decode
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from arm_harness.app.envs import open_env
 from arm_harness.app.identity import experience_key
 from arm_harness.app.run import local_parts
 from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
+from arm_harness.app.setup import AnySetup, Setup
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience, parse_experience
 from arm_harness.core.plant import Parts
@@ -38,12 +40,12 @@ LOOP_ONLY = {
 }
 """Settings that neither the simulator, the student nor the teacher reads."""
 
-_warm: dict[str, tuple[Parts, ExitStack]] = {}
+_warm: dict[str, tuple[AnySetup, Parts, ExitStack]] = {}
 
 
 def run_packed(job: Mapping[str, Any]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="arm-harness-") as scratch:
-        setup = _setup(job, Path(scratch))
+        setup, parts = _open(job, Path(scratch))
         store, key = Store(Path(setup.settings.store)), experience_key(setup)
         if job["experience"]:
             store.change(key, lambda _: parse_experience(job["experience"]))
@@ -51,7 +53,7 @@ def run_packed(job: Mapping[str, Any]) -> dict[str, Any]:
         folder.mkdir(exist_ok=True)
         for name, text in job["store_files"].items():
             (folder / Path(name).name).write_text(text, encoding="utf-8")
-        runner = Runner(setup, _parts(job, setup))
+        runner = Runner(setup, parts)
         play = find_function(job["function"]) if job["function"] else None
         played = [
             play(runner, setup, seed, job["argument"]) if play else (runner.run(seed), None)
@@ -69,16 +71,27 @@ def run_packed(job: Mapping[str, Any]) -> dict[str, Any]:
 def cool_down() -> None:
     """Close this process's simulators."""
     while _warm:
-        _warm.popitem()[1][1].close()
+        _, (_, _, stack) = _warm.popitem()
+        stack.close()
 
 
-def _setup(job: Mapping[str, Any], scratch: Path) -> Setup:
+def _open(job: Mapping[str, Any], scratch: Path) -> tuple[AnySetup, Parts]:
     paths = {key: _placed(file, scratch / key) for key, file in job["files"].items()}
     of_task = {key.removeprefix("task."): path for key, path in paths.items() if key.startswith("task.")}
     own = {key: str(path) for key, path in paths.items() if not key.startswith("task.")}
     here = {"store": str(scratch / "store"), "transport": "local"}
     settings = changed(Settings.model_validate(job["settings"]), own | here)
-    return Setup(settings, Task.model_validate(job["task"] | of_task), load_robot(settings.robot))
+    if settings.env:
+        warm_setup, parts = _warmed(job, open_env(settings))
+        return replace(warm_setup, settings=settings), parts
+    setup = Setup(settings, Task.model_validate(job["task"] | of_task), load_robot(settings.robot))
+    return setup, _warmed(job, _simulated(setup))[1]
+
+
+@contextmanager
+def _simulated(setup: Setup) -> Iterator[tuple[AnySetup, Parts]]:
+    with local_parts(setup) as parts:
+        yield setup, parts
 
 
 def _placed(file: Mapping[str, str], folder: Path) -> Path:
@@ -91,7 +104,10 @@ def _placed(file: Mapping[str, str], folder: Path) -> Path:
     return path
 
 
-def _parts(job: Mapping[str, Any], setup: Setup) -> Parts:
+def _warmed(
+    job: Mapping[str, Any], opener: AbstractContextManager[tuple[AnySetup, Parts]]
+) -> tuple[AnySetup, Parts]:
+    """`opener` is entered only if no earlier job has opened the same world."""
     read = [
         {key: value for key, value in job[part].items() if key not in LOOP_ONLY}
         for part in ("settings", "files")
@@ -99,8 +115,9 @@ def _parts(job: Mapping[str, Any], setup: Setup) -> Parts:
     key = json.dumps([read, job["task"]])
     if key not in _warm:
         if len(_warm) >= MAX_WARM:
-            _warm.pop(next(iter(_warm)))[1].close()
+            _, _, oldest = _warm.pop(next(iter(_warm)))
+            oldest.close()
         stack = ExitStack()
-        _warm[key] = stack.enter_context(local_parts(setup)), stack
+        _warm[key] = (*stack.enter_context(opener), stack)
     _warm[key] = _warm.pop(key)  # so that the least recently used comes first
-    return _warm[key][0]
+    return _warm[key][:2]

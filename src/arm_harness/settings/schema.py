@@ -5,10 +5,13 @@ from typing import Literal
 from pydantic import Field, model_validator
 
 from arm_harness.settings.drive import DriveSettings
+from arm_harness.settings.env_rules import check_env
+from arm_harness.settings.envs import Env, EnvSettings
 from arm_harness.settings.evidence import EvidenceSettings
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.files import Section, UserPath
 from arm_harness.settings.hardware import HardwareSettings
+from arm_harness.settings.lerobot import LeRobotSettings
 from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings
 from arm_harness.settings.review import (
     GateSettings,
@@ -28,6 +31,8 @@ class Settings(Section):
     """A shipped task or your own file."""
     robot: UserPath = "panda"
     """A shipped robot profile or your own file."""
+    env: Env = ""
+    """A foreign world to run in place of the task and the robot: `metaworld:TASK` or `gym:ID`."""
     episodes: int = Field(10, ge=1, le=1_000_000)
     """How many episodes to run."""
     seed: int = Field(0, ge=0, lt=2**31)
@@ -70,9 +75,12 @@ class Settings(Section):
     evidence: EvidenceSettings = EvidenceSettings()
     evolve: EvolveSettings = EvolveSettings()
     hardware: HardwareSettings = HardwareSettings()
+    envs: EnvSettings = EnvSettings()
+    lerobot: LeRobotSettings = LeRobotSettings()
 
     @model_validator(mode="after")
     def _parts_agree(self) -> "Settings":
+        check_env(self)
         if self.transport == "local" and (self.realtime or self.hardware.enabled):
             raise ValueError("the wall clock needs --transport ros; local runs are in lockstep")
         if self.workspace.policy and self.teacher.provider != "builtin":

@@ -1,0 +1,91 @@
+"""Turns the settings of `sim --env` into a foreign world with its student and its teacher."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from arm_harness.app.setup import ForeignSetup
+from arm_harness.app.students import make_row_student, student_identity
+from arm_harness.app.teachers import make_teacher, teacher_identity
+from arm_harness.core.action_space import ActionSpace
+from arm_harness.core.errors import BadInput
+from arm_harness.core.plant import Generator, Parts
+from arm_harness.envs import expert
+from arm_harness.envs.cloning import cached_student
+from arm_harness.envs.plant import WorldPlant
+from arm_harness.envs.student import GRIPPER_COLUMN, ClonedStudent
+from arm_harness.envs.world import ForeignWorld, open_world
+from arm_harness.harness.opaque import OpaqueGenerator
+from arm_harness.settings.schema import Settings
+from arm_harness.settings.task import Budgets, Task
+from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
+
+MAX_BUDGET = 100_000
+
+
+@contextmanager
+def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
+    """Starts the world that `settings.env` names, and ends it afterwards."""
+    has_expert = settings.teacher.provider == "builtin"
+    has_clone = settings.student.backend == "builtin"
+    own_teacher = None if has_expert else make_teacher(settings)
+    with open_world(settings.env, settings.envs) as world:
+        task = _task(settings, world)
+        if has_clone:
+            student, student_name = _clone(settings, world)
+        else:
+            student = make_row_student(settings, task.instruction)
+            student_name = student_identity(settings, task)
+        setup = ForeignSetup(
+            settings=settings,
+            task=task,
+            world=_world_identity(settings, world),
+            student=student_name,
+            teacher=expert.IDENTITY if has_expert else teacher_identity(settings),
+            generator=_generator(settings),
+            step_s=world.step_s,
+            decisions=expert.DECISIONS if has_expert else None,
+        )
+        render = settings.envs.render
+        if render is None:
+            render = settings.evidence.enabled or not (has_expert and has_clone)
+        plant = WorldPlant(world, render=render)
+        teacher = own_teacher or InlineTeacher(CheckedReviewer(expert.Expert(world)))
+        yield setup, Parts(arm=plant, student=student, teacher=teacher, world=plant)
+
+
+def _task(settings: Settings, world: ForeignWorld) -> Task:
+    limits = [limit for limit in (settings.envs.max_steps, world.max_steps) if limit]
+    if not limits:
+        raise BadInput(f"{settings.env} sets no limit on an episode's steps; set envs.max_steps")
+    steps = min(*limits, MAX_BUDGET)
+    name = re.sub(r"[^A-Za-z0-9_-]", "-", settings.env.rpartition(":")[2])[-64:]
+    return Task(
+        name=name,
+        instruction=settings.envs.instruction or name.replace("-", " "),
+        budgets=Budgets(steps=steps, calls=steps),
+    )
+
+
+def _clone(settings: Settings, world: ForeignWorld) -> tuple[ClonedStudent, str]:
+    given = settings.student.path
+    path = Path(given) if given else cached_student(world, settings.envs.demonstrations)
+    student = ClonedStudent.load(path, settings.student.chunk_steps)
+    return student, settings.student.name or f"cloned:{student.digest}"
+
+
+def _world_identity(settings: Settings, world: ForeignWorld) -> str:
+    """Other arguments may make another world, and other words or pictures another student or teacher."""
+    kind, envs = settings.env.partition(":")[0], settings.envs
+    if not (envs.arguments or envs.instruction or envs.cameras):
+        return kind
+    options = json.dumps([envs.arguments, envs.instruction, world.cameras], sort_keys=True)
+    return f"{kind} {hashlib.sha256(options.encode()).hexdigest()[:12]}"
+
+
+def _generator(settings: Settings) -> Generator:
+    is_metaworld = settings.env.startswith("metaworld:")
+    return OpaqueGenerator(ActionSpace(gripper_columns=(GRIPPER_COLUMN,) if is_metaworld else ()))

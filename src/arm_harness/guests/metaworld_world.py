@@ -1,0 +1,113 @@
+"""Runs one Meta-World task for the harness. It holds no code for any one task."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import metaworld
+import mujoco
+import numpy as np
+from harness_wire import Unusable, serve
+from metaworld.policies import ENV_POLICY_MAP
+
+VERSION_SUFFIX = "-v3"
+CAMERAS = ["corner4", "behindGripper"]
+PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
+
+
+class MetaWorld:
+    def tasks(self) -> list[str]:
+        return sorted(name.removesuffix(VERSION_SUFFIX) for name in ENV_POLICY_MAP)
+
+    def open(self, name: str, cameras: list[str], image_px: int) -> dict[str, Any]:
+        make = metaworld.ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{name}{VERSION_SUFFIX}-goal-observable"]
+        self._env = make(seed=0)
+        self._expert = ENV_POLICY_MAP[name + VERSION_SUFFIX]()
+        # Meta-World has no public way to draw a new layout from a seed without loading the model again.
+        self._env._freeze_rand_vec = False
+        self._env.seeded_rand_vec = True
+        model = self._env.model
+        known = [model.camera(index).name for index in range(model.ncam)]
+        for camera in cameras:
+            if camera not in known:
+                raise Unusable(f"Meta-World has no camera {camera!r} (valid: {', '.join(known)})")
+        self._cameras, self._image_px = cameras or CAMERAS, image_px
+        self._renderer: Any = None
+        return {
+            "low": self._env.action_space.low,
+            "high": self._env.action_space.high,
+            "step_s": float(self._env.dt),
+            "max_steps": self._env.max_path_length,
+            "cameras": self._cameras,
+        }
+
+    def reset(self, seed: int) -> Any:
+        self._env.seed(seed)
+        self._state, _ = self._env.reset()
+        return self._state
+
+    def step(self, rows: Any) -> dict[str, Any]:
+        """Run the rows, up to the end of the episode."""
+        run = self._run(len(rows), lambda step, state: rows[step])
+        self._state = run["states"][-1]
+        return run
+
+    def look_ahead(self, steps: int) -> dict[str, Any]:
+        """What the task's scripted expert would do from here. The world is left as it was."""
+        with self._undone():
+            # The scripted policies change the array that they are given, and do not clip their actions.
+            return self._run(steps, lambda step, state: self._expert.get_action(state.copy()).clip(-1, 1))
+
+    def render(self) -> dict[str, Any]:
+        if self._renderer is None:
+            # Smoothed edges, shadows and reflections are slow with no GPU.
+            self._env.model.vis.quality.offsamples = 0
+            self._renderer = mujoco.Renderer(self._env.model, self._image_px, self._image_px)
+            self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
+            self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
+        return {camera: self._picture(camera) for camera in self._cameras}
+
+    def _picture(self, camera: str) -> Any:
+        self._renderer.update_scene(self._env.data, camera)
+        picture = self._renderer.render()
+        # Meta-World mounts these upside down.
+        return np.rot90(picture, 2) if camera.startswith("corner") else picture
+
+    def _run(self, steps: int, choose: Callable[[int, Any], Any]) -> dict[str, Any]:
+        state, rows, states, rewards = self._state, [], [], []
+        for step in range(steps):
+            rows.append(choose(step, state))
+            state, reward, _, out_of_steps, info = self._env.step(rows[-1])
+            states.append(state)
+            rewards.append(float(reward))
+            success = bool(info["success"])
+            if success or out_of_steps:
+                break
+        return {
+            "rows": np.array(rows),
+            "states": np.array(states),
+            "rewards": rewards,
+            "success": success,
+            "ended": success or bool(out_of_steps),
+        }
+
+    @contextmanager
+    def _undone(self) -> Iterator[None]:
+        env = self._env
+        attributes = dict(vars(env))
+        physics = np.empty(mujoco.mj_stateSize(env.model, PHYSICS))
+        mujoco.mj_getState(env.model, env.data, physics, PHYSICS)
+        try:
+            yield
+        finally:
+            vars(env).update(attributes)
+            mujoco.mj_setState(env.model, env.data, physics, PHYSICS)
+            mujoco.mj_forward(env.model, env.data)
+            # That changed the solver's warm start, on which the next step's last bits depend.
+            mujoco.mj_setState(env.model, env.data, physics, PHYSICS)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    serve(MetaWorld())
