@@ -233,6 +233,12 @@ def test_a_bad_patch_is_refused_before_anything_moves(play, source, message):
         play(source)
 
 
+def test_an_empty_patch_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "patch.py").touch()
+    Patch.load(tmp_path / "patch.py", SETUP.brief)
+    assert "defines no hook" in caplog.text
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_patch_saved_on_windows_loads(tmp_path, encoding):
     text = "# 5 µm\r\ndef on_post_step(now, notebook):\r\n\treturn None\r\n\x1a"

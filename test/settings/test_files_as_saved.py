@@ -99,6 +99,7 @@ def test_a_wrong_config_file_gets_one_line_with_the_cause(tmp_path, content, mes
         ("colour:", "color:", "line 5: unknown key 'objects.0.color'; did you mean 'objects.0.colour'"),
         ("target: red_cube", "target: red_cub", "unknown object 'red_cub'; did you mean 'red_cube'"),
         ("[0.35, 0.60]", "[0.60, 0.35]", "write [low, high]"),
+        ("[0.35, 0.60]", "[350, 600]", "layout.x_m: [350.0, 600.0] is over 3 m from the arm's base"),
         ("relation: on", "relation: inside", "'inside' needs another bin as target"),
         ("name: stack", "name: my stack", "may hold only letters, digits"),
         ("version: 1", "version: 2", "line 1: version is '2'"),

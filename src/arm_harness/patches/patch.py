@@ -1,6 +1,7 @@
 """A patch file: read, checked before anything moves, and turned into each episode's hooks."""
 
 import ast
+import logging
 import warnings
 from contextlib import closing
 from dataclasses import dataclass
@@ -29,7 +30,10 @@ class Patch:
 
     @staticmethod
     def load(path: Path, brief: Brief) -> "Patch":
-        return Patch.checked(read_text(path), brief, str(path))
+        patch = Patch.checked(read_text(path), brief, str(path))
+        if not patch.hooks:
+            logging.getLogger(__name__).warning("%s defines no hook, so it changes nothing", path)
+        return patch
 
     @staticmethod
     def checked(source: str, brief: Brief, origin: str = "the patch") -> "Patch":

@@ -12,10 +12,14 @@ from arm_harness.settings.files import Section, load_model
 from arm_harness.util.files import expand_home
 from arm_harness.util.resources import find_config
 
+MAX_REACH_M = 3.0
+
 
 def _ordered(span: tuple[float, float]) -> tuple[float, float]:
     if span[0] > span[1]:
         raise ValueError(f"{span[0]} is above {span[1]}; write [low, high]")
+    if max(map(abs, span)) > MAX_REACH_M:
+        raise ValueError(f"{list(span)} is over {MAX_REACH_M:g} m from the arm's base; write metres")
     return span
 
 
