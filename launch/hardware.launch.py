@@ -4,6 +4,8 @@ from arm_harness.ros.launching import describe
 
 
 def generate_launch_description():
-    return describe(
-        {"hardware.enabled": True}, {"hardware.speed": "The share of the planned speed, up to 1."}
-    )
+    arguments = {
+        "hardware.speed": "The share of the planned speed, up to 1.",
+        "use_sim_time": "true reads the time from /clock, for a driver in a simulator such as Gazebo.",
+    }
+    return describe({"hardware.enabled": True}, arguments)

@@ -10,9 +10,10 @@ from pathlib import Path
 from unittest import mock
 
 import rclpy
-from arm_harness_ros.action import ExecuteChunk, RunEpisode
+from arm_harness_ros.action import ExecuteChunk, RunEpisodeExtended
 from arm_harness_ros.srv import Begin, Brake, Measure
-from rcl_interfaces.srv import GetParameters
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
@@ -22,10 +23,10 @@ from arm_harness.core.errors import Fault
 from arm_harness.core.events import Result
 from arm_harness.core.observation import ArmState
 from arm_harness.evidence.messages import from_fields
-from arm_harness.ros import graph
+from arm_harness.ros import claims, graph
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.calls import Action, Service
-from arm_harness.ros.convert import to_message
+from arm_harness.ros.convert import to_message, unpack
 from arm_harness.ros.report import STARTER_VARIABLE
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
@@ -69,7 +70,7 @@ class Live:
         environment = graph.environment(Settings())  # a simulation's: shut in, even for the hardware nodes
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(TESTS), environment.get("PYTHONPATH")]))
         self._stack.enter_context(mock.patch.dict(os.environ, environment, clear=True))
-        self._stack.callback(graph.release_domains)
+        self._stack.callback(claims.release_domains)
         self._stack.callback(self._kill)
         killer = threading.Timer(kill_after_s, self._kill)
         killer.daemon = True
@@ -128,13 +129,21 @@ class Live:
         assert self.node.poll(done, timeout_s), f"not done after {timeout_s} s; stopped: {self.stopped[-1:]}"
 
     def pause(self, span_s):
-        self.node.wait(lambda: False, span_s)
+        self.node.pause(span_s)
 
     def driver(self, **knobs):
         """Sets knobs of the strict driver, and returns what it has seen."""
         process = self.processes["driver"]
         print(json.dumps(knobs), file=process.stdin, flush=True)
         return json.loads(process.stdout.readline())
+
+    def quirks(self, **values):
+        """Sets the bridge's `driver.` parameters."""
+        changes = [
+            Parameter(f"driver.{name}", value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        setter = self.client(SetParametersAtomically, "mujoco_bridge/set_parameters_atomically")
+        return setter.call(parameters=changes).result
 
     def client(self, kind, name):
         if name not in self._clients:
@@ -183,7 +192,7 @@ class Live:
         self.until(lambda: self.prompts and word in self.prompts[-1].data)
 
     def run_episode(self, seed):
-        return self.client(RunEpisode, "arbiter/run_episode").send(seed=seed)
+        return self.client(RunEpisodeExtended, "arbiter/run_episode_extended").send(seed=seed)
 
     def start_episode(self, seed):
         """As the operator would, on hardware."""
@@ -198,4 +207,4 @@ class Live:
         return self.client(SetBool, "operator/verdict").call(data=success)
 
     def result(self, goal, timeout_s=PATIENCE_S):
-        return from_fields(Result, self._clients["arbiter/run_episode"].result(goal, timeout_s).result)
+        return unpack(Result, self._clients["arbiter/run_episode_extended"].result(goal, timeout_s), "result")

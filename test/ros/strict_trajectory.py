@@ -1,6 +1,7 @@
 """The strict driver's reading of a trajectory goal, from joint_trajectory_controller's documented rules."""
 
 from bisect import bisect_right
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -58,10 +59,14 @@ class Trajectory:
 
     def fit(self, i):
         span_s, count = (self.times[i + 1] - self.times[i]) / 1e9, len(self.knots[i])
-        basis = np.eye(2 * count)
-        rows = [
-            polynomial.polyval(t, polynomial.polyder(basis, d)) for t in (0, span_s) for d in range(count)
-        ]
-        solved = np.linalg.solve(rows, np.concatenate(self.knots[i : i + 2]))
-        derivatives = [polynomial.polyder(solved, d) for d in range(3)]
-        return np.array([np.pad(each, ((0, len(solved) - len(each)), (0, 0))) for each in derivatives])
+        return fitting(span_s, count) @ np.concatenate(self.knots[i : i + 2])
+
+
+@lru_cache(maxsize=64)
+def fitting(span_s, count):
+    """From the `count` derivatives at each end to the coefficients of position, velocity and acceleration."""
+    basis = np.eye(2 * count)
+    rows = [polynomial.polyval(t, polynomial.polyder(basis, d)) for t in (0, span_s) for d in range(count)]
+    solved = np.linalg.inv(rows)
+    derivatives = [polynomial.polyder(solved, d) for d in range(3)]
+    return np.array([np.pad(each, ((0, len(solved) - len(each)), (0, 0))) for each in derivatives])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from arm_harness.core.errors import BadInput
-from arm_harness.ros import graph
+from arm_harness.ros import claims, graph
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 
@@ -19,9 +19,9 @@ NO_LAUNCH = "launch_ros is not installed: it comes with a ROS 2 install, and has
 
 @pytest.fixture(autouse=True)
 def own_domains(monkeypatch):
-    monkeypatch.delenv(graph.DOMAIN_VARIABLE, raising=False)
+    monkeypatch.delenv(claims.DOMAIN_VARIABLE, raising=False)
     yield
-    graph.release_domains()
+    claims.release_domains()
 
 
 def test_hardware_runs_the_same_nodes_without_the_bridge():
@@ -39,8 +39,8 @@ def test_every_kind_of_setting_survives_as_a_ros_parameter():
 
 
 def test_simulated_runs_are_shut_in_apart_from_each_other_and_from_the_users_domain(monkeypatch):
-    users = str(graph.claim_domain())
-    graph.release_domains()
+    users = str(claims.claim_domain())
+    claims.release_domains()
     for name, value in {
         "ROS_DOMAIN_ID": users,
         "ROS_STATIC_PEERS": "robot",
@@ -55,9 +55,9 @@ def test_simulated_runs_are_shut_in_apart_from_each_other_and_from_the_users_dom
 
 @pytest.mark.parametrize("text", ["233", "-1", "seven", "\u0663"])
 def test_a_wrong_domain_is_bad_input(monkeypatch, text):
-    monkeypatch.setenv(graph.DOMAIN_VARIABLE, text)
+    monkeypatch.setenv(claims.DOMAIN_VARIABLE, text)
     with pytest.raises(BadInput, match="from 0 to 232"):
-        graph.claim_domain()
+        claims.claim_domain()
 
 
 @pytest.mark.parametrize("name", ["sim.launch.py", "hardware.launch.py"])

@@ -105,11 +105,20 @@ def test_the_gripper_takes_its_finger_joints_position(live):
 def test_joints_clock_frames_cameras_and_description_agree(live):
     robot, frames, cameras = live.node.robot, Frames(0), Cameras(live.node)
     live.node.subscribe(TFMessage, "/tf", frames.hear, 100)
+    live.node.subscribe(TFMessage, "/tf_static", frames.hear_static, LATCHED)
+    static = live.listen(TFMessage, "/tf_static", LATCHED)
     joints, clock = live.listen(JointState, "joint_states"), live.listen(Clock, "/clock")
     description, tf = live.listen(String, "robot_description", LATCHED), live.listen(TFMessage, "/tf")
     live.until(lambda: cameras.connect() or not cameras.unconnected())
     live.until(
-        lambda: advance(live, 0) and live.trigger("simulator/capture") and len(tf) > 4 and joints and clock
+        lambda: (
+            advance(live, 0)
+            and live.trigger("simulator/capture")
+            and len(tf) > 4
+            and joints
+            and clock
+            and static
+        )
     )
     reading = advance(live, 0)
     assert nanoseconds(joints[-1].header.stamp) == nanoseconds(clock[-1].clock) == reading.stamp_ns

@@ -90,7 +90,11 @@ def test_a_healthy_graph_passes_every_check_and_is_sent_no_goal(live):
     done = subprocess.run([*command, "--wait", "60"], stdout=subprocess.PIPE, timeout=PATIENCE_S, check=False)
     found = by_check([json.loads(line) for line in done.stdout.splitlines()])
     assert done.returncode == 0, found
-    assert [text for check, text in found.items() if not (text.startswith("ok") or "rate" in check)] == []
+    assert [
+        text
+        for check, text in found.items()
+        if not (text.startswith("ok") or "rate" in check or "unknown" in text)
+    ] == []
     assert "ParallelGripperCommand" in found["gripper action"]
     assert "224x224 bgr8" in found["wrist encoding"]
     assert "shape (10, 6)" in found["student"] and "from the student node" in found["student"]

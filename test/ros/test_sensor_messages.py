@@ -113,15 +113,41 @@ def test_an_unusable_image_is_a_fault_that_says_why(message, words):
         decode(message)
 
 
+def region(x=0, y=0, width=0, height=0):
+    return Message(x_offset=x, y_offset=y, width=width, height=height)
+
+
 def info(**changes):
-    k = [500.0, 0, 319.5, 0, 500, 239.5, 0, 0, 1]
-    return Message(
-        **{"width": 640, "height": 480, "k": k, "d": [], "distortion_model": "plumb_bob"} | changes
-    )
+    sensor = {"width": 640, "height": 480, "k": [500.0, 0, 319.5, 0, 500, 239.5, 0, 0, 1]}
+    whole = {"roi": region(), "binning_x": 0, "binning_y": 0}
+    return Message(**sensor | whole | {"d": [], "distortion_model": "plumb_bob"} | changes)
 
 
 @pytest.mark.parametrize(
-    ("model", "d"), [("plumb_bob", [-0.3, 0.1, 0.01, 0, 0]), ("equidistant", [0.1, 0, 0, 0])]
+    ("changes", "shape", "focal_and_centre"),
+    [
+        ({"roi": region(200, 60, 320, 240)}, (240, 320), (500, 500, 119.5, 179.5)),
+        ({"binning_x": 2, "binning_y": 1}, (480, 320), (250, 500, 159.5, 239.5)),
+        (
+            {"roi": region(200, 60, 320, 240), "binning_x": 2, "binning_y": 2},
+            (120, 160),
+            (250, 250, 59.5, 89.5),
+        ),
+    ],
+)
+def test_a_region_of_interest_is_subtracted_and_binning_divides(changes, shape, focal_and_centre):
+    _, matrix = pinhole(np.zeros((*shape, 3), np.uint8), info(**changes), False, 640)
+    assert matrix[[0, 1, 0, 1], [0, 1, 2, 2]] == pytest.approx(focal_and_centre)
+
+
+@pytest.mark.parametrize(
+    ("model", "d"),
+    [
+        ("plumb_bob", [-0.3, 0.1, 0.01, 0, 0]),
+        ("plumb_bob", [-0.3, 0.1, 0, 0, 0, 0.2, 0, 0]),
+        ("equidistant", [0.1, 0, 0, 0]),
+        ("equidistant", [0, 0, 0, 0]),
+    ],
 )
 def test_a_point_is_where_the_pinhole_says_after_undistorting_and_shrinking(model, d):
     point, zero, camera = np.array([[0.4, 0.25, 1.0]]), np.zeros(3), info(d=d, distortion_model=model)

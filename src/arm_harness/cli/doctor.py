@@ -41,8 +41,9 @@ def doctor(
     for finding in examine(setup, wait, listen, skip or ()):
         # Names and errors come from other programs, and must not steer the terminal.
         detail, fix = ("".join(filter(str.isprintable, text)) for text in (finding.detail, finding.fix))
-        line = f"{finding.level:5}{finding.check:19}{detail}" + (f"\n{'':24}-> {fix}" if fix else "")
+        line = f"{finding.level:5}{finding.check:18} {detail}" + (f"\n{'':24}-> {fix}" if fix else "")
         print(json.dumps(asdict(finding)) if as_json else line, flush=True)
-        failed += [finding.check] * (finding.level == "fail")
+        if finding.level == "fail":
+            failed.append(finding.check)
     if failed:
         raise Fault(f"not ready to move: {', '.join(failed)}")

@@ -5,42 +5,73 @@ slider, and not at all while the arm rests, so the controller sees the same time
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from arm_harness.control.driver import JointTrajectory, TooLate
+from arm_harness.control.driver_clock import DriverClock, clock_problem
+from arm_harness.control.grasp import GripperWatch
 from arm_harness.control.progress import Progress, Spline
-from arm_harness.control.watchdog import MotionWatchdog
+from arm_harness.control.watchdog import MotionWatchdog, StopWatchdog
 from arm_harness.core.chunk import TICK_NS, TICK_S
+from arm_harness.core.errors import ArmFault
 from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import JointReading
+from arm_harness.robot.profile import Robot
 from arm_harness.settings.hardware import HardwareSettings
 
 DELIVERY_S = 0.01
-"""A goal joins only if it equals the running one for this long. Smaller risks a kink, larger a stop."""
+"""A goal joins only if it equals the running one for this long, or for as long as the last took to be
+accepted. Smaller risks a kink, larger a stop."""
+PAST_TICKS = 4
+"""A joining goal repeats this much of the path behind the arm, so that its stamp is surely in the past."""
+SAME_RAD = 1e-7
 
 
 class Actuators(Protocol):
-    """A ros2_control arm's two actions. Calls return once the goal is accepted."""
+    """A ros2_control arm's two actions."""
+
+    def missing(self) -> str:
+        """Which server is absent or inactive, or an empty string."""
 
     def follow(self, trajectory: JointTrajectory, desired: Callable[[int, Floats], None]) -> None:
-        """`desired` hears the stamp and the desired joints of each feedback."""
+        """Returns once the goal is accepted. `desired` hears the stamp and desired joints of its feedback."""
 
     def arrived(self) -> bool:
         """Whether the last trajectory has succeeded."""
 
-    def grip(self, width_m: float) -> None: ...
+    def grip(self, width_m: float) -> None:
+        """Does not wait."""
 
-    def halt(self) -> None: ...
+    def grip_gave_up(self) -> bool:
+        """Whether the last gripper goal has ended short of its target."""
+
+    def halt(self) -> None:
+        """Asks the driver to cancel every client's trajectory, and does not wait."""
+
+    def halted(self) -> bool:
+        """Whether the driver has answered that, and runs no goal."""
+
+    def forget(self) -> None:
+        """Give up on goals and requests that a driver has left unanswered. It may have restarted."""
+
+    def watch(self) -> None:
+        """Raises ArmFault if a goal has failed, or a server has gone."""
+
+
+class Joints(Protocol):
+    clock: DriverClock
+
+    def problem(self) -> str:
+        """Why there is no reading, or an empty string."""
+
+    def read(self) -> JointReading: ...
 
 
 class Time(Protocol):
-    def stamp_ns(self) -> int:
-        """The clock that stamps messages."""
-
     def steady_s(self) -> float: ...
 
     def pause(self, span_s: float) -> None:
@@ -49,72 +80,87 @@ class Time(Protocol):
 
 @dataclass(frozen=True)
 class _Running:
-    first_tick: int
-    last_tick: int
+    planned: JointTrajectory
+    """As the controller gave it, at full speed and in planned time."""
     progress: Progress
+
+    @property
+    def first_tick(self) -> int:
+        return self.planned.start_ns // TICK_NS
+
+    @property
+    def last_tick(self) -> int:
+        return self.first_tick + len(self.planned.times_ns) - 1
 
 
 class PacedDrive:
     def __init__(
-        self,
-        actuators: Actuators,
-        read: Callable[[], JointReading],
-        time: Time,
-        joints: Sequence[str],
-        limits: HardwareSettings,
+        self, robot: Robot, actuators: Actuators, joints: Joints, time: Time, limits: HardwareSettings
     ) -> None:
-        self._actuators, self._read, self._time = actuators, read, time
-        self._joints, self._limits = joints, limits
+        self._robot, self._actuators, self._joints, self._time = robot, actuators, joints, time
+        self._clock, self._limits = joints.clock, limits
         self.speed = limits.speed if limits.enabled else 1.0
         self._tick_s = TICK_S / self.speed
         self._tick = 0
-        self._rate = 1.0
-        self._watchdog = MotionWatchdog(joints, limits)
         self._running: _Running | None = None
+        self._stop: StopWatchdog | None = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._rate, self._round_trip_s = 1.0, 0.0
         self._readings: list[JointReading] = []
+        self._watchdog = MotionWatchdog(self._robot.joints, self._limits)
+        self.gripper = GripperWatch(self._robot.gripper, self._limits.gripper_timeout_s)
+
+    def missing(self) -> str:
+        return (
+            self._actuators.missing()
+            or self._joints.problem()
+            or clock_problem("the arm's state", self._clock.offset_ns / 1e9, self._limits.max_skew_s)
+        )
+
+    @property
+    def moving(self) -> bool:
+        return self._running is not None
 
     def read(self) -> JointReading:
-        return self._read()
+        return self._joints.read()
 
     def grip(self, width_m: float) -> None:
+        self.gripper.command(self._time.steady_s(), width_m, self.read().width_m)
         self._actuators.grip(width_m)
 
-    def halt(self) -> None:
-        self._running, self._rate = None, 1.0
-        self._watchdog = MotionWatchdog(self._joints, self._limits)
-        self._readings.clear()
-        self._actuators.halt()
-
     def follow(self, trajectory: JointTrajectory) -> None:
-        self._read()  # raises if the joints are stale, as they are after this process has stood still
-        first = trajectory.start_ns // TICK_NS
-        goal = JointTrajectory(
-            0,
-            np.round(trajectory.times_ns / self.speed).astype(np.int64),
-            trajectory.positions_rad,
-            trajectory.velocities_rad_s * self.speed,
-            trajectory.accelerations_rad_s2 * self.speed**2,
-        )
-        spline, now_ns, at_s = Spline(goal), self._time.stamp_ns(), 0.0
+        self.read()  # raises if the joints are stale, as they are after this process has stood still
+        now_ns, sent_s = self._clock.now_ns(), self._time.steady_s()
         if self._running:
             # Stamped in the past, the goal takes over in mid-segment. Stamped zero, the driver would start it
             # from the measured joints, and the command would step back by however much the arm lags.
-            at_s = self._joining_time_s(self._running, spline, first, now_ns)
+            trajectory = _with_past(trajectory, self._running.planned)
+            goal = _slowed(trajectory, self.speed)
+            at_s = self._joining_time_s(self._running, Spline(goal), trajectory.start_ns // TICK_NS, now_ns)
             goal = replace(goal, start_ns=now_ns - round(at_s * 1e9))
         else:
-            self._watchdog.start_from_rest(self._time.steady_s())
-        progress = Progress(spline, at_s, now_ns, self._rate)
-        self._actuators.follow(goal, progress.hear)
+            goal, at_s = _slowed(trajectory, self.speed), 0.0
+            self._watchdog.start_from_rest(sent_s)
+        progress = Progress(Spline(goal), at_s, now_ns, self._rate)
+        self._actuators.follow(
+            goal, lambda stamp_ns, rad: progress.hear(stamp_ns or self._clock.now_ns(), rad)
+        )
+        self._round_trip_s = self._time.steady_s() - sent_s
         if not goal.start_ns:
-            progress.started(self._time.stamp_ns())
-        self._running = _Running(first, first + len(goal.times_ns) - 1, progress)
+            progress.started(self._clock.now_ns(), exactly=self._round_trip_s <= DELIVERY_S)
+        self._running = _Running(trajectory, progress)
 
-    def _joining_time_s(self, running: _Running, spline: Spline, first: int, now_ns: int) -> float:
+    def _joining_time_s(self, running: _Running, spline: Spline, first_tick: int, now_ns: int) -> float:
+        """How far along the new goal the driver is now."""
         old = running.progress
+        if self.gripper.late or not self._clock.is_steady() or not old.keeps_time(now_ns):
+            raise TooLate
         old_s = old.at_s(now_ns)
-        new_s = old_s - (first - running.first_tick) * self._tick_s
-        parted_rad = np.abs(old.spline.at(old_s + DELIVERY_S) - spline.at(new_s + DELIVERY_S)).max()
-        if parted_rad > 1e-9 or not old.keeps_time(now_ns):
+        new_s = old_s - (first_tick - running.first_tick) * self._tick_s
+        delivery_s = max(DELIVERY_S, self._round_trip_s)
+        if np.abs(old.spline.at(old_s + delivery_s) - spline.at(new_s + delivery_s)).max() > SAME_RAD:
             raise TooLate
         return new_s
 
@@ -125,20 +171,21 @@ class PacedDrive:
             arrived = self._actuators.arrived()
             tick = running.last_tick if arrived else math.floor(self._phase(running) + 1e-6)
             if tick > self._tick:
-                self._readings += [self._read()] * (tick - self._tick)
+                self._readings += [self.read()] * (tick - self._tick)
                 self._tick = tick
             if arrived:
                 self._running = None
         return self._tick
 
     def _phase(self, running: _Running) -> float:
-        return running.first_tick + running.progress.at_s(self._time.stamp_ns()) / self._tick_s
+        return running.first_tick + running.progress.at_s(self._clock.now_ns()) / self._tick_s
 
     def stamp_ns(self, tick: int) -> int:
         """In planned time. `follow` turns it into the driver's."""
         return tick * TICK_NS
 
     def run_until(self, tick: int) -> list[JointReading]:
+        """If the arm is at rest by then, this also waits for the fingers."""
         while self.now() < tick:
             if self._running:
                 left_s = (tick - self._phase(self._running)) * self._tick_s
@@ -146,19 +193,72 @@ class PacedDrive:
             else:
                 self._time.pause(TICK_S)
                 self._tick += 1
-                self._readings.append(self._read())
+                self._readings.append(self.read())
+        while not (self._running or self.gripper.settled):
+            self._time.pause(TICK_S)
         readings, self._readings = self._readings, []
         return readings
 
     def watch(self) -> None:
-        """Call this at 20 Hz. It raises ArmFault when the running goal is not being followed."""
+        """Call this at 20 Hz during an episode."""
+        self._actuators.watch()
         self.now()
-        if running := self._running:
-            now_s, reading, progress = self._time.steady_s(), self._read(), running.progress
-            self._watchdog.check_goal(now_s, self._phase(running) * self._tick_s, progress.unseen_s)
-            commanded_rad = progress.spline.at(progress.at_s(reading.stamp_ns))
+        now_s = self._time.steady_s()
+        if not self.gripper.settled:
+            self.gripper.update(now_s, self.read().width_m, self._actuators.grip_gave_up())
+        if self._running:
+            reading, progress = self.read(), self._running.progress
+            commanded_s = progress.at_s(reading.stamp_ns)
+            commanded_rad = progress.spline.at(commanded_s)
+            if commanded_s >= progress.spline.duration_s:
+                self._watchdog.check_ending(now_s, commanded_rad - reading.joints_rad, progress.unseen_s)
+            self._watchdog.check_goal(now_s, self._phase(self._running) * self._tick_s, progress.unseen_s)
             self._watchdog.check_arm(now_s, commanded_rad, reading.joints_rad)
 
-    @property
-    def moving(self) -> bool:
-        return self._running is not None
+    def halt(self) -> None:
+        self._actuators.halt()
+        self._running = None
+        if self._stop is None:
+            self._stop = StopWatchdog(self._robot.joints, self._limits, self._time.steady_s())
+
+    def watch_stop(self) -> bool:
+        if self._stop is None:
+            return True
+        now_s, problem = self._time.steady_s(), self._joints.problem()
+        if not problem:
+            self._stop.hear(self.read())
+        try:
+            stopped = self._stop.check(now_s, problem, self._actuators.halted())
+        except ArmFault:
+            self._stop = None
+            self._actuators.forget()
+            raise
+        if stopped:
+            self._stop = None
+        elif self._stop.asks_again(now_s):
+            self._actuators.halt()  # another client may have sent a goal since
+        return stopped
+
+
+def _slowed(planned: JointTrajectory, speed: float) -> JointTrajectory:
+    return JointTrajectory(
+        start_ns=0,
+        times_ns=np.round(planned.times_ns / speed).astype(np.int64),
+        positions_rad=planned.positions_rad,
+        velocities_rad_s=planned.velocities_rad_s * speed,
+        accelerations_rad_s2=planned.accelerations_rad_s2 * speed**2,
+    )
+
+
+def _with_past(new: JointTrajectory, old: JointTrajectory) -> JointTrajectory:
+    """`new`, after the last few points of `old` that come before it. Both have one point a tick."""
+    end = (new.start_ns - old.start_ns) // TICK_NS
+    past = slice(max(end - PAST_TICKS, 0), end)
+    positions_rad = np.concatenate((old.positions_rad[past], new.positions_rad))
+    return JointTrajectory(
+        start_ns=old.start_ns + past.start * TICK_NS,
+        times_ns=np.arange(len(positions_rad), dtype=np.int64) * TICK_NS,
+        positions_rad=positions_rad,
+        velocities_rad_s=np.concatenate((old.velocities_rad_s[past], new.velocities_rad_s)),
+        accelerations_rad_s2=np.concatenate((old.accelerations_rad_s2[past], new.accelerations_rad_s2)),
+    )

@@ -66,15 +66,18 @@ class Progress:
         self.unseen_s = 0.0
         """How much longer a slow driver might need for the stretch in which progress could not be seen."""
         self._at_s, self._stamp_ns, self._seen = at_s, stamp_ns, False
+        self._start_is_known = True
 
-    def started(self, stamp_ns: int) -> None:
-        """A goal stamped zero starts when the driver accepts it."""
+    def started(self, stamp_ns: int, exactly: bool) -> None:
+        """A goal stamped zero starts when the driver accepts it, which a slow answer leaves in doubt."""
         if not self.heard:
-            self._stamp_ns = stamp_ns
+            self._stamp_ns, self._start_is_known = stamp_ns, exactly
 
     def hear(self, stamp_ns: int, desired_rad: Floats) -> None:
         elapsed_s = (stamp_ns - self._stamp_ns) / 1e9
         if self.heard and elapsed_s <= 0:
+            # Repeated, or the driver's clock was set back. The next feedback is measured from this one.
+            self._stamp_ns = stamp_ns
             return
         low_s = self._at_s if self._seen else 0.0
         high_s = min(self._at_s + max(elapsed_s, 0.0) + SEARCH_MARGIN_S, self.spline.duration_s)
@@ -94,4 +97,5 @@ class Progress:
 
     def keeps_time(self, stamp_ns: int) -> bool:
         """Whether a time stamp means the same point of the goal to the driver as to us."""
-        return self.rate == 1.0 and (not self.heard or stamp_ns - self._stamp_ns < HORIZON_S * 1e9)
+        is_known = stamp_ns - self._stamp_ns < HORIZON_S * 1e9 if self.heard else self._start_is_known
+        return self.rate == 1.0 and is_known

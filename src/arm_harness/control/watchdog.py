@@ -1,4 +1,4 @@
-"""Judges a running goal by tracking error and by progress, never by how long it takes."""
+"""Judges a running goal by tracking error and by progress, never by how long it takes, and a stop by rest."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from arm_harness.core.errors import ArmFault
 from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import JointReading
 from arm_harness.settings.hardware import HardwareSettings
 
 GOAL_STEP_S = 0.01
@@ -13,15 +14,19 @@ MEASURED_STEP_RAD = 0.002
 """Less than this may be sensor noise."""
 COMMANDED_STEP_RAD = 0.03
 """An arm that has not moved after this much command is stuck. Smaller mistakes lag or backlash for that."""
+REST_NS = 200_000_000
+"""An arm rests once no joint has moved a measured step for this long, which is under 0.01 rad/s."""
+ASK_AGAIN_S = 0.1
 
 
 class MotionWatchdog:
-    """Make a new one after a halt. Times are on the steady clock."""
+    """Make a new one for each episode. Times are on the steady clock."""
 
     def __init__(self, joints: Sequence[str], limits: HardwareSettings) -> None:
         self._joints, self._limits = joints, limits
         self._goal_mark_s = self._goal_moved_at_s = -np.inf
         self._arm_mark: tuple[Floats, Floats] | None = None
+        """The command and the joints when the arm last moved."""
         self._due_to_move_s = 0.0
 
     def start_from_rest(self, now_s: float) -> None:
@@ -32,8 +37,20 @@ class MotionWatchdog:
         """`along_s` is the driver's progress, counted across joined goals."""
         if along_s >= self._goal_mark_s + GOAL_STEP_S:
             self._goal_mark_s, self._goal_moved_at_s = along_s, now_s
-        elif (stood_s := now_s - self._goal_moved_at_s) > self._limits.stall_s + grace_s:
-            raise ArmFault(f"the trajectory has made no progress for {stood_s:.1f} s")
+        elif self._has_stalled(now_s, grace_s):
+            raise ArmFault(f"the trajectory has made no progress for {now_s - self._goal_moved_at_s:.1f} s")
+
+    def check_ending(self, now_s: float, errors_rad: Floats, grace_s: float) -> None:
+        """For a goal whose path is complete. Given a goal tolerance but no time, a driver waits forever."""
+        if self._has_stalled(now_s, grace_s):
+            worst = int(np.abs(errors_rad).argmax())
+            raise ArmFault(
+                f"the path is complete but the driver has not ended the goal: {self._joints[worst]} stands "
+                f"{abs(errors_rad[worst]):.3f} rad from its end, so check the controller's goal tolerance"
+            )
+
+    def _has_stalled(self, now_s: float, grace_s: float) -> bool:
+        return bool(now_s - self._goal_moved_at_s > self._limits.stall_s + grace_s)
 
     def check_arm(self, now_s: float, commanded_rad: Floats, measured_rad: Floats) -> None:
         errors = np.abs(commanded_rad - measured_rad)
@@ -47,7 +64,47 @@ class MotionWatchdog:
         asked_rad = np.abs(commanded_rad - self._arm_mark[0]).max()
         if asked_rad <= 2 * MEASURED_STEP_RAD:
             self._due_to_move_s = now_s
-        elif (
-            asked_rad > COMMANDED_STEP_RAD and (stood_s := now_s - self._due_to_move_s) > self._limits.stall_s
-        ):
+        stood_s = now_s - self._due_to_move_s
+        if asked_rad > COMMANDED_STEP_RAD and stood_s > self._limits.stall_s:
             raise ArmFault(f"the arm has not moved for {stood_s:.1f} s, though its command has")
+
+
+class StopWatchdog:
+    """Watches one stop. The driver's word alone is not enough, nor is an arm that has only paused."""
+
+    def __init__(self, joints: Sequence[str], limits: HardwareSettings, now_s: float) -> None:
+        self._joints, self._timeout_s = joints, limits.stop_timeout_s
+        self._began_s = self._asked_s = now_s
+        self._mark: JointReading | None = None
+        """Where the arm was when it last moved."""
+        self._rests = False
+        self._mover = ""
+
+    def hear(self, reading: JointReading) -> None:
+        if self._mark is None:
+            self._mark = reading
+        moved_rad = np.abs(reading.joints_rad - self._mark.joints_rad)
+        if moved_rad.max() > MEASURED_STEP_RAD:
+            self._mark, self._mover = reading, self._joints[int(moved_rad.argmax())]
+        self._rests = abs(reading.stamp_ns - self._mark.stamp_ns) >= REST_NS
+
+    def check(self, now_s: float, joints_problem: str, cancelled: bool) -> bool:
+        """Whether the arm has stopped. Raises ArmFault once it should have."""
+        if self._rests and cancelled and not joints_problem:
+            return True
+        if now_s - self._began_s < self._timeout_s:
+            return False
+        if joints_problem:
+            what = f"THE STOP IS NOT CONFIRMED: {joints_problem}"
+        elif self._mover and not self._rests:
+            what = f"THE ARM DID NOT STOP: {self._mover} still moves after {self._timeout_s:g} s"
+        else:
+            what = "THE STOP IS NOT CONFIRMED: the driver has not cancelled its goal"
+        raise ArmFault(f"{what}. Use the arm's emergency stop")
+
+    def asks_again(self, now_s: float) -> bool:
+        """Whether to repeat the cancellation now."""
+        if now_s - self._asked_s < ASK_AGAIN_S:
+            return False
+        self._asked_s = now_s
+        return True

@@ -3,10 +3,11 @@
 import re
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, get_args
 
 from arm_harness_ros import msg
-from arm_harness_ros.action import RunEpisode
+from arm_harness_ros.action import RunEpisode, RunEpisodeExtended
 from rcl_interfaces.srv import GetParameters
 
 from arm_harness.app.runner import Runner
@@ -14,15 +15,17 @@ from arm_harness.app.setup import Setup
 from arm_harness.core.errors import BadInput, Fault, Stopped
 from arm_harness.core.events import Decision, Event, Listener, Result
 from arm_harness.core.plant import Parts
+from arm_harness.evidence.additions import additions
 from arm_harness.evidence.messages import to_fields
 from arm_harness.ros.arm import RosArm
 from arm_harness.ros.backlog import Backlog
-from arm_harness.ros.base import Fields, HarnessNode, interrupted, run_node
+from arm_harness.ros.base import Fields, HarnessNode, ending
 from arm_harness.ros.calls import Service
 from arm_harness.ros.clients import RosStudent, RosTeacher, SimulatedWorld
-from arm_harness.ros.convert import to_message
+from arm_harness.ros.convert import pack, to_message
 from arm_harness.ros.graph import node_names
 from arm_harness.ros.operator import Operator
+from arm_harness.ros.process import run_node
 from arm_harness.ros.report import report
 from arm_harness.ros.rviz import RvizPublisher
 from arm_harness.settings.task import load_task
@@ -31,6 +34,24 @@ from arm_harness.views.progress import episode_line, summary_line
 
 def event_topic(cls: type) -> str:
     return "arbiter/" + re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
+
+
+class EventPublisher:
+    """A listener. What an event's released message has no place for goes out just before it."""
+
+    def __init__(self, node: HarnessNode) -> None:
+        self._additions = node.publisher(msg.Additions, "arbiter/additions", 100)
+        self._topics = {
+            cls: node.publisher(getattr(msg, cls.__name__), event_topic(cls), 100) for cls in get_args(Event)
+        }
+
+    def __call__(self, event: Event) -> None:
+        topic = self._topics[type(event)]
+        added = additions(event) if self._additions.get_subscription_count() else ""
+        if added:
+            self._additions.publish(msg.Additions(topic=topic.topic_name, json=added))
+        if topic.get_subscription_count():
+            topic.publish(to_message(event))
 
 
 class ArbiterNode(HarnessNode):
@@ -46,23 +67,25 @@ class ArbiterNode(HarnessNode):
         self._runner = Runner(setup, Parts(arm, student, teacher, world), backlog.relay)
         peers = [name for name in node_names(self.settings) if name != "arbiter"]
         self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
-        self._topics = {
-            cls: self.publisher(getattr(msg, cls.__name__), event_topic(cls), 100) for cls in get_args(Event)
-        }
-        self._listeners: list[Listener] = [self._publish, RvizPublisher(self)]
+        self._listeners: list[Listener] = [EventPublisher(self), RvizPublisher(self)]
         self._seed: int | None = None
         if not self.autostart:
-            self.serve_action(RunEpisode, "arbiter/run_episode", self._start_episode)
-
-    def _publish(self, event: Event) -> None:
-        topic = self._topics[type(event)]
-        if topic.get_subscription_count():
-            topic.publish(to_message(event))
+            for kind, name in ((RunEpisodeExtended, "run_episode_extended"), (RunEpisode, "run_episode")):
+                self.serve_action(kind, f"arbiter/{name}", partial(self._start_episode, kind))
 
     def _missing(self) -> str:
-        servers = (*self._servers, *self._ungreeted)
-        absent = (f"nothing serves {server.name}" for server in servers if not server.is_ready())
-        return next(absent, "") or self._arm.missing()
+        for server in (*self._servers, *self._ungreeted):
+            if not server.is_ready():
+                return f"nothing serves {server.name}"
+        return self._twin() or self._arm.missing()
+
+    def _twin(self) -> str:
+        """On one host a second node refuses to start. One on another host shows only in the graph."""
+        running = self.get_node_names_and_namespaces()
+        for name in node_names(self.settings):
+            if running.count((name, self.get_namespace())) > 1:
+                return f"two {name} nodes are running in the namespace {self.get_namespace()}"
+        return ""
 
     def _episode(self, seed: int, listeners: Sequence[Listener] = ()) -> Result:
         timeout_s = self.settings.hardware.startup_timeout_s
@@ -71,43 +94,51 @@ class ArbiterNode(HarnessNode):
         while self._ungreeted:
             self._ungreeted[-1].greet(timeout_s)
             self._ungreeted.pop().close()
+        self._arm.await_late_requests()
         self._seed = seed
         try:
             return self._runner.run(seed, [*self._listeners, *listeners])
         finally:
             self._seed = None
 
-    def _start_episode(self, goal: Any) -> Any:
+    def _start_episode(self, kind: Any, goal: Any) -> Any:
+        extended = kind is RunEpisodeExtended
+
         def check() -> None:
             if goal.is_cancel_requested:
                 raise Stopped("the episode was cancelled")
 
         def feed_back(event: Event) -> None:
             if isinstance(event, Decision):
-                goal.publish_feedback(RunEpisode.Feedback(decision=to_message(event)))
+                goal.publish_feedback(kind.Feedback(**pack("decision", event, extended)))
 
         def run() -> Fields:
             if goal.request.seed < 0:
                 raise BadInput(f"a seed cannot be negative, as {goal.request.seed} is")
             with self.checking(check):
-                return {"result": to_message(self._episode(goal.request.seed, [feed_back]))}
+                return pack("result", self._episode(goal.request.seed, [feed_back]), extended)
 
         return self.queue(run)
 
     def run(self) -> None:
-        if not self.autostart:
+        if self.autostart:
+            self._run_episodes()
+        else:
             super().run()
-            return
+
+    def _run_episodes(self) -> None:
         settings, results = self.settings, []
         for seed in range(settings.seed, settings.seed + settings.episodes):
-            results.append(result := self._episode(seed))
-            if interrupted():
+            result = self._episode(seed)
+            results.append(result)
+            if ending.is_set():
                 return
-            reported = report(result=to_fields(result))
+            reported = report(result=to_fields(result), additions=additions(result))
             if not reported:
                 print(episode_line(result, len(results), settings.episodes), file=sys.stderr)
-            if result.error:
-                raise Fault(result.error)
+            stop_failure = self._arm.stop_failure if settings.hardware.enabled else ""
+            if result.error or stop_failure:
+                raise Fault("; ".join(dict.fromkeys(filter(None, (result.error, stop_failure)))))
         if not reported:
             print(summary_line(results), file=sys.stderr)
 

@@ -23,49 +23,73 @@ from arm_harness.ros.report import STOP_REQUESTED
 
 CAPTURE_TRIES = 5
 WATCH_S = 0.1
+LATE_START_S = 2.0
+HOLD_ANSWER_S = 0.5
 _LOSSES = {"student": StudentError, "teacher_gateway": TeacherError}
 
 
 class RosArm:
     def __init__(self, node: HarnessNode) -> None:
-        self._node, self.cameras, self._limits = node, Cameras(node), node.settings.hardware
+        self._node, self._limits = node, node.settings.hardware
+        self.cameras = Cameras(node)
         self._begin = Service(node, Begin, "controller/begin", ArmFault)
         self._measure = Service(node, Measure, "controller/measure", ArmFault)
         self._brake = Service(node, Brake, "controller/brake", ArmFault)
         self._hold = Service(node, Trigger, "controller/hold", ArmFault)
         self._execute = Action(node, ExecuteChunk, "controller/execute_chunk", ArmFault)
-        self._capture = None if node.on_wall_clock else Service(node, Trigger, "simulator/capture", ArmFault)
-        self.servers = [self._begin, self._measure, self._brake, self._hold, self._execute]
-        self.servers += [self._capture] if self._capture else []
-        self._moving = False
+        self.servers: list[Service | Action] = [
+            self._begin,
+            self._measure,
+            self._brake,
+            self._hold,
+            self._execute,
+        ]
+        self._capture: Service | None = None
         self.stopped: str | None = None
         """Why the controller is latched, empty when it is not, and None until it has said."""
-        node.subscribe(String, "stopped", lambda message: setattr(self, "stopped", message.data), LATCHED)
-        # The controller judges progress. This only bounds the wait for one that no longer judges anything.
-        speed = self._limits.speed if self._limits.enabled else 1.0
-        self._motion_s = ANSWER_S + (
-            MAX_CHUNK_STEPS * TICK_S / speed / SLOWEST_RATE**2 if node.on_wall_clock else 0
-        )
-        self._begun = False
-        self._suspected = False
+        self.stop_failure = ""
+        """Why the last episode's stop was not confirmed, or an empty string."""
+        self._moving = self._begun = self._suspected = False
         self._fault: Fault | None = None
+        self._motion_s = ANSWER_S
+        node.subscribe(String, "stopped", self._hear_stopped, LATCHED)
         node.checks.append(self._check)
         if node.on_wall_clock:
+            # The controller judges progress. This only bounds the wait for one that no longer judges.
+            speed = self._limits.speed if self._limits.enabled else 1.0
+            self._motion_s += MAX_CHUNK_STEPS * TICK_S / speed / SLOWEST_RATE**2
             self._peers = Peers(node, set(node_names(node.settings)) - {"arbiter"})
-            node.create_timer(WATCH_S, self._watch)
+            node.every(WATCH_S, self._watch)
+        else:
+            self._capture = Service(node, Trigger, "simulator/capture", ArmFault)
+            self.servers.append(self._capture)
+
+    def _hear_stopped(self, message: Any) -> None:
+        self.stopped = message.data
 
     def missing(self) -> str:
         """What an episode must still wait for, or an empty string."""
         self.cameras.connect()
         if self.stopped is None:
             return "the controller has not said whether it is stopped"
-        return self.cameras.unheard() if self._node.on_wall_clock else self.cameras.unconnected()
+        if not self._node.on_wall_clock:
+            return self.cameras.unconnected()
+        lost = self._peers.lost()
+        return lost.message if lost else self.cameras.unheard()
+
+    def await_late_requests(self) -> None:
+        """DDS repeats a request that a frozen controller missed, seconds after it thaws. That must not land
+        in the next episode. A controller that has restarted never gets it, and so never answers."""
+        self._node.wait(lambda: all(server.is_idle() for server in self.servers), ANSWER_S)
 
     def _watch(self) -> None:
         lost, silent = self._peers.lost(), self.cameras.silent()
         # Twice in a row: after this process has been busy, the news may still be in its queues.
-        if self._begun and self._suspected and (lost or silent):
-            self._fault = _LOSSES.get(lost[0], ArmFault)(lost[1]) if lost else ArmFault(silent)
+        if self._begun and self._suspected:
+            if lost:
+                self._fault = _LOSSES.get(lost.node, ArmFault)(lost.message)
+            elif silent:
+                self._fault = ArmFault(silent)
         self._suspected = bool(lost or silent)
 
     def _check(self) -> None:
@@ -76,10 +100,13 @@ class RosArm:
             raise self._fault.with_traceback(None)
 
     def begin(self) -> Setpoint:
-        setpoint = from_fields(Setpoint, self._begin.call(self._limits.startup_timeout_s + ANSWER_S).setpoint)
-        self._node.wait(lambda: not self.stopped, ANSWER_S)  # a resume's message may trail this answer
+        if self._limits.enabled:  # the operator has just said "ready", and must not meet a late start
+            answer = self._begin.call(self._limits.stop_timeout_s + LATE_START_S)
+        else:
+            answer = self._begin.call(self._limits.startup_timeout_s + ANSWER_S)
+        self._node.wait(lambda: not self.stopped, LATE_START_S)  # a resume's message may trail this answer
         self._moving, self._begun, self._fault = False, True, None
-        return setpoint
+        return from_fields(Setpoint, answer.setpoint)
 
     def observe(self) -> Observation:
         capture = self._capture.send() if self._capture else None
@@ -88,14 +115,13 @@ class RosArm:
             images = self._captured(capture, measured.stamp_ns)
         else:
             # While chunks flow there is no time to wait for a frame. At rest, the images must show the rest.
-            skew_ns = int(self._limits.max_skew_s * 1e9)
+            skew_ns = int(self._limits.max_skew_s * 1e9) if self._moving else 0
             waited_from_s = time.monotonic()
-            images = self.cameras.take(
-                measured.stamp_ns - skew_ns * self._moving, self._limits.image_timeout_s
-            )
+            images = self.cameras.take(measured.stamp_ns - skew_ns, self._limits.image_timeout_s)
             if time.monotonic() - waited_from_s > self._limits.max_skew_s:
                 measured = self._measure.call()
-        return Observation(0, measured.tick, measured.stamp_ns, from_fields(ArmState, measured.arm), images)
+        arm = from_fields(ArmState, measured.arm)
+        return Observation(id=0, tick=measured.tick, stamp_ns=measured.stamp_ns, arm=arm, images=images)
 
     def _captured(self, capture: Any, stamp_ns: int) -> Any:
         """Rendering changes nothing, so what was sent before DDS had matched us can be asked for again."""
@@ -123,4 +149,8 @@ class RosArm:
 
     def stop(self) -> None:
         self._begun = False
-        self._node.wait(self._hold.send().done, 1.0, checked=False)
+        holding = self._hold.send()
+        if self._node.wait(holding.done, self._limits.stop_timeout_s + HOLD_ANSWER_S, checked=False):
+            self.stop_failure = "" if holding.result().success else holding.result().message
+        else:
+            self.stop_failure = "THE STOP IS NOT CONFIRMED: the controller node did not answer"

@@ -4,72 +4,80 @@ A node has one thread. Callbacks only store what arrives or queue a job. A job r
 waits by spinning it, so stops, watchdogs and sensors are served during every wait and nothing needs a lock.
 """
 
-import gc
-import os
-import signal
-import sys
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from typing import Any
 
-import numpy as np
-import rclpy
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.action import ActionClient, ActionServer
+from rclpy.action import ActionClient, ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from arm_harness.core.errors import BadInput, HarnessError, Stopped, one_line
-from arm_harness.evidence.messages import from_fields
+from arm_harness.core.errors import HarnessError, Stopped
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros import graph
-from arm_harness.ros.action_server import BriefActionServer
-from arm_harness.ros.executor import NodeExecutor
+from arm_harness.ros.claims import claim_node
 from arm_harness.ros.health import Heartbeat
-from arm_harness.ros.report import failure_fields, report
+from arm_harness.ros.report import failure_fields
 from arm_harness.settings.load import load_settings
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 WAKE_S = 0.25
 """An idle node wakes this often, to see signals."""
 POLL_S = 0.05
+RESULT_TIMEOUT_S = 3.0
+"""How long an ended goal's result can be fetched. A server lists all such goals in each status message."""
 
 Fields = dict[str, Any]
-T = TypeVar("T")
 _RCLPY_PARAMETERS = ("use_sim_time", "start_type_description_service")
-_ending = threading.Event()
+
+ending = threading.Event()
+"""Set by a signal, or when the process that started this one has gone."""
 
 
 class HarnessNode(Node):
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self._claim = claim_node(self.context.get_domain_id(), self.get_fully_qualified_name())
         given = {key: each.value for key, each in self.get_parameters_by_prefix("").items()}
         self.autostart = bool(given.pop("autostart", False))
         own = {key: value for key, value in given.items() if key not in _RCLPY_PARAMETERS}
         self.settings = load_settings(flags=graph.from_parameters(own))
         self.robot = load_robot(self.settings.robot)
         self.on_wall_clock = self.settings.realtime or self.settings.hardware.enabled
-        self._show_parameters()
+        self._show_settings()
 
-        self.checks: list[Callable[[], None]] = [self._check_signals]
-        """Each runs after every round of callbacks in a wait, and ends the wait by raising."""
+        self.checks: list[Callable[[], None]] = [_check_signals]
+        """Each runs after every callback in a wait, and ends the wait by raising."""
+        self.concurrent = ReentrantCallbackGroup()
+        """For callbacks that await a job, and must not keep the others waiting."""
         self._jobs: deque[Callable[[], None]] = deque()
-        self._executor = NodeExecutor(self)
-        self.create_timer(WAKE_S, self._take_health)
-        self.heartbeat = Heartbeat(self, _ending)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self)
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._alarm = self.every(WAKE_S, self._end_alarm)
+        self.every(WAKE_S, self._take_health)
+        self.heartbeat = Heartbeat(self, ending)
 
-    def _show_parameters(self) -> None:
-        missing = [(k, v) for k, v in graph.parameters(self.settings) if not self.has_parameter(k)]
-        self.declare_parameters("", missing)
-        refusal = SetParametersResult(successful=False, reason="settings are read once, at the start")
-        self.add_on_set_parameters_callback(lambda _: refusal)
+    def _show_settings(self) -> None:
+        shown = dict(graph.parameters(self.settings))
+        self.declare_parameters("", [each for each in shown.items() if not self.has_parameter(each[0])])
+
+        def refuse_changes(parameters: list[Any]) -> Any:
+            if any(each.name in shown for each in parameters):
+                return SetParametersResult(successful=False, reason="settings are read once, at the start")
+            return SetParametersResult(successful=True)
+
+        self.add_on_set_parameters_callback(refuse_changes)
 
     # Each default QoS event handler would add to the cost of every spin.
     def publisher(self, kind: Any, topic: str, qos: Any = 10) -> Any:
@@ -82,13 +90,17 @@ class HarnessNode(Node):
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         return self.create_subscription(kind, topic, heard, qos, event_callbacks=events, raw=raw)
 
+    def every(self, period_s: float, callback: Callable[[], None]) -> Any:
+        """A timer on the steady clock, so that watchdogs run on while simulated time stands still."""
+        return self.create_timer(period_s, callback, clock=self._steady)
+
     def serve(self, kind: Any, name: str, job: Callable[[Any], Fields]) -> None:
         """A service whose `job` turns a request into the response's fields, and may wait."""
 
         async def respond(request: Any, _: Any) -> Any:
             return kind.Response(**await self.queue(lambda: job(request)))
 
-        self.create_service(kind, name, respond)
+        self.create_service(kind, name, respond, callback_group=self.concurrent)
 
     def serve_action(
         self,
@@ -98,7 +110,23 @@ class HarnessNode(Node):
         cancelled: Callable[[Any], None] | None = None,
     ) -> None:
         """An action. `start` takes a goal handle and returns a future of the result's fields."""
-        BriefActionServer(self, kind, name, start, cancelled)
+
+        async def execute(goal: Any) -> Any:
+            fields = await start(goal)
+            if goal.is_cancel_requested:
+                goal.canceled()
+            elif fields.get("failure"):
+                goal.abort()
+            else:
+                goal.succeed()
+            return kind.Result(**fields)
+
+        def cancel(goal: Any) -> Any:
+            if cancelled:
+                cancelled(goal)
+            return CancelResponse.ACCEPT
+
+        ActionServer(self, kind, name, execute, cancel_callback=cancel, result_timeout=RESULT_TIMEOUT_S)
 
     def queue(self, job: Callable[[], Fields]) -> Any:
         """A future of what `job` returns, or of the fields that describe its error."""
@@ -114,7 +142,7 @@ class HarnessNode(Node):
         return future
 
     def after_answering(self, job: Callable[[], object]) -> None:
-        """Runs `job` once the running job's answer has been sent."""
+        """Runs `job` once the running job's answer has had its chance to be sent."""
 
         def run() -> None:
             self._executor.spin_once(0)
@@ -125,20 +153,29 @@ class HarnessNode(Node):
     def resolve(self, future: Any, fields: Fields) -> None:
         """Any thread may call this."""
         future.set_result(fields)
-        self._executor.ring()
+        self._executor.wake()
 
     def wait(self, done: Callable[[], object], timeout_s: float, checked: bool = True) -> bool:
         """Spin until `done()` is true, or return False after `timeout_s` on the steady clock."""
         deadline = time.monotonic() + timeout_s
         while True:
-            for check in self.checks if checked else ():
-                check()
+            if checked:
+                for check in self.checks:
+                    check()
             if done():
                 return True
             left_s = deadline - time.monotonic()
             if left_s <= 0:
                 return False
-            self._executor.spin_once(min(left_s, WAKE_S))
+            # A timeout that changed from call to call would make the executor start its round again each
+            # time, and a busy topic would then starve the services.
+            if left_s < WAKE_S:
+                self._alarm.timer_period_ns = math.ceil(left_s * 1e9)
+                self._alarm.reset()
+            self._executor.spin_once()
+
+    def _end_alarm(self) -> None:
+        self._alarm.cancel()
 
     def poll(self, done: Callable[[], object], timeout_s: float) -> bool:
         """As `wait`, for changes in the graph, which wake nobody and are slow to ask about."""
@@ -146,8 +183,18 @@ class HarnessNode(Node):
         while not done():
             if time.monotonic() > deadline:
                 return False
-            self.wait(lambda: False, POLL_S)
+            self.pause(POLL_S)
         return True
+
+    def pause(self, span_s: float) -> None:
+        self.wait(lambda: False, span_s)
+
+    def steady_s(self) -> float:
+        return time.monotonic()
+
+    def stamp_ns(self) -> int:
+        """This host's time, or with `use_sim_time` that of /clock."""
+        return int(self.get_clock().now().nanoseconds)
 
     @contextmanager
     def checking(self, check: Callable[[], None]) -> Iterator[None]:
@@ -159,7 +206,7 @@ class HarnessNode(Node):
 
     def run(self) -> None:
         while True:
-            self.wait(lambda: self._jobs or interrupted(), float("inf"), checked=False)
+            self.wait(lambda: self._jobs or ending.is_set(), math.inf, checked=False)
             if not self._jobs:
                 return
             self._jobs.popleft()()
@@ -167,11 +214,12 @@ class HarnessNode(Node):
     def destroy_node(self) -> None:
         """Until the last handle is released, DDS neither says goodbye nor frees its shared memory."""
         self.heartbeat.close()
-        self._executor.release()
+        self._executor.shutdown()
         for waitable in list(self.waitables):
             if isinstance(waitable, ActionClient | ActionServer):
                 waitable.destroy()
         super().destroy_node()
+        self._claim.close()
 
     def close(self) -> None:
         """Called once, however the node ends."""
@@ -187,55 +235,7 @@ class HarnessNode(Node):
         """An empty text clears it."""
         self.heartbeat.problems[part] = text
 
-    def decode(self, cls: type[T], message: Any) -> T:
-        """For a message from outside, which any client may have filled in wrongly."""
-        try:
-            return from_fields(cls, message)
-        except ValueError as error:
-            raise BadInput(f"not a valid {cls.__name__}: {one_line(error)}") from error
 
-    def _check_signals(self) -> None:
-        if interrupted():
-            raise Stopped("interrupted")
-
-
-def interrupted() -> bool:
-    return _ending.is_set()
-
-
-def _take_turns() -> None:
-    """In lockstep nothing is urgent, and a sender that each fragment's receiver preempts is far slower."""
-    with suppress(AttributeError, OSError):
-        if os.sched_getscheduler(0) == os.SCHED_OTHER:
-            for thread in Path("/proc/self/task").iterdir():
-                os.sched_setscheduler(int(thread.name), os.SCHED_BATCH, os.sched_param(0))
-
-
-def run_node(make: Callable[[], HarnessNode]) -> None:
-    """A node's `main`. A signal ends it with status 0, and an expected error with one line."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: _ending.set())
-    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
-    # rclpy prints each goal's id five times into log lines that it discards. This is three times quicker.
-    np.set_printoptions(formatter={"int": str})
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    status = 0
-    try:
-        node = make()
-        if not node.on_wall_clock:
-            _take_turns()
-        gc.freeze()  # or each full collection walks every imported module, in the middle of a tick
-        try:
-            node.run()
-        finally:
-            node.close()
-            node.destroy_node()
-    except HarnessError as error:
-        if not (isinstance(error, Stopped) and interrupted()):
-            status = error.exit_status
-            if not report(**failure_fields(error)):
-                print(one_line(error, limit=1000), file=sys.stderr)
-    sys.stdout.flush()
-    sys.stderr.flush()
-    rclpy.shutdown()
-    os._exit(status)  # without waiting for a policy's or a provider's threads
+def _check_signals() -> None:
+    if ending.is_set():
+        raise Stopped("interrupted")

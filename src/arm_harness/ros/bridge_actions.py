@@ -14,15 +14,14 @@ from trajectory_msgs.msg import JointTrajectoryPoint
 from arm_harness.control.driver import JointTrajectory
 from arm_harness.core.errors import ArmFault
 from arm_harness.core.observation import JointReading
-from arm_harness.ros.base import HarnessNode
+from arm_harness.ros.base import RESULT_TIMEOUT_S, HarnessNode
+from arm_harness.ros.bridge_quirks import Quirks
 from arm_harness.ros.convert import nanoseconds, to_time
 from arm_harness.sim.follower import Follower, rejection
 
 if TYPE_CHECKING:
     from arm_harness.sim.simulation import Simulation
 
-RESULT_TIMEOUT_S = 1.0
-"""A server lists every goal that it remembers in each status message, so longer makes each goal slower."""
 GOAL_TOLERANCE_M = 0.002
 STALL_STEP_M = 5e-5
 STALL_TICKS = 10
@@ -33,6 +32,7 @@ class OneGoalServer:
 
     def __init__(self, node: HarnessNode, kind: Any, name: str) -> None:
         self._node, self._kind = node, kind
+        self.quirks = Quirks()
         self._goal: Any = None
         self._endings: dict[bytes, Any] = {}
         ActionServer(
@@ -56,7 +56,8 @@ class OneGoalServer:
         raise NotImplementedError
 
     def _judge(self, request: Any) -> Any:
-        if reason := self._why_not(request):
+        reason = self._why_not(request)
+        if reason:
             self._node.get_logger().error(f"rejected a goal: {reason}")
         return GoalResponse.REJECT if reason else GoalResponse.ACCEPT
 
@@ -67,10 +68,15 @@ class OneGoalServer:
         goal.execute()
 
     def _cancel(self, goal: Any) -> Any:
+        if self.quirks.refuses_cancel:
+            return CancelResponse.REJECT
         if goal is self._goal:
-            self._hold()
-            self.end(succeeded=False)
+            self.abort()
         return CancelResponse.ACCEPT
+
+    def abort(self) -> None:
+        self._hold()
+        self.end(succeeded=False)
 
     def end(self, succeeded: bool, **fields: Any) -> None:
         if self._goal is not None:
@@ -83,7 +89,12 @@ class OneGoalServer:
         fields = await self._endings[bytes(goal.goal_id.uuid)]
         del self._endings[bytes(goal.goal_id.uuid)]
         succeeded = fields.pop("succeeded")
-        (goal.canceled if goal.is_cancel_requested else goal.succeed if succeeded else goal.abort)()
+        if goal.is_cancel_requested:
+            goal.canceled()
+        elif succeeded:
+            goal.succeed()
+        else:
+            goal.abort()
         return self._kind.Result(**fields)
 
 
@@ -94,6 +105,7 @@ class TrajectoryServer(OneGoalServer):
         super().__init__(node, FollowJointTrajectory, node.robot.ros.trajectory_action)
         self._simulation, self._joints = simulation, list(node.robot.joints)
         self._waiting: JointTrajectory | None = None
+        self._desired: Follower | None = None
         self.offset_ns = 0
 
     def _parse(self, message: Any) -> JointTrajectory:
@@ -111,6 +123,8 @@ class TrajectoryServer(OneGoalServer):
         return JointTrajectory(stamp_ns and stamp_ns - self.offset_ns, times_ns, *arrays)
 
     def _why_not(self, request: Any) -> str:
+        if self.quirks.inactive == "arm":
+            return "the controller is not active"
         try:
             self._parsed = self._parse(request.trajectory)
         except ArmFault as fault:
@@ -129,7 +143,7 @@ class TrajectoryServer(OneGoalServer):
             goal = replace(self._waiting, start_ns=self._waiting.start_ns or reading.stamp_ns)
             self._waiting = None
             if rejection(goal, len(self._joints), reading.stamp_ns):
-                self.end(False, error_code=FollowJointTrajectory.Result.OLD_HEADER_TIMESTAMP)
+                self.end(succeeded=False, error_code=FollowJointTrajectory.Result.OLD_HEADER_TIMESTAMP)
                 return
             self._simulation.follow(goal)
             self._desired = Follower(goal, reading) if self._node.on_wall_clock else None
@@ -178,14 +192,19 @@ class GripperServer(OneGoalServer):
             self._profile.width_of(position) if self._wiring.gripper_goal == "joint" else position
         )
         self._last_m, self._still_ticks = self._simulation.read().width_m, 0
-        self._simulation.grip(self._wanted_m)
+        if not self._is_dead():
+            self._simulation.grip(self._wanted_m)
+
+    def _is_dead(self) -> bool:
+        """Unlike the trajectory controller, an inactive gripper controller accepts goals."""
+        return self.quirks.gripper == "dead" or self.quirks.inactive == "gripper"
 
     def _hold(self) -> None:
         self._simulation.grip(self._simulation.read().width_m)
 
     def update(self, reading: JointReading) -> None:
         """For each tick that has run."""
-        if self._goal is None:
+        if self._goal is None or self._is_dead():
             return
         self._still_ticks = self._still_ticks + 1 if abs(reading.width_m - self._last_m) < STALL_STEP_M else 0
         self._last_m = reading.width_m
@@ -194,4 +213,5 @@ class GripperServer(OneGoalServer):
             position = self._profile.joint_of(reading.width_m)
             state = JointState(name=[self._profile.joint], position=[position])
             where = {"state": state} if self._parallel else {"position": position}
-            self.end(reached, reached_goal=reached, stalled=not reached, **where)
+            stalled = not reached and self.quirks.gripper != "franka"
+            self.end(reached, reached_goal=reached, stalled=stalled, **where)

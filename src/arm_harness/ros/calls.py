@@ -28,19 +28,22 @@ class Service:
         self._node, self._kind, self._error = node, kind, error
         self._client = node.create_client(kind, name)
         self.name: str = node.resolve_service_name(name)
+        self._last: Any = None
 
     def is_ready(self) -> bool:
         return bool(self._client.service_is_ready())
 
+    def is_idle(self) -> bool:
+        """Whether the last request was answered, even one that we had given up on."""
+        return self._last is None or bool(self._last.done())
+
     def send(self, **fields: Any) -> Any:
-        return self._client.call_async(self._kind.Request(**fields))
+        self._last = self._client.call_async(self._kind.Request(**fields))
+        return self._last
 
     def answer(self, future: Any, timeout_s: float = ANSWER_S) -> Any:
-        try:
-            if not self._node.wait(future.done, timeout_s):
-                raise self._error(f"{self.name} did not answer within {timeout_s:g} s")
-        finally:
-            self._client.remove_pending_request(future)
+        if not self._node.wait(future.done, timeout_s):
+            raise self._error(f"{self.name} did not answer within {timeout_s:g} s")
         return checked(future.result())
 
     def call(self, timeout_s: float = ANSWER_S, **fields: Any) -> Any:
@@ -50,7 +53,8 @@ class Service:
         """For a call that may be repeated. We can discover a server before it discovers us, and it then drops
         its answer. Once it has answered this client, it also knows all that this node created earlier."""
         for _ in range(math.ceil(timeout_s / RETRY_S)):
-            if self._node.wait((future := self.send(**fields)).done, RETRY_S):
+            future = self.send(**fields)
+            if self._node.wait(future.done, RETRY_S):
                 return checked(future.result())
             self._client.remove_pending_request(future)
         raise self._error(f"{self.name} did not answer within {timeout_s:g} s")
@@ -107,12 +111,18 @@ class Action:
         self._node, self._kind, self._error = node, kind, error
         self._client = ActionClient(node, kind, name)
         self.name: str = node.resolve_topic_name(name)
+        self._last: Goal | None = None
 
     def is_ready(self) -> bool:
         return bool(self._client.server_is_ready())
 
+    def is_idle(self) -> bool:
+        """Whether the last goal has ended, even one that we had given up on."""
+        return self._last is None or self._last.ended
+
     def send(self, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Goal:
-        return Goal(self._client.send_goal_async(self._kind.Goal(**fields), feedback))
+        self._last = Goal(self._client.send_goal_async(self._kind.Goal(**fields), feedback))
+        return self._last
 
     def await_acceptance(self, goal: Goal, timeout_s: float = ANSWER_S) -> None:
         self._await(goal, lambda: goal.answered, timeout_s)

@@ -1,4 +1,4 @@
-"""The three cameras of an observation, with calibration from CameraInfo and TF."""
+"""The cameras of an observation, with any calibration from CameraInfo and TF."""
 
 import math
 import struct
@@ -11,13 +11,15 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
 from arm_harness.core.errors import ArmFault
-from arm_harness.core.observation import CAMERAS, CameraImage
-from arm_harness.robot.wiring import CameraWiring
+from arm_harness.core.geometry import Pose
+from arm_harness.core.observation import CameraImage
+from arm_harness.robot.wiring import Camera
 from arm_harness.ros import images
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.frames import Frames
 
 STAMP_END = 12
+STATIC_TF_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _RELIABILITY = {"reliable": ReliabilityPolicy.RELIABLE, "best_effort": ReliabilityPolicy.BEST_EFFORT}
 
 
@@ -72,22 +74,36 @@ class Latest:
         return self._decoded[1]
 
 
-class Camera:
-    def __init__(self, node: HarnessNode, name: str, wiring: CameraWiring) -> None:
-        self.name, self.rectified = name, wiring.rectified
+class CameraFeed:
+    """One camera's topics. An uncalibrated one has no `info`."""
+
+    def __init__(self, node: HarnessNode, camera: Camera) -> None:
+        wiring = node.robot.ros.camera(camera.name)
+        self.name, self._rectified = camera.name, wiring.rectified
         self.image = Latest(node, CompressedImage if wiring.compressed else Image, wiring.image, wiring.qos)
-        self.info = Latest(node, CameraInfo, wiring.info, wiring.qos)
+        self.info = Latest(node, CameraInfo, wiring.info, wiring.qos) if camera.calibrated else None
+        self.topics = [self.image, self.info] if self.info else [self.image]
+
+    def picture(self, pose: Pose | None, longest_px: float) -> CameraImage:
+        try:
+            rgb = images.decode(self.image.message())
+            if self.info is None or pose is None:
+                return CameraImage.uncalibrated(self.name, images.shrunk(rgb, longest_px))
+            rgb, intrinsics = images.pinhole(rgb, self.info.message(), self._rectified, longest_px)
+        except ArmFault as fault:
+            raise ArmFault(f"{self.image.topic}: {fault}") from fault
+        return CameraImage(self.name, rgb, intrinsics, pose)
 
 
 class Cameras:
     def __init__(self, node: HarnessNode) -> None:
         self._node, self._limits = node, node.settings.hardware
-        self._cameras = [Camera(node, name, node.robot.ros.camera(name)) for name in CAMERAS]
-        self._topics = [topic for camera in self._cameras for topic in (camera.image, camera.info)]
+        self._feeds = [CameraFeed(node, camera) for camera in node.robot.cameras]
+        self._topics = [topic for feed in self._feeds for topic in feed.topics]
         self._frames = Frames(int(self._limits.max_skew_s * 1e9) if node.on_wall_clock else 0)
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        node.subscribe(TFMessage, "/tf", self._frames.hear, 100)
-        node.subscribe(TFMessage, "/tf_static", self._frames.hear_static, latched)
+        if any(camera.calibrated for camera in node.robot.cameras):
+            node.subscribe(TFMessage, "/tf", self._frames.hear, 100)
+            node.subscribe(TFMessage, "/tf_static", self._frames.hear_static, STATIC_TF_QOS)
 
     def connect(self) -> None:
         """Subscribes to what has appeared, and follows a silent publisher that may have restarted."""
@@ -100,50 +116,42 @@ class Cameras:
         return next((f"nothing publishes {each.topic}" for each in self._topics if not each.connected), "")
 
     def unheard(self) -> str:
-        return next(
-            (f"nothing was heard on {topic.topic}" for topic in self._topics if topic.stamp_ns < 0), ""
-        )
+        return next((f"nothing was heard on {each.topic}" for each in self._topics if each.stamp_ns < 0), "")
 
     def silent(self) -> str:
         """The first camera that has been silent for too long, with its age, or an empty string."""
-        now_s = time.monotonic()
-        for camera in self._cameras:
-            if (age_s := now_s - camera.image.heard_s) > self._limits.image_timeout_s:
-                return self.unheard() or f"the last image on {camera.image.topic} is {age_s:.1f} s old"
+        for feed in self._feeds:
+            age_s = time.monotonic() - feed.image.heard_s
+            if age_s > self._limits.image_timeout_s:
+                return self.unheard() or f"the last image on {feed.image.topic} is {age_s:.1f} s old"
         return ""
 
     def take(self, not_before_ns: int, timeout_s: float) -> tuple[CameraImage, ...]:
         """Waits until each camera has an image from `not_before_ns` or later, and its pose is known."""
-        self._problem = ""
-        if not self._node.wait(lambda: self._ready(not_before_ns), timeout_s):
-            raise ArmFault(self._problem)
-        return tuple(map(self._picture, self._cameras, self._infos, self._poses))
+        self._node.wait(lambda: not self._problem(not_before_ns), timeout_s)
+        problem = self._problem(not_before_ns)
+        if problem:
+            raise ArmFault(problem)
+        # The simulator's images arrive at the size that `--transport local` has.
+        longest_px = self._limits.image_px if self._limits.enabled else math.inf
+        return tuple(feed.picture(self._pose(feed), longest_px) for feed in self._feeds)
 
-    def _ready(self, not_before_ns: int) -> bool:
-        for camera in self._cameras:
+    def _problem(self, not_before_ns: int) -> str:
+        for feed in self._feeds:
             # Free-running cameras may send their calibration once. In lockstep all parts share one stamp.
-            needs = (camera.image,) if self._node.on_wall_clock else (camera.image, camera.info)
-            for topic in needs:
+            for topic in [feed.image] if self._node.on_wall_clock else feed.topics:
                 if topic.stamp_ns < not_before_ns:
                     age_s = (not_before_ns - topic.stamp_ns) / 1e9
-                    self._problem = f"the last message on {topic.topic} is stamped {age_s:.1f} s too early"
-                    return False
-        self._infos = [camera.info.message() for camera in self._cameras]
+                    return f"the last message on {topic.topic} is stamped {age_s:.1f} s too early"
         try:
-            self._poses = [
-                self._frames.pose(self._node.robot.base_frame, info.header.frame_id, camera.image.stamp_ns)
-                for camera, info in zip(self._cameras, self._infos, strict=True)
-            ]
+            for feed in self._feeds:
+                self._pose(feed)
         except ArmFault as fault:
-            self._problem = str(fault)
-            return False
-        return True
+            return str(fault)
+        return ""
 
-    def _picture(self, camera: Camera, info: Any, pose: Any) -> CameraImage:
-        try:
-            rgb = images.decode(camera.image.message())
-            return CameraImage(
-                camera.name, *images.pinhole(rgb, info, camera.rectified, self._limits.image_px), pose
-            )
-        except ArmFault as fault:
-            raise ArmFault(f"{camera.image.topic}: {fault}") from fault
+    def _pose(self, feed: CameraFeed) -> Pose | None:
+        if feed.info is None:
+            return None
+        frame = feed.info.message().header.frame_id
+        return self._frames.pose(self._node.robot.base_frame, frame, feed.image.stamp_ns)

@@ -1,11 +1,11 @@
-"""The controller node: it gates and runs chunks, watches the arm at 20 Hz, and owns the one stop."""
+"""The controller node: it gates and runs chunks, watches the arm at 20 Hz, and serves the stop."""
 
 import contextlib
 import time
 from collections import deque
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from arm_harness_ros.action import ExecuteChunk
 from arm_harness_ros.srv import Begin, Brake, Measure
 from rclpy.qos import qos_profile_sensor_data
@@ -13,173 +13,146 @@ from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 
 from arm_harness.control.controller import Controller
+from arm_harness.control.paced import PacedDrive
+from arm_harness.control.supervisor import Supervisor
 from arm_harness.core.chunk import TICK_S, Chunk
 from arm_harness.core.errors import ArmFault, Fault, Stopped
-from arm_harness.ros.actuators import RosActuators
-from arm_harness.ros.base import LATCHED, Fields, HarnessNode, run_node
-from arm_harness.ros.convert import to_message
-from arm_harness.ros.drives import LockstepDrive, WallDrive
+from arm_harness.ros.base import LATCHED, Fields, HarnessNode
+from arm_harness.ros.convert import to_message, unpack
+from arm_harness.ros.drives import LockstepDrive, wall_drive
 from arm_harness.ros.health import Peers
+from arm_harness.ros.process import run_node
 from arm_harness.ros.report import STOP_REQUESTED
-
-DISARMED = "disarmed until `resume` is called"
-SETTLE_S = 0.25
-"""So soon after a stop, a resume may be an older message, or somebody may still be holding the button."""
+from arm_harness.settings.task import load_task
 
 
 class ControllerNode(HarnessNode):
     def __init__(self) -> None:
         super().__init__("controller")
-        self._actuators = RosActuators(self)
-        self._drive = (WallDrive if self.on_wall_clock else LockstepDrive)(self, self._actuators)
-        self._controller = Controller(self.robot, self._drive, self._drive)
-        self._latch: Fault | None = None
-        """Set by a stop or a fault, and cleared only by `resume`."""
-        self._held: Fault | None = Stopped("no episode has begun")
-        """Set by any halt, and cleared only by `begin`, which plans afresh from the measured joints."""
-        self._lateness_s: deque[float] = deque(maxlen=1200)
-        self._due_s = self._tripped_s = 0.0
+        self._limits = self.settings.hardware
+        self._drive = drive = wall_drive(self) if self.on_wall_clock else LockstepDrive(self)
+        brief = self.robot.brief(load_task(self.settings.task))
+        self._controller = Controller(self.robot, drive, drive, held_reach_m=brief.held_reach_m)
         self._stopped = self.publisher(String, "stopped", LATCHED)
-        self._set_latch(Stopped(DISARMED) if self.settings.hardware.enabled else None)
+        self._supervisor = Supervisor(self._controller, drive, self, self._limits, self._announce)
+        self.checks.append(self._supervisor.check)
+        self._lateness_s: deque[float] = deque(maxlen=1200)
+        self._due_s = 0.0
 
-        self.create_service(Trigger, "stop", self._on_stop)
+        self.create_service(Trigger, "stop", self._on_stop, callback_group=self.concurrent)
         self.create_service(Trigger, "resume", self._on_resume)
         for qos in (10, qos_profile_sensor_data):  # one cannot lose it, the other hears any publisher
             self.subscribe(Bool, "stop", self._on_stop_topic, qos)
         self.serve(Begin, "controller/begin", self._begin)
         self.serve(Measure, "controller/measure", self._measure)
         self.serve(Brake, "controller/brake", self._brake)
-        self.create_service(Trigger, "controller/hold", self._on_hold)
-        self.serve_action(ExecuteChunk, "controller/execute_chunk", self._start_chunk, lambda _: self._hold())
+        self.create_service(Trigger, "controller/hold", self._on_hold, callback_group=self.concurrent)
+        self.serve_action(ExecuteChunk, "controller/execute_chunk", self._start_chunk, self._cancel_chunk)
         if self.on_wall_clock:
             self._peers = Peers(self, ["arbiter"])
-            self._timer = self.create_timer(TICK_S, self._tick)
+            self._timer = self.every(TICK_S, self._tick)
 
-    def _halt(self, cause: Fault) -> None:
-        """The one stop routine. The running job, if any, ends with `cause` at its next wait."""
-        self._drive.halt()
-        self._held = cause
+    def _announce(self, latch: Fault | None) -> None:
+        self._stopped.publish(String(data=str(latch or "")))
+        self.set_problem("latch", str(latch or ""))
+        if self._limits.enabled and isinstance(latch, ArmFault):
+            self.get_logger().error(str(latch))
 
-    def _hold(self) -> None:
-        self._halt(self._latch or Stopped("the arm was told to hold"))
-
-    def _trip(self, cause: Fault) -> None:
-        self._halt(self._latch or cause)
-        self._tripped_s = time.monotonic()
-        if self._latch is None:
-            self._set_latch(cause)
-
-    def _set_latch(self, cause: Fault | None) -> None:
-        self._latch = cause
-        self._stopped.publish(String(data=str(cause or "")))
-        self.set_problem("latch", str(cause or ""))
-
-    def _on_stop(self, _: Any, response: Any) -> Any:
-        self._trip(Stopped(STOP_REQUESTED))
-        response.success, response.message = True, "stopped until `resume` is called"
-        return response
+    async def _on_stop(self, _: Any, response: Any) -> Any:
+        self._supervisor.trip(Stopped(STOP_REQUESTED))
+        return await self._answer_at_rest(response, "stopped until `resume` is called")
 
     def _on_stop_topic(self, message: Any) -> None:
         if message.data:
-            self._trip(Stopped(STOP_REQUESTED))
+            self._supervisor.trip(Stopped(STOP_REQUESTED))
 
-    def _on_hold(self, _: Any, response: Any) -> Any:
-        self._hold()
-        response.success = True
+    async def _on_hold(self, _: Any, response: Any) -> Any:
+        self._supervisor.hold()
+        return await self._answer_at_rest(response, "")
+
+    async def _answer_at_rest(self, response: Any, message: str) -> Any:
+        def await_rest() -> Fields:
+            self._supervisor.await_rest()
+            return {"message": message}
+
+        fields = await self.queue(await_rest)
+        response.success, response.message = "failure" not in fields, fields["message"]
         return response
 
     def _on_resume(self, _: Any, response: Any) -> Any:
-        just_stopped = time.monotonic() - self._tripped_s < SETTLE_S
-        obstacle = "a stop has only just arrived" if just_stopped else self._missing()
-        if not obstacle:
-            self._set_latch(None)
+        obstacle = self._supervisor.resume()
         response.success = not obstacle
         response.message = obstacle or f"armed, at {self._drive.speed:.0%} speed"
         return response
 
-    def _missing(self) -> str:
-        return self._actuators.missing() or self._drive.missing()
-
     def _tick(self) -> None:
         now_s = time.monotonic()
-        self._lateness_s.append(late_s := now_s - (self._due_s or now_s))
+        late_s = now_s - (self._due_s or now_s)
+        self._lateness_s.append(late_s)
         self._due_s = now_s + self._timer.time_until_next_call() / 1e9
-        if self._held:
-            return
-        try:
+        in_episode = self._supervisor.held is None
+        if in_episode and late_s > self._limits.node_timeout_s:
             # A node that wakes from a freeze must not carry on with what it had decided before.
-            if late_s > self.settings.hardware.node_timeout_s:
-                raise ArmFault(f"the controller node stood still for {late_s:.1f} s")
-            if lost := self._peers.lost():
-                raise ArmFault(lost[1])
-            self._actuators.watch()
-            self._drive.watch()
-        except ArmFault as fault:
-            self._trip(fault)
-
-    def _guarded(self, job: Callable[[], Fields]) -> Fields:
-        """Runs a job that needs a begun episode. A halt ends it, and a fault of its own latches."""
-
-        def check() -> None:
-            if self._held:
-                raise self._held.with_traceback(None)
-
-        check()
-        try:
-            with self.checking(check):
-                return job()
-        except ArmFault as fault:
-            if not self._held:
-                self._trip(fault)
-            raise
+            self._supervisor.trip(ArmFault(f"the controller node stood still for {late_s:.1f} s"))
+        if late_s > self._limits.joints_timeout_s / 2:
+            return  # what arrived meanwhile is still in the queues, and the next tick will judge by it
+        lost = self._peers.lost()
+        if in_episode and lost:
+            self._supervisor.trip(ArmFault(lost.message))
+        self._supervisor.tick()
 
     def _begin(self, _: Any) -> Fields:
-        if not self.poll(lambda: not self._missing(), self.settings.hardware.startup_timeout_s):
-            raise ArmFault(self._missing())
-        self._hold()
-        self._actuators.await_halt()
-        if self._latch:
-            raise self._latch.with_traceback(None)
-        self._held = None
-
-        def begin() -> Fields:
-            self._drive.refresh()
-            return {"setpoint": to_message(self._controller.begin())}
-
-        return self._guarded(begin)
+        if not self._limits.enabled:  # the bridge starts when we do
+            self.poll(lambda: not self._drive.missing(), self._limits.startup_timeout_s)
+        return {"setpoint": to_message(self._supervisor.begin())}
 
     def _measure(self, _: Any) -> Fields:
-        def measure() -> Fields:
+        with self._supervisor.working():
             reading = self._drive.read()
             arm = to_message(self._controller.state(reading))
             return {"tick": self._controller.tick, "stamp_ns": reading.stamp_ns, "arm": arm}
 
-        return self._guarded(measure)
-
     def _brake(self, _: Any) -> Fields:
-        return self._guarded(lambda: {"receipt": to_message(self._controller.brake())})
+        with self._supervisor.working():
+            return {"receipt": to_message(self._controller.brake())}
 
     def _start_chunk(self, goal: Any) -> Any:
         def execute() -> Fields:
-            chunk = self.decode(Chunk, goal.request.chunk)
-            return {"receipt": to_message(self._controller.execute(chunk))}
+            if goal.is_cancel_requested:
+                raise Stopped("the chunk was cancelled")
+            chunk = unpack(Chunk, goal.request, "chunk")
+            with self._supervisor.working():
+                return {"receipt": to_message(self._controller.execute(chunk))}
 
-        return self.queue(lambda: self._guarded(execute))
+        return self.queue(execute)
+
+    def _cancel_chunk(self, _: Any) -> None:
+        self._supervisor.hold()
 
     def health(self) -> dict[str, str]:
-        self.set_problem("driver", self._missing())
-        state = "stopped" if self._latch else "moving" if self._drive.moving else "ready"
-        values = {"state": state, "speed": f"{self._drive.speed:g}"}
+        self.set_problem("driver", self._drive.missing())
+        values = {"state": self._state(), "speed": f"{self._drive.speed:g}"}
         if self._lateness_s:
-            late_s = sorted(self._lateness_s)
-            values["tick lateness, 99th percentile (ms)"] = f"{late_s[len(late_s) * 99 // 100] * 1e3:.2f}"
+            values["tick lateness, 99th percentile (ms)"] = f"{np.quantile(self._lateness_s, 0.99) * 1e3:.2f}"
+        if isinstance(self._drive, PacedDrive):
             with contextlib.suppress(ArmFault):
-                values["gripper"] = self._actuators.grasp(self._drive.read().width_m)
+                values["gripper"] = self._drive.gripper.state(self._drive.read().width_m)
         return values
 
+    def _state(self) -> str:
+        if self._supervisor.stopping:
+            return "stopping"
+        if self._supervisor.latch:
+            return "stopped"
+        return "moving" if self._drive.moving else "ready"
+
     def close(self) -> None:
-        self._hold()
-        self._actuators.await_halt(timeout_s=0.5)
+        """Between episodes the arm may be another client's, and is left alone."""
+        if self._supervisor.held is None:
+            self._supervisor.hold()
+        if self._limits.enabled and self._supervisor.stopping:
+            self.checks.clear()  # the signal that ends this node must not end the wait
+            self._supervisor.await_rest()
 
 
 if __name__ == "__main__":

@@ -1,16 +1,38 @@
-"""Dataclasses to rclpy messages, and ROS time. `messages.from_fields` is the way back."""
+"""Values to and from rclpy messages, and ROS time.
+
+A released message has no place for the fields that its value gained later. The extended services and
+actions carry those in a field `additions`, beside the message.
+"""
 
 from array import array
-from typing import Any
+from typing import Any, TypeVar
 
 from arm_harness_ros import msg
 from builtin_interfaces.msg import Duration, Time
 
+from arm_harness.core.errors import BadInput, one_line
 from arm_harness.evidence import messages
+from arm_harness.evidence.additions import additions, with_additions
+
+T = TypeVar("T")
 
 
 def to_message(value: object) -> Any:
     return _build(type(value).__name__, messages.to_fields(value))
+
+
+def pack(name: str, value: object, extended: bool = True) -> dict[str, Any]:
+    """The fields of a request or an answer that holds `value` under `name`."""
+    return {name: to_message(value)} | ({"additions": additions(value)} if extended else {})
+
+
+def unpack(cls: type[T], holder: Any, name: str) -> T:
+    """The inverse of `pack`. Any client may have filled the message in wrongly."""
+    try:
+        value = messages.from_fields(cls, getattr(holder, name))
+        return with_additions(value, getattr(holder, "additions", ""))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BadInput(f"not a valid {cls.__name__}: {one_line(error)}") from error
 
 
 def _build(kind: str, fields: dict[str, Any]) -> Any:

@@ -7,23 +7,29 @@ from collections.abc import Collection, Generator, Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from arm_harness.app.setup import Setup
 from arm_harness.app.students import make_student
 from arm_harness.app.teachers import make_teacher
-from arm_harness.control.planner import Planner
-from arm_harness.core.chunk import Chunk, Refusal, Setpoint
+from arm_harness.core.chunk import Chunk, Setpoint
 from arm_harness.core.errors import HarnessError, TeacherError
-from arm_harness.core.observation import CAMERAS, ArmState, Observation
+from arm_harness.core.observation import ArmState, CameraImage, Observation
 from arm_harness.core.request import Request
+from arm_harness.robot.cautions import cautions
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.ros import graph
 from arm_harness.ros.base import HarnessNode
 from arm_harness.ros.clients import GRACE_S, RosStudent, RosTeacher
-from arm_harness.ros.doctor_arm import check_actions, check_clocks, check_joints, check_pose
+from arm_harness.ros.doctor_arm import (
+    check_actions,
+    check_clocks,
+    check_joints,
+    check_pose,
+    refusal_from_rest,
+    still_chunk,
+)
 from arm_harness.ros.doctor_cameras import check_camera
 from arm_harness.ros.finding import Finding
 from arm_harness.ros.survey import Survey
@@ -43,7 +49,6 @@ def examine(setup: Setup, discovery_s: float, listen_s: float, skip: Collection[
             survey.listen(discovery_s, listen_s)
             yield from diagnose(setup, survey, skip)
         finally:
-            node.heartbeat.close()
             node.destroy_node()
     finally:
         rclpy.shutdown()
@@ -52,29 +57,35 @@ def examine(setup: Setup, discovery_s: float, listen_s: float, skip: Collection[
 def diagnose(setup: Setup, survey: Survey, skip: Collection[str]) -> Iterator[Finding]:
     for check in (check_actions, check_joints, check_clocks, check_pose):
         yield from check(survey)
+    for caution in cautions(setup.robot, Kinematics(setup.robot).chain, setup.brief.held_reach_m):
+        yield Finding("limit gate", "warn", caution, "mend the profile or its URDF, or keep clear by hand")
     pictures = []
-    for name in CAMERAS:
-        if picture := (yield from check_camera(survey, name)):
-            pictures.append(picture)  # noqa: PERF401
-    if survey.joints.problem() or len(pictures) < len(CAMERAS):
-        yield from (
-            Finding(part, "skip", "it needs the joints and the cameras") for part in ("student", "teacher")
-        )
+    for camera in setup.robot.cameras:
+        picture = yield from check_camera(survey, camera.name)
+        if picture:
+            pictures.append(picture)
+    obstacle = _why_no_requests(survey, pictures)
+    if obstacle:
+        yield Finding("student", "skip", obstacle)
+        yield Finding("teacher", "skip", obstacle)
         return
     reading = survey.joints.read()
     tool = Kinematics(setup.robot).tool_pose(reading.joints_rad)
     arm = ArmState(tool, reading.width_m, reading.joints_rad, reading.speeds_rad_s)
-    observation = Observation(1, 0, reading.stamp_ns, arm, tuple(pictures))
-    if abs(reading.speeds_rad_s).max() > MOVING_RAD_S:
-        yield from (
-            Finding(part, "skip", "the arm is moving, so it may be in use") for part in ("student", "teacher")
-        )
-        return
+    observation = Observation(id=1, tick=0, stamp_ns=reading.stamp_ns, arm=arm, images=tuple(pictures))
     proposal = None
     if "student" not in skip:
         proposal = yield from _check_student(setup, survey, observation)
     if "teacher" not in skip:
-        yield _check_teacher(setup, survey, observation, proposal)
+        yield _check_teacher(setup, survey, observation, proposal or still_chunk(tool, arm.width_m))
+
+
+def _why_no_requests(survey: Survey, pictures: list[CameraImage]) -> str:
+    if survey.joints.problem() or len(pictures) < len(survey.images):
+        return "it needs the joints and the cameras"
+    if abs(survey.joints.read().speeds_rad_s).max() > MOVING_RAD_S:
+        return "the arm is moving, so it may be in use"
+    return ""
 
 
 def _serves(survey: Survey, client: RosStudent | RosTeacher) -> bool:
@@ -98,10 +109,10 @@ def _check_student(setup: Setup, survey: Survey, seen: Observation) -> Generator
         return None
     took = f"{(time.monotonic() - started_s) * 1e3:.0f} ms{', from the student node' if live else ''}"
     detail = f"{action.space}-space offsets of shape {action.offsets.shape} in {took}"
-    start = Setpoint(0, arm.tool, arm.width_m, arm.joints_rad, False)
+    start = Setpoint(tick=0, tool=arm.tool, width_m=arm.width_m, joints_rad=arm.joints_rad, moving=False)
     chunk = setup.generator.from_action(action, start, 1, seen.id)
-    planner = Planner(setup.robot, Kinematics(setup.robot))
-    if isinstance(refusal := planner.plan(chunk, arm.joints_rad[None].repeat(2, axis=0), arm.tool), Refusal):
+    refusal = refusal_from_rest(setup.robot, chunk, arm.joints_rad, arm.tool)
+    if refusal:
         fix = "check the gains in student.profile, and that the arm starts where the student was trained to"
         yield Finding("student", "warn", f"{detail}; the limit gate would refuse {refusal}", fix)
     else:
@@ -109,13 +120,10 @@ def _check_student(setup: Setup, survey: Survey, seen: Observation) -> Generator
     return chunk
 
 
-def _check_teacher(setup: Setup, survey: Survey, seen: Observation, proposal: Chunk | None) -> Finding:
-    settings, client, tool = setup.settings.teacher, RosTeacher(survey.node), seen.arm.tool
+def _check_teacher(setup: Setup, survey: Survey, seen: Observation, proposal: Chunk) -> Finding:
+    settings, client = setup.settings.teacher, RosTeacher(survey.node)
     sent = tuple(shrink(image, settings.image_px) for image in seen.images if image.name in settings.cameras)
-    still = Chunk(
-        1, "student", seen.id, 0, tool.position_m[None], tool.quat[None], seen.arm.width_m + np.zeros(1)
-    )
-    request = Request(1, setup.brief, replace(seen, images=sent), proposal=proposal or still)
+    request = Request(1, setup.brief, replace(seen, images=sent), proposal=proposal)
     live = _serves(survey, client)
     try:
         teacher = client if live else make_teacher(setup.settings)

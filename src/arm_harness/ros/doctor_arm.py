@@ -2,39 +2,47 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
 
+from arm_harness.control.driver_clock import clock_problem
 from arm_harness.control.planner import Planner
 from arm_harness.core.chunk import TICK_S, Chunk, Refusal
 from arm_harness.core.errors import ArmFault
-from arm_harness.core.geometry import Pose
+from arm_harness.core.geometry import Floats, Pose
 from arm_harness.robot.kinematics import Kinematics
+from arm_harness.robot.profile import Robot
+from arm_harness.ros.activity import controller_of
 from arm_harness.ros.actuators import GRIPPER_TYPES
 from arm_harness.ros.finding import Finding, nearest
 from arm_harness.ros.survey import Survey, Topic
 
 TOOL_SLACK_M, TOOL_SLACK_RAD = 0.005, 0.02
 WIDTH_SLACK_M = 0.005
-AHEAD_S = 0.02
-"""A stamp further in the future than this cannot be explained by jitter."""
+JITTER_S = 0.02
+"""A larger offset of the joints' stamps is no delay on the network."""
 
 
 def check_actions(survey: Survey) -> Iterator[Finding]:
-    wiring, servers = survey.robot.ros, survey.servers()
+    wiring = survey.robot.ros
     grippers = [kind for key, kind in GRIPPER_TYPES.items() if wiring.gripper_type in ("auto", key)]
-    yield _server(survey, servers, "arm action", wiring.trajectory_action, ["FollowJointTrajectory"])
-    yield _server(survey, servers, "gripper action", wiring.gripper_action, grippers)
+    for part, key, action, kinds in (
+        ("arm", "ros.arm_controller", wiring.trajectory_action, ["FollowJointTrajectory"]),
+        ("gripper", "ros.gripper_action", wiring.gripper_action, grippers),
+    ):
+        server = _server(survey, f"{part} action", key, action, kinds)
+        yield server
+        if server.level == "ok":
+            yield _controller(survey, f"{part} controller", key, action)
 
 
-def _server(
-    survey: Survey, servers: dict[str, list[str]], check: str, action: str, kinds: list[str]
-) -> Finding:
-    name, is_arm = survey.node.resolve_topic_name(action), check == "arm action"
-    key = "ros.arm_controller" if is_arm else "ros.gripper_action"
-    if not (served := servers.get(name)):
-        family = "FollowJointTrajectory" if is_arm else "GripperCommand"
+def _server(survey: Survey, check: str, key: str, action: str, kinds: list[str]) -> Finding:
+    name, servers = survey.node.resolve_topic_name(action), survey.servers()
+    served = servers.get(name)
+    if not served:
+        family = kinds[0].removeprefix("Parallel")
         others = [other for other, types in servers.items() if types[0].endswith(family)]
         domain = os.environ.get("ROS_DOMAIN_ID", "0")
         start = f"start the driver and activate its controller, in ROS_DOMAIN_ID {domain}"
@@ -47,11 +55,23 @@ def _server(
     return Finding(check, "ok", f"{name} is a {served[0]}")
 
 
+def _controller(survey: Survey, check: str, key: str, action: str) -> Finding:
+    name, topic = controller_of(survey.node.resolve_topic_name(action))
+    inactive = survey.activity.inactive(action)
+    if inactive:
+        fix = f"run `ros2 control set_controller_state {name} active`, or set {key} to the active one"
+        return Finding(check, "fail", inactive, fix)
+    if not survey.activity.is_listed(action):
+        return Finding(check, "skip", f"{topic} does not list {name}, so whether it is active is unknown")
+    return Finding(check, "ok", f"{name} is active")
+
+
 def unheard(survey: Survey, check: str, topic: Topic, key: str) -> Finding | None:
     if not topic.offers:
         fix = nearest(topic.name, survey.topics_of(topic.type_name), key, "start its driver")
         return Finding(check, "fail", f"nothing publishes {topic.name}", fix)
-    if topic.type_name not in (types := [offer.topic_type for offer in topic.offers]):
+    types = [offer.topic_type for offer in topic.offers]
+    if topic.type_name not in types:
         fix = f"correct {key}"
         if types[0].endswith("Image") and topic.type_name.endswith("Image"):
             fix = f"set {key.removesuffix('image')}compressed to {str('Compressed' in types[0]).lower()}"
@@ -69,11 +89,13 @@ def longest_gap_s(survey: Survey, arrivals_s: list[float]) -> float:
 def check_joints(survey: Survey) -> Iterator[Finding]:
     robot, heard = survey.robot, survey.joint_arrivals_s
     for topic in survey.joint_topics:
-        if finding := unheard(survey, "joint states", topic, "ros.joint_states"):
+        finding = unheard(survey, "joint states", topic, "ros.joint_states")
+        if finding:
             yield finding
             return
     names = (*robot.joints, robot.gripper.joint)
-    if missing := [name for name in names if name not in heard]:
+    missing = [name for name in names if name not in heard]
+    if missing:
         key = "gripper.joint" if missing == [robot.gripper.joint] else "joints, or prefix,"
         add = "add the topic that reports it to ros.joint_states"
         fix = nearest(missing[0], set(heard) - set(names), key, "")
@@ -81,7 +103,8 @@ def check_joints(survey: Survey) -> Iterator[Finding]:
             "joint names", "fail", f"not reported: {', '.join(missing)}", f"{fix}; or {add}" if fix else add
         )
         return
-    if problem := survey.joints.problem():
+    problem = survey.joints.problem()
+    if problem:
         yield Finding(
             "joint names", "fail", problem, "activate the driver's hardware, so that it has positions"
         )
@@ -100,18 +123,21 @@ def check_joints(survey: Survey) -> Iterator[Finding]:
 
 
 def check_clocks(survey: Survey) -> Iterator[Finding]:
-    """A topic's least age is its clock's offset plus its shortest delay."""
     topics = [topic for topic in (*survey.joint_topics, *survey.images.values()) if topic.ages_s]
     if not topics:
         yield Finding("clocks", "skip", "nothing stamped was heard")
         return
-    limit_s = survey.node.settings.hardware.max_skew_s
-    fix = "synchronise the hosts' clocks with chrony or PTP, and turn off use_sim_time in the driver"
+    fix = "run chrony or PTP on each host; for a driver on simulated time, set hardware.use_sim_time"
     for topic in topics:
-        if (age_s := min(topic.ages_s)) < -AHEAD_S or age_s > limit_s:
-            how = f"{abs(age_s):.3g} s {'ahead of' if age_s < 0 else 'behind'} this host"
-            slow = "; for a slow camera, raise hardware.max_skew_s" if 0 < age_s < 1 else ""
-            yield Finding("clocks", "fail", f"{topic.name} is stamped {how}", fix + slow)
+        problem = clock_problem(topic.name, topic.offset_s, survey.node.settings.hardware.max_skew_s)
+        if problem:
+            slow = "; for a slow camera, raise hardware.max_skew_s" if -1 < topic.offset_s < 0 else ""
+            yield Finding("clocks", "fail", problem, fix + slow)
+            return
+    for topic in survey.joint_topics:
+        problem = clock_problem(topic.name, topic.offset_s, JITTER_S)
+        if problem:
+            yield Finding("clocks", "warn", problem, "until then a moving camera's pose is off by that time")
             return
     yield Finding("clocks", "ok", f"messages arrive up to {max(median(t.ages_s) for t in topics):.3f} s old")
 
@@ -120,12 +146,11 @@ def check_pose(survey: Survey) -> Iterator[Finding]:
     if survey.joints.problem():
         yield Finding("arm pose", "skip", "it needs the joints")
         return
-    robot, reading, kinematics = survey.robot, survey.joints.read(), Kinematics(survey.robot)
-    joints, tool = reading.joints_rad, kinematics.tool_pose(reading.joints_rad)
-    stay = Chunk(0, "correction", 0, 0, tool.position_m[None], tool.quat[None], np.zeros(1), joints[None])
-    if isinstance(
-        refusal := Planner(robot, kinematics).plan(stay, np.array([joints, joints]), tool), Refusal
-    ):
+    robot, reading = survey.robot, survey.joints.read()
+    tool = Kinematics(robot).tool_pose(reading.joints_rad)
+    stay = replace(still_chunk(tool, width_m=0.0), joints_rad=reading.joints_rad[None])
+    refusal = refusal_from_rest(robot, stay, reading.joints_rad, tool)
+    if refusal:
         fix = "move the arm inside the profile's limits by hand, or change them"
         yield Finding("arm pose", "fail", str(refusal).partition(": ")[2], fix)
     else:
@@ -136,6 +161,23 @@ def check_pose(survey: Survey) -> Iterator[Finding]:
         fix = "correct gripper.width_per_joint, closed_joint or open_width_m in the robot profile"
         yield Finding("gripper width", "fail", f"the joint's value means {reading.width_m * 1e3:.0f} mm", fix)
     yield _tool_frame(survey, tool, reading.stamp_ns)
+
+
+def still_chunk(tool: Pose, width_m: float) -> Chunk:
+    return Chunk(
+        id=1,
+        source="student",
+        observation_id=1,
+        start_tick=0,
+        positions_m=tool.position_m[None],
+        quats=tool.quat[None],
+        widths_m=np.array([width_m]),
+    )
+
+
+def refusal_from_rest(robot: Robot, chunk: Chunk, joints_rad: Floats, tool: Pose) -> Refusal | None:
+    plan = Planner(robot, Kinematics(robot)).plan(chunk, np.array([joints_rad, joints_rad]), tool)
+    return plan if isinstance(plan, Refusal) else None
 
 
 def _tool_frame(survey: Survey, tool: Pose, stamp_ns: int) -> Finding:

@@ -1,11 +1,12 @@
 """The doctor's checks of a camera: topic, QoS, rate, encoding, calibration and TF."""
 
 from collections.abc import Generator
+from dataclasses import replace
 
 import numpy as np
 
 from arm_harness.core.errors import ArmFault
-from arm_harness.core.observation import CameraImage
+from arm_harness.core.observation import CameraImage, Pixels
 from arm_harness.ros import images
 from arm_harness.ros.convert import nanoseconds
 from arm_harness.ros.doctor_arm import longest_gap_s, unheard
@@ -15,15 +16,24 @@ from arm_harness.ros.survey import Survey
 
 def check_camera(survey: Survey, name: str) -> Generator[Finding, None, CameraImage | None]:
     """Returns the camera's picture, if there is a usable one."""
-    topic, info, key = survey.images[name], survey.infos[name], f"ros.cameras.{name}"
-    wiring, limits = survey.robot.ros.camera(name), survey.node.settings.hardware
-    if finding := unheard(survey, f"{name} image", topic, f"{key}.image"):
+    rgb = yield from _check_image(survey, name)
+    if rgb is None:
+        return None
+    if name in survey.infos:
+        return (yield from _check_calibration(survey, name, rgb))
+    yield Finding(f"{name} calibration", "skip", "the profile says that it has none")
+    return CameraImage.uncalibrated(name, images.shrunk(rgb, survey.node.settings.hardware.image_px))
+
+
+def _check_image(survey: Survey, name: str) -> Generator[Finding, None, Pixels | None]:
+    topic, wiring, key = survey.images[name], survey.robot.ros.camera(name), f"ros.cameras.{name}"
+    finding = unheard(survey, f"{name} image", topic, f"{key}.image")
+    if finding:
         yield finding
         return None
-    if wiring.qos == "reliable" and not (topic.reliable and info.reliable):
-        yield Finding(
-            f"{name} QoS", "fail", "it publishes best-effort, unheard as reliable", f"set {key}.qos to auto"
-        )
+    if wiring.qos == "reliable" and not (topic.reliable and survey.infos.get(name, topic).reliable):
+        detail = "it publishes best-effort, unheard as reliable"
+        yield Finding(f"{name} QoS", "fail", detail, f"set {key}.qos to auto")
     else:
         yield Finding(f"{name} QoS", "ok", "reliable" if topic.reliable else "best-effort")
     yield _rate(survey, name)
@@ -38,17 +48,26 @@ def check_camera(survey: Survey, name: str) -> Generator[Finding, None, CameraIm
         yield Finding(f"{name} encoding", "warn", f"{detail}, blank", "check the lens cap and the exposure")
     else:
         yield Finding(f"{name} encoding", "ok", detail)
-    if finding := unheard(survey, f"{name} calibration", info, f"{key}.info"):
-        yield finding
+    return rgb
+
+
+def _check_calibration(
+    survey: Survey, name: str, rgb: Pixels
+) -> Generator[Finding, None, CameraImage | None]:
+    info, check = survey.infos[name], f"{name} calibration"
+    finding = unheard(survey, check, info, f"ros.cameras.{name}.info")
+    if finding:
+        yield replace(finding, fix=f"{finding.fix}; or give the camera `calibrated: false`")
         return None
+    rectified, longest_px = survey.robot.ros.camera(name).rectified, survey.node.settings.hardware.image_px
     try:
-        rgb, matrix = images.pinhole(rgb, info.last, wiring.rectified, limits.image_px)
+        rgb, matrix = images.pinhole(rgb, info.last, rectified, longest_px)
     except ArmFault as fault:
         fix = "calibrate it at this size with camera_calibration, and set its driver's camera_info_url"
-        yield Finding(f"{name} calibration", "fail", str(fault), fix)
+        yield Finding(check, "fail", str(fault), fix)
         return None
-    yield Finding(f"{name} calibration", "ok", f"focal length {matrix[0, 0]:.0f} px")
-    frame, stamp_ns = info.last.header.frame_id, nanoseconds(topic.last.header.stamp)
+    yield Finding(check, "ok", f"focal length {matrix[0, 0]:.0f} px")
+    frame, stamp_ns = info.last.header.frame_id, nanoseconds(survey.images[name].last.header.stamp)
     try:
         image = CameraImage(name, rgb, matrix, survey.frames.pose(survey.robot.base_frame, frame, stamp_ns))
     except ArmFault as fault:

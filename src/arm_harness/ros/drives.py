@@ -21,18 +21,30 @@ from arm_harness.ros.joint_states import JointTable
 JOINT_STATES_QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
+def wall_drive(node: HarnessNode) -> PacedDrive:
+    limits = node.settings.hardware
+    table = JointTable(node.robot, limits.joints_timeout_s, host_ns=node.stamp_ns)
+    for topic in node.robot.ros.joint_states:
+        node.subscribe(JointState, topic, table.hear, JOINT_STATES_QOS)
+    return PacedDrive(node.robot, RosActuators(node), table, node, limits)
+
+
 class LockstepDrive:
     """Waiting for a tick asks the bridge to simulate it, and its answer has the readings."""
 
     speed = 1.0
     moving = False
 
-    def __init__(self, node: HarnessNode, actuators: RosActuators) -> None:
-        self._actuators = actuators
+    def __init__(self, node: HarnessNode) -> None:
+        self._actuators = RosActuators(node)
         self._advance = Service(node, Advance, "simulator/advance", ArmFault)
+        self._latest: JointReading | None = None
+        self._halted_s = 0.0
 
     def missing(self) -> str:
-        return "" if self._advance.is_ready() else f"nothing serves {self._advance.name}"
+        if not self._advance.is_ready():
+            return f"nothing serves {self._advance.name}"
+        return self._actuators.missing()
 
     def refresh(self) -> None:
         self._latest = from_fields(JointReading, self._advance.greet(ANSWER_S, ticks=0).readings[-1])
@@ -41,6 +53,8 @@ class LockstepDrive:
         """No time passes unasked, so there is nothing to watch."""
 
     def read(self) -> JointReading:
+        if self._latest is None:
+            raise ArmFault("no episode has begun")
         return self._latest
 
     def follow(self, trajectory: JointTrajectory) -> None:
@@ -48,57 +62,31 @@ class LockstepDrive:
 
     def grip(self, width_m: float) -> None:
         self._actuators.grip(width_m)
+        self._actuators.await_grip_acceptance()
 
     def halt(self) -> None:
+        self._halted_s = time.monotonic()
         self._actuators.halt()
 
+    def watch_stop(self) -> bool:
+        """The arm cannot move while no time passes, so the bridge's word is enough."""
+        if self._actuators.halted():
+            return True
+        if time.monotonic() - self._halted_s > ANSWER_S:
+            self._actuators.forget()
+            raise ArmFault(f"the bridge did not cancel its goal within {ANSWER_S:g} s")
+        return False
+
     def now(self) -> int:
-        return self._latest.stamp_ns // TICK_NS
+        return self.read().stamp_ns // TICK_NS
 
     def stamp_ns(self, tick: int) -> int:
         return tick * TICK_NS
 
     def run_until(self, tick: int) -> list[JointReading]:
-        return self._run(tick - self.now()) if tick > self.now() else []
-
-    def _run(self, ticks: int) -> list[JointReading]:
-        readings = [from_fields(JointReading, each) for each in self._advance.call(ticks=ticks).readings]
+        if tick <= self.now():
+            return []
+        answer = self._advance.call(ticks=tick - self.now())
+        readings = [from_fields(JointReading, each) for each in answer.readings]
         self._latest = readings[-1]
         return readings
-
-
-class NodeTime:
-    def __init__(self, node: HarnessNode) -> None:
-        self._node = node
-
-    def stamp_ns(self) -> int:
-        return int(self._node.get_clock().now().nanoseconds)
-
-    def steady_s(self) -> float:
-        return time.monotonic()
-
-    def pause(self, span_s: float) -> None:
-        self._node.wait(lambda: False, span_s)
-
-
-class WallDrive(PacedDrive):
-    def __init__(self, node: HarnessNode, actuators: RosActuators) -> None:
-        limits = node.settings.hardware
-        self._table = JointTable(node.robot, limits.joints_timeout_s)
-        for topic in node.robot.ros.joint_states:
-            node.subscribe(JointState, topic, self._table.hear, JOINT_STATES_QOS)
-        super().__init__(actuators, self._table.read, NodeTime(node), node.robot.joints, limits)
-
-    def missing(self) -> str:
-        if problem := self._table.problem():
-            return problem
-        # Joined goals are stamped by our clock and run by the driver's.
-        offset_s = (self._time.stamp_ns() - self._table.read().stamp_ns) / 1e9
-        if abs(offset_s) > self._limits.joints_timeout_s:
-            return (
-                f"joint states are stamped {offset_s:.1f} s before this host's time: synchronise the clocks"
-            )
-        return ""
-
-    def refresh(self) -> None:
-        self._readings.clear()

@@ -40,8 +40,10 @@ class Frames:
 
     def _ancestors(self, frame: str) -> list[str]:
         chain = [frame]
-        while edge := self._static.get(chain[-1]) or next(reversed(self._moving.get(chain[-1], ())), None):
-            if (parent := edge.header.frame_id.lstrip("/")) in chain:
+        while chain[-1] in self._static or chain[-1] in self._moving:
+            edge = self._static.get(chain[-1]) or self._moving[chain[-1]][-1]
+            parent = edge.header.frame_id.lstrip("/")
+            if parent in chain:
                 raise ArmFault(f"TF has a loop through {parent!r}")
             chain.append(parent)
         return chain
@@ -59,7 +61,8 @@ class Frames:
             share = (stamp_ns - _stamp_ns(before)) / (_stamp_ns(after) - _stamp_ns(before))
             return _between(_pose(before), _pose(after), share)
         nearest = before or after
-        if (skew_ns := abs(_stamp_ns(nearest) - stamp_ns)) > self._max_skew_ns:
+        skew_ns = abs(_stamp_ns(nearest) - stamp_ns)
+        if skew_ns > self._max_skew_ns:
             raise ArmFault(f"the nearest transform of {frame!r} is {skew_ns / 1e9:.2f} s from the image")
         return _pose(nearest)
 

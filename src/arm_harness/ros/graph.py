@@ -5,7 +5,6 @@ Nothing here imports ROS.
 
 import json
 import os
-import socket
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -13,14 +12,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from arm_harness.core.errors import BadInput, Fault
+from arm_harness.core.errors import BadInput, unknown_name
 from arm_harness.robot.profile import load_robot
+from arm_harness.ros.claims import claim_domain
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task
 from arm_harness.util.resources import shipped
 
-DOMAIN_VARIABLE = "ARM_HARNESS_DOMAIN_ID"
-_DOMAINS = range(50, 101)  # above 101, DDS ports meet Linux's ephemeral ones
 _BEYOND_THIS_HOST = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
 _UNLESS_SET = {
     "AMENT_PREFIX_PATH": sys.prefix,
@@ -30,7 +28,6 @@ _UNLESS_SET = {
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
 }
-_claims: list[socket.socket] = []
 
 
 @dataclass(frozen=True)
@@ -56,18 +53,35 @@ def node_names(settings: Settings) -> tuple[str, ...]:
 def nodes(settings: Settings, autostart: bool = True) -> list[NodeSpec]:
     """With `autostart`, the arbiter runs the episodes and exits. Without, it waits for RunEpisode goals."""
     load_task(settings.task)  # a wrong one is refused now, and once, and not by each node
+    if settings.hardware.use_sim_time and not settings.hardware.enabled:
+        raise BadInput("hardware.use_sim_time is for a driver in another simulator: set hardware.enabled too")
     defaults = dict(parameters(Settings()))
     given = {name: value for name, value in parameters(settings) if value != defaults[name]}
     arguments = ["-r", f"__ns:=/{load_robot(settings.robot).ros.namespace.strip('/')}"]
-    for name, value in (given | {"autostart": autostart}).items():
+    given["autostart"] = autostart
+    if settings.hardware.use_sim_time:  # never passed as false, which would overrule a parent launch file
+        given["use_sim_time"] = True
+    for name, value in given.items():
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
     return [NodeSpec(name, tuple(arguments)) for name in node_names(settings)]
+
+
+def nodes_for_host(settings: Settings, names: str, autostart: bool = True) -> list[NodeSpec]:
+    """`names` has commas between the nodes that this host runs. Empty means all."""
+    wanted = names.replace(",", " ").split()
+    if wanted and not settings.hardware.enabled:
+        raise BadInput("nodes is for hardware: a simulated run is shut in on one host, away from real arms")
+    for name in wanted:
+        if name not in node_names(settings):
+            raise BadInput(unknown_name("node", name, node_names(settings)))
+    return [spec for spec in nodes(settings, autostart) if spec.name in wanted or not wanted]
 
 
 def parameters(section: BaseModel, prefix: str = "") -> Iterator[tuple[str, bool | int | float | str]]:
     """Each setting as a ROS parameter. Lists, tables and None, which ROS cannot type, go as JSON text."""
     for name, value in section.model_dump(mode="json").items():
-        if isinstance(inner := getattr(section, name), BaseModel):
+        inner = getattr(section, name)
+        if isinstance(inner, BaseModel):
             yield from parameters(inner, f"{prefix}{name}.")
         else:
             yield prefix + name, value if isinstance(value, bool | int | float | str) else json.dumps(value)
@@ -99,33 +113,3 @@ def environment(settings: Settings) -> dict[str, str]:
         return variables
     kept = {name: value for name, value in variables.items() if name not in _BEYOND_THIS_HOST}
     return kept | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(claim_domain())}
-
-
-def claim_domain() -> int:
-    """A ROS domain that nothing on this host uses. It stays ours until `release_domains` or our exit."""
-    if chosen := os.environ.get(DOMAIN_VARIABLE):
-        if not (chosen.isascii() and chosen.isdigit() and int(chosen) <= 232):
-            raise BadInput(f"{DOMAIN_VARIABLE} must be a number from 0 to 232, not {chosen!r}")
-        return int(chosen)
-    for domain in _DOMAINS:
-        if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
-            continue  # the user's own, where a real driver may appear
-        first_port = 7400 + 250 * domain
-        claim = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        try:
-            # Holding the domain's last port is the claim. Its first participants listen from port 10 up.
-            claim.bind(("127.0.0.1", first_port + 249))
-            for port in range(first_port + 10, first_port + 30, 2):
-                with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-                    probe.bind(("127.0.0.1", port))
-        except OSError:
-            claim.close()
-            continue
-        _claims.append(claim)
-        return domain
-    raise Fault(f"ROS domains {_DOMAINS[0]} to {_DOMAINS[-1]} are all in use: set {DOMAIN_VARIABLE}")
-
-
-def release_domains() -> None:
-    while _claims:
-        _claims.pop().close()

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
@@ -61,6 +61,11 @@ class Heartbeat:
         self._thread.join()
 
 
+class Loss(NamedTuple):
+    node: str
+    message: str
+
+
 class Peers:
     """When each of our other nodes was last heard. One that has never been heard is not lost."""
 
@@ -71,13 +76,13 @@ class Peers:
         node.subscribe(DiagnosticArray, "/diagnostics", self._hear, 50)
 
     def _hear(self, message: Any) -> None:
-        self._heard_s |= {
-            self._names[s.name]: time.monotonic() for s in message.status if s.name in self._names
-        }
+        for status in message.status:
+            if status.name in self._names:
+                self._heard_s[self._names[status.name]] = time.monotonic()
 
-    def lost(self) -> tuple[str, str] | None:
-        """A silent node's name, and a line about it."""
+    def lost(self) -> Loss | None:
         for name, heard_s in self._heard_s.items():
-            if (age_s := time.monotonic() - heard_s) > self._timeout_s:
-                return name, f"the {name} node has been silent for {age_s:.1f} s"
+            age_s = time.monotonic() - heard_s
+            if age_s > self._timeout_s:
+                return Loss(name, f"the {name} node has been silent for {age_s:.1f} s")
         return None

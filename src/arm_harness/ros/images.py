@@ -1,5 +1,6 @@
 """Camera messages as upright RGB pinhole images."""
 
+import math
 from typing import Any
 
 import cv2
@@ -25,6 +26,8 @@ _ENCODINGS: dict[str, tuple[int, int | None]] = {
     "bayer_gbrg8": (1, cv2.COLOR_BayerGR2RGB),
     "bayer_grbg8": (1, cv2.COLOR_BayerGB2RGB),
 }
+# Some drivers call eight coefficients plumb_bob, in rational_polynomial's order.
+_COEFFICIENTS = {"plumb_bob": (4, 5, 8), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 
 
 def decode(message: Any) -> Pixels:
@@ -39,12 +42,8 @@ def decode(message: Any) -> Pixels:
         return _through_cv_bridge(message)
     depth, conversion = _ENCODINGS[message.encoding]
     height, width, step = message.height, message.width, message.step
-    if (
-        not (height and width)
-        or step < width * depth
-        or data.size < height * step
-        or (depth == 2 and width % 2)
-    ):
+    splits_a_pair = depth == 2 and width % 2 == 1  # YUV 4:2:2 stores pixels two at a time
+    if not (height and width) or step < width * depth or data.size < height * step or splits_a_pair:
         raise ArmFault(
             f"{data.size} bytes in rows of {step} are no {width}x{height} {message.encoding} image"
         )
@@ -64,26 +63,53 @@ def _through_cv_bridge(message: Any) -> Pixels:
         ) from error
 
 
-def pinhole(rgb: Pixels, info: Any, rectified: bool, longest_px: int) -> tuple[Pixels, Floats]:
-    """The image without distortion and no larger than `longest_px`, with its 3x3 matrix."""
+def shrunk(rgb: Pixels, longest_px: float) -> Pixels:
+    height, width = rgb.shape[:2]
+    if max(height, width) <= longest_px:
+        return rgb
+    size = tuple(max(1, round(side * longest_px / max(height, width))) for side in (width, height))
+    return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def pinhole(rgb: Pixels, info: Any, rectified: bool, longest_px: float) -> tuple[Pixels, Floats]:
+    """The image without distortion and no larger than `longest_px`, with its 3x3 matrix.
+
+    CameraInfo describes the full sensor. The image is its region of interest, binned and perhaps resized.
+    """
     matrix = np.array(info.p).reshape(3, 4)[:, :3] if rectified else np.array(info.k).reshape(3, 3)
     if not (np.isfinite(matrix).all() and matrix[0, 0] > 0 and matrix[1, 1] > 0):
-        raise ArmFault("the camera is not calibrated: its CameraInfo has no focal length")
-    height, width = rgb.shape[:2]
-    if abs(info.width * height - info.height * width) > 0.01 * info.width * height or not info.width:
-        raise ArmFault(f"the image is {width}x{height}, but was calibrated at {info.width}x{info.height}")
-    if max(height, width) > longest_px:
-        size = tuple(max(1, round(side * longest_px / max(height, width))) for side in (width, height))
-        rgb = np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
-    if rgb.shape[:2] != (info.height, info.width):
-        x, y = rgb.shape[1] / info.width, rgb.shape[0] / info.height
+        raise ArmFault(
+            "the camera is not calibrated: its CameraInfo has no focal length. "
+            "Calibrate it, or give it `calibrated: false` in the robot profile"
+        )
+    region_width, region_height = _region_size(info, rgb)
+    rgb = shrunk(rgb, longest_px)
+    if info.roi.x_offset or info.roi.y_offset:
+        matrix = matrix - [[0, 0, info.roi.x_offset], [0, 0, info.roi.y_offset], [0, 0, 0]]
+    if rgb.shape[:2] != (region_height, region_width):
+        x, y = rgb.shape[1] / region_width, rgb.shape[0] / region_height
         matrix = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]]) @ matrix
-    distortion = np.array(info.d)
-    if rectified or not distortion.any():
-        return rgb, matrix
-    known = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
-    if len(distortion) not in known.get(info.distortion_model, ()) or not np.isfinite(distortion).all():
-        raise ArmFault(f"cannot undo {info.distortion_model[:40]!r} distortion with {distortion.tolist()}")
-    if info.distortion_model == "equidistant":
-        return np.asarray(cv2.fisheye.undistortImage(rgb, matrix, distortion, Knew=matrix), np.uint8), matrix
-    return np.asarray(cv2.undistort(rgb, matrix, distortion), np.uint8), matrix
+    return (rgb if rectified else _undistorted(rgb, matrix, info)), matrix
+
+
+def _region_size(info: Any, rgb: Pixels) -> tuple[int, int]:
+    """The width and height, in the sensor's pixels, of what the image shows. Zeros mean all of it."""
+    region_width, region_height = info.roi.width or info.width, info.roi.height or info.height
+    width, height = region_width / max(info.binning_x, 1), region_height / max(info.binning_y, 1)
+    if not (width and height) or not math.isclose(width / height, rgb.shape[1] / rgb.shape[0], rel_tol=0.01):
+        raise ArmFault(
+            f"the image is {rgb.shape[1]}x{rgb.shape[0]}, but was calibrated at {width:g}x{height:g}"
+        )
+    return region_width, region_height
+
+
+def _undistorted(rgb: Pixels, matrix: Floats, info: Any) -> Pixels:
+    model, distortion = info.distortion_model, np.array(info.d)
+    fisheye = model == "equidistant"  # which bends lines even with four zeros
+    if not (fisheye or distortion.any()):
+        return rgb
+    if len(distortion) not in _COEFFICIENTS.get(model, ()) or not np.isfinite(distortion).all():
+        raise ArmFault(f"cannot undo {model[:40]!r} distortion with {distortion.tolist()}")
+    if fisheye:
+        return np.asarray(cv2.fisheye.undistortImage(rgb, matrix, distortion, Knew=matrix), np.uint8)
+    return np.asarray(cv2.undistort(rgb, matrix, distortion), np.uint8)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from arm_harness.control.driver_clock import DriverClock
 from arm_harness.core.errors import ArmFault
 from arm_harness.core.observation import JointReading
 from arm_harness.robot.profile import Robot
@@ -24,8 +25,13 @@ class _Sample:
 
 class JointTable:
     def __init__(
-        self, robot: Robot, timeout_s: float, steady_s: Callable[[], float] = time.monotonic
+        self,
+        robot: Robot,
+        timeout_s: float,
+        steady_s: Callable[[], float] = time.monotonic,
+        host_ns: Callable[[], int] = time.time_ns,
     ) -> None:
+        self.clock = DriverClock(host_ns)
         self._robot, self._timeout_s, self._steady_s = robot, timeout_s, steady_s
         self._samples: dict[str, _Sample | None] = dict.fromkeys((*robot.joints, robot.gripper.joint))
         joints = robot.description.joints.values()
@@ -37,8 +43,8 @@ class JointTable:
         now_s = self._steady_s()
         speeds = message.velocity if len(message.velocity) == len(message.name) else ()
         positions = message.position if len(message.position) == len(message.name) else ()
-        for i, position in enumerate(positions):
-            if (name := message.name[i]) in self._samples:
+        for i, (name, position) in enumerate(zip(message.name, positions, strict=False)):
+            if name in self._samples:
                 self._update(name, position, speeds[i] if speeds else math.nan, stamp_ns, now_s)
 
     def _update(self, name: str, position: float, speed: float, stamp_ns: int, now_s: float) -> None:
@@ -49,6 +55,8 @@ class JointTable:
             return
         if last and stamp_ns == last.stamp_ns != 0:
             return  # a relay repeating a dead driver's last message
+        if name == self._robot.joints[0]:
+            self.clock.hear(stamp_ns)
         if last and name in self._continuous:
             position += math.tau * round((last.position - position) / math.tau)
         if not math.isfinite(speed):
@@ -58,24 +66,27 @@ class JointTable:
 
     def problem(self) -> str:
         """Why there is no reading, or an empty string."""
-        if missing := [name for name, sample in self._samples.items() if sample is None]:
+        missing = [name for name, sample in self._samples.items() if sample is None]
+        if missing:
             return f"no position for {', '.join(missing)} on {self._topics}"
         now_s = self._steady_s()
         for name, sample in self._samples.items():
             assert sample is not None
             if not sample.finite:
                 return f"the position of {name} on {self._topics} is not finite"
-            if (age_s := now_s - sample.heard_s) > self._timeout_s:
+            age_s = now_s - sample.heard_s
+            if age_s > self._timeout_s:
                 return f"{name} was last heard on {self._topics} {age_s:.1f} s ago"
         return ""
 
     def read(self) -> JointReading:
-        if problem := self.problem():
+        problem = self.problem()
+        if problem:
             raise ArmFault(problem)
         *arm, finger = (sample for sample in self._samples.values() if sample)
         return JointReading(
-            max(sample.stamp_ns for sample in arm),
-            np.array([sample.position for sample in arm]),
-            np.array([sample.speed for sample in arm]),
-            self._robot.gripper.width_of(finger.position),
+            stamp_ns=max(sample.stamp_ns for sample in arm),
+            joints_rad=np.array([sample.position for sample in arm]),
+            speeds_rad_s=np.array([sample.speed for sample in arm]),
+            width_m=self._robot.gripper.width_of(finger.position),
         )

@@ -10,12 +10,12 @@ from typing import Any
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, EmitEvent, LogInfo, OpaqueFunction
 from launch.events import Shutdown
+from launch.events.process import ShutdownProcess
 from launch_ros.actions import Node
 
 from arm_harness.core.errors import BadInput, Fault
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros import graph
-from arm_harness.ros.hosts import nodes_for_host
 from arm_harness.ros.report import STARTER_VARIABLE
 from arm_harness.ros.rviz_layout import layout_file
 from arm_harness.settings.load import load_settings
@@ -29,13 +29,18 @@ SETTINGS = {
     "store": "The folder of the experience store.",
     "out": "The folder that gets each episode's evidence.",
 }
-EXIT_TIMEOUT_S = "2"
+SETTING_OF = {"use_sim_time": "hardware.use_sim_time"}
+"""Arguments that go by ROS's usual name."""
+EXIT_TIMEOUT_S = "5"
 
 
 def describe(fixed: Mapping[str, Any], extra: Mapping[str, str]) -> Any:
     """`fixed` holds settings that the launch file decides, and `extra` more that it takes as arguments."""
     settings = SETTINGS | dict(extra)
-    texts = settings | {"config": "A settings file. The other arguments win over it."}
+    texts = settings | {
+        "config": "A settings file. The other arguments win over it.",
+        "nodes": "On hardware, the nodes for this host, with commas.",
+    }
     return LaunchDescription(
         [
             *(
@@ -44,9 +49,7 @@ def describe(fixed: Mapping[str, Any], extra: Mapping[str, str]) -> Any:
             ),
             _switch("autostart", "true", "Run the episodes and exit, or wait for RunEpisode goals."),
             _switch("rviz", "false", "Also open rviz2 with the shipped layout."),
-            DeclareLaunchArgument(
-                "nodes", default_value="", description="On hardware, the nodes for this host, with commas."
-            ),
+            _switch("shutdown", "true", "End the whole launch with the run, or only the harness's nodes."),
             OpaqueFunction(function=_start, args=[fixed, list(settings)]),
         ]
     )
@@ -58,11 +61,27 @@ def _switch(name: str, default: str, text: str) -> Any:
 
 def _start(context: Any, fixed: Mapping[str, Any], names: list[str]) -> list[Any]:
     given = context.launch_configurations
-    flags = {name: given[name] or None for name in names} | {"transport": "ros", **fixed}
-    settings = load_settings(Path(given["config"]).expanduser() if given["config"] else None, flags)
+    flags = {SETTING_OF.get(name, name): given[name] or None for name in names}
+    config = Path(given["config"]).expanduser() if given["config"] else None
+    settings = load_settings(config, flags | {"transport": "ros", **fixed})
     environment = graph.environment(settings) | {STARTER_VARIABLE: str(os.getpid())}
-    nodes = [
-        Node(
+    run = _Run(ends_launch=given["shutdown"] == "true")
+    for spec in graph.nodes_for_host(settings, given["nodes"], autostart=given["autostart"] == "true"):
+        run.add(spec, environment)
+    viewers = [_rviz(settings.robot, environment)] if given["rviz"] == "true" else []
+    domain = LogInfo(msg=f"the nodes are in ROS_DOMAIN_ID={environment.get('ROS_DOMAIN_ID', '0')}")
+    return [domain, *run.nodes, *viewers]
+
+
+class _Run:
+    """The harness's nodes, which end together."""
+
+    def __init__(self, ends_launch: bool) -> None:
+        self.nodes: list[Any] = []
+        self._ends_launch, self._is_over = ends_launch, False
+
+    def add(self, spec: graph.NodeSpec, environment: Mapping[str, str]) -> None:
+        node = Node(
             executable=sys.executable,
             exec_name=spec.name,
             arguments=spec.arguments,
@@ -71,27 +90,29 @@ def _start(context: Any, fixed: Mapping[str, Any], names: list[str]) -> list[Any
             output="screen",
             sigterm_timeout=EXIT_TIMEOUT_S,
             sigkill_timeout=EXIT_TIMEOUT_S,
-            on_exit=lambda event, context, name=spec.name: _ended(name, event, context),
+            on_exit=lambda event, context: self._ended(spec.name, event.returncode, context),
         )
-        for spec in nodes_for_host(settings, given["nodes"], autostart=given["autostart"] == "true")
-    ]
-    if given["rviz"] == "true":
-        nodes.append(_rviz(settings.robot, environment))
-    return [LogInfo(msg=f"the nodes are in ROS_DOMAIN_ID={environment.get('ROS_DOMAIN_ID', '0')}"), *nodes]
+        self.nodes.append(node)
+
+    def _ended(self, name: str, status: int, context: Any) -> Any:
+        if context.is_shutdown or self._is_over:
+            return None
+        self._is_over = True
+        finished = name == "arbiter" and status == 0
+        reason = "the episodes are over" if finished else f"the {name} node ended with status {status}"
+        if not self._ends_launch:
+            ending = ShutdownProcess(process_matcher=lambda action: action in self.nodes)
+            return [LogInfo(msg=f"{reason}, so the harness's nodes end"), EmitEvent(event=ending)]
+        if finished:
+            return EmitEvent(event=Shutdown(reason=reason))
+        # An exception is the only way to make `ros2 launch` exit with a status other than 0.
+        raise Fault(f"{reason}, so the run has ended")
 
 
 def _rviz(robot: str, environment: Mapping[str, str]) -> Any:
     """Closing its window ends nothing else."""
     # Looked for now: launch would find it missing only after starting the nodes, and leave them running.
-    if not (program := shutil.which("rviz2")):
+    program = shutil.which("rviz2")
+    if not program:
         raise BadInput("rviz:=true needs rviz2: apt install ros-jazzy-rviz2")
     return Node(executable=program, arguments=["-d", str(layout_file(load_robot(robot)))], env=environment)
-
-
-def _ended(name: str, event: Any, context: Any) -> Any:
-    if context.is_shutdown:
-        return None
-    if name == "arbiter" and event.returncode == 0:
-        return EmitEvent(event=Shutdown(reason="the episodes are over"))
-    # An exception is the only way to make `ros2 launch` exit with a status other than 0.
-    raise Fault(f"the {name} node ended with status {event.returncode}, so the run has ended")

@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from arm_harness_ros.srv import Advance, GetOutcome, ResetScene
+from arm_harness_ros.srv import Advance, GetOutcome, GetOutcomeExtended, ResetScene
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
 from arm_harness.core.chunk import TICK_NS, TICK_S
 from arm_harness.core.errors import BadInput
-from arm_harness.ros.base import Fields, HarnessNode, run_node
+from arm_harness.ros.base import Fields, HarnessNode
 from arm_harness.ros.bridge_actions import GripperServer, TrajectoryServer
+from arm_harness.ros.bridge_quirks import Quirks, offer_quirks
 from arm_harness.ros.bridge_sensors import BridgeSensors
-from arm_harness.ros.convert import to_message, to_time
+from arm_harness.ros.convert import pack, to_message, to_time
+from arm_harness.ros.process import run_node
 from arm_harness.settings.task import load_task
 
 TICKS_A_FRAME = 2
@@ -32,27 +34,42 @@ class MujocoBridge(HarnessNode):
         self._arm = TrajectoryServer(self, self._simulation)
         self._gripper = GripperServer(self, self._simulation)
         self._clock_topic = self.publisher(Clock, "/clock")
-        self._next_frame = 0
+        self._next_frame = self._clock_offset_ns = 0
         self.serve(ResetScene, "simulator/reset", self._reset)
-        self.serve(GetOutcome, "simulator/outcome", self._outcome)
+        self.serve(GetOutcomeExtended, "simulator/outcome_extended", lambda _: self._outcome(extended=True))
+        self.serve(GetOutcome, "simulator/outcome", lambda _: self._outcome(extended=False))
         if self.on_wall_clock:
             self._follow_wall_clock()
         else:
             self.serve(Advance, "simulator/advance", self._advance)
             self.create_service(Trigger, "simulator/capture", self._capture)
+        offer_quirks(self, self._take_quirks)
 
-    def _stamp_ns(self) -> int:
+    def _take_quirks(self, quirks: Quirks) -> None:
+        if quirks.inactive == "arm":
+            self._arm.abort()
+        self._arm.quirks = self._gripper.quirks = quirks
+        if self.on_wall_clock:
+            offset_ns = round(quirks.clock_offset_s * 1e9)
+            self._arm.offset_ns += offset_ns - self._clock_offset_ns
+            self._clock_offset_ns = offset_ns
+
+    def _driver_ns(self) -> int:
+        """The wall clock, as the host that this driver pretends to run on reads it."""
+        return self.stamp_ns() + self._clock_offset_ns
+
+    def _physics_ns(self) -> int:
         return self._simulation.now() * TICK_NS + self._arm.offset_ns
 
     def _follow_wall_clock(self) -> None:
         self._align()
-        self._timer = self.create_timer(TICK_S, self._catch_up)
+        self._timer = self.every(TICK_S, self._catch_up)
 
     def _align(self) -> None:
-        self._arm.offset_ns += self.get_clock().now().nanoseconds - self._stamp_ns()
+        self._arm.offset_ns += self._driver_ns() - self._physics_ns()
 
     def _catch_up(self) -> None:
-        due = (self.get_clock().now().nanoseconds - self._stamp_ns() + TICK_NS // 10) // TICK_NS
+        due = (self._driver_ns() - self._physics_ns() + TICK_NS // 10) // TICK_NS
         if due > 0:
             self._run(min(due, MAX_ADVANCE_TICKS))
         if self._simulation.now() >= self._next_frame:
@@ -65,14 +82,14 @@ class MujocoBridge(HarnessNode):
         for reading in readings:
             self._gripper.update(reading)
         self._arm.update(readings[-1])
-        self._sensors.publish_joints(readings[-1], self._stamp_ns())
+        self._sensors.publish_joints(readings[-1], self._physics_ns())
         if self._clock_topic.get_subscription_count():
-            self._clock_topic.publish(Clock(clock=to_time(self._stamp_ns())))
+            self._clock_topic.publish(Clock(clock=to_time(self._physics_ns())))
         return {"readings": [] if self.on_wall_clock else [to_message(each) for each in readings]}
 
     def _show(self) -> None:
-        self._sensors.publish_cameras(self._stamp_ns())
-        self._sensors.publish_links(self._stamp_ns())
+        self._sensors.publish_cameras(self._physics_ns())
+        self._sensors.publish_links(self._physics_ns())
 
     def _advance(self, request: Any) -> Fields:
         if not 0 <= request.ticks <= MAX_ADVANCE_TICKS:
@@ -95,14 +112,14 @@ class MujocoBridge(HarnessNode):
         self._simulation.run_until(self._simulation.now() + 1)
         self._simulation.reset(request.seed)
         self._resume()
-        return {"stamp_ns": self._stamp_ns()}
+        return {"stamp_ns": self._physics_ns()}
 
-    def _outcome(self, _: Any) -> Fields:
+    def _outcome(self, extended: bool) -> Fields:
         self._arm.end(succeeded=False)
         self._simulation.halt()
         outcome = self._simulation.outcome()
         self._resume()
-        return {"outcome": to_message(outcome)}
+        return pack("outcome", outcome, extended)
 
     def _resume(self) -> None:
         """After ticks that took no wall time."""

@@ -16,8 +16,9 @@ from arm_harness.ros.arm import RosArm
 from arm_harness.ros.base import LATCHED, HarnessNode
 from arm_harness.ros.calls import Service
 
-_ENTER = {"": True}
-_YES_OR_NO = {"y": True, "yes": True, "n": False, "no": False}
+_READY = {"": "ready"}
+_ARM = {"arm": "arm"}  # a word, so that a second tap on Enter cannot arm the robot
+_VERDICTS = {"y": "yes", "yes": "yes", "n": "no", "no": "no", "s": "skip", "skip": "skip"}
 
 
 class Operator:
@@ -26,64 +27,66 @@ class Operator:
         self._prompt = node.publisher(String, "operator/prompt", LATCHED)
         self._resume = Service(node, Trigger, "resume", Stopped)
         self.servers = [self._resume]
-        self._asked = ""
-        self._answer: bool | None = None
+        self._words: Mapping[str, str] = {}
+        """What may be typed in answer to the open question, and what each word means."""
+        self._answer = ""
+        node.create_service(Trigger, "operator/ready", lambda _, reply: self._hear("ready", reply))
+        node.create_service(Trigger, "operator/unscored", lambda _, reply: self._hear("skip", reply))
         node.create_service(
-            Trigger, "operator/ready", lambda _, reply: self._hear("operator/ready", True, reply)
-        )
-        node.create_service(
-            SetBool,
-            "operator/verdict",
-            lambda given, reply: self._hear("operator/verdict", given.data, reply),
+            SetBool, "operator/verdict", lambda given, reply: self._hear("yes" if given.data else "no", reply)
         )
 
     def reset(self, seed: int) -> None:
-        self._ask(
-            f"Put the scene and the arm in their starting state for episode {seed}.", "operator/ready", _ENTER
-        )
+        name = self._node.resolve_service_name
+        question = f"Put the scene and the arm in their starting state for episode {seed}."
+        self._ask(f"{question} Call {name('operator/ready')}", _READY, "press Enter")
         while self._arm.stopped != "":
-            # A word, so that a second tap on Enter cannot arm the robot.
-            if self._ask(f"The arm is held: {self._arm.stopped}.", "resume", {"arm": True}):
-                reply = self._resume.call()
-                print(reply.message, file=sys.stderr)
+            question = f"The arm is held: {self._arm.stopped}. Call {name('resume')}"
+            if self._ask(question, _ARM, "type arm"):
+                print(self._resume.call().message, file=sys.stderr)
                 self._node.wait(lambda: not self._arm.stopped, 1.0)
+        warning = f"The arm may move at any moment. To stop it, press Ctrl-C or call {name('stop')}."
+        self._prompt.publish(String(data=warning))
+        print(warning, file=sys.stderr)
 
     def outcome(self) -> Outcome:
-        return Outcome(
-            bool(self._ask("Did the task succeed?", "operator/verdict", _YES_OR_NO)),
-            detail="the operator's verdict",
-        )
+        name = self._node.resolve_service_name
+        question = f"Did the task succeed? Call {name('operator/verdict')} or {name('operator/unscored')}"
+        answer = self._ask(question, _VERDICTS, "type yes, no or skip")
+        if answer == "skip":
+            return Outcome(None, detail="the operator left it unscored")
+        return Outcome(answer == "yes", detail="the operator's verdict")
 
-    def _hear(self, service: str, answer: bool, reply: Any) -> Any:
+    def _hear(self, answer: str, reply: Any) -> Any:
         """An answer counts only while its question is open, so that none is saved up for the next episode."""
-        reply.success = self._asked == service and self._answer is None
+        reply.success = answer in self._words.values() and not self._answer
         if reply.success:
             self._answer = answer
         else:
             reply.message = "nothing is waiting for this now"
         return reply
 
-    def _ask(self, question: str, service: str, words: Mapping[str, bool]) -> bool | None:
+    def _ask(self, prompt: str, words: Mapping[str, str], keys: str) -> str:
+        """The answer's meaning. It is empty if somebody else has armed the robot meanwhile."""
         timeout_s = self._node.settings.hardware.operator_timeout_s
-        keys = f"type {' or '.join(word for word in words if len(word) > 1)}" if any(words) else "press Enter"
-        self._asked, self._answer = service, None
+        self._words, self._answer = words, ""
 
         def answered() -> bool:
-            if terminal and select.select([terminal], [], [], 0)[0] and (line := terminal.readline()):
-                self._answer = words.get(line.decode(errors="replace").strip().lower())
-                if self._answer is None:
+            line = terminal.readline() if terminal and select.select([terminal], [], [], 0)[0] else b""
+            if line:
+                self._answer = words.get(line.decode(errors="replace").strip().lower(), "")
+                if not self._answer:
                     print(f"Please {keys}.", file=sys.stderr)
-            return self._answer is not None or (service == "resume" and self._arm.stopped == "")
+            return bool(self._answer) or (words is _ARM and self._arm.stopped == "")
 
         with _terminal() as terminal:
-            prompt = f"{question} Call {self._node.resolve_service_name(service)}"
             self._prompt.publish(String(data=f"{prompt}."))
             print(f"{prompt}, or {keys}." if terminal else f"{prompt}.", file=sys.stderr)
             try:
                 if not self._node.wait(answered, timeout_s):
                     raise Stopped(f"the operator did not answer within {timeout_s:g} s")
             finally:
-                self._asked = ""
+                self._words = {}
                 self._prompt.publish(String())
         return self._answer
 

@@ -25,7 +25,7 @@ class RvizPublisher:
         self._review = node.publisher(Image, PICTURE_TOPIC, LATCHED)
         self._built: dict[Shape, Any] = {}
         self._picture: ReviewPicture | None = None
-        node.create_timer(REFRESH_S, self._refresh)
+        node.every(REFRESH_S, self._refresh)
 
     def __call__(self, event: Event) -> None:
         self._markers(event)

@@ -2,30 +2,35 @@
 
 import atexit
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
 
+from arm_harness.core.observation import CAMERAS
 from arm_harness.robot.profile import Robot
 from arm_harness.util.resources import shipped
 
 
 def rviz_layout(robot: Robot) -> dict[str, Any]:
     layout: dict[str, Any] = yaml.safe_load(shipped("config", "rviz", "harness.rviz").read_text("utf-8"))
-    manager, cameras = (
-        layout["Visualization Manager"],
-        {each.name: robot.ros.camera(each.name) for each in robot.cameras},
-    )
+    manager = layout["Visualization Manager"]
     manager["Global Options"]["Fixed Frame"] = robot.base_frame
-    namespace = f"/{robot.ros.namespace.strip('/')}".rstrip("/")
-    for display in manager["Displays"]:
-        if topic := display.get("Topic") or display.get("Description Topic"):
-            name = (
-                cameras[display["Name"]].image if display["Name"] in cameras else topic["Value"].lstrip("/")
-            )
-            topic["Value"] = name if name.startswith("/") else f"{namespace}/{name}"
+    displays = [each for each in manager["Displays"] if each["Name"] not in CAMERAS]
+    template = next(each for each in manager["Displays"] if each["Name"] in CAMERAS)
+    for display in displays:
+        topic = display.get("Topic") or display.get("Description Topic")
+        if topic:
+            topic["Value"] = _resolved(robot, topic["Value"].lstrip("/"))
+    for camera in robot.cameras:
+        topic = template["Topic"] | {"Value": _resolved(robot, robot.ros.camera(camera.name).image)}
+        displays.append(template | {"Name": camera.name, "Topic": topic})
+    manager["Displays"] = displays
     return layout
+
+
+def _resolved(robot: Robot, topic: str) -> str:
+    return str(PurePosixPath("/", robot.ros.namespace.strip("/"), topic))
 
 
 def layout_file(robot: Robot) -> Path:

@@ -12,14 +12,16 @@ from collections.abc import Iterator
 
 from arm_harness.core.errors import BadInput, Fault
 from arm_harness.core.events import Result
+from arm_harness.evidence.additions import with_additions
 from arm_harness.evidence.messages import from_fields
 from arm_harness.ros import graph
+from arm_harness.ros.claims import release_domains
 from arm_harness.ros.report import PIPE_VARIABLE, STARTER_VARIABLE, failure_error
 from arm_harness.settings.schema import Settings
 
 POLL_S = 0.1
 ARBITER_EXIT_S = 2.5
-NODES_EXIT_S = 1.5
+NODES_EXIT_S = 2.0
 
 Processes = dict[str, subprocess.Popen[bytes]]
 
@@ -43,11 +45,11 @@ def run_graph(settings: Settings) -> Iterator[Result]:
         _end(processes)
         os.close(reports)
         os.close(write_end)
-        graph.release_domains()
+        release_domains()
 
 
 def require_ros() -> None:
-    for module in ("rclpy", "arm_harness_ros", "control_msgs", "tf2_msgs"):
+    for module in ("rclpy", "arm_harness_ros", "control_msgs", "controller_manager_msgs", "tf2_msgs"):
         if importlib.util.find_spec(module) is None:
             raise BadInput(
                 f"--transport ros needs {module}, which pip installs on x86-64 Linux only: "
@@ -68,16 +70,15 @@ def _results(reports: int, processes: Processes, episodes_left: int) -> Iterator
                 if "failure" in fields:
                     raise failure_error(**fields)
                 episodes_left -= 1
-                yield from_fields(Result, fields["result"])
+                yield with_additions(from_fields(Result, fields["result"]), fields["additions"])
         if ended == {"arbiter": 0} and not episodes_left:
             return
         for name, status in ended.items():
-            how = (
-                f"was killed by {signal.Signals(-status).name}"
-                if status < 0
-                else f"exited with status {status}"
-            )
-            raise Fault(f"the {name} node {how}, so the run has ended")
+            raise Fault(f"the {name} node {_ending(status)}, so the run has ended")
+
+
+def _ending(status: int) -> str:
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
 
 
 def _end(processes: Processes) -> None:

@@ -3,12 +3,13 @@
 from typing import Any
 
 from arm_harness_ros.action import Propose
-from arm_harness_ros.srv import ResetStudent
+from arm_harness_ros.srv import ProposeExtended, ResetStudent
 
 from arm_harness.app.students import make_student
 from arm_harness.core.observation import Observation
-from arm_harness.ros.base import Fields, HarnessNode, run_node
-from arm_harness.ros.convert import to_message
+from arm_harness.ros.base import Fields, HarnessNode
+from arm_harness.ros.convert import pack, unpack
+from arm_harness.ros.process import run_node
 from arm_harness.settings.task import load_task
 
 
@@ -17,14 +18,20 @@ class StudentNode(HarnessNode):
         super().__init__("student")
         self._policy = make_student(self.settings, load_task(self.settings.task), self.robot)
         self.serve(ResetStudent, "student/reset", self._reset)
-        self.serve_action(Propose, "student/propose", lambda goal: self.queue(lambda: self._propose(goal)))
+        # The extended server comes first, so that whoever has discovered the released one knows of both.
+        self.serve(ProposeExtended, "student/propose_extended", self._propose)
+        self.serve_action(Propose, "student/propose", self._start_proposal)
 
     def _reset(self, _: Any) -> Fields:
         self._policy.reset()
         return {}
 
-    def _propose(self, goal: Any) -> Fields:
-        return {"action": to_message(self._policy.infer(self.decode(Observation, goal.request.observation)))}
+    def _propose(self, request: Any) -> Fields:
+        action = self._policy.infer(unpack(Observation, request, "observation"))
+        return pack("action", action, extended=hasattr(request, "additions"))
+
+    def _start_proposal(self, goal: Any) -> Any:
+        return self.queue(lambda: self._propose(goal.request))
 
     def health(self) -> dict[str, str]:
         return {"backend": self.settings.student.backend}

@@ -11,7 +11,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from tf2_msgs.msg import TFMessage
 
+from arm_harness.ros.activity import Activity
 from arm_harness.ros.base import HarnessNode
+from arm_harness.ros.cameras import STATIC_TF_QOS
 from arm_harness.ros.convert import nanoseconds
 from arm_harness.ros.frames import Frames
 from arm_harness.ros.joint_states import JointTable
@@ -51,32 +53,40 @@ class Topic:
         span_s = self.arrivals_s[-1] - self.arrivals_s[0] if self.arrivals_s else 0.0
         return (len(self.arrivals_s) - 1) / span_s if span_s else 0.0
 
-    def hear(self, message: Any) -> None:
+    @property
+    def offset_s(self) -> float:
+        """How far its clock is ahead, less its shortest delay. The first ages may be from before /clock."""
+        return -min(self.ages_s[len(self.ages_s) // 2 :], default=0.0)
+
+    def hear(self, message: Any, host_ns: int) -> None:
         repeated = self.last is not None and message.header.stamp == self.last.header.stamp
         self.last = message
         if not repeated or self.kind is JointState:
             self.arrivals_s.append(time.monotonic())
-            self.ages_s.append((time.time_ns() - nanoseconds(message.header.stamp)) / 1e9)
+            self.ages_s.append((host_ns - nanoseconds(message.header.stamp)) / 1e9)
 
 
 class Survey:
     def __init__(self, node: HarnessNode) -> None:
         self.node, self.robot, wiring = node, node.robot, node.robot.ros
         cameras = [(each.name, wiring.camera(each.name)) for each in node.robot.cameras]
+        calibrated = {each.name for each in node.robot.cameras if each.calibrated}
         resolve = node.resolve_topic_name
         self.joint_topics = [Topic(resolve(name), JointState) for name in wiring.joint_states]
         self.images = {
             name: Topic(resolve(each.image), CompressedImage if each.compressed else Image)
             for name, each in cameras
         }
-        self.infos = {name: Topic(resolve(each.info), CameraInfo) for name, each in cameras}
+        self.infos = {
+            name: Topic(resolve(each.info), CameraInfo) for name, each in cameras if name in calibrated
+        }
+        self.activity = Activity(node, [wiring.trajectory_action, wiring.gripper_action])
         self.joints = JointTable(node.robot, math.inf)
         self.joint_arrivals_s: dict[str, list[float]] = {}
         self.frames = Frames(ANY_SKEW_NS)
         self._began_s, self.ended_s = time.monotonic(), 0.0
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.subscribe(TFMessage, "/tf", self.frames.hear, 100)
-        node.subscribe(TFMessage, "/tf_static", self.frames.hear_static, latched)
+        node.subscribe(TFMessage, "/tf_static", self.frames.hear_static, STATIC_TF_QOS)
 
     def listen(self, discovery_s: float, listen_s: float) -> None:
         """Waits up to `discovery_s` for everything to appear."""
@@ -95,7 +105,8 @@ class Survey:
         # A subscription takes a moment to match, which must not count as silence.
         matching = [topic for topic in topics if topic.offered]
         node.wait(lambda: all(topic.last is not None for topic in matching), max(discovery_s, MATCH_S))
-        node.wait(lambda: False, listen_s)
+        node.poll(lambda: not self.activity.unheard(), MATCH_S)
+        node.pause(listen_s)
         self.ended_s = time.monotonic()
 
     def servers(self) -> dict[str, list[str]]:
@@ -132,7 +143,7 @@ class Survey:
         )
 
         def hear(message: Any) -> None:
-            topic.hear(message)
+            topic.hear(message, self.node.stamp_ns())
             if topic.kind is JointState:
                 self.joints.hear(message)
                 for name in message.name:

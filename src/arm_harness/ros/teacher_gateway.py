@@ -3,15 +3,16 @@
 import threading
 from typing import Any
 
-from arm_harness_ros.action import Review
+from arm_harness_ros.action import Review, ReviewExtended
 from rclpy.task import Future
 
 from arm_harness.app.teachers import make_teacher
 from arm_harness.core.errors import HarnessError
 from arm_harness.core.request import Request
 from arm_harness.core.review import Call
-from arm_harness.ros.base import HarnessNode, run_node
-from arm_harness.ros.convert import to_message
+from arm_harness.ros.base import HarnessNode
+from arm_harness.ros.convert import pack, unpack
+from arm_harness.ros.process import run_node
 from arm_harness.ros.report import failure_fields
 
 
@@ -20,21 +21,24 @@ class TeacherGateway(HarnessNode):
         super().__init__("teacher_gateway")
         self._teacher = make_teacher(self.settings)
         self._calls: dict[bytes, Call] = {}
+        # The extended server comes first, so that whoever has discovered the released one knows of both.
+        self.serve_action(ReviewExtended, "teacher_gateway/review_extended", self._submit, self._cancel)
         self.serve_action(Review, "teacher_gateway/review", self._submit, self._cancel)
 
     def _submit(self, goal: Any) -> Any:
         future, key = Future(), bytes(goal.goal_id.uuid)
         try:
-            call = self._calls[key] = self._teacher.submit(self.decode(Request, goal.request.request))
+            call = self._calls[key] = self._teacher.submit(unpack(Request, goal.request, "request"))
         except HarnessError as error:
             self.resolve(future, failure_fields(error))
             return future
 
         def finish() -> None:
-            while (answer := call.poll(self.settings.teacher.timeout_s)) is None:
-                pass
+            answer = None
+            while answer is None:
+                answer = call.poll(self.settings.teacher.timeout_s)
             del self._calls[key]
-            self.resolve(future, {"answer": to_message(answer)})
+            self.resolve(future, pack("answer", answer, extended=hasattr(goal.request, "additions")))
 
         if call.poll(0.0):
             finish()
@@ -43,7 +47,8 @@ class TeacherGateway(HarnessNode):
         return future
 
     def _cancel(self, goal: Any) -> None:
-        if call := self._calls.get(bytes(goal.goal_id.uuid)):
+        call = self._calls.get(bytes(goal.goal_id.uuid))
+        if call:
             call.cancel()
 
     def health(self) -> dict[str, str]:
