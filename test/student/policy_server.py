@@ -1,4 +1,4 @@
-"""A loopback server that speaks openpi's protocol, and the pieces that student tests share."""
+"""Loopback servers that speak openpi's and vla-eval's protocols, and the pieces that student tests share."""
 
 import threading
 from contextlib import suppress
@@ -10,6 +10,7 @@ from arm_harness.app.students import make_student
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task
+from arm_harness.student import vla_eval
 from arm_harness.student.openpi import pack, unpack
 
 
@@ -21,8 +22,11 @@ def student(robot=None, **values):
 class PolicyServer:
     """`answer` gets a request and gives a map to pack, or a frame, or a list of either."""
 
-    def __init__(self, answer):
+    backend = "openpi"
+
+    def __init__(self, answer, metadata=None):
         self.answer = answer
+        self.metadata = metadata or {}
         self.heard = []
         self.frames = []
         self.headers = []
@@ -37,12 +41,12 @@ class PolicyServer:
         self._server.shutdown()
 
     def student(self, profile, **more):
-        return student(backend="openpi", url=self.url, profile=str(profile), **more)
+        return student(backend=self.backend, url=self.url, profile=str(profile), **more)
 
     def _talk(self, connection):
         self.headers.append(connection.request.headers)
         with suppress(ConnectionClosed):
-            connection.send(pack({}))
+            connection.send(pack(self.metadata))
             for frame in connection:
                 self.frames.append(frame)
                 self.heard.append(unpack(frame))
@@ -51,3 +55,22 @@ class PolicyServer:
                     connection.send(pack(reply) if isinstance(reply, dict) else reply)
                     if isinstance(reply, str):
                         connection.close(1011)
+
+
+class VlaEvalServer(PolicyServer):
+    """`answer` gets an observation's payload, and gives an action's payload or a whole message."""
+
+    backend = "vla-eval"
+
+    def _talk(self, connection):
+        with suppress(ConnectionClosed):
+            for frame in connection:
+                message = vla_eval.unpack(frame)
+                self.heard.append(message)
+                if message.type == "hello":
+                    connection.send(vla_eval.pack(vla_eval.Message("hello", self.metadata, message.seq)))
+                elif message.type == "observation":
+                    reply = self.answer(message.payload)
+                    if isinstance(reply, dict):
+                        reply = vla_eval.Message("action", reply, message.seq)
+                    connection.send(vla_eval.pack(reply))

@@ -3,9 +3,13 @@
 from functools import partial
 from pathlib import Path
 
+from arm_harness.core.action_space import ActionSpace
 from arm_harness.core.errors import BadInput, StudentError
 from arm_harness.core.observation import Observation
+from arm_harness.core.plant import Generator
 from arm_harness.core.policy import Action, Policy
+from arm_harness.harness.opaque import OpaqueGenerator
+from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot, load_robot
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.student import StudentSettings
@@ -14,6 +18,7 @@ from arm_harness.student.adapter import ArrayPolicy, ForeignPolicy, ProfiledPoli
 from arm_harness.student.checked import CheckedPolicy, TimedPolicy
 from arm_harness.student.inputs import foreign_inputs
 from arm_harness.student.profile import STATE_ONLY, Profile, check_drives, load_profile, with_joints_of
+from arm_harness.student.space import DescribedSpace, action_space_of, describes_tool_path
 from arm_harness.util.files import read_text
 from arm_harness.util.user_object import load_object
 
@@ -46,6 +51,19 @@ def foreign_profile(settings: Settings) -> Profile | None:
     if profile.uses_joints and not profile.joints:
         raise BadInput(f"student profile {profile.name} needs `joints`, the number of joints of one arm")
     return profile
+
+
+def make_generator(
+    settings: Settings, profile: Profile | None, gripper_columns: tuple[int, ...] = ()
+) -> Generator:
+    """For a foreign world. Without a profile, at most its `gripper_columns` are known."""
+    if profile is None:
+        return OpaqueGenerator(ActionSpace(gripper_columns))
+    if not describes_tool_path(profile):
+        return OpaqueGenerator(action_space_of(profile))
+    if profile.actions.space == "joint":
+        return DescribedSpace(profile, Kinematics(load_robot(settings.robot)))
+    return DescribedSpace(profile)
 
 
 def make_backend(student: StudentSettings, profile: Profile | None) -> tuple[ArrayPolicy, Profile | None]:

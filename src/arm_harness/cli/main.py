@@ -18,6 +18,7 @@ from arm_harness.util.files import expand_home
 
 COMMANDS = {
     "sim": "Run episodes in MuJoCo.",
+    "serve": "Stand between your own benchmark and your own policy server.",
     "train": "Train a task's student from demonstrations.",
     "report": "Write an HTML page about recorded episodes.",
     "compare": "Set recorded runs side by side, paired by seed.",

@@ -21,6 +21,7 @@ from arm_harness.settings.review import (
     RiskSettings,
     TrustSettings,
 )
+from arm_harness.settings.serve import ServeSettings
 from arm_harness.settings.student import StudentSettings
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.settings.workspace import WorkspaceSettings
@@ -75,6 +76,7 @@ class Settings(Section):
     evidence: EvidenceSettings = EvidenceSettings()
     evolve: EvolveSettings = EvolveSettings()
     hardware: HardwareSettings = HardwareSettings()
+    serve: ServeSettings = ServeSettings()
     envs: EnvSettings = EnvSettings()
     lerobot: LeRobotSettings = LeRobotSettings()
 

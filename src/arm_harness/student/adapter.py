@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from arm_harness.core.chunk import LEAD_TICKS, TICK_S
+from arm_harness.core.errors import StudentError
 from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import Observation
 from arm_harness.core.policy import Action
@@ -75,6 +76,8 @@ class ForeignPolicy:
         self._max_rows = max_rows
         self.answer: Mapping[str, Any] = {}
         """The latest, whole and as the policy gave it."""
+        self.proposed: Floats = np.zeros((0, 0))
+        """Those of its rows that would run."""
 
     def reset(self) -> None:
         guarded(self._model.reset)
@@ -85,7 +88,13 @@ class ForeignPolicy:
         if isinstance(answer, Action):
             answer = answer.rows
         self.answer = answer if isinstance(answer, Mapping) else {actions_key(self._profile): answer}
-        return Action.of_rows(action_rows(self.answer, self._profile)[: self._max_rows])
+        rows = action_rows(self.answer, self._profile)[: self._max_rows]
+        if self.proposed.shape[1] not in (0, rows.shape[1]):
+            raise StudentError(
+                f"the student gave {rows.shape[1]} columns, after {self.proposed.shape[1]} before"
+            )
+        self.proposed = rows
+        return Action.of_rows(self.proposed)
 
 
 def resample(offsets: Floats, widths_m: Floats, rate_hz: float) -> tuple[Floats, Floats]:

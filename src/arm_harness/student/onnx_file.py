@@ -44,7 +44,8 @@ class OnnxModel:
             name: np.asarray([inputs[name]] if batched else inputs[name], dtype=dtype)
             for name, (dtype, batched) in self._feeds.items()
         }
-        return dict(zip(self._outputs, self._session.run(self._outputs, feeds), strict=True))
+        outputs = zip(self._outputs, self._session.run(self._outputs, feeds), strict=True)
+        return {name: value[0] if value.ndim == 3 and len(value) == 1 else value for name, value in outputs}
 
 
 def _for_inputs(profile: Profile, shapes: dict[str, list[Any]]) -> Profile:

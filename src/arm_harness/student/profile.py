@@ -12,6 +12,8 @@ from arm_harness.robot.profile import Robot
 from arm_harness.settings.files import Section, load_model
 from arm_harness.util.resources import find_config
 
+OPEN_WIDTH_M = 0.08
+
 StatePart: TypeAlias = Literal[
     "tool_position",
     "tool_quaternion",
@@ -79,7 +81,7 @@ class Gripper(Section):
     """The policy's values for wide open and shut."""
     binary: bool = False
     """Go to whichever end is nearer."""
-    open_width_m: PositiveFloat = 0.08
+    open_width_m: PositiveFloat = OPEN_WIDTH_M
     """How wide a foreign world's gripper opens. For an arm that we drive, the robot profile says."""
 
     @model_validator(mode="after")

@@ -14,7 +14,7 @@ from arm_harness.student.frames import MalformedFrame
 MAX_DEPTH = 8
 MAX_PICTURES = 16
 MAX_STATE_VALUES = 4096
-MAX_INSTRUCTION_CHARS = 4000
+MAX_INSTRUCTION_CHARS = 2000
 INSTRUCTION_NAMES = ("prompt", "task_description", "instruction", "language_instruction", "language", "task")
 STATE_NAMES = ("states", "state")
 _SMALLEST_SIDE_PX = 5

@@ -12,10 +12,11 @@ MAX_MARKS = 40
 _VERDICTS = {True: "solved", False: "FAILED", None: "unscored"}
 
 
-def episode_line(result: Result, number: int, episodes: int) -> str:
+def episode_line(result: Result, number: int, episodes: int | None = None) -> str:
+    count = f"{number:>{len(str(episodes))}}/{episodes}" if episodes else str(number)
     bar = "#" * min(math.ceil(result.teacher_calls / CALLS_PER_MARK), MAX_MARKS)
     line = (
-        f"episode {number:>{len(str(episodes))}}/{episodes}  seed {result.seed}  "
+        f"episode {count}  seed {result.seed}  "
         f"{_VERDICTS[result.success]}  {result.chunks:3} chunks  "
         f"{_tokens([result]):>8} tokens  {result.teacher_calls:3} calls {bar}"
     )

@@ -1,0 +1,98 @@
+"""What can be said about a server's settings before any client comes."""
+
+import ipaddress
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
+from urllib.parse import urlsplit
+
+from arm_harness.app.students import foreign_profile
+from arm_harness.arbiter.store import Store
+from arm_harness.core.brief import Brief
+from arm_harness.core.errors import BadInput
+from arm_harness.patches.hooks import load_hooks
+from arm_harness.serve.vla_eval_wire import RUNNER_TIMEOUT_S
+from arm_harness.settings.schema import Settings
+from arm_harness.student.space import describes_tool_path
+
+REVIEWS_PER_ANSWER = 3
+"""A teacher that has the student sample again is asked again, while the client still waits."""
+_SIMULATOR_ONLY = (
+    "task",
+    "env",
+    "episodes",
+    "drive",
+    "program",
+    "disturb",
+    "transport",
+    "realtime",
+    "hardware",
+)
+
+
+def check_settings(settings: Settings) -> None:
+    """Raises BadInput for what cannot work, or would be ignored, behind a server."""
+    student, serve, defaults = settings.student, settings.serve, Settings()
+    for name in _SIMULATOR_ONLY:
+        if getattr(settings, name) != getattr(defaults, name):
+            raise BadInput(f"the setting `{name}` does not apply to serve, whose client runs its own world")
+    if student.backend == "builtin":
+        raise BadInput("serve needs your policy: give --upstream URL, or set student.backend")
+    if settings.teacher.provider == "builtin" and _asks_teacher(settings):
+        raise BadInput(
+            "the built-in teacher knows only our own simulator: set teacher.provider, "
+            "or give --review never to record without reviews"
+        )
+    if student.backend == "openpi" and serve.wire != "openpi" and not student.profile:
+        raise BadInput(
+            f"an openpi policy needs student.profile, to name its inputs for a {serve.wire} client"
+        )
+    if student.chunk_steps and serve.wire == "openpi":
+        raise BadInput("an openpi client decides itself how many rows it runs: give --rows, not chunk_steps")
+    upstream = urlsplit(student.url)
+    if student.is_served and upstream.port == serve.port and _is_loopback(upstream.hostname or ""):
+        raise BadInput(f"the policy is at port {serve.port} too; give serve another with --port")
+    _check_files(settings)
+
+
+def cautions(settings: Settings) -> Iterator[str]:
+    serve = settings.serve
+    if not _is_loopback(serve.host):
+        yield f"whoever can reach {serve.host} can use your policy and your teacher: the wire has no login"
+    longest_s = settings.teacher.timeout_s + settings.student.timeout_s
+    if serve.wire == "vla-eval" and _asks_teacher(settings) and longest_s > RUNNER_TIMEOUT_S:
+        yield (
+            f"vla-eval gives up on an answer after {RUNNER_TIMEOUT_S:g} s, but the teacher may take "
+            f"{settings.teacher.timeout_s:g} s: set server.timeout to "
+            f"{math.ceil(REVIEWS_PER_ANSWER * longest_s)} in vla-eval's config"
+        )
+    profile = foreign_profile(settings)
+    if profile and not describes_tool_path(profile):
+        yield f"profile {profile.name} does not describe one tool's path, so the teacher cannot correct"
+
+
+def _check_files(settings: Settings) -> None:
+    """Each episode opens these anew, and would fail its client on any that is unusable."""
+    load_hooks(settings.patch, Brief.of_instruction(settings.serve.instruction))
+    store = Store(Path(settings.store))
+    store.keys()
+    if not settings.frozen:
+        store.check_writable()
+    if settings.evidence.enabled:
+        try:
+            Path(settings.out).mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=settings.out).close()
+        except OSError as error:
+            raise BadInput(f"cannot record under {settings.out}: {error.strerror}") from error
+
+
+def _asks_teacher(settings: Settings) -> bool:
+    return settings.mode.name != "never" or settings.shadow
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

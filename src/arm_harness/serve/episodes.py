@@ -1,0 +1,105 @@
+"""Plugs one client's episode into the loop that every other way of running uses."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from arm_harness.app.runner import Runner
+from arm_harness.app.setup import WITHOUT_MOTIONS, ForeignSetup
+from arm_harness.app.students import make_generator, student_identity
+from arm_harness.app.teachers import teacher_identity
+from arm_harness.core.events import Listener, Result
+from arm_harness.core.observation import Observation
+from arm_harness.core.plant import Parts
+from arm_harness.serve.answers import Answers, can_pad
+from arm_harness.serve.client import Client, Opening
+from arm_harness.serve.crews import Crew
+from arm_harness.serve.held_events import HeldEvents
+from arm_harness.serve.plant import ClientPlant
+from arm_harness.settings.schema import Settings
+from arm_harness.settings.task import Budgets, Task
+from arm_harness.student.adapter import ForeignPolicy
+from arm_harness.student.inputs import foreign_inputs
+from arm_harness.student.profile import Profile
+from arm_harness.student.requests import with_value
+from arm_harness.student.space import DescribedSpace
+
+BUDGETS = Budgets(steps=100_000, calls=100_000)
+"""It is the client that ends an episode. The teacher's own caps on calls, tokens and cost still hold."""
+NO_INSTRUCTION = "The client did not say what the task is."
+_NAME_CHARS = 48
+
+
+def rows_to_run(settings: Settings, profile: Profile | None) -> int | None:
+    """How many rows of each chunk the user says that a client runs."""
+    return (
+        settings.serve.rows or settings.student.chunk_steps or (profile.actions.execute if profile else None)
+    )
+
+
+def forwards_requests(settings: Settings) -> bool:
+    """Whether the policy takes the client's request as it is. Otherwise one is made from the observation."""
+    student = settings.student
+    return student.backend == settings.serve.wire or (student.backend == "python" and not student.profile)
+
+
+def run_episode(
+    settings: Settings, crew: Crew, client: Client, opening: Opening, seed: int, listeners: Sequence[Listener]
+) -> Result:
+    setup = _setup(settings, crew.profile, opening)
+
+    def inputs_for(observation: Observation) -> dict[Any, Any]:
+        request = plant.request
+        if not forwards_requests(settings):
+            instruction = request.contents.instruction or settings.serve.instruction
+            return foreign_inputs(crew.profile, observation, instruction)
+        if not observation.instruction:
+            return dict(request.fields)
+        where = request.contents.instruction_at or (client.instruction_key,)
+        return with_value(request.fields, where, observation.instruction)
+
+    max_rows = opening.fixed_rows or rows_to_run(settings, crew.profile)
+    student = ForeignPolicy(crew.policy, inputs_for, crew.profile, max_rows)
+    held = HeldEvents()
+    plant = ClientPlant(
+        client,
+        opening.request,
+        answers=Answers(student, crew.profile, full_length=opening.fixed_rows is not None),
+        profile=crew.profile,
+        space=setup.generator if isinstance(setup.generator, DescribedSpace) else None,
+        after_send=held.release,
+    )
+    parts = Parts(arm=plant, student=student, teacher=crew.teacher, world=plant)
+    # A listener may stop the episode, and so must hear of a chunk before the client does.
+    return Runner(setup, parts, relay=list if listeners else held.relay).run(seed, listeners)
+
+
+def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> ForeignSetup:
+    contents = opening.request.contents
+    instruction = contents.instruction or settings.serve.instruction or opening.task or NO_INSTRUCTION
+    task = Task(
+        name=_task_name(opening.task or settings.serve.instruction), instruction=instruction, budgets=BUDGETS
+    )
+    world = f"{opening.benchmark or settings.serve.wire} with {len(contents.state)} state values"
+    cannot_cut = opening.fixed_rows is not None and not can_pad(profile)
+    return ForeignSetup(
+        settings=settings,
+        task=task,
+        world=", ".join((world, *contents.pictures)),
+        student=student_identity(settings, task),
+        teacher=teacher_identity(settings),
+        generator=make_generator(settings, profile, opening.gripper_columns),
+        step_s=1 / profile.rate_hz if profile else ForeignSetup.step_s,
+        decisions=tuple(each for each in WITHOUT_MOTIONS if each != "approve_prefix") if cannot_cut else None,
+        lockstep=False,
+    )
+
+
+def _task_name(task: str) -> str:
+    """Fit for a folder. One that loses more than its spaces gets a digest, so that no two tasks share it."""
+    words = re.findall(r"[a-z0-9]+", task.lower())
+    name = "-".join(words)[:_NAME_CHARS].rstrip("-") or "task"
+    if not task or name == re.sub(r"[ _]", "-", task.lower().rstrip(".")):
+        return name
+    return f"{name}-{hashlib.sha256(task.encode(errors='replace')).hexdigest()[:6]}"

@@ -1,0 +1,139 @@
+"""The policy server: one thread for each client, on which that client's episodes run one after another."""
+
+import itertools
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from http import HTTPStatus
+
+from websockets import http11
+from websockets.frames import CloseCode
+from websockets.sync.server import ServerConnection, serve
+
+from arm_harness.core.errors import BadInput, HarnessError, Stopped, one_line
+from arm_harness.core.events import Listener, Result
+from arm_harness.serve.client import Channel, Client, ClientError, ClientLeft, Opening
+from arm_harness.serve.crews import Crew, Crews
+from arm_harness.serve.episodes import rows_to_run, run_episode
+from arm_harness.serve.openpi_wire import OpenpiWire
+from arm_harness.serve.vla_eval_wire import VlaEvalWire
+from arm_harness.settings.schema import Settings
+from arm_harness.student.frames import MAX_FRAME_BYTES
+
+HEALTH_PATHS = ("/healthz", "/health")
+"""openpi's and vla-eval's, which scripts poll until a server is up."""
+STOP_GRACE_S = 2.0
+
+# The library would print a traceback for each port scan and each dropped connection.
+_QUIET = logging.Logger("serve", logging.CRITICAL)
+
+
+class PolicyServer:
+    """Listens from when it is made. Whatever is wrong with the settings is BadInput by then.
+
+    `report` gets each episode's result and `say` each line for the user, both from the clients' threads.
+    `listeners` is called once an episode, for whoever else wants its events.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        report: Callable[[Result], None],
+        say: Callable[[str], None],
+        listeners: Callable[[], Sequence[Listener]] = tuple,
+    ) -> None:
+        self._settings = settings
+        self._report, self._say, self._listeners = report, say, listeners
+        self._stopping = threading.Event()
+        self.crews = Crews(settings, self._stopping)
+        self._seeds = itertools.count(settings.seed)
+        self._clients: dict[ServerConnection, threading.Thread] = {}
+        self._said_rows: set[int] = set()
+        host, port = settings.serve.host, settings.serve.port
+        try:
+            self._server = serve(
+                self._talk,
+                host,
+                port,
+                origins=[None],  # A web page may reach loopback too, and only browsers send an origin.
+                process_request=self._before_handshake,
+                compression=None,
+                max_size=MAX_FRAME_BYTES,
+                ping_interval=None,  # A simulator that is loading a scene cannot answer one.
+                close_timeout=0.5,
+                logger=_QUIET,
+            )
+        except (OSError, TypeError, ValueError) as error:
+            raise BadInput(f"cannot listen on {host} port {port}: {one_line(error)}; see --port") from None
+        self.url = f"ws://{host}:{self._server.socket.getsockname()[1]}"
+
+    def run(self) -> None:
+        """Until `stop` is called, or Ctrl-C."""
+        self._server.serve_forever()
+
+    def stop(self) -> None:
+        """Ends the open episodes, and waits until their evidence is written."""
+        self._stopping.set()
+        clients = dict(self._clients)
+        for connection in clients:
+            connection.close(CloseCode.GOING_AWAY)
+        for thread in clients.values():
+            thread.join(self._settings.student.timeout_s + STOP_GRACE_S)
+        self._server.shutdown()
+
+    def _before_handshake(
+        self, connection: ServerConnection, request: http11.Request
+    ) -> http11.Response | None:
+        if request.path in HEALTH_PATHS:
+            return connection.respond(HTTPStatus.OK, "OK\n")
+        if self._stopping.is_set() or len(self._clients) >= self._settings.serve.max_clients:
+            return connection.respond(HTTPStatus.SERVICE_UNAVAILABLE, "stopping, or at serve.max_clients\n")
+        return None
+
+    def _talk(self, connection: ServerConnection) -> None:
+        self._clients[connection] = threading.current_thread()
+        channel = Channel(connection, self._stopping)
+        try:
+            with self.crews.borrowed() as crew:
+                client = self._client(channel, crew)
+                client.greet(crew.policy)
+                while not channel.is_closed:
+                    self._serve_episode(client, crew)
+        except HarnessError as error:
+            self._say(f"a client was turned away: {error}")
+            with suppress(HarnessError):
+                channel.send(f"arm-harness: {error}")
+        finally:
+            del self._clients[connection]
+
+    def _client(self, channel: Channel, crew: Crew) -> Client:
+        if self._settings.serve.wire == "vla-eval":
+            return VlaEvalWire(channel, self._settings.serve)
+        return OpenpiWire(channel, self._settings.serve, rows_to_run(self._settings, crew.profile))
+
+    def _serve_episode(self, client: Client, crew: Crew) -> None:
+        """Whatever ends it, a client that still waits for an answer is told why, and may begin another."""
+        try:
+            opening = client.wait_for_episode()
+            self._mention_rows(opening)
+            result = run_episode(self._settings, crew, client, opening, next(self._seeds), self._listeners())
+        except (ClientLeft, Stopped):
+            return
+        except HarnessError as error:
+            reason = str(error)
+            self._say(f"a request was refused: {reason}")
+        else:
+            crew.faulted |= result.end_reason in ("student_error", "teacher_error")
+            self._report(result)
+            reason = f"{result.end_reason}: {result.error or 'the harness ended the episode'}"
+        with suppress(ClientError, Stopped):
+            client.refuse(f"arm-harness: {reason}")
+
+    def _mention_rows(self, opening: Opening) -> None:
+        """Rows past this number are not reviewed, so a wrong guess must not go unnoticed."""
+        rows = opening.fixed_rows
+        if rows and rows not in self._said_rows and not self._settings.serve.rows:
+            self._said_rows.add(rows)
+            self._say(f"taking it that this client runs {rows} rows of each chunk; if not, set --rows")

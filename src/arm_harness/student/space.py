@@ -1,0 +1,132 @@
+"""A foreign world's action space, as a profile describes it.
+
+The world takes the policy's rows unchanged. The profile says where they would take the tool, so that the
+teacher can be shown a path, and it turns the teacher's motions into rows of the same kind.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from arm_harness.core.action_space import ActionSpace
+from arm_harness.core.chunk import Chunk, Path, Setpoint
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.observation import ArmState
+from arm_harness.core.policy import Action
+from arm_harness.core.primitives import Motion
+from arm_harness.robot.kinematics import Kinematics
+from arm_harness.student.corrections import RowPlanner
+from arm_harness.student.inputs import split_state
+from arm_harness.student.outputs import gripper_widths_m, joint_offsets, tool_offsets
+from arm_harness.student.profile import OPEN_WIDTH_M, Profile
+
+
+def action_space_of(profile: Profile) -> ActionSpace:
+    if profile.gripper:
+        return ActionSpace(profile.gripper_columns, abs(profile.gripper.open - profile.gripper.closed) / 4)
+    return ActionSpace(profile.gripper_columns)
+
+
+def describes_tool_path(profile: Profile) -> bool:
+    """Motions name no arm, and rows that count from a chunk's start cannot be split among several chunks."""
+    actions, parts = profile.actions, set(profile.state_parts)
+    if actions.arms > 1 or actions.space == "opaque" or actions.mode == "from_start":
+        return False
+    if actions.space == "joint":
+        return "joints" in parts
+    has_orientation = not parts.isdisjoint({"tool_quaternion", "tool_axis_angle"})
+    return "tool_position" in parts and (has_orientation or actions.space == "position")
+
+
+def holding_row(profile: Profile, last_row: Floats) -> Floats:
+    """The row that keeps each arm where `last_row` left it, and each gripper's command as it was."""
+    if profile.actions.mode != "step":
+        return last_row
+    row = np.zeros_like(last_row)
+    row[list(profile.gripper_columns)] = last_row[list(profile.gripper_columns)]
+    return row
+
+
+class DescribedSpace:
+    """A Generator for a profile that `describes_tool_path`. One in joint space needs the arm's kinematics."""
+
+    opaque = False
+
+    def __init__(self, profile: Profile, kinematics: Kinematics | None = None) -> None:
+        self._profile = profile
+        self._kinematics = kinematics
+        self.action_space = action_space_of(profile)
+        self._open_width_m = profile.gripper.open_width_m if profile.gripper else OPEN_WIDTH_M
+
+    def arm(self, state: Floats) -> ArmState:
+        """What the world's state vector says about the arm, in the frame of the arm's base."""
+        profile, frame = self._profile, self._profile.frame
+        parts: dict[str, Floats] = dict(zip(profile.state_parts, split_state(profile, state), strict=True))
+        joints_rad = parts.get("joints", np.zeros(0)) * frame.angle_unit_rad
+        speeds_rad_s = parts.get("joint_speeds", np.zeros_like(joints_rad)) * frame.angle_unit_rad
+        tool = self._kinematics.tool_pose(joints_rad) if self._kinematics else self._stated_tool(parts)
+        return ArmState(tool, self._stated_width_m(parts), joints_rad, speeds_rad_s)
+
+    def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk:
+        path = self._path_of(action.rows, start)
+        return path.chunk(0, path.steps, chunk_id, "student", observation_id, start.tick)
+
+    def commanded_width_m(self, rows: Floats) -> float:
+        """Where these rows leave the gripper's command."""
+        return float(gripper_widths_m(self._profile, rows, self._open_width_m)[-1])
+
+    def _path_of(self, rows: Floats, start: Setpoint) -> Path:
+        widths_m = gripper_widths_m(self._profile, rows, self._open_width_m)
+        if self._kinematics:
+            joints_rad = start.joints_rad + joint_offsets(self._profile, rows, start.joints_rad)
+            poses = [self._kinematics.tool_pose(each) for each in joints_rad]
+            positions_m, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
+        else:
+            offsets = tool_offsets(self._profile, rows, start.tool)
+            positions_m, quats = start.tool.position_m + offsets[:, :3], start.tool.turned(offsets[:, 3:])
+        return Path(positions_m, quats, widths_m, rows)
+
+    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path:
+        """Up to the first motion that this space cannot make. `start` is measured here, so it is enough."""
+        planner = RowPlanner(self._profile, self._kinematics, start)
+        for motion in motions:
+            if not planner.add(motion):
+                break
+        return self._planned(planner, start)
+
+    def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path:
+        planner = RowPlanner(self._profile, self._kinematics, start)
+        for pose in poses:
+            if not planner.move(pose):
+                break
+        return self._planned(planner, start)
+
+    def _planned(self, planner: RowPlanner, start: Setpoint) -> Path:
+        return self._path_of(np.array(planner.rows), start) if planner.rows else Path.opaque(np.zeros((0, 0)))
+
+    def _stated_tool(self, parts: dict[str, Floats]) -> Pose:
+        frame = self._profile.frame
+        position_m = parts["tool_position"] * frame.length_unit_m
+        if "tool_quaternion" in parts:
+            stated = Pose(position_m, parts["tool_quaternion"])
+        elif "tool_axis_angle" in parts:
+            turn = Rotation.from_rotvec(parts["tool_axis_angle"] * frame.angle_unit_rad)
+            stated = Pose(position_m, turn.as_quat())
+        else:
+            stated = Pose.down(position_m)
+        return frame.world_from_base.inverse() @ stated @ frame.tool_from_policy_tool.inverse()
+
+    def _stated_width_m(self, parts: dict[str, Floats]) -> float:
+        """A gripper of which the state says nothing is taken to be open."""
+        gripper, unit_m = self._profile.gripper, self._profile.frame.length_unit_m
+        if "fingers" in parts:
+            return float(np.abs(parts["fingers"]).sum() * unit_m)
+        if "width" in parts:
+            return float(parts["width"][0] * unit_m)
+        if "opening" in parts:
+            return float(parts["opening"][0] * self._open_width_m)
+        if "gripper" in parts and gripper:
+            opening = (parts["gripper"][0] - gripper.closed) / (gripper.open - gripper.closed)
+            return float(opening * self._open_width_m)
+        return float(parts["gripper"][0] * unit_m) if "gripper" in parts else self._open_width_m

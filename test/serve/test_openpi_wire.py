@@ -1,0 +1,160 @@
+"""`serve` between an openpi client and an openpi server."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from arm_harness.core.events import Command
+from arm_harness.core.primitives import Grip, MoveBy
+from arm_harness.evidence.reader import Recording
+from arm_harness.student.openpi import pack
+from serve.rig import Served, aloha, droid, libero, picture, plain, random_chunks, verdict
+from student.policy_server import PolicyServer
+
+
+@pytest.mark.parametrize("review", ["always", "never"])
+@pytest.mark.parametrize(
+    ("request_", "shape", "rows", "cameras", "state_values"),
+    [
+        (libero(), (10, 7), 5, ["image", "wrist_image"], 8),
+        (droid(), (15, 8), 8, ["exterior_image_1_left", "wrist_image_left"], 8),
+        (aloha(), (50, 14), 25, ["cam_high", "cam_left_wrist", "cam_right_wrist"], 14),
+        (plain(), (1, 12, 4), 12, ["image"], 2),
+        (plain(), (4,), 1, ["image"], 2),
+    ],
+    ids=["libero", "droid", "aloha", "batched", "one row"],
+)
+def test_requests_metadata_and_chunks_pass_bit_for_bit(
+    tmp_path, review, request_, shape, rows, cameras, state_values
+):
+    policy = random_chunks(shape)
+    metadata = {"reset_pose": np.arange(6.0)}
+    with PolicyServer(policy, metadata) as upstream, Served(tmp_path, upstream, review=review) as served:
+        client = served.client()
+        answers = [client.infer(request_) for _ in range(2)]
+        client.socket.close()
+        result = served.result()
+    assert pack(client.metadata) == pack(metadata) and upstream.frames == [pack(request_)] * 2
+    assert list(map(pack, answers)) == list(map(pack, policy.given))
+    assert (result.steps, result.success, result.end_reason, result.error) == (2 * rows, None, "finished", "")
+    commands = [event for event in Recording.open(Path(result.dir)).events() if isinstance(event, Command)]
+    assert np.array_equal(commands[0].chunk.rows, policy.given[0]["actions"].reshape(-1, shape[-1])[:rows])
+    assert result.teacher_calls == (2 if review == "always" else 0)
+    for asked in served.asked:
+        assert [image.name for image in asked.observation.images] == cameras
+        assert np.array_equal(asked.observation.images[-1].rgb, picture(2 if len(cameras) > 1 else 0))
+        assert len(asked.observation.state) == state_values and "correct" not in asked.decisions
+
+
+def test_the_teacher_may_cut_short_sample_again_and_reword_for_a_while(tmp_path):
+    script = [
+        verdict("approve_prefix", prefix_steps=3),
+        verdict("resample"),
+        verdict(),
+        verdict("reword", instruction="pull the handle"),
+    ]
+    policy = random_chunks((10, 4))
+    with PolicyServer(policy) as upstream, Served(tmp_path, upstream, script) as served:
+        client = served.client()
+        answers = [client.infer(plain())["actions"] for _ in range(12)]
+    assert answers[0].tobytes() == policy.given[0]["actions"][:3].tobytes()
+    assert answers[1].tobytes() == policy.given[2]["actions"].tobytes()
+    assert answers[2].tobytes() == policy.given[4]["actions"].tobytes()
+    prompts = [heard["prompt"] for heard in upstream.heard]
+    assert (prompts[3], prompts[4], prompts[-1]) == ("open the drawer", "pull the handle", "open the drawer")
+
+
+def test_giving_up_is_an_error_to_the_client_whose_next_request_begins_an_episode(tmp_path):
+    with (
+        PolicyServer(random_chunks((10, 7))) as upstream,
+        Served(tmp_path, upstream, [verdict(), verdict("finish")]) as served,
+    ):
+        client = served.client()
+        answers = [client.infer(libero()) for _ in range(3)]
+        assert served.result().steps == 5
+    assert answers[1].startswith("arm-harness: ") and answers[2]["actions"].shape == (10, 7)
+
+
+def test_a_client_that_runs_a_fixed_number_of_rows_never_gets_fewer_nor_invented_ones(tmp_path):
+    policy = random_chunks((10, 7))
+    script = [verdict("approve_prefix", prefix_steps=2)]
+    with PolicyServer(policy) as upstream, Served(tmp_path, upstream, script) as served:
+        answer = served.client().infer(libero())
+    assert pack(answer) == pack(policy.given[1])
+    assert "approve_prefix" not in served.asked[0].decisions and "runs 5 rows" in served.lines[0]
+
+
+def test_with_a_profile_a_cut_chunk_is_padded_with_rows_that_hold_still(tmp_path):
+    policy = random_chunks((10, 7))
+    script = [verdict("approve_prefix", prefix_steps=2)]
+    with (
+        PolicyServer(policy) as upstream,
+        Served(tmp_path, upstream, script, student__profile="libero") as served,
+    ):
+        actions = served.client().infer(libero())["actions"]
+    given = policy.given[0]["actions"]
+    assert actions.shape == (10, 7) and actions[:2].tobytes() == given[:2].tobytes()
+    assert not actions[2:, :6].any() and (actions[2:, 6] == given[1, 6]).all()
+    assert upstream.frames == [pack(libero())]
+    seen = served.asked[0].observation
+    assert np.array_equal(seen.image("front").rgb, picture(1)[:, ::-1])
+    assert seen.arm.tool.position_m == pytest.approx([0.46, 0, 0.258])
+
+
+def test_a_correction_is_sent_in_the_worlds_own_rows_over_as_many_requests_as_it_takes(tmp_path):
+    shut = {"actions": np.tile(np.array([0, 0, 0, 0, 0, 0, 1], np.float32), (10, 1))}
+    script = [verdict(), verdict("correct", correction=(MoveBy(dx_m=0.06), Grip(0.08)))]
+    with (
+        PolicyServer(lambda _: shut) as upstream,
+        Served(tmp_path, upstream, script, student__profile="libero") as served,
+    ):
+        client = served.client()
+        answers = [client.infer(libero())["actions"] for _ in range(5)]
+    assert {(actions.shape, actions.dtype.name) for actions in answers} == {((10, 7), "float32")}
+    ran = np.vstack([actions[:5] for actions in answers[1:]])
+    assert ran[:, 0].sum() * 0.05 * 0.235 == pytest.approx(0.06) and np.abs(ran).max() <= 1
+    assert ran[:, 6].tolist() == [1] * 8 + [-1] * 12 and len(upstream.heard) == 2
+
+
+def test_rows_from_the_teacher_that_are_out_of_bounds_are_never_sent(tmp_path):
+    policy = random_chunks((10, 7))
+    script = [verdict("correct", correction_rows=((5.0, 0, 0, 0, 0, 0, -1),))]
+    with (
+        PolicyServer(policy) as upstream,
+        Served(tmp_path, upstream, script, student__profile="libero") as served,
+    ):
+        assert pack(served.client().infer(libero())) == pack(policy.given[1])
+    assert "bound 1" in str(served.asked[1].last.refusal)
+
+
+def test_an_episode_ends_at_a_new_prompt_a_reset_or_a_silence(tmp_path):
+    with (
+        PolicyServer(random_chunks((4, 2))) as upstream,
+        Served(tmp_path, upstream, review="never", serve__idle_s=1.5) as served,
+    ):
+        client = served.client()
+        for x, prompt in [(0, "a"), (1, "a"), *((x, "b") for x in (1, 2, 3, 4, 5, 1.2, 2))]:
+            assert "actions" in client.infer(plain(x, prompt))
+        results = [served.result() for _ in range(3)]
+        assert "actions" in client.infer(plain())
+    assert [(each.task, each.chunks, each.error) for each in results] == [
+        ("a", 2, ""),
+        ("b", 5, ""),
+        ("b", 2, ""),
+    ]
+
+
+def test_a_client_that_scores_its_episodes_is_believed_and_earns_released_chunks(tmp_path):
+    def policy(heard):
+        return {"actions": np.full((5, 2), 0.1 + 0.01 * heard["state"][0])}
+
+    with PolicyServer(policy) as upstream, Served(tmp_path, upstream, review="learned") as served:
+        client, results = served.client(), []
+        for episode in range(12):
+            for step in range(10):
+                client.infer(plain(0.1 * step + 0.001 * episode))
+            assert client.end(True) == {}
+            results.append(served.result())
+    assert all(each.success and each.chunks == 10 for each in results) and len(upstream.heard) == 120
+    assert results[-1].teacher_calls <= results[0].teacher_calls / 2

@@ -1,0 +1,102 @@
+"""A profile read both ways: a foreign world's rows as a tool path, and the teacher's motions as its rows."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from arm_harness.app.students import foreign_profile, make_generator
+from arm_harness.core.chunk import Setpoint
+from arm_harness.core.errors import StudentError
+from arm_harness.core.geometry import Pose, wrap
+from arm_harness.core.primitives import Grip, Hold, MoveBy, MoveTo
+from arm_harness.robot.profile import load_robot
+from arm_harness.settings.load import load_settings
+from arm_harness.student.profile import Actions, Frame, load_profile
+from arm_harness.student.space import DescribedSpace, holding_row
+
+JOINTS = [*load_robot("panda").home_rad, 0.0]
+STATES = {
+    "libero": [-0.21, 0, 1.17, np.pi, 0, 0, 0.04, -0.04],
+    "metaworld": [0, 0.6, 0.2, 1.0, *np.zeros(35)],
+    "droid": JOINTS,
+    "droid-jointpos": JOINTS,
+}
+
+
+def space_of(name):
+    chosen = load_settings(
+        flags={"student.backend": "python", "student.path": "a:b", "student.profile": name}
+    )
+    return make_generator(chosen, foreign_profile(chosen))
+
+
+def start_of(space, state):
+    arm = space.arm(np.array(state, dtype=float))
+    return Setpoint(0, arm.tool, arm.width_m, arm.joints_rad, moving=False)
+
+
+SPACES = {name: space_of(name) for name in STATES}
+TURNED = load_profile("libero").model_copy(
+    update={
+        "frame": Frame(yaw_deg=70, tool_yaw_deg=-45),
+        "actions": Actions(space="tool", axes="tool", scale_m=0.01, scale_rad=0.05, clip=1),
+    }
+)
+SPACES["turned"], STATES["turned"] = DescribedSpace(TURNED), STATES["libero"]
+
+
+def test_liberos_state_is_read_in_the_frame_of_the_arms_base():
+    start = start_of(SPACES["libero"], STATES["libero"])
+    assert start.tool.position_m == pytest.approx([0.45, 0, 0.258]) and start.width_m == pytest.approx(0.08)
+    assert start.tool.rotation[2, 2] == pytest.approx(-1)
+
+
+def test_a_state_of_another_size_is_named():
+    with pytest.raises(StudentError, match="has 9 values, but profile libero describes 8"):
+        SPACES["libero"].arm(np.zeros(9))
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(
+    name=st.sampled_from(sorted(SPACES)),
+    offset_m=st.tuples(*[st.floats(-0.08, 0.08)] * 3),
+    turn_rad=st.floats(-0.6, 0.6),
+    speed_m_s=st.sampled_from([None, 0.05, 9.0]),
+)
+def test_a_correction_reaches_its_goal_in_rows_that_are_within_bounds(name, offset_m, turn_rad, speed_m_s):
+    space = SPACES[name]
+    start = start_of(space, STATES[name])
+    path = space.from_motions([MoveBy(*offset_m, turn_rad, speed_m_s)], start, start.tool)
+    end = Pose(path.positions_m[-1], path.quats[-1])
+    assert end.position_m - start.tool.position_m == pytest.approx(offset_m, abs=1e-3)
+    turned_rad = 0 if name == "metaworld" else turn_rad
+    assert wrap(end.yaw_rad - start.tool.yaw_rad) == pytest.approx(turned_rad, abs=5e-3)
+    assert name == "droid-jointpos" or np.abs(path.rows).max() <= 1
+
+
+def test_a_grip_is_the_worlds_own_value_and_stays_for_the_rest_of_the_correction():
+    space = SPACES["libero"]
+    start = start_of(space, STATES["libero"])
+    rows = space.from_motions([Hold(2), Grip(0.0), MoveBy(dz_m=0.015)], start, start.tool).rows
+    assert rows[:, 6].tolist() == [-1] * 2 + [1] * 12
+    assert not rows[:12, :6].any() and rows[12:, 2] == pytest.approx([0.0075 / 0.05 / 0.235] * 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "motion"),
+    [("droid", MoveTo(2.0, 0, 0.3)), ("libero", MoveTo(1e6, 0, 0)), ("libero", MoveBy(dx_m=np.nan))],
+)
+def test_a_motion_that_cannot_be_made_gives_no_rows_and_ends_the_correction(name, motion):
+    start = start_of(SPACES[name], STATES[name])
+    assert SPACES[name].from_motions([motion, Grip(0.0)], start, start.tool).steps == 0
+
+
+def test_two_arms_have_no_tool_path_but_known_grippers():
+    space = space_of("aloha")
+    assert space.opaque and space.action_space.gripper_columns == (6, 13)
+
+
+def test_a_holding_row_repeats_targets_and_zeroes_steps():
+    assert holding_row(load_profile("aloha"), np.arange(14.0)).tolist() == list(range(14))
+    assert holding_row(load_profile("libero"), np.ones(7)).tolist() == [0] * 6 + [1]
