@@ -28,6 +28,11 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Endless:
+    status: int
+
+
 SILENCE = object()
 """Accept the request and never answer."""
 DRIP = object()
@@ -59,6 +64,10 @@ class Heard:
                 encoded.append(url.removeprefix("data:image/png;base64,"))
         buffers = [np.frombuffer(base64.b64decode(each), np.uint8) for each in encoded]
         return [cv2.imdecode(buffer, cv2.IMREAD_COLOR)[..., ::-1] for buffer in buffers]
+
+    def shows(self, prompt):
+        drawn = [part.pixels() for part in prompt.parts if not isinstance(part, str)]
+        return all(np.array_equal(*pair) for pair in zip(self.pictures, drawn, strict=True))
 
 
 class ProviderServer(ThreadingHTTPServer):
@@ -108,9 +117,13 @@ class _Handler(BaseHTTPRequestHandler):
             while not self.server.hung_up.wait(0.02):
                 self.wfile.write(b" ")
             return
+        if isinstance(entry, Endless):
+            self.wfile.write(f"HTTP/1.0 {entry.status} Any\r\n\r\n".encode())
+            while True:
+                self.wfile.write(b" " * 65536)
         if isinstance(entry, Says):
             entry = Raw(200, json.dumps(_BODIES[self.path](entry)))
-        data = entry.body.encode()
+        data = entry.body if isinstance(entry.body, bytes) else entry.body.encode()
         self.send_response(entry.status)
         headers = {"content-type": "application/json", "content-length": len(data)} | entry.headers
         for name, value in headers.items():

@@ -2,17 +2,20 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import get_args
 
 import numpy as np
 
+from arm_harness.core.brief import Brief
 from arm_harness.core.chunk import Chunk, Receipt, Setpoint
 from arm_harness.core.geometry import Pose
 from arm_harness.core.observation import CAMERAS, ArmState, CameraImage, Observation
-from arm_harness.core.replies import Verdict
+from arm_harness.core.replies import Choice, Verdict
 from arm_harness.core.request import Request
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.task import load_task
 
+DECISIONS = get_args(Choice)
 APPROVAL = Verdict("reach", False, "ok", True, "The path ends above the green cube.", "approve")
 TOOL = Pose.down((0.45, 0.0, 0.2))
 
@@ -38,6 +41,17 @@ def observation(width=224, height=224, tool=TOOL, joints=7):
 def proposal(steps=10):
     positions_m = TOOL.position_m + np.linspace(1 / steps, 1, steps)[:, None] * (0.1, 0.05, 0.0)
     return Chunk(2, "student", 3, 20, positions_m, np.tile(TOOL.quat, (steps, 1)), np.full(steps, 0.08))
+
+
+def opaque_request(columns=14, **changes):
+    """From a world that says nothing about itself."""
+    images = (CameraImage.uncalibrated("cam_high", picture().rgb),)
+    seen = Observation(3, 20, 0, ArmState.unknown(), images, state=np.linspace(0, 1, columns))
+    empty = np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0)
+    chunk = Chunk(2, "student", 3, 20, *empty, rows=np.full((50, columns), 0.25))
+    decisions = tuple(each for each in DECISIONS if each != "correct")
+    whole = Request(7, Brief.of_instruction("Fold the towel."), seen, proposal=chunk, decisions=decisions)
+    return replace(whole, **changes)
 
 
 def request(**changes):

@@ -11,7 +11,6 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from mcap.reader import make_reader
 
@@ -23,7 +22,7 @@ from arm_harness.ros.graph import parameters
 from arm_harness.settings.load import load_settings
 from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
 from arm_harness.teacher.codec import reply_text
-from arm_harness.teacher.prompt import Picture, render
+from arm_harness.teacher.prompt import render
 from teacher.provider_server import PROVIDERS, SILENCE, ProviderServer, Raw, Says
 from teacher.sample_requests import APPROVAL
 
@@ -47,9 +46,9 @@ class Run:
 
     def by_the_rules(self, heard):
         request = self.of(Request)[-1]
-        parts = render(request).parts
-        assert heard.text == "\n".join(part for part in parts if isinstance(part, str))
-        assert np.array_equal(heard.pictures, [part.pixels() for part in parts if isinstance(part, Picture)])
+        prompt = render(request)
+        assert heard.text == "\n".join(part for part in prompt.parts if isinstance(part, str))
+        assert heard.shows(prompt)
         return Says(reply_text(BuiltinReviewer().answer(request)))
 
 
@@ -114,7 +113,10 @@ def test_a_key_is_in_nothing_that_a_run_prints_or_writes_even_when_the_server_ec
     transport = "ros" if importlib.util.find_spec("rclpy") else "local"
     echo = Says(reply_text(replace(APPROVAL, stage=KEY, evidence=f"your key is {KEY}")))
     with ProviderServer(echo, echo, Raw(401, f"Incorrect key: {KEY}")) as server:
-        flags = [f"--set={name}={value}" for name, value in server.settings("openai").items()]
+        flags = [
+            f"--set={name}={value}"
+            for name, value in server.settings("openai", api_key_env="OPENAI_API_KEY").items()
+        ]
         command = [
             sys.executable,
             "-m",

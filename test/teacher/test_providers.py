@@ -1,25 +1,27 @@
 """The official SDKs, against a loopback server."""
 
+import gzip
+import json
 import logging
 import socket
 import time
 from dataclasses import replace
 from email.utils import formatdate
 
-import numpy as np
 import pytest
 
-from arm_harness.app.teachers import make_reviewer, make_teacher
+from arm_harness.app.teachers import make_teacher
 from arm_harness.core.errors import BadInput, TeacherError
 from arm_harness.core.review import Usage
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher import model
 from arm_harness.teacher.codec import reply_text
-from arm_harness.teacher.prompt import Picture, render
+from arm_harness.teacher.keys import address_and_key
+from arm_harness.teacher.prompt import render
 from arm_harness.teacher.providers.base import retry_after_s
 from teacher import provider_server
-from teacher.provider_server import DRIP, PROVIDERS, SILENCE, ProviderServer, Raw, Says
-from teacher.sample_requests import APPROVAL, request
+from teacher.provider_server import DRIP, PROVIDERS, SILENCE, Endless, ProviderServer, Raw, Says
+from teacher.sample_requests import APPROVAL, DECISIONS, opaque_request, request
 
 APPROVES = Says(reply_text(APPROVAL))
 KEY = "sk-test-0123456789abcdef0123456789"
@@ -29,7 +31,7 @@ each_provider = pytest.mark.parametrize("provider", PROVIDERS)
 @pytest.fixture(autouse=True)
 def _quick_and_keyless(monkeypatch):
     monkeypatch.setattr(model, "BACKOFF_S", (0.001,) * len(model.BACKOFF_S))
-    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -45,14 +47,15 @@ def test_a_local_server_needs_no_key_and_gets_the_whole_prompt(provider):
     assert (answer.request_id, answer.reply, answer.error) == (7, APPROVAL, "")
     prompt = render(request(), "Mind the glass.")
     assert heard.text == "\n".join(part for part in prompt.parts if isinstance(part, str))
-    assert np.array_equal(heard.pictures, [p.pixels() for p in prompt.parts if isinstance(p, Picture)])
+    assert heard.shows(prompt)
     assert "Mind the glass." in str(heard.body) and str(prompt.prefix.schema) in str(heard.body)
+    assert "# Schema" not in str(heard.body)
     assert "temperature" not in heard.body
 
 
 @each_provider
 def test_the_teacher_sees_a_red_patch_at_the_top_left_where_it_is(provider):
-    for rgb in ask(provider, APPROVES)[1][0].pictures:
+    for rgb in ask(provider, APPROVES)[1][0].pictures[:6]:
         assert (rgb[5, 5].tolist(), rgb[5, -5].tolist()) == ([255, 0, 0], [100, 100, 100])
 
 
@@ -92,7 +95,7 @@ def test_without_structured_output_the_schema_is_in_the_text(provider):
 @each_provider
 def test_every_provider_counts_2459_in_all_and_4_uncached(provider):
     usage = ask(provider, APPROVES)[0].usage
-    assert usage == Usage(uncached=4, cached=2455, output=50)
+    assert usage == Usage(uncached=4, cached=2455, output=50, priced=False)
     assert usage.tokens - usage.output == 2459
 
 
@@ -103,7 +106,7 @@ def test_each_kind_of_token_has_its_own_price(provider, tmp_path):
     answer, _ = ask(
         provider, replace(APPROVES, counts=(1, 2, 3, 4)), model="mine-2026-01-31", prices=str(table)
     )
-    assert answer.usage.cost_usd == pytest.approx(4321e-6)
+    assert answer.usage.cost_usd == pytest.approx(4321e-6) and answer.usage.priced
 
 
 def test_a_cap_on_cost_needs_a_price():
@@ -132,7 +135,7 @@ def test_an_unusable_reply_is_retried_once_and_counted_and_approves_nothing(prov
     answer, heard = ask(provider, says)
     assert answer.reply is None and cause in answer.error
     assert len(heard) == 2 and cause in heard[1].text
-    assert answer.usage == Usage(8, 4910, 0, 100, attempts=2)
+    assert answer.usage == Usage(8, 4910, 0, 100, attempts=2, priced=False)
 
 
 @each_provider
@@ -145,21 +148,89 @@ def test_the_one_retry_can_succeed(provider):
 def test_a_plain_question_has_no_schema_and_a_cut_off_answer_is_an_error(provider):
     with ProviderServer(Says("Four."), Says("Fi", "cut off")) as server:
         reviewer = model.ModelReviewer(load_settings(flags=server.settings(provider)).teacher)
-        assert reviewer.complete("Be brief.", "2 + 2?") == ("Four.", Usage(4, 2455, 0, 50))
+        assert reviewer.complete("Be brief.", "2 + 2?") == ("Four.", Usage(4, 2455, 0, 50, priced=False))
         with pytest.raises(TeacherError, match="cut off"):
             reviewer.complete("Be brief.", "2 + 3?")
     assert server.heard[0].text == "2 + 2?" and "schema" not in str(server.heard[0].body).lower()
 
 
-def test_a_compatible_server_may_leave_reasoning_and_a_fence_around_the_reply():
-    answer, _ = ask("openai-compatible", Says(f"<think>{{hm}}</think>\n```json\n{APPROVES.text}\n```"))
+@pytest.mark.parametrize("opening", ["<think>", ""])
+def test_nothing_before_the_end_of_the_reasoning_counts(opening):
+    draft = reply_text(replace(APPROVAL, decision="finish"))
+    answer, _ = ask(
+        "openai-compatible", Says(f"{opening}Maybe {draft}</think>\n```json\n{APPROVES.text}\n```")
+    )
     assert answer.reply == APPROVAL
+
+
+def test_reasoning_that_is_only_in_the_total_counts_as_output():
+    usage = {"prompt_tokens": 1000, "completion_tokens": 50, "total_tokens": 1650}
+    answer, _ = ask(
+        "openai-compatible", Raw(200, json.dumps(provider_server.chat_body(APPROVES) | {"usage": usage}))
+    )
+    assert (answer.usage.tokens, answer.usage.output) == (1650, 650)
+
+
+def test_an_error_inside_http_200_is_treated_by_its_own_code():
+    def failure(code):
+        return Raw(200, json.dumps({"error": {"code": code, "message": "upstream"}}))
+
+    assert ask("openai-compatible", failure(502), APPROVES)[0].reply == APPROVAL
+    answer, heard = ask("openai-compatible", failure(402), APPROVES)
+    assert "HTTP 402" in answer.error and len(heard) == 1
+
+
+def test_a_server_that_wants_the_newer_name_for_the_cap_gets_it():
+    complaint = Raw(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    answer, (first, second) = ask("openai-compatible", complaint, APPROVES)
+    assert answer.reply == APPROVAL and "max_tokens" not in second.body
+    assert first.body["max_tokens"] == second.body["max_completion_tokens"] == 4096
+
+
+def test_a_hosted_model_has_room_to_reason_unless_the_user_says_otherwise():
+    assert ask("openai", APPROVES)[1][0].body["max_output_tokens"] == 25_000
+    assert ask("anthropic", APPROVES, max_output_tokens=500)[1][0].body["max_tokens"] == 500
+
+
+@each_provider
+@pytest.mark.parametrize(
+    ("raw", "setting"),
+    [
+        (Raw(400, "x" * 900 + "The compiled grammar is too large"), "teacher.structured_output=false"),
+        (Raw(400, "the request exceeds the available context size"), "teacher.image_px"),
+        (Raw(401), "teacher.api_key_env"),
+    ],
+    ids=["schema", "context", "key"],
+)
+def test_a_refused_request_says_what_to_set(provider, raw, setting):
+    assert setting in ask(provider, raw)[0].error
+
+
+@each_provider
+@pytest.mark.parametrize("status", [200, 500])
+def test_an_endless_answer_is_given_up_at_a_cap(provider, status):
+    with ProviderServer(Endless(status)) as server:
+        answer = make_teacher(load_settings(flags=server.settings(provider))).submit(request()).poll(100)
+        assert answer.reply is None and "over the limit" in answer.error
+        assert len(server.heard) == 1 and server.hung_up.wait(30)
+
+
+def test_the_cap_holds_for_a_compressed_answer_too():
+    bomb = Raw(200, gzip.compress(b" " * 10_000_000), {"content-encoding": "gzip"})
+    assert "over the limit" in ask("openai", bomb)[0].error
+
+
+def test_a_model_cannot_correct_in_actions_that_nobody_described_to_it():
+    rows = replace(APPROVAL, decision="correct", correction_rows=((0.5,) * 14,))
+    with ProviderServer(Says(reply_text(rows))) as server:
+        teacher = make_teacher(load_settings(flags=server.settings("openai")))
+        assert "not on offer" in teacher.submit(opaque_request(decisions=DECISIONS)).poll(100).error
 
 
 @each_provider
 def test_a_busy_server_is_tried_again_a_bounded_number_of_times(provider):
     answer, _ = ask(provider, Raw(429), Raw(500), Raw(529), APPROVES)
-    assert answer.reply == APPROVAL and answer.usage == Usage(4, 2455, 0, 50, attempts=4)
+    assert answer.reply == APPROVAL and answer.usage == Usage(4, 2455, 0, 50, attempts=4, priced=False)
     answer, heard = ask(provider, Raw(503))
     assert "HTTP 503" in answer.error and len(heard) == 4
 
@@ -205,7 +276,7 @@ def test_one_deadline_covers_the_call_and_its_retry_and_closes_the_connection(pr
             server.heard.clear()
             server.hung_up.clear()
             settings = load_settings(flags=server.settings(provider, timeout_s=timeout_s))
-            answer = make_reviewer(settings).answer(request())
+            answer = model.ModelReviewer(settings.teacher).answer(request())
             if len(server.heard) == 2:
                 break
         assert answer.reply is None and f"within {timeout_s:g} s" in answer.error
@@ -246,10 +317,32 @@ def test_a_key_reaches_the_server_and_no_answer_or_log_even_when_echoed(provider
         assert KEY[:12] not in repr(answer) + caplog.text + str([each.body for each in heard])
 
 
-def test_a_providers_key_is_not_sent_to_a_compatible_server_unasked(monkeypatch):
+@each_provider
+@pytest.mark.parametrize("by_environment", [False, True])
+def test_a_providers_key_is_not_sent_to_another_host_unasked(provider, by_environment, monkeypatch):
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
+        monkeypatch.setenv(name, KEY)
+    with ProviderServer(APPROVES) as server:
+        flags = server.settings(provider)
+        if by_environment and provider != "openai-compatible":
+            monkeypatch.setenv(f"{provider.upper()}_BASE_URL", flags.pop("teacher.base_url"))
+        assert make_teacher(load_settings(flags=flags)).submit(request()).poll(100).reply == APPROVAL
+    assert KEY not in str(server.heard[0].headers)
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("", KEY),
+        ("https://API.openai.com:443/v1/", KEY),
+        ("http://api.openai.com/v1", ""),
+        ("https://api.openai.com.example/v1", ""),
+    ],
+)
+def test_the_usual_key_is_chosen_only_for_the_providers_own_host(url, key, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    assert KEY not in str(ask("openai-compatible", APPROVES)[1][0].headers)
-    assert KEY in str(ask("openai", APPROVES)[1][0].headers)
+    flags = {"teacher.provider": "openai", "teacher.model": "m", "teacher.base_url": url}
+    assert address_and_key(load_settings(flags=flags).teacher)[1] == key
 
 
 def test_a_missing_or_garbled_key_is_refused_before_any_call(monkeypatch):

@@ -15,11 +15,13 @@ from arm_harness.core.errors import BadInput
 from arm_harness.core.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
 from arm_harness.core.replies import Graph, Guard, Node, Primitives, ProgramReply, WorkspaceOp
 from arm_harness.core.request import Checkpoint
-from arm_harness.core.review import Answer, Usage
+from arm_harness.core.review import Answer, InvalidReply, Usage
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.calls import CheckedReviewer
-from arm_harness.teacher.codec import KINDS, InvalidReply, parse_reply, reply_schema, reply_text, to_plain
-from teacher.sample_requests import APPROVAL, TOOL, request
+from arm_harness.teacher.codec import KINDS, parse_reply, reply_text, to_plain
+from arm_harness.teacher.offer import Offer
+from arm_harness.teacher.schema import reply_schema
+from teacher.sample_requests import APPROVAL, DECISIONS, TOOL, opaque_request, request
 
 MOTIONS = (MoveTo(0.4, 0.0, 0.1, 0.2), MoveBy(dz_m=0.05), RotateDown(), Grip(0.0), Hold(3))
 CORRECTION = replace(APPROVAL, fits_goal=False, decision="correct", correction=MOTIONS, checkpoint=2)
@@ -57,12 +59,54 @@ def test_the_examples_cover_every_kind():
 
 
 @pytest.mark.parametrize("reply", REPLIES)
-def test_a_reply_fits_its_schema_and_survives_json_and_the_checks(reply):
-    written = json.loads(reply_text(reply))
-    jsonschema.validate(written, reply_schema([reply.kind], ["track"]))
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(written, reply_schema(set(KINDS) - {reply.kind}, ["track"]))
+def test_a_reply_survives_json_and_the_checks(reply):
     assert parse_reply(reply_text(reply)) == reply == answer_with(reply).reply
+
+
+def any_instance(schema, root):
+    """The first of every choice, and one item in every list."""
+    if "$ref" in schema:
+        return any_instance(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if "anyOf" in schema:
+        return any_instance(schema["anyOf"][0], root)
+    if "properties" in schema:
+        return {key: any_instance(each, root) for key, each in schema["properties"].items()}
+    if "items" in schema:
+        return [any_instance(schema["items"], root)]
+    return schema.get("enum", [{"string": "s", "boolean": True}.get(str(schema["type"]), 1)])[0]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_what_the_schema_allows_can_be_read_as_that_kind(kind):
+    ops = ("track",) if kind == "workspace" else ()
+    schema = reply_schema(Offer.of(replace(ANYTHING, accepts=(kind,), workspace_ops=ops)))
+    written = any_instance(schema, schema)
+    jsonschema.validate(written, schema)
+    assert parse_reply(json.dumps(written)).kind == kind
+
+
+def test_a_graph_is_still_read_as_release_0_1_0_wrote_it():
+    assert parse_reply(json.dumps({"reply": to_plain(REPLIES[2])})) == REPLIES[2]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"decision": "approve_prefix", "prefix_steps": 50}, ""),
+        ({"decision": "resample"}, ""),
+        ({"decision": "wait"}, ""),
+        ({"decision": "unsure"}, ""),
+        ({"decision": "reword", "instruction": "Fold it in half."}, ""),
+        ({"decision": "reword", "instruction": " "}, "needs an instruction"),
+        ({"decision": "correct", "correction": MOTIONS}, "not described"),
+        ({"decision": "correct", "correction_rows": ((0.5,) * 14,) * 50}, ""),
+        ({"decision": "correct", "correction_rows": ((0.5,) * 7,)}, "needs 14 numbers"),
+    ],
+)
+def test_on_an_opaque_chunk_only_what_needs_no_geometry_is_valid(changes, cause):
+    verdict = replace(APPROVAL, **changes)
+    answer = answer_with(verdict, opaque_request(decisions=DECISIONS))
+    assert cause in answer.error and answer.reply == (None if cause else verdict)
 
 
 def test_the_schema_keeps_to_what_strict_providers_take():
@@ -88,7 +132,7 @@ def test_the_schema_keeps_to_what_strict_providers_take():
         for child in children + ([node["items"]] if "items" in node else []):
             walk(child)
 
-    schema = reply_schema(KINDS, ["track"])
+    schema = reply_schema(Offer.of(ANYTHING))
     assert schema["type"] == "object"
     walk(schema)
 
@@ -158,6 +202,8 @@ def test_any_value_anywhere_gives_a_reply_or_an_invalid_reply_error(reply, data,
         (replace(APPROVAL, decision="correct"), "correction"),
         (replace(APPROVAL, decision="approve_prefix"), "from 1 to 10"),
         (replace(APPROVAL, decision="yes"), "unknown reply.decision"),
+        (replace(APPROVAL, decision="resample"), "not on offer"),
+        (replace(APPROVAL, decision="correct", correction_rows=((1.0,),)), "its own actions"),
         (replace(APPROVAL, stage=" "), "stage"),
         (replace(CORRECTION, checkpoint=9), "one of [2]"),
         (replace(CORRECTION, correction=(Grip(float("nan")),)), "finite"),

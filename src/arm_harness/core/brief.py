@@ -63,6 +63,8 @@ class Brief:
     workspace_low_m: tuple[float, ...]
     workspace_high_m: tuple[float, ...]
     table_z_m: float | None = 0.0
+    finger_size_m: tuple[float, ...] = ()
+    """A finger's width and thickness, if they are known."""
 
     @staticmethod
     def of_instruction(instruction: str) -> "Brief":

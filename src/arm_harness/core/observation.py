@@ -21,12 +21,14 @@ class CameraImage:
 
     `intrinsics` is the 3x3 pinhole matrix, with pixel centres at whole numbers. The camera frame is
     optical: x right, y down, z forward. As in ROS, zero intrinsics mean that the camera is not calibrated.
+    `depth_m` is empty, or has each pixel's distance along z, with 0 or NaN where there is no reading.
     """
 
     name: str
     rgb: Pixels
     intrinsics: Floats
     base_from_camera: Pose
+    depth_m: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     @staticmethod
     def uncalibrated(name: str, rgb: Pixels) -> "CameraImage":

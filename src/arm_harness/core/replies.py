@@ -19,10 +19,18 @@ Signal: TypeAlias = Literal[
 ]
 """What a guard can read: the measured state, the last receipt, and (`end_`) the proposal's last waypoint."""
 
-
 Choice: TypeAlias = Literal[
     "approve", "approve_prefix", "correct", "finish", "resample", "reword", "wait", "unsure"
 ]
+
+
+@dataclass(frozen=True)
+class Pixel:
+    """A place in one of a request's pictures: `u` to the right and `v` down, from the top left."""
+
+    camera: str
+    u: float
+    v: float
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,7 @@ class Verdict:
     In a foreign world a correction may instead be `correction_rows`, in that world's own actions.
     "resample" has the student propose again, and "reword" does so with a new `instruction`. "wait" holds
     still for a moment, and "unsure" says that the teacher cannot tell. The proposal runs after none of them.
+    `pointed` has the pixels from which the correction was measured.
     """
 
     kind: ClassVar[str] = "verdict"
@@ -48,6 +57,7 @@ class Verdict:
     checkpoint: int | None = None
     instruction: str = ""
     correction_rows: tuple[tuple[float, ...], ...] = ()
+    pointed: tuple[Pixel, ...] = ()
 
     @property
     def refuses(self) -> bool:

@@ -8,6 +8,9 @@ from arm_harness.core.chunk import Chunk, Receipt
 from arm_harness.core.geometry import Pose
 from arm_harness.core.observation import CameraImage, Observation
 
+SHADOW_IDS = 1_000_000
+"""The requests of --shadow count from here, so that the real ones keep their ids."""
+
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
@@ -52,7 +55,8 @@ class Request:
     `fault` describes the one being recovered from. With `checkpoints`, the verdict should pick one.
     `failures` is a bounded memory from earlier episodes. `turns` is a bounded list of this episode's latest
     moves and their results, oldest first; a program's error is there, with its line. `decisions` lists those
-    that a verdict may take.
+    that a verdict may take. A correction is cut off after `correction_steps`. `error_m` is how far off this
+    teacher's own estimates of position are taken to be.
     """
 
     id: int
@@ -71,3 +75,5 @@ class Request:
     workspace_ops: tuple[str, ...] = ()
     workspace: tuple[Entry, ...] = ()
     decisions: tuple[str, ...] = ("approve", "approve_prefix", "correct", "finish")
+    correction_steps: int = 20
+    error_m: float = 0.0

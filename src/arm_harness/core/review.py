@@ -3,13 +3,21 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from arm_harness.core.errors import TeacherError
 from arm_harness.core.replies import Reply
 from arm_harness.core.request import Request
 
 
+class InvalidReply(TeacherError):
+    """What came back is not a reply to this request."""
+
+
 @dataclass(frozen=True)
 class Usage:
-    """What one call cost, retries included. The three input counts do not overlap."""
+    """What one call cost, retries included. The three input counts do not overlap.
+
+    If the model has no known price, `priced` is false and `cost_usd` says nothing.
+    """
 
     uncached: int = 0
     cached: int = 0
@@ -18,6 +26,7 @@ class Usage:
     attempts: int = 1
     cost_usd: float = 0.0
     estimated: bool = False
+    priced: bool = True
 
     @property
     def tokens(self) -> int:

@@ -20,7 +20,7 @@ from arm_harness.harness.calls import Calls
 from arm_harness.harness.config import LoopConfig
 from arm_harness.harness.refusals import Refusals
 from arm_harness.harness.workspace.state import Workspace
-from arm_harness.util.images import shrink
+from arm_harness.teacher.pictures import as_sent
 
 MOTION_CHUNK_STEPS = 100
 """Long motions run in chunks of this many steps. Recordings of programs replay only while it stays so."""
@@ -184,12 +184,15 @@ class Episode:
 
     def request(self, **fields: Any) -> Request:
         """A request about the latest observation, with its images as they will be sent."""
+        teacher = self.config.teacher
         return Request(
             id=fields.pop("id", None) or self.next_id("request"),
             brief=self.config.brief,
-            observation=replace(self.observation, images=self._as_sent(self.observation.images)),
+            observation=replace(self.observation, images=as_sent(self.observation.images, teacher)),
             last=self.last,
-            before=self._as_sent(self._before) if self.config.teacher.before_images else (),
+            before=as_sent(self._before, teacher) if teacher.before_images else (),
+            correction_steps=teacher.correction_steps,
+            error_m=teacher.error_m,
             workspace=self.workspace.entries(self.observation.tick),
             decisions=self.config.decisions,
             **fields,
@@ -204,11 +207,6 @@ class Episode:
         reply = self.calls.ask(request, reason)
         self.waited_s += self.config.teacher.latency_s
         return reply
-
-    def _as_sent(self, images: tuple[CameraImage, ...]) -> tuple[CameraImage, ...]:
-        teacher = self.config.teacher
-        chosen = [image for image in images if image.name in teacher.cameras] or images
-        return tuple(shrink(image, teacher.image_px) for image in chosen)
 
     def _account(self, receipt: Receipt) -> Receipt:
         self.setpoint = receipt.commanded

@@ -7,15 +7,12 @@ from arm_harness.core.chunk import Chunk
 from arm_harness.core.errors import EpisodeOver, TeacherError
 from arm_harness.core.events import Shadow
 from arm_harness.core.replies import Graph, Reply, Verdict
-from arm_harness.core.request import Checkpoint, Hint, Request
+from arm_harness.core.request import SHADOW_IDS, Checkpoint, Hint, Request
 from arm_harness.harness.episode import Episode
 from arm_harness.harness.hooks import Hooks
 from arm_harness.harness.recovery import Ladder
 from arm_harness.harness.reuse import Graphs
 from arm_harness.harness.routing import Route
-
-SHADOW_IDS = 1_000_000
-"""Shadow requests count from here, so that the real ones keep their ids."""
 
 
 class Reviews:

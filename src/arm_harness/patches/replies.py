@@ -12,8 +12,9 @@ from arm_harness.core.geometry import Pose, quat_yaws
 from arm_harness.core.primitives import Motion
 from arm_harness.core.replies import Primitives
 from arm_harness.core.request import Hint
+from arm_harness.core.review import InvalidReply
 from arm_harness.settings.files import Section, validate
-from arm_harness.teacher.codec import InvalidReply, from_plain
+from arm_harness.teacher.codec import from_plain
 
 MAX_TEXT_CHARS = 300
 MAX_RULES = 16

@@ -115,6 +115,8 @@ class Robot(Section):
 
     def brief(self, task: Task) -> Brief:
         """What a teacher is told about the task on this arm."""
+        from arm_harness.robot.fingers import finger_size_m  # It loads Pinocchio.
+
         return Brief(
             instruction=task.instruction,
             things=tuple(spec.thing for spec in task.objects),
@@ -124,6 +126,7 @@ class Robot(Section):
             workspace_low_m=self.limits.workspace_low_m,
             workspace_high_m=self.limits.workspace_high_m,
             table_z_m=self.limits.table_top_m,
+            finger_size_m=finger_size_m(self.description, self.gripper.joint),
         )
 
     def urdf_text(self) -> str:

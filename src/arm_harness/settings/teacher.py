@@ -1,38 +1,47 @@
 """Settings under `teacher.`."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from arm_harness.settings.addresses import VariableName, check_address
 from arm_harness.settings.files import Section, UserPath
 
+_HOSTED_MODEL = {"error_m": 0.004, "max_output_tokens": 25_000, "timeout_s": 180.0}
+_PROVIDER_DEFAULTS: dict[str, dict[str, float]] = {
+    "openai": _HOSTED_MODEL,
+    "anthropic": _HOSTED_MODEL,
+    # A local server may refuse a cap that is larger than its context.
+    "openai-compatible": {"error_m": 0.004},
+    "human": {"timeout_s": 600.0},
+}
+
 
 class TeacherSettings(Section):
-    provider: Literal["builtin", "openai", "anthropic", "openai-compatible", "python"] = "builtin"
-    """Who reviews. `builtin` is rule-based vision; `python` is your own object."""
+    provider: Literal["builtin", "openai", "anthropic", "openai-compatible", "python", "human"] = "builtin"
+    """Who reviews. `builtin` is rule-based vision; `python` is your own object; `human` is you."""
     model: str = ""
     """The provider's model name or, for `python`, `file.py:name`."""
     base_url: str = ""
     """The server's address, where it is not the provider's own."""
     api_key_env: VariableName = ""
-    """The environment variable with the key. By default the provider's usual one, or none if compatible."""
+    """The environment variable with the key. By default the provider's usual one, for its own host only."""
     guidance: str = Field("", max_length=8000)
     """Your own text, added to the stable part of the prompt."""
     structured_output: bool = True
     """Have the server enforce the reply's schema. Turn it off for a server that refuses to."""
     max_output_tokens: int = Field(4096, ge=16, le=128_000)
-    """Cap on one reply, the model's reasoning included. A reply that is cut off is a failure."""
+    """Cap on one reply, reasoning included; 25,000 for `openai` and `anthropic`. A cut-off reply fails."""
     reasoning_effort: str = Field("", pattern=r"^[a-z]{0,16}$")
     """Passed to a model that has such a setting, such as `low`. By default the model's own."""
     prices: UserPath = ""
     """Your own price table, which adds to the shipped one."""
     timeout_s: float = Field(60.0, gt=0, le=3600)
-    """One deadline for a call and its retries."""
+    """One deadline for a call and its retries; 180 for `openai` and `anthropic`, and 600 for `human`."""
     image_px: int = Field(224, ge=64, le=2048)
     """The longer side of each image sent. Smaller is cheaper and less exact."""
-    cameras: tuple[Literal["front", "side", "wrist"], ...] = Field(("front", "side", "wrist"), min_length=1)
-    """The cameras whose images are sent."""
+    cameras: tuple[str, ...] = ()
+    """The cameras whose images are sent. By default all of them."""
     before_images: bool = True
     """Also send the images from before the last chunk."""
     history: int = Field(4, ge=0, le=32)
@@ -47,6 +56,17 @@ class TeacherSettings(Section):
     """The modelled time of a call in lockstep, a published median. Nothing sleeps for it."""
     error_rate: float = Field(0.0, ge=0, le=1)
     """The share of the built-in teacher's verdicts that are made wrong on purpose, for benchmarks."""
+    error_m: float = Field(0.0, ge=0, le=0.05)
+    """How far off the teacher's positions are; 0.004 for a model. The built-in one is made this inexact."""
+    correction_steps: int = Field(20, ge=1, le=1200)
+    """A correction is cut off after this many steps, and the teacher is told so."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_provider_defaults(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return _PROVIDER_DEFAULTS.get(str(given.get("provider")), {}) | given
+        return given
 
     @field_validator("base_url")
     @classmethod
@@ -55,11 +75,12 @@ class TeacherSettings(Section):
 
     @model_validator(mode="after")
     def _provider_is_complete(self) -> "TeacherSettings":
-        if self.provider != "builtin" and not self.model:
+        uses_no_model = self.provider in ("builtin", "human")
+        if not uses_no_model and not self.model:
             raise ValueError(f"provider {self.provider} needs teacher.model")
         # Otherwise rules would review while their user believes that a model does.
-        if self.provider == "builtin" and (self.model or self.base_url):
-            raise ValueError("the built-in teacher uses no model or base_url; set teacher.provider")
+        if uses_no_model and (self.model or self.base_url):
+            raise ValueError(f"the {self.provider} teacher uses no model or base_url; set teacher.provider")
         if self.provider == "openai-compatible" and not self.base_url:
             raise ValueError("provider openai-compatible needs teacher.base_url")
         return self

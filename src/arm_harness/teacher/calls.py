@@ -9,8 +9,8 @@ from dataclasses import replace
 from arm_harness.core.errors import HarnessError, one_line
 from arm_harness.core.replies import Reply
 from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Call, Reviewer, Usage
-from arm_harness.teacher.codec import InvalidReply, from_plain, to_plain
+from arm_harness.core.review import Answer, Call, InvalidReply, Reviewer, Usage
+from arm_harness.teacher.codec import from_plain, to_plain
 from arm_harness.teacher.usage import estimate_usage
 from arm_harness.teacher.validity import checked
 
@@ -58,7 +58,13 @@ def _plain_usage(usage: Usage) -> Usage:
     if not all(0 <= value <= MAX_COUNT for value in (*counts.values(), usage.cost_usd)):
         raise InvalidReply(f"its usage must be numbers from 0 to {MAX_COUNT}")
     whole = {name: int(count) for name, count in counts.items()}
-    return replace(usage, cost_usd=float(usage.cost_usd), estimated=bool(usage.estimated), **whole)
+    return replace(
+        usage,
+        cost_usd=float(usage.cost_usd),
+        estimated=bool(usage.estimated),
+        priced=bool(usage.priced),
+        **whole,
+    )
 
 
 class PendingCall:

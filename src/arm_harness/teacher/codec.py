@@ -1,51 +1,68 @@
-"""Replies as JSON. The schema, the writer and the reader all come from the reply dataclasses.
+"""Replies as JSON. The writer and the reader both come from the reply dataclasses.
 
 A reply travels as `{"reply": {"kind": ...}}`, since providers want an object at a schema's root.
+What is read may still hold a `Move`, which `validity.checked` turns into plain motions.
 """
 
 import json
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import cache
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from arm_harness.core.errors import TeacherError, one_line, unknown_name
-from arm_harness.core.primitives import PRIMITIVES
-from arm_harness.core.replies import Reply
+from arm_harness.core.errors import one_line, unknown_name
+from arm_harness.core.primitives import PRIMITIVES, Motion
+from arm_harness.core.replies import Graph, Reply
+from arm_harness.core.review import InvalidReply
+from arm_harness.teacher.pointing import Move, Step
 
 MAX_REPLY_CHARS = 200_000
 MAX_ITEMS = 32
+MAX_NUMBERS = 256
+"""In one row of numbers, and rows in one table of them."""
 MAX_NUMBER = 1e6
 
 KINDS: dict[str, type] = {reply.kind: reply for reply in get_args(Reply)}
-_TAGS = {cls: ("kind", kind) for kind, cls in KINDS.items()} | {
-    cls: ("name", cls.name) for cls in PRIMITIVES.values()
+_NAMES: dict[str, Any] = {**PRIMITIVES, Move.name: Move}
+TAGS: dict[type, tuple[str, str]] = {
+    **{cls: ("kind", kind) for kind, cls in KINDS.items()},
+    **{cls: ("name", cls.name) for cls in _NAMES.values()},
 }
-_SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", NoneType: "null"}
+"""The key and value by which JSON tells each class from the others in its union."""
+SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", NoneType: "null"}
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 
 
-class InvalidReply(TeacherError):
-    """What came back is not a reply to this request."""
+@dataclass(frozen=True)
+class Field:
+    hint: Any
+    optional: bool
 
 
-def reply_schema(kinds: Iterable[str], workspace_ops: Iterable[str] = ()) -> dict[str, Any]:
-    """In the subset that every provider takes: all keys required, no others allowed, no bounds."""
-    shared: dict[str, Any] = {}
-    choices = [_schema(KINDS[kind], shared) for kind in kinds]
-    if "WorkspaceOp" in shared:
-        shared["WorkspaceOp"]["properties"]["op"]["enum"] = list(workspace_ops)
-    return _object({"reply": choices[0] if len(choices) == 1 else {"anyOf": choices}}) | {"$defs": shared}
+@cache
+def fields_of(cls: type) -> dict[str, Field]:
+    hints = get_type_hints(cls)
+    found = {}
+    for field in fields(cls):
+        hint = tuple[Step, ...] if hints[field.name] == tuple[Motion, ...] else hints[field.name]
+        found[field.name] = Field(hint, optional=field.default is not MISSING)
+    return found
 
 
 def reply_text(reply: Reply) -> str:
-    """What a model writes to give this reply."""
-    return json.dumps({"reply": to_plain(reply)}, separators=(",", ":"))
+    """What a model could write to give this reply."""
+    return json.dumps({"reply": as_written(reply)}, separators=(",", ":"))
+
+
+def as_written(reply: Reply) -> Any:
+    """A model writes a graph as a verdict with `nodes`."""
+    if isinstance(reply, Graph):
+        return to_plain(reply.verdict) | {"nodes": to_plain(reply.nodes)}
+    return to_plain(reply)
 
 
 def parse_reply(text: str) -> Reply:
@@ -57,7 +74,12 @@ def parse_reply(text: str) -> Reply:
         data = json.loads(fenced[1] if fenced else text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError):
         raise InvalidReply(f"it is not JSON: {one_line(text, 120)!r}") from None
-    return from_plain(data["reply"] if isinstance(data, dict) and data.keys() == {"reply"} else data)
+    wrapped = isinstance(data, dict) and data.keys() == {"reply"}
+    reply = data["reply"] if wrapped else data
+    if isinstance(reply, dict) and reply.get("kind") == "verdict":
+        nodes = reply.pop("nodes", None)
+        reply = {"kind": "graph", "verdict": reply, "nodes": nodes} if nodes else reply
+    return from_plain(reply)
 
 
 def to_plain(value: Any) -> Any:
@@ -68,8 +90,8 @@ def to_plain(value: Any) -> Any:
     if not is_dataclass(value):
         return value
     cls: type = type(value)
-    tag = dict([_TAGS[cls]]) if cls in _TAGS else {}
-    return tag | {name: to_plain(getattr(value, name)) for name in _fields(cls)}
+    tag = dict([TAGS[cls]]) if cls in TAGS else {}
+    return tag | {name: to_plain(getattr(value, name)) for name in fields_of(cls)}
 
 
 def from_plain(data: Any) -> Reply:
@@ -77,41 +99,8 @@ def from_plain(data: Any) -> Reply:
     return reply
 
 
-@cache
-def _fields(cls: type) -> dict[str, tuple[Any, bool]]:
-    """Each field's type, and whether it has a default."""
-    hints = get_type_hints(cls)
-    return {field.name: (hints[field.name], field.default is not MISSING) for field in fields(cls)}
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-def _schema(hint: Any, shared: dict[str, Any]) -> dict[str, Any]:
-    origin, args = get_origin(hint), get_args(hint)
-    if hint in _SCALARS:
-        return {"type": _SCALARS[hint]}
-    if origin is Literal:
-        return {"type": "string", "enum": list(args)}
-    if origin is tuple:
-        return {"type": "array", "items": _schema(args[0], shared)}
-    if origin in (UnionType, Union):
-        return {"anyOf": [_schema(arg, shared) for arg in args]}
-    tag = {_TAGS[hint][0]: {"type": "string", "enum": [_TAGS[hint][1]]}} if hint in _TAGS else {}
-    # Models write keys in the schema's order, and decide better once they have said what they see.
-    names = sorted(_fields(hint), key=lambda name: name != "evidence")
-    shared[hint.__name__] = _object(tag | {name: _schema(_fields(hint)[name][0], shared) for name in names})
-    return {"$ref": f"#/$defs/{hint.__name__}"}
-
-
 def _read(hint: Any, data: Any, where: str) -> Any:
-    if hint in _SCALARS:
+    if hint in SCALARS:
         return _read_scalar(hint, data, where)
     origin, args = get_origin(hint), get_args(hint)
     if origin is Literal:
@@ -119,38 +108,40 @@ def _read(hint: Any, data: Any, where: str) -> Any:
             raise InvalidReply(unknown_name(where, one_line(str(data), 80), args))
         return data
     if origin is tuple:
-        if not isinstance(data, list) or len(data) > MAX_ITEMS:
-            raise InvalidReply(f"{where} must be a list of at most {MAX_ITEMS} items")
-        return tuple(_read(args[0], item, f"{where}[{i}]") for i, item in enumerate(data))
+        limit = MAX_NUMBERS if args[0] in (float, tuple[float, ...]) else MAX_ITEMS
+        if not isinstance(data, list) or len(data) > limit:
+            raise InvalidReply(f"{where} must be a list of at most {limit} items")
+        return tuple(_read(args[0], item, f"{where}[{index}]") for index, item in enumerate(data))
     if NoneType in args:
         return None if data is None else _read(args[0], data, where)
     if not isinstance(data, dict):
         raise InvalidReply(f"{where} must be an object")
-    return _read_object(_chosen(args, data, where) if args else hint, data, where)
+    return _read_object(_tagged_class(args, data, where) if args else hint, data, where)
 
 
-def _chosen(classes: tuple[type, ...], data: dict[str, Any], where: str) -> type:
-    key = _TAGS[classes[0]][0]
+def _tagged_class(classes: tuple[type, ...], data: dict[str, Any], where: str) -> type:
+    key, _ = TAGS[classes[0]]
     if key not in data:
         raise InvalidReply(f"{where}.{key} is missing")
     name = one_line(str(data[key]), 80)
-    cls = (KINDS if key == "kind" else PRIMITIVES).get(name)
+    cls = (KINDS if key == "kind" else _NAMES).get(name)
     if cls is None or cls not in classes:
-        raise InvalidReply(unknown_name(f"{where}.{key}", name, (_TAGS[each][1] for each in classes)))
+        raise InvalidReply(unknown_name(f"{where}.{key}", name, (TAGS[each][1] for each in classes)))
     return cls
 
 
 def _read_object(cls: type, data: dict[str, Any], where: str) -> Any:
-    known = _fields(cls)
+    known = fields_of(cls)
+    tag_key = TAGS[cls][0] if cls in TAGS else None
     for name in data:
         # Dropping a stray key could change a motion: `dz` for `dz_m` would be no move at all.
-        if name not in known and name != _TAGS.get(cls, (None,))[0]:
+        if name not in known and name != tag_key:
             raise InvalidReply(unknown_name(f"key in {where}:", name, known))
     values = {}
-    for name, (hint, has_default) in known.items():
+    for name, field in known.items():
         if data.get(name) is not None:
-            values[name] = _read(hint, data[name], f"{where}.{name}")
-        elif not has_default:
+            values[name] = _read(field.hint, data[name], f"{where}.{name}")
+        elif not field.optional:
             raise InvalidReply(f"{where}.{name} is missing")
     return cls(**values)
 
@@ -166,7 +157,7 @@ def _read_scalar(hint: type, data: Any, where: str) -> Any:
             raise InvalidReply(f"{where} must be finite and at most {MAX_NUMBER:g} in size")
         if hint is float or data == math.floor(data):
             return hint(data)
-    raise InvalidReply(f"{where} must be of type {_SCALARS[hint]}, not {one_line(repr(data), 40)}")
+    raise InvalidReply(f"{where} must be of type {SCALARS[hint]}, not {one_line(repr(data), 40)}")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,119 +1,185 @@
-"""The stable part of the prompt: what holds for every call of a task. Providers cache it."""
+"""The stable part of the prompt: what holds for every call of a task. Providers cache it.
+
+Every word is paid for in every call, so a passage is there only if the request offers what it explains.
+The reply's keys are all named, so that a model needs no second copy of the schema.
+"""
 
 from collections.abc import Iterable
 
-from arm_harness.core.brief import Brief, Goal, Thing
+from arm_harness.core.brief import WALL_M, Brief, Goal, Thing
 from arm_harness.teacher.language import LANGUAGE
+from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.validity import MAX_NODES
 
-_WORLD = """\
-You supervise a robot arm with a parallel gripper. Answer with one JSON object that fits the schema, \
-and nothing else.
+_ROLE = 'You supervise a robot. Answer only with JSON {"reply": {kind and its keys}}.'
 
-# Frames and units
-Metres and radians, in the arm's base frame: x forward, y left, z up. The table is at z = 0. The tool is \
-the point between the fingertips. Yaw is the heading of its x axis about z, and the fingers close at right \
-angles to that. Tilt is its angle from straight down. Width is the gap between the fingers: closed on an \
-object it is the object's size, and near 0 the grasp is empty. A step is 50 ms.
-Pictures are upright, with pixel (0, 0) at the top left. Each comes with its camera's position c, its unit \
-axes, focal lengths f and centre. A point p is at centre + f * ((p-c).right, (p-c).down) / (p-c).forward. \
-Check a position in two views."""
+_FRAME = """\
+Metres and radians, base frame, z up. The tool is the point between the fingertips. They close across its \
+yaw, to a gap called width. Tilt 0 points down."""
+
+_OVERLAY = "The white line is the proposal. The ring is its end, with the fingertips there in cyan."
+
+_CALIBRATION = """\
+A step is 50 ms. Pixel (0, 0) is top left. A picture comes with its camera's position c, unit axes, focal \
+lengths f and centre. A point p is at centre + f * ((p-c).right, (p-c).down) / (p-c).forward."""
+
+_VERDICT = """\
+# Kind verdict
+Judge the chunk of motion that a policy proposes. Later ones may run unseen if you approve.
+evidence: what you see, briefly
+stage: name of this phase, a listed one if it fits
+contact: true if grasping, releasing or aligning
+last_outcome: ok, error or unknown, of the last chunk
+fits_goal: true if the proposal advances the task
+decision is one of"""
+
+_DECISIONS = {
+    "approve": "",
+    "approve_prefix": "run only its first prefix_steps",
+    "resample": "the policy tries again",
+    "reword": "give the policy a clearer instruction",
+    "correct": "run the list correction instead",
+    "wait": "let things settle",
+    "unsure": "you cannot tell",
+    "finish": "end as done if fits_goal, else give up",
+}
+
+_UNUSED_KEYS = "Leave unused keys 0, empty or null."
+
+_CORRECTION = """\
+A correction lists {name: grip, width_m} with 0 to squeeze, and {name: move, origin, x_m, y_m, z_m, yaw_rad} \
+to go straight to that offset from the origin: tool, aim (the proposal's end) or base. Null yaw keeps it."""
+
+_POINTING = """\
+Better is origin pixels, with pixels [{camera, u, v}] of one spot (from top left) in two views, or in one \
+with its height spot_z_m."""
+
+_NODES = f"""\
+Optional nodes, up to {MAX_NODES} of {{name, guards, action, after}}, decide the rest of this stage without \
+you. If just one has its after nodes done and all its guards {{signal, low, high}} true, its action runs, or \
+with none the next proposal. Guard tightly on width_m, tool_z_m and that proposal's end_x_m, end_y_m, \
+end_z_m and end_width_m."""
 
 _MOTIONS = """\
 # Motions
 - move_to: a straight line to x_m, y_m, z_m. With yaw_rad the tool also points down at that heading.
-- move_by: an offset from the measured pose, and a turn about z.
-- rotate_down: point the tool at the table, in place.
+- move_by: an offset dx_m, dy_m, dz_m from the measured pose, and a turn dyaw_rad about z.
+- rotate_down: point the tool down, in place, at yaw_rad.
 - grip: drive the fingers to width_m. 0 squeezes what is between them.
 - hold: wait for some steps.
-A null yaw keeps the present one, and a null speed is the usual one. Nothing plans around obstacles: rise \
-before you cross the table. A motion that breaks a limit is refused and does not run."""
-
-_VERDICT = """\
-# Reply kind "verdict"
-A small policy proposes short chunks of motion. Judge the chunk that last ran, and the one now proposed. \
-The proposal is drawn on the present pictures as a white line that ends in a ring.
-- evidence: what you see that decides it, in a sentence.
-- stage: a short name for the present phase of the task. Reuse a listed name if one fits, since trust is \
-earned by name.
-- contact: true while grasping, releasing or finely aligning.
-- last_outcome: ok, error (a miss, slip, drop or collision), or unknown if you cannot tell or nothing ran.
-- fits_goal: whether the proposal advances the task.
-- decision: approve runs it whole; approve_prefix runs its first prefix_steps; correct runs the motions in \
-correction instead; finish ends the episode: with fits_goal if every goal is met, and without if one \
-no longer can be.
-- prefix_steps is 0, and correction is empty, except with their own decision.
-- checkpoint: when checkpoints are listed, the id of the best to go back to; otherwise null.
-Later chunks may run unreviewed on the strength of your approval. Do not approve what you cannot confirm."""
-
-_GRAPH = f"""\
-# Reply kind "graph"
-A verdict, with up to {MAX_NODES} nodes that decide the rest of this stage without a call. A node is \
-eligible when the nodes named in after have run and each guard holds: low <= signal <= high. If exactly \
-one is eligible it runs; otherwise you are asked. A node with an action runs those motions once. One with \
-none releases the policy's proposal, and may do so again, so guard it tightly. Signals: width_m and tool_* \
-are measured, tracking_error_m is the last chunk's, and end_* is the last waypoint of the proposal then \
-waiting. Example: close; after that, if width_m is 0.035 to 0.045, lift."""
+A null yaw keeps the orientation, and a null speed_m_s is the usual one. Nothing plans around obstacles: \
+rise before you cross the table. A motion that breaks a limit is refused and does not run."""
 
 _PRIMITIVES = """\
-# Reply kind "primitives"
-You drive the arm. Give your evidence and exactly one primitive; you then get fresh pictures and the pose \
-really reached. Besides the motions there are look (fresh pictures, no move) and finish (end the episode, \
-saying whether it succeeded). Use program only if that kind is explained below. Calls are limited."""
+# Kind primitives
+You drive the arm. Give your evidence and a list primitives of exactly one, with its name and arguments. You \
+then get fresh pictures and the pose really reached. Besides the motions there are look (no move) and finish \
+(end the episode, with success). Use program only if that kind is explained below. Calls are limited."""
 
-_PROGRAM = f'# Reply kind "program"\n{LANGUAGE}'
-
-_KINDS = {"verdict": _VERDICT, "graph": _GRAPH, "primitives": _PRIMITIVES, "program": _PROGRAM}
+_DRIVING_KINDS = {"primitives": _PRIMITIVES, "program": f"# Kind program\n{LANGUAGE}"}
 
 _WORKSPACE = """\
-# Reply kind "workspace"
-You remember nothing between calls except the workspace. An operation costs a call, moves nothing, and you \
-are then asked again. position_m is x, y, z, or empty."""
+# Kind workspace
+Your only memory, at the cost of a call. Keys are key, text, position_m and op"""
 
 _OPS = {
-    "track": "- track: keep the fact text about key in Belief, with position_m. Use it for what may hide.",
-    "commit": "- commit: set the subgoal key in Progress to the status text.",
-    "recall": "- recall: look text up in Experience from earlier episodes.",
-    "note": "- note: propose text as a lesson for later episodes. key is general, task, mistakes or places.",
+    "track": "- track: keep where key is, if it may get hidden",
+    "commit": "- commit: set the status of subgoal key",
+    "recall": "- recall: look text up in earlier episodes",
+    "note": "- note: keep a lesson under general, task, mistakes or places",
 }
 
 
-def instructions(brief: Brief, kinds: tuple[str, ...], workspace_ops: tuple[str, ...], guidance: str) -> str:
-    explained = {*kinds, "verdict"} if "graph" in kinds else kinds
-    sections = [_WORLD, _MOTIONS, *(text for kind, text in _KINDS.items() if kind in explained)]
-    if workspace_ops:
-        sections.append("\n".join([_WORKSPACE, *(_OPS[op] for op in workspace_ops)]))
+def instructions(brief: Brief, offer: Offer, guidance: str) -> str:
+    sections = [_world(brief, offer)]
+    if offer.reviews:
+        sections.append(_verdict(offer))
+    if offer.drives:
+        sections.append(_MOTIONS)
+    sections += [text for kind, text in _DRIVING_KINDS.items() if kind in offer.kinds]
+    if offer.workspace_ops:
+        sections.append("\n".join([_WORKSPACE, *(_OPS[op] for op in offer.workspace_ops)]))
     sections.append(_task(brief))
     if guidance:
         sections.append(f"# Guidance\n{guidance}")
-    return "\n\n".join(sections)
+    return "\n".join(sections)
 
 
 def vector(values: Iterable[float]) -> str:
     return "(" + ", ".join([f"{value:z.3f}" for value in values]) + ")"
 
 
+def _world(brief: Brief, offer: Offer) -> str:
+    sentences = [_ROLE]
+    if offer.posed:
+        sentences.append(_FRAME)
+        sentences += _rig(brief, offer)
+    if offer.calibrated:
+        sentences.append(_CALIBRATION if offer.drives else _OVERLAY)
+    return " ".join(sentences)
+
+
+def _rig(brief: Brief, offer: Offer) -> list[str]:
+    sentences = []
+    if brief.open_width_m:
+        sentences.append(f"They open to {brief.open_width_m:g}.")
+    if brief.finger_size_m:
+        sentences.append("A finger is {:g} wide and {:g} thick.".format(*brief.finger_size_m))
+    if brief.table_z_m is not None:
+        sentences.append(f"The table is at z {brief.table_z_m:g}.")
+    if brief.workspace_low_m and offer.drives:
+        bounds = zip("xyz", brief.workspace_low_m, brief.workspace_high_m, strict=True)
+        ranges = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in bounds)
+        sentences.append(f"Keep {ranges}.")
+    return sentences
+
+
+def _verdict(offer: Offer) -> str:
+    lines = [_VERDICT]
+    lines += [
+        f"- {name}: {text}".rstrip(": ") for name, text in _DECISIONS.items() if name in offer.decisions
+    ]
+    if offer.checkpoints:
+        lines.append("checkpoint: the id of the best one to go back to")
+    lines.append(_UNUSED_KEYS)
+    if "correct" in offer.decisions:
+        lines.append(_CORRECTION)
+        if offer.calibrated:
+            lines.append(_POINTING)
+        lines.append(f"It is cut after {offer.correction_steps} steps of about 7 mm.")
+    if offer.posed and offer.error_m:
+        error_mm = 1000 * offer.error_m
+        lines.append(f"Your estimates are about {error_mm:g} mm off, so leave fine aiming to the policy.")
+    if "graph" in offer.kinds:
+        lines.append(_NODES)
+    return "\n".join(lines)
+
+
 def _task(brief: Brief) -> str:
     lines = ["# Task", brief.instruction]
-    if brief.things:
-        lines += ["Objects, with their upright extents and RGB colours:", *map(_thing, brief.things)]
-    if brief.goals:
-        lines += ["Goals, in order:", *(f"{n}. {_goal(goal)}" for n, goal in enumerate(brief.goals, 1))]
-    lines.append(
-        f"The tool must stay between {vector(brief.workspace_low_m)} and {vector(brief.workspace_high_m)}, "
-        f"below {brief.speed_limit_m_s:g} m/s. The gripper opens to {brief.open_width_m:g}."
-    )
+    lines += [_thing(thing) for thing in brief.things]
+    lines += [f"{number}. {_goal(brief, goal)}" for number, goal in enumerate(brief.goals, 1)]
     return "\n".join(lines)
 
 
 def _thing(thing: Thing) -> str:
-    colour = tuple(round(255 * share) for share in thing.colour)
-    return f"- {thing.name}: {'fixed ' * thing.fixed}{thing.shape}, {vector(thing.size_m)}, colour {colour}"
+    shape = f"fixed {thing.shape}" if thing.fixed else thing.shape
+    size = "x".join(f"{1000 * extent_m:g}" for extent_m in thing.size_m)
+    colour = "".join(f"{round(15 * share):x}" for share in thing.colour)
+    return f"{thing.name}: {shape} {size} mm #{colour}"
 
 
-def _goal(goal: Goal) -> str:
+def _goal(brief: Brief, goal: Goal) -> str:
+    """With how far off centre the grasp, and then the release, may be."""
+    narrow_m = min(brief.thing(goal.thing).size_m[:2])
+    grasp_m = min(narrow_m / 4, (brief.open_width_m - narrow_m) / 2)
+    grasp = f"grasp {goal.thing} within {1000 * grasp_m:.3g} mm"
     if goal.relation == "lifted":
-        return f"{goal.thing} is lifted by {goal.height_m:g}"
-    if goal.relation == "seated":
-        return f"{goal.thing} is seated in {goal.target}, with a clearance of {goal.clearance_m:g}"
-    return f"{goal.thing} is {goal.relation} {goal.target}".strip()
+        return f"{grasp}, lift it by {goal.height_m:g}"
+    if not goal.target:
+        return f"leave {goal.thing} {goal.relation}"
+    target_m = min(brief.thing(goal.target).size_m[:2])
+    room_m = {"seated": goal.clearance_m / 2, "inside": (target_m - narrow_m) / 2 - WALL_M}
+    place = "seated in" if goal.relation == "seated" else goal.relation
+    room_mm = 1000 * room_m.get(goal.relation, target_m / 4)
+    return f"{grasp}, leave it {place} {goal.target} within {room_mm:.3g} mm"

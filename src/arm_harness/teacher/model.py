@@ -1,6 +1,7 @@
 """A language model as the teacher: one deadline, bounded retries, and every attempt counted."""
 
 import asyncio
+import re
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
@@ -10,12 +11,13 @@ from typing import TypeVar
 from weakref import finalize
 
 from arm_harness.core.errors import TeacherError, one_line
-from arm_harness.core.replies import Reply
+from arm_harness.core.replies import Graph, Reply, Verdict
 from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Usage
+from arm_harness.core.review import Answer, InvalidReply, Usage
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.calls import late
-from arm_harness.teacher.codec import InvalidReply, parse_reply
+from arm_harness.teacher.codec import parse_reply
+from arm_harness.teacher.keys import address_and_key
 from arm_harness.teacher.prices import find_price
 from arm_harness.teacher.prompt import Prefix, Prompt, render
 from arm_harness.teacher.providers.anthropic_messages import AnthropicMessages
@@ -24,17 +26,19 @@ from arm_harness.teacher.providers.chat_completions import ChatCompletions
 from arm_harness.teacher.providers.openai_responses import OpenAIResponses
 from arm_harness.teacher.usage import estimate_exchange
 from arm_harness.teacher.validity import checked
-from arm_harness.util.keys import read_key, without_key
+from arm_harness.util.keys import without_key
 
 BACKOFF_S = (0.5, 1.0, 2.0)
 """The wait before each further attempt to reach a busy or failing server."""
 
 T = TypeVar("T")
-_PROVIDERS: dict[str, tuple[Callable[[TeacherSettings, str], Provider], str]] = {
-    "openai": (OpenAIResponses, "OPENAI_API_KEY"),
-    "anthropic": (AnthropicMessages, "ANTHROPIC_API_KEY"),
-    "openai-compatible": (ChatCompletions, ""),
+_PROVIDERS: dict[str, Callable[[TeacherSettings, str, str], Provider]] = {
+    "openai": OpenAIResponses,
+    "anthropic": AnthropicMessages,
+    "openai-compatible": ChatCompletions,
 }
+_SCHEMA_WORDS = re.compile(r"schema|grammar|response_format|output_config|structured", re.IGNORECASE)
+_CONTEXT_WORDS = re.compile(r"context|max_\w*tokens", re.IGNORECASE)
 
 
 @dataclass
@@ -45,10 +49,10 @@ class _Ledger:
 
     def total(self) -> Usage:
         return Usage(
-            sum(usage.uncached for usage in self.attempts),
-            sum(usage.cached for usage in self.attempts),
-            sum(usage.written for usage in self.attempts),
-            sum(usage.output for usage in self.attempts),
+            uncached=sum(usage.uncached for usage in self.attempts),
+            cached=sum(usage.cached for usage in self.attempts),
+            written=sum(usage.written for usage in self.attempts),
+            output=sum(usage.output for usage in self.attempts),
             attempts=len(self.attempts),
             estimated=any(usage.estimated for usage in self.attempts),
         )
@@ -60,13 +64,8 @@ class ModelReviewer:
     def __init__(self, settings: TeacherSettings) -> None:
         self._settings = settings
         self._price = find_price(settings)
-        make_provider, usual_variable = _PROVIDERS[settings.provider]
-        needs_key = settings.api_key_env or not settings.base_url
-        self._key = read_key(
-            settings.api_key_env or usual_variable,
-            f"teacher.provider {settings.provider}" if needs_key else "",
-        )
-        self._provider = make_provider(settings, self._key)
+        url, self._key = address_and_key(settings)
+        self._provider = _PROVIDERS[settings.provider](settings, url, self._key)
         self._loop = asyncio.new_event_loop()
         threading.Thread(
             target=_serve, args=(self._loop, self._provider), name="teacher", daemon=True
@@ -101,12 +100,26 @@ class ModelReviewer:
         except InvalidReply as failure:
             error = f"invalid reply: {failure}"
         except Unanswered as failure:
-            error = f"{self._settings.provider}: {failure}"
+            error = f"{self._settings.provider}: {self._advice(failure)}{failure}"
         except Exception as failure:
             error = f"the teacher failed: {type(failure).__name__}: {failure}"
         usage = ledger.total()
-        priced = replace(usage, cost_usd=self._price.cost_usd(usage))
-        return result, priced, one_line(without_key(error, self._key))
+        if self._price is None:
+            usage = replace(usage, priced=False)
+        else:
+            usage = replace(usage, cost_usd=self._price.cost_usd(usage))
+        return result, usage, one_line(without_key(error, self._key))
+
+    def _advice(self, failure: Unanswered) -> str:
+        """What to set. It comes before the server's own words, which may be cut short."""
+        if failure.status in (401, 403) and not self._key:
+            return "no key was sent to this address; name its variable in teacher.api_key_env. "
+        if failure.status in (400, 422, 500, 501):
+            if self._settings.structured_output and _SCHEMA_WORDS.search(str(failure)):
+                return "the server refuses the reply's schema; set teacher.structured_output=false. "
+            if _CONTEXT_WORDS.search(str(failure)):
+                return "lower teacher.max_output_tokens or teacher.image_px, or raise the server's context. "
+        return ""
 
     async def _ask_plainly(self, prompt: Prompt, ledger: _Ledger, deadline: float) -> str:
         return self._text(await self._reach(prompt, ledger, deadline))
@@ -140,7 +153,12 @@ class ModelReviewer:
                 return completion
 
     def _read(self, request: Request, completion: Completion) -> Reply:
-        return checked(request, parse_reply(self._text(completion)))
+        reply = checked(request, parse_reply(self._text(completion)))
+        verdict = reply.verdict if isinstance(reply, Graph) else reply
+        if isinstance(verdict, Verdict) and verdict.correction_rows:
+            # Nobody has told a model what the columns mean.
+            raise InvalidReply("correction_rows is not on offer")
+        return reply
 
     def _text(self, completion: Completion) -> str:
         text = without_key(completion.text, self._key)

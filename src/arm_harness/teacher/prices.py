@@ -33,9 +33,9 @@ class PriceTable(Section):
     models: dict[str, Price] = Field(default_factory=dict)
 
 
-def find_price(settings: TeacherSettings) -> Price:
-    """A model that is in no table costs nothing, so a cap on its cost is refused: it would never hold."""
-    own = [Path(settings.prices).expanduser()] if settings.prices else []
+def find_price(settings: TeacherSettings) -> Price | None:
+    """None for a model that is in no table. A cap on its cost is refused, since it would never hold."""
+    own = [Path(settings.prices)] if settings.prices else []
     for path in (*own, shipped("config", "prices.yaml")):
         models = load_model(PriceTable, path).models
         for name in (settings.model, _SNAPSHOT_DATE.sub("", settings.model)):
@@ -45,4 +45,4 @@ def find_price(settings: TeacherSettings) -> Price:
         raise BadInput(
             f"teacher.max_cost_usd needs a price for {settings.model!r}; list it in a file, teacher.prices"
         )
-    return Price(input=0, output=0)
+    return None

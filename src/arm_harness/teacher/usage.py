@@ -9,7 +9,7 @@ from typing import Any
 from arm_harness.core.replies import Reply
 from arm_harness.core.request import Request
 from arm_harness.core.review import Usage
-from arm_harness.teacher.codec import to_plain
+from arm_harness.teacher.codec import as_written
 from arm_harness.teacher.prompt import Picture, Prefix, Prompt, render
 
 WORD_CHARS_PER_TOKEN = 5.0
@@ -20,8 +20,11 @@ _WORD_CHARS = (string.ascii_letters + ' "_').encode()
 
 def estimate_usage(request: Request, reply: Reply | None, guidance: str = "") -> Usage:
     """The prefix counts as cached, as it is from a task's second call on. Reasoning is not counted."""
-    written = json.dumps({"reply": _rounded(to_plain(reply))}, separators=(",", ":")) if reply else ""
-    return estimate_exchange(render(request, guidance), written)
+    prompt = render(request, guidance)
+    if reply is None:
+        return estimate_exchange(prompt, "")
+    written = _shortened(as_written(reply), prompt.prefix.schema_text)
+    return estimate_exchange(prompt, json.dumps({"reply": written}, separators=(",", ":")))
 
 
 def estimate_exchange(prompt: Prompt, written: str) -> Usage:
@@ -52,10 +55,11 @@ def _prefix_tokens(prefix: Prefix) -> int:
     return text_tokens(prefix.text) + math.ceil(len(prefix.schema_text) / SCHEMA_CHARS_PER_TOKEN)
 
 
-def _rounded(data: Any) -> Any:
-    """A model writes 0.4513, not the seventeen digits of a computed float."""
+def _shortened(data: Any, schema_text: str) -> Any:
+    """A model writes no empty key that its schema lacks, and 0.4513 rather than seventeen digits."""
     if isinstance(data, dict):
-        return {key: _rounded(value) for key, value in data.items()}
+        kept = {key: value for key, value in data.items() if value or f'"{key}":' in schema_text}
+        return {key: _shortened(value, schema_text) for key, value in kept.items()}
     if isinstance(data, list):
-        return [_rounded(item) for item in data]
+        return [_shortened(item, schema_text) for item in data]
     return round(data, 4) if isinstance(data, float) else data

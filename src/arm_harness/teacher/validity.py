@@ -5,21 +5,19 @@ from dataclasses import replace
 from arm_harness.core.errors import one_line, unknown_name
 from arm_harness.core.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
 from arm_harness.core.request import Request
-from arm_harness.teacher.codec import MAX_REPLY_CHARS, InvalidReply
+from arm_harness.core.review import InvalidReply
+from arm_harness.teacher.codec import MAX_REPLY_CHARS
+from arm_harness.teacher.offer import accepted_kinds
+from arm_harness.teacher.pointing import plain_motions, with_correction
 
 MAX_NAME_CHARS = 64
 MAX_TEXT_CHARS = 1000
+MAX_INSTRUCTION_CHARS = 300
 MAX_NODES = 8
 
 
-def accepted_kinds(request: Request) -> tuple[str, ...]:
-    """The workspace is on offer exactly when one of its operations is."""
-    kinds = tuple(kind for kind in request.accepts if kind != "workspace")
-    return (*kinds, "workspace") if request.workspace_ops else kinds
-
-
 def checked(request: Request, reply: Reply) -> Reply:
-    """The reply, with names and prose folded to one bounded line. Raises InvalidReply."""
+    """The reply, with pointing made into plain motions, and text into bounded lines. Raises InvalidReply."""
     kinds = accepted_kinds(request)
     _need(reply.kind in kinds, f"kind {reply.kind!r} is not on offer now; use {' or '.join(kinds)}")
     match reply:
@@ -27,7 +25,8 @@ def checked(request: Request, reply: Reply) -> Reply:
             return _verdict(request, reply)
         case Graph(verdict, nodes):
             _check_nodes(nodes)
-            return Graph(_verdict(request, verdict), nodes)
+            resolved = tuple(replace(node, action=plain_motions(request, node.action)) for node in nodes)
+            return Graph(_verdict(request, verdict), resolved)
         case Primitives(primitives, evidence):
             _need(bool(primitives), "primitives is empty")
             return Primitives(primitives, one_line(evidence, MAX_TEXT_CHARS))
@@ -44,6 +43,9 @@ def checked(request: Request, reply: Reply) -> Reply:
 def _verdict(request: Request, verdict: Verdict) -> Verdict:
     stage, decision = one_line(verdict.stage), verdict.decision
     _need(0 < len(stage) <= MAX_NAME_CHARS, f"stage must have 1 to {MAX_NAME_CHARS} characters")
+    _need(
+        decision in request.decisions, f"{decision} is not on offer now; use {', '.join(request.decisions)}"
+    )
     steps = request.proposal.steps if request.proposal else 0
     if decision == "approve":
         # A reply that says both yes and no is a doubt, and a doubt moves nothing.
@@ -51,19 +53,36 @@ def _verdict(request: Request, verdict: Verdict) -> Verdict:
         _need(verdict.prefix_steps in (0, steps), "approve contradicts prefix_steps; use approve_prefix")
     if decision == "approve_prefix":
         _need(1 <= verdict.prefix_steps <= steps, f"prefix_steps must be from 1 to {steps}")
-    _need(
-        bool(verdict.correction) == (decision == "correct"),
-        "correction must have motions with the decision correct, and none otherwise",
-    )
+    instruction = one_line(verdict.instruction, MAX_INSTRUCTION_CHARS)
+    _need(bool(instruction) or decision != "reword", "reword needs an instruction")
+    _check_correction(request, verdict)
     offered = [checkpoint.id for checkpoint in request.checkpoints]
     _need(not offered or verdict.checkpoint in (None, *offered), f"checkpoint must be one of {offered}")
     return replace(
-        verdict,
+        with_correction(request, verdict, verdict.correction),
         stage=stage,
+        instruction=instruction if decision in ("reword", "correct") else "",
         evidence=one_line(verdict.evidence, MAX_TEXT_CHARS),
         prefix_steps=verdict.prefix_steps if decision == "approve_prefix" else 0,
         checkpoint=verdict.checkpoint if offered else None,
     )
+
+
+def _check_correction(request: Request, verdict: Verdict) -> None:
+    motions, rows = verdict.correction, verdict.correction_rows
+    _need(
+        bool(motions or rows) == (verdict.decision == "correct"),
+        "correction must have motions with the decision correct, and none otherwise",
+    )
+    _need(not (motions and rows), "give correction or correction_rows, not both")
+    proposal = request.proposal
+    if motions:
+        opaque = proposal is not None and proposal.opaque
+        _need(not opaque, "this world's actions are not described, so a correction cannot be motions")
+    if rows:
+        width = proposal.rows.shape[1] if proposal is not None else 0
+        _need(width > 0, "correction_rows is only for a world that takes its own actions")
+        _need(all(len(row) == width for row in rows), f"each of correction_rows needs {width} numbers")
 
 
 def _check_nodes(nodes: tuple[Node, ...]) -> None:

@@ -1,6 +1,7 @@
 """Brings pictures to the size at which they are sent, and encodes them."""
 
 import base64
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -23,7 +24,14 @@ def resize(image: CameraImage, width: int, height: int) -> CameraImage:
     rgb = np.asarray(cv2.resize(image.rgb, (width, height), interpolation=method), dtype=np.uint8)
     # Pixel centres are whole numbers, so it is the edge at -0.5 that stays in place.
     scaling = np.array([[across, 0.0, (across - 1) / 2], [0.0, down, (down - 1) / 2], [0.0, 0.0, 1.0]])
-    return CameraImage(image.name, rgb, scaling @ image.intrinsics, image.base_from_camera)
+    depth_m = image.depth_m
+    if depth_m.size:
+        # An average across an edge would be a distance at which there is nothing.
+        depth_m = np.asarray(
+            cv2.resize(depth_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT), float
+        )
+    intrinsics = scaling @ image.intrinsics if image.calibrated else image.intrinsics
+    return replace(image, rgb=rgb, intrinsics=intrinsics, depth_m=depth_m)
 
 
 def png_base64(rgb: Pixels) -> str:

@@ -106,7 +106,7 @@ def _next_aim(brief: Brief, locate: Locate, tool: Pose, width_m: float) -> Aim |
         at, target_at = locate(goal.thing), locate(goal.target or goal.thing)
         if at is None or target_at is None:
             return Lost(f"{goal.target if at else goal.thing} is not in sight", for_good=False)
-        if _is_held(thing, at, tool, width_m):
+        if is_held(thing, at, tool, width_m):
             return _deliver(brief, index, at, target_at, tool, safe_z_m)
         if not _is_met(brief, goal, at, target_at):
             return _out_of_reach(brief, thing, at, locate) or _pick(brief, index, at, width_m, safe_z_m)
@@ -138,7 +138,7 @@ def _safe_height(brief: Brief) -> float:
     return max(heights) + CLEARANCE_M
 
 
-def _is_held(thing: Thing, at: Placement, tool: Pose, width_m: float) -> bool:
+def is_held(thing: Thing, at: Placement, tool: Pose, width_m: float) -> bool:
     offset_m = at.position_m - tool.position_m
     between = math.hypot(*offset_m[:2]) < 0.03 and abs(offset_m[2]) < thing.size_m[2] / 2 + 0.012
     return between and 0.6 * min(thing.size_m[:2]) < width_m < max(thing.size_m[:2]) + 0.004

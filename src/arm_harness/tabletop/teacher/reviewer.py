@@ -2,22 +2,25 @@
 
 import zlib
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
+from arm_harness.core.chunk import Chunk
 from arm_harness.core.geometry import Pose
 from arm_harness.core.primitives import MoveBy
 from arm_harness.core.replies import Graph, Reply, Verdict
-from arm_harness.core.request import Request
-from arm_harness.tabletop.teacher.aim import Aim, Lost, take_aim
+from arm_harness.core.request import SHADOW_IDS, Request
+from arm_harness.tabletop.teacher import inexact
+from arm_harness.tabletop.teacher.aim import Aim, Locate, Lost, take_aim
 from arm_harness.tabletop.teacher.drive import drive
 from arm_harness.tabletop.teacher.graph import stage_graph
 from arm_harness.tabletop.teacher.hints import detour, hinted_objection, sharpened
 from arm_harness.tabletop.teacher.judge import object_to
 from arm_harness.tabletop.teacher.memory import Chooser, Memory, by_rule
 from arm_harness.tabletop.teacher.perception import Perception
+from arm_harness.tabletop.teacher.phrasing import as_steps
 from arm_harness.tabletop.teacher.route import route
+from arm_harness.teacher.pointing import with_correction
 from arm_harness.util.rng import keyed_rng
 
 BLOCKED_M = 0.006
@@ -27,18 +30,26 @@ PREFIX_MARGIN = 3
 
 
 class BuiltinReviewer:
-    def __init__(self, error_rate: float = 0.0, choose: Chooser = by_rule) -> None:
-        self._error_rate, self._choose = error_rate, choose
+    """`error_rate` is the share of verdicts made wrong, and `error_m` the error in each position seen."""
+
+    def __init__(self, error_rate: float = 0.0, choose: Chooser = by_rule, error_m: float = 0.0) -> None:
+        self._error_rate = error_rate
+        self._choose = choose
+        self._error_m = error_m
 
     def answer(self, request: Request) -> Reply:
+        if request.id >= SHADOW_IDS:
+            # These answers are a measurement of missed faults, so no error is added to them.
+            return BuiltinReviewer(choose=self._choose).answer(replace(request, id=0, error_m=0.0))
         arm = request.observation.arm
-        memory = Memory(request, Perception(request.brief, request.observation))
+        memory = Memory(request, self._see(request))
         aim = take_aim(request.brief, memory.locate, arm.tool, arm.width_m)
-        if operation := memory.operation(aim, self._choose):
+        operation = memory.operation(aim, self._choose)
+        if operation is not None:
             return operation
         if request.proposal is None:
             return drive(request, aim)
-        verdict = _lost(aim) if isinstance(aim, Lost) else _review(request, aim)
+        verdict = _lost(aim) if isinstance(aim, Lost) else _review(request, request.proposal, aim)
         if request.checkpoints:
             verdict = replace(verdict, checkpoint=request.checkpoints[-1].id)
         if self._error_rate:
@@ -46,60 +57,61 @@ class BuiltinReviewer:
             if rng.random() < self._error_rate:
                 return _mistaken(verdict, rng)
         if "graph" in request.accepts and verdict.contact and not verdict.refuses and isinstance(aim, Aim):
-            return Graph(verdict, stage_graph(request.brief, sharpened(aim, request.hints)))
+            guarded = inexact.lenient(sharpened(aim, request.hints), request.error_m)
+            return Graph(verdict, stage_graph(request.brief, guarded))
         return verdict
 
+    def _see(self, request: Request) -> Locate:
+        see: Locate = Perception(request.brief, request.observation)
+        if self._error_m:
+            see = inexact.with_error(see, request, self._error_m)
+        if request.error_m:
+            see = inexact.with_allowance(see, request)
+        return see
 
-def _mistaken(verdict: Verdict, rng: np.random.Generator) -> Verdict:
-    """An approval becomes a needless, wrong correction, and anything else an approval."""
-    if verdict.decision == "approve":
-        dx_m, dy_m = rng.uniform(-0.015, 0.015, size=2).tolist()
-        stray = MoveBy(dx_m, dy_m, 0.005)
-        return replace(verdict, fits_goal=False, decision="correct", correction=(stray,))
-    return replace(
-        verdict, last_outcome="ok", fits_goal=True, decision="approve", correction=(), prefix_steps=0
+
+def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
+    start, closed = _commanded(request)
+    stage = aim.stage(proposal.positions_m)
+    if aim.last and start.position_m[2] > aim.target_m[2] - aim.slack_m and closed == aim.holding:
+        return _finish(stage, "every goal is met", success=True)
+    trouble = _trouble(request, aim, closed=closed)
+    approval = Verdict(
+        stage=stage,
+        contact=stage in ("grasp", "place"),
+        last_outcome="error" if trouble else "ok",
+        fits_goal=True,
+        evidence=trouble or f"on course for {aim.subject}",
+        decision="approve",
+    )
+    aim = sharpened(aim, request.hints)
+    objection = hinted_objection(proposal, start.position_m, request.hints)
+    if objection is None:
+        judged_aim = inexact.lenient(aim, request.error_m)
+        objection = object_to(proposal, judged_aim, start, closed, request.brief.open_width_m)
+    if objection is None:
+        return approval
+    evidence = f"{trouble}; {objection.reason}" if trouble else objection.reason
+    refusal = replace(approval, fits_goal=False, evidence=evidence)
+    # A prefix may make no progress, so a second objection in a row is corrected.
+    if objection.step >= SHORTEST_PREFIX and not (trouble or request.fault):
+        return replace(refusal, decision="approve_prefix", prefix_steps=objection.step - PREFIX_MARGIN)
+    aim = inexact.toward_student(aim, proposal.positions_m[-1], request.error_m)
+    motions = detour(route(request.brief, aim, start, closed), start.position_m, request.hints)
+    if not motions:
+        return replace(refusal, decision="finish", evidence=f"{aim.subject} is in a box to avoid")
+    return with_correction(
+        request, replace(refusal, decision="correct"), as_steps(request, motions, aim.target_m)
     )
 
 
-def commanded(request: Request) -> tuple[Pose, bool]:
+def _commanded(request: Request) -> tuple[Pose, bool]:
     """Where the next chunk starts, and whether the gripper is told to be shut there."""
-    last, arm = request.last, request.observation.arm
-    tool, width_m = (last.commanded.tool, last.commanded.width_m) if last else (arm.tool, arm.width_m)
-    return tool, width_m < request.brief.open_width_m / 2
+    state = request.last.commanded if request.last else request.observation.arm
+    return state.tool, state.width_m < request.brief.open_width_m / 2
 
 
-def _lost(lost: Lost) -> Verdict:
-    if lost.for_good:
-        return Verdict("lost", False, "error", False, lost.reason, "finish")
-    return Verdict("lost", False, "unknown", False, lost.reason, "correct", correction=(MoveBy(dz_m=0.04),))
-
-
-def _review(request: Request, aim: Aim) -> Verdict:
-    assert request.proposal is not None
-    start, closed = commanded(request)
-    stage = aim.stage(request.proposal.positions_m)
-    contact = stage in ("grasp", "place")
-    if aim.last and start.position_m[2] > aim.target_m[2] - aim.slack_m and closed == aim.holding:
-        return Verdict(stage, False, "ok", True, "every goal is met", "finish")
-    trouble = _trouble(request, aim, closed)
-    outcome: Literal["ok", "error"] = "error" if trouble else "ok"
-    aim = sharpened(aim, request.hints)
-    objection = hinted_objection(request.proposal, start.position_m, request.hints)
-    objection = objection or object_to(request.proposal, aim, start, closed, request.brief.open_width_m)
-    if objection is None:
-        return Verdict(stage, contact, outcome, True, trouble or f"on course for {aim.subject}", "approve")
-    evidence = "; ".join(filter(None, (trouble, objection.reason)))
-    # A prefix may make no progress, so a second objection in a row is corrected.
-    if objection.step >= SHORTEST_PREFIX and not (trouble or request.fault):
-        steps = objection.step - PREFIX_MARGIN
-        return Verdict(stage, contact, outcome, False, evidence, "approve_prefix", prefix_steps=steps)
-    correction = detour(route(request.brief, aim, start, closed), start.position_m, request.hints)
-    if not correction:
-        return Verdict(stage, contact, outcome, False, f"{aim.subject} is in a box to avoid", "finish")
-    return Verdict(stage, contact, outcome, False, evidence, "correct", correction=correction)
-
-
-def _trouble(request: Request, aim: Aim, closed: bool) -> str:
+def _trouble(request: Request, aim: Aim, *, closed: bool) -> str:
     """What went wrong in the last chunk, if anything."""
     last = request.last
     if closed and aim.must_open:
@@ -109,3 +121,39 @@ def _trouble(request: Request, aim: Aim, closed: bool) -> str:
     if last and last.tracking_error_m > BLOCKED_M:
         return f"the arm is held back by {last.tracking_error_m * 1000:.0f} mm"
     return ""
+
+
+def _finish(stage: str, evidence: str, *, success: bool) -> Verdict:
+    return Verdict(
+        stage=stage,
+        contact=False,
+        last_outcome="ok" if success else "error",
+        fits_goal=success,
+        evidence=evidence,
+        decision="finish",
+    )
+
+
+def _lost(lost: Lost) -> Verdict:
+    """Unless it is hopeless, rise for a better view."""
+    giving_up = _finish("lost", lost.reason, success=False)
+    if lost.for_good:
+        return giving_up
+    return replace(giving_up, last_outcome="unknown", decision="correct", correction=(MoveBy(dz_m=0.04),))
+
+
+def _mistaken(verdict: Verdict, rng: np.random.Generator) -> Verdict:
+    """An approval becomes a needless, wrong correction, and anything else an approval."""
+    if verdict.decision == "approve":
+        dx_m, dy_m = rng.uniform(-0.015, 0.015, size=2).tolist()
+        stray = MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=0.005)
+        return replace(verdict, fits_goal=False, decision="correct", correction=(stray,))
+    return replace(
+        verdict,
+        last_outcome="ok",
+        fits_goal=True,
+        decision="approve",
+        correction=(),
+        pointed=(),
+        prefix_steps=0,
+    )

@@ -12,12 +12,12 @@ _COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_toke
 
 
 class AnthropicMessages:
-    def __init__(self, settings: TeacherSettings, key: str) -> None:
+    def __init__(self, settings: TeacherSettings, url: str, key: str) -> None:
         self._settings = settings
         self._sdk = base.import_sdk("anthropic")
-        options = base.client_options(self._sdk, settings.base_url, key, settings.timeout_s)
+        options = base.client_options(self._sdk, url, key, settings.timeout_s)
         self._client = self._sdk.AsyncAnthropic(**options)
-        self._create = self._client.messages.with_raw_response.create
+        self._create = self._client.messages.with_streaming_response.create
 
     async def complete(self, prompt: Prompt) -> base.Completion:
         return await base.exchange(self._sdk, self._create(**self._arguments(prompt)), _read)
@@ -27,7 +27,7 @@ class AnthropicMessages:
 
     def _arguments(self, prompt: Prompt) -> dict[str, Any]:
         settings, prefix = self._settings, prompt.prefix
-        text = prefix.text if settings.structured_output else base.with_schema(prefix)
+        text = base.system_text(prefix, enforced=settings.structured_output)
         output: dict[str, Any] = {"effort": settings.reasoning_effort} if settings.reasoning_effort else {}
         if settings.structured_output and prefix.schema:
             output["format"] = {"type": "json_schema", "schema": prefix.schema}
@@ -50,7 +50,10 @@ def _block(part: str | Picture) -> dict[str, Any]:
 def _read(body: Any) -> base.Completion:
     # Its three input counts do not overlap, as ours do not.
     found = base.counts(body.get("usage"), *_COUNTS)
-    usage = Usage(found[0], found[1], found[2], found[3]) if found else None
+    usage = None
+    if found:
+        uncached, cached, written, output = found
+        usage = Usage(uncached=uncached, cached=cached, written=written, output=output)
     text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
     stop = body.get("stop_reason")
     if stop == "refusal":

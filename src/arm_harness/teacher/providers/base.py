@@ -1,9 +1,11 @@
-"""What every provider is, and the reading of HTTP failures that they share."""
+"""What every provider is, and the reading of HTTP answers that they share."""
 
 import importlib
+import json
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, Protocol
@@ -14,6 +16,8 @@ from arm_harness.teacher.prompt import Picture, Prefix, Prompt
 from arm_harness.util.images import png_base64
 
 MAX_TOKENS = 10**8
+MAX_BODY_BYTES = 4_000_000
+"""Room for the longest reasoning that `teacher.max_output_tokens` allows."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,21 @@ class Completion:
 
 
 class Unanswered(Exception):
-    """The model was not reached. `transient` says that asking again may help."""
+    """The model was not reached. `transient` says that asking again may help. `status` is HTTP's, or 0."""
 
-    def __init__(self, message: str, transient: bool, retry_after_s: float = 0.0) -> None:
+    def __init__(self, message: str, *, transient: bool, status: int = 0, retry_after_s: float = 0.0) -> None:
         super().__init__(message)
         self.transient = transient
+        self.status = status
         self.retry_after_s = retry_after_s
+
+
+class _ErrorStatus(Exception):
+    """Carries a failure through the SDK, which logs what passes. The server's words may repeat the key."""
+
+    def __init__(self, failure: Unanswered) -> None:
+        super().__init__(f"HTTP {failure.status}")
+        self.failure = failure
 
 
 class Provider(Protocol):
@@ -48,34 +61,84 @@ def import_sdk(name: str) -> Any:
         raise BadInput(f"this teacher needs its provider's SDK: pip install {name}") from error
 
 
-def client_options(sdk: Any, base_url: str, key: str, timeout_s: float) -> dict[str, Any]:
+def client_options(sdk: Any, url: str, key: str, timeout_s: float) -> dict[str, Any]:
     return {
         # Given no key, an SDK would look for one in the environment, and send it to whatever server this is.
         "api_key": key or "none",
-        "base_url": base_url or None,
+        "base_url": url,
         "timeout": timeout_s * 2,
         "max_retries": 0,
-        # A redirect would carry the key's header to an address that the user never named.
-        "http_client": sdk.DefaultAsyncHttpxClient(follow_redirects=False),
+        "http_client": sdk.DefaultAsyncHttpxClient(
+            # A redirect would carry the key's header to an address that the user never named.
+            follow_redirects=False,
+            event_hooks={"response": [_raise_for_status]},
+        ),
     }
 
 
-async def exchange(sdk: Any, sending: Awaitable[Any], read: Callable[[Any], Completion]) -> Completion:
-    """Reads the raw body, since the SDKs' own models let any shape through unchecked."""
+async def exchange(
+    sdk: Any, sending: AbstractAsyncContextManager[Any], read: Callable[[Any], Completion]
+) -> Completion:
+    """Reads the raw body, since the SDKs' own models let any size and shape through unchecked."""
     try:
-        response = (await sending).http_response
-    except sdk.APIStatusError as error:
-        status, body = error.status_code, error.response.text
-        transient = (status in (408, 429) or status >= 500) and "insufficient_quota" not in body
-        wait_s = retry_after_s(error.response.headers.get("retry-after", ""))
-        raise Unanswered(f"HTTP {status}: {body}", transient, wait_s) from None
+        async with sending as response:
+            text = await _bounded_text(response.iter_bytes())
+    except _ErrorStatus as error:
+        raise error.failure from None
     except sdk.APIConnectionError as error:
-        raise Unanswered(f"cannot reach {error.request.url}: {error.__cause__ or error}", True) from None
+        cause = error.__cause__ or error
+        if isinstance(cause, _ErrorStatus):
+            raise cause.failure from None
+        raise Unanswered(f"cannot reach {error.request.url}: {cause}", transient=True) from None
     try:
-        return read(response.json())
+        body = json.loads(text)
+        _raise_for_error(body, text)
+        return read(body)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         advice = "the answer is not in this API's format; check teacher.provider and teacher.base_url"
-        raise Unanswered(f"{advice}: {response.text}", False) from None
+        raise Unanswered(f"{advice}: {text}", transient=False) from None
+
+
+async def _raise_for_status(response: Any) -> None:
+    """Runs before the SDK sees the answer, since the SDK would read an error's body whole."""
+    if not response.is_success:
+        try:
+            text = await _bounded_text(response.aiter_bytes())
+        except Unanswered as failure:
+            raise _ErrorStatus(failure) from None
+        raise _ErrorStatus(_http_failure(response.status_code, text, response.headers.get("retry-after", "")))
+
+
+def _raise_for_error(body: Any, text: str) -> None:
+    """OpenRouter reports a failure during generation as HTTP 200, with the real status as the code."""
+    error = body.get("error")
+    if isinstance(error, dict) and isinstance(error.get("code"), int):
+        raise _http_failure(error["code"], text)
+
+
+def _http_failure(status: int, text: str, retry_after: str = "") -> Unanswered:
+    busy = status in (408, 429) or status >= 500
+    return Unanswered(
+        f"HTTP {status}: {text}",
+        transient=busy and "insufficient_quota" not in text,
+        status=status,
+        retry_after_s=retry_after_s(retry_after),
+    )
+
+
+async def _bounded_text(pieces: AsyncIterator[bytes]) -> str:
+    body = bytearray()
+    try:
+        async for piece in pieces:
+            body += piece
+            if len(body) > MAX_BODY_BYTES:
+                break
+    except Exception as error:
+        # Each SDK brings its own HTTP library, and with it its own classes of error.
+        raise Unanswered(f"the answer broke off: {error}", transient=True) from None
+    if len(body) > MAX_BODY_BYTES:
+        raise Unanswered(f"the answer is over the limit of {MAX_BODY_BYTES:,} bytes", transient=False)
+    return body.decode(errors="replace")
 
 
 def retry_after_s(header: str) -> float:
@@ -97,27 +160,31 @@ def counts(report: Any, *paths: str) -> list[int] | None:
         value = report
         for name in path.split("."):
             value = value.get(name) if isinstance(value, dict) else None
-        if not isinstance(value := value or 0, int | float) or not 0 <= value <= MAX_TOKENS:
+        count = value or 0
+        if not isinstance(count, int | float) or not 0 <= count <= MAX_TOKENS:
             return None
-        found.append(int(value))
+        found.append(int(count))
     return found if any(found) else None
 
 
 def openai_usage(report: Any, inputs: str, outputs: str) -> Usage | None:
-    """In both of OpenAI's APIs, cached and written tokens are parts of the input total."""
+    """In both of OpenAI's APIs, cached and written tokens are parts of the input count."""
     details = f"{inputs}_details"
-    found = counts(report, inputs, f"{details}.cached_tokens", f"{details}.cache_write_tokens", outputs)
+    paths = (inputs, f"{details}.cached_tokens", f"{details}.cache_write_tokens", outputs, "total_tokens")
+    found = counts(report, *paths)
     if found is None:
         return None
-    total, cached, written, output = found
-    cached = min(cached, total)
-    written = min(written, total - cached)
-    return Usage(total - cached - written, cached, written, output)
+    read, cached, written, output, total = found
+    cached = min(cached, read)
+    written = min(written, read - cached)
+    # Gemini counts its reasoning in the total alone, and bills it as output.
+    output = max(output, total - read)
+    return Usage(uncached=read - cached - written, cached=cached, written=written, output=output)
 
 
-def with_schema(prefix: Prefix) -> str:
-    """For a server that may not show the schema to its model. A plain question has none."""
-    return f"{prefix.text}\n\n# Schema\n{prefix.schema_text}" if prefix.schema else prefix.text
+def system_text(prefix: Prefix, *, enforced: bool) -> str:
+    """The schema goes once: to the server if that enforces it, and otherwise here."""
+    return prefix.text if enforced or not prefix.schema else f"{prefix.text}\n# Schema\n{prefix.schema_text}"
 
 
 def data_url(picture: Picture) -> str:

@@ -6,17 +6,28 @@ from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.prompt import Prompt
 from arm_harness.teacher.providers import base
 
+_NEW_CAP_NAME = "max_completion_tokens"
+
 
 class ChatCompletions:
-    def __init__(self, settings: TeacherSettings, key: str) -> None:
+    def __init__(self, settings: TeacherSettings, url: str, key: str) -> None:
         self._settings = settings
         self._sdk = base.import_sdk("openai")
-        options = base.client_options(self._sdk, settings.base_url, key, settings.timeout_s)
+        options = base.client_options(self._sdk, url, key, settings.timeout_s)
         self._client = self._sdk.AsyncOpenAI(**options)
-        self._create = self._client.chat.completions.with_raw_response.create
+        self._create = self._client.chat.completions.with_streaming_response.create
+        # Ollama reads only the old name, and OpenAI's reasoning models refuse it.
+        self._cap_name = "max_tokens"
 
     async def complete(self, prompt: Prompt) -> base.Completion:
-        return await base.exchange(self._sdk, self._create(**self._arguments(prompt)), _read)
+        arguments = self._arguments(prompt)
+        try:
+            return await base.exchange(self._sdk, self._create(**arguments), _read)
+        except base.Unanswered as failure:
+            if "max_tokens" in arguments and failure.status == 400 and _NEW_CAP_NAME in str(failure):
+                self._cap_name = _NEW_CAP_NAME
+                raise base.Unanswered(str(failure), transient=True) from None
+            raise
 
     async def close(self) -> None:
         await self._client.close()
@@ -29,12 +40,11 @@ class ChatCompletions:
             else {"type": "image_url", "image_url": {"url": base.data_url(part)}}
             for part in prompt.parts
         ]
-        system = base.with_schema(prompt.prefix)
+        system = base.system_text(prompt.prefix, enforced=settings.structured_output)
         arguments: dict[str, Any] = {
             "model": settings.model,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": content}],
-            # More servers know this than its successor, max_completion_tokens.
-            "max_tokens": settings.max_output_tokens,
+            self._cap_name: settings.max_output_tokens,
         }
         if settings.structured_output and prompt.prefix.schema:
             form = {"name": "reply", "strict": True, "schema": prompt.prefix.schema}
@@ -53,7 +63,7 @@ def _read(body: Any) -> base.Completion:
     text = message.get("content") or ""
     if not isinstance(text, str):
         text = "".join(part["text"] for part in text if part["type"] == "text")
-    # A server with no parser for its model's reasoning leaves that in front of the reply.
-    if text.lstrip().startswith("<think>"):
-        text = text.partition("</think>")[2]
+    # A server with no parser for its model's reasoning leaves that in front of the reply. The opening tag
+    # may have been part of the chat template.
+    text = text.rpartition("</think>")[2]
     return base.Completion(text, usage, "cut off" if finish in ("length", "abort", "error") else "complete")

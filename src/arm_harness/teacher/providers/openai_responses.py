@@ -13,12 +13,12 @@ FIRST_WITH_BREAKPOINTS = (5, 6)
 
 
 class OpenAIResponses:
-    def __init__(self, settings: TeacherSettings, key: str) -> None:
+    def __init__(self, settings: TeacherSettings, url: str, key: str) -> None:
         self._settings = settings
         self._sdk = base.import_sdk("openai")
-        options = base.client_options(self._sdk, settings.base_url, key, settings.timeout_s)
+        options = base.client_options(self._sdk, url, key, settings.timeout_s)
         self._client = self._sdk.AsyncOpenAI(**options)
-        self._create = self._client.responses.with_raw_response.create
+        self._create = self._client.responses.with_streaming_response.create
 
     async def complete(self, prompt: Prompt) -> base.Completion:
         return await base.exchange(self._sdk, self._create(**self._arguments(prompt)), _read)
@@ -28,7 +28,7 @@ class OpenAIResponses:
 
     def _arguments(self, prompt: Prompt) -> dict[str, Any]:
         settings, prefix = self._settings, prompt.prefix
-        text = prefix.text if settings.structured_output else base.with_schema(prefix)
+        text = base.system_text(prefix, enforced=settings.structured_output)
         stable: dict[str, Any] = {"type": "input_text", "text": text}
         content = [
             {"type": "input_text", "text": part}
@@ -63,7 +63,7 @@ def _takes_breakpoints(model: str) -> bool:
 def _read(body: Any) -> base.Completion:
     usage = base.openai_usage(body.get("usage"), "input_tokens", "output_tokens")
     if body.get("status") == "failed":
-        raise base.Unanswered(f"the response failed: {body.get('error')}", True)
+        raise base.Unanswered(f"the response failed: {body.get('error')}", transient=True)
     messages = [item for item in body["output"] if item["type"] == "message"]
     parts = [part for item in messages if item.get("phase") != "commentary" for part in item["content"]]
     refusals = [part["refusal"] for part in parts if part["type"] == "refusal"]

@@ -1,0 +1,191 @@
+"""The words in which a person answers a request, such as `ok` or `move 0 20 0; close`."""
+
+import math
+import statistics
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.core.primitives import Finish, Grip, MoveBy
+from arm_harness.core.replies import Choice, Pixel, Primitives, ProgramReply, Reply, Verdict
+from arm_harness.core.request import Request
+from arm_harness.core.review import InvalidReply
+from arm_harness.teacher.language import as_program
+from arm_harness.teacher.offer import Offer
+from arm_harness.teacher.pointing import Move, Step, locate, with_correction
+from arm_harness.teacher.situation import GRIP_CHANGE_M
+from arm_harness.teacher.validity import checked
+
+
+@dataclass(frozen=True)
+class _Command:
+    """One with no `decision` only adds a remark to the verdict."""
+
+    decision: Choice | None
+    arguments: str
+    meaning: str
+
+
+_COMMANDS = {
+    "ok": _Command("approve", "", "run the proposal"),
+    "cut": _Command("approve_prefix", "STEPS", "run only its first steps"),
+    "again": _Command("resample", "", "have the policy propose again"),
+    "say": _Command("reword", "TEXT", "give the policy this instruction for a while"),
+    "point": _Command("correct", "CAMERA U V [CAMERA U V]", "move level, to above the middle of that object"),
+    "move": _Command("correct", "X Y Z", "move by these millimetres"),
+    "turn": _Command("correct", "DEGREES", "turn about z"),
+    "open": _Command("correct", "", "open the gripper"),
+    "close": _Command("correct", "", "close the gripper"),
+    "wait": _Command("wait", "", "let the scene settle"),
+    "unsure": _Command("unsure", "", "you cannot tell"),
+    "done": _Command("finish", "", "end: the task is done"),
+    "quit": _Command("finish", "", "end: give up"),
+    "failed": _Command(None, "", "add this if the last chunk went wrong"),
+    "stage": _Command(None, "NAME", "add this to name the stage yourself"),
+    "checkpoint": _Command(None, "ID", "add this to pick the checkpoint to go back to"),
+}
+
+
+def help_lines(request: Request) -> list[str]:
+    """One for each command on offer."""
+    offered = _offered(request)
+    usages = [f"{name} {command.arguments}" for name, command in offered.items()]
+    width = max(len(usage) for usage in usages)
+    return [f"{usage:{width}}  {each.meaning}" for usage, each in zip(usages, offered.values(), strict=True)]
+
+
+def read_command(request: Request, line: str) -> Reply:
+    """The valid reply that commands joined by `;` give. Raises BadInput."""
+    offered = _offered(request)
+    verdict = _blank_verdict(request)
+    decisions: list[Choice] = []
+    steps: list[Step] = []
+    try:
+        for part in line.split(";"):
+            name, *words = part.split() or [""]
+            name = name.lower()
+            if name not in offered:
+                raise BadInput(unknown_name("command", name, offered))
+            command = offered[name]
+            if bool(words) != bool(command.arguments):
+                raise BadInput(_usage(name))
+            if command.decision is not None:
+                decisions.append(command.decision)
+            if command.decision == "correct":
+                steps.append(_step(request, name, words))
+            else:
+                verdict = _with_command(verdict, name, words)
+        if not decisions or (len(decisions) > 1 and set(decisions) != {"correct"}):
+            raise BadInput("give one decision, or several motions")
+        verdict = with_correction(request, replace(verdict, decision=decisions[0]), steps)
+        return checked(request, verdict if request.proposal else _as_driver(request, verdict))
+    except InvalidReply as error:
+        raise BadInput(str(error)) from None
+
+
+def _offered(request: Request) -> dict[str, _Command]:
+    offer = Offer.of(request)
+    decisions = (*offer.decisions, None) if request.proposal else ("correct", "finish")
+    usable = {"point": offer.calibrated, "checkpoint": offer.checkpoints}
+    return {
+        name: each
+        for name, each in _COMMANDS.items()
+        if each.decision in decisions and usable.get(name, True)
+    }
+
+
+def _blank_verdict(request: Request) -> Verdict:
+    """Trust is earned by stage. So that nobody has to name one, the gripper does: it tells most apart."""
+    stage, contact = "main", False
+    proposal, last = request.proposal, request.last
+    if proposal is not None and not proposal.opaque:
+        start_m = last.commanded.width_m if last else request.observation.arm.width_m
+        shut = proposal.widths_m[-1] < request.brief.open_width_m / 2
+        contact = bool(np.abs(proposal.widths_m - start_m).max() > GRIP_CHANGE_M)
+        stages = ("release", "grasp") if contact else ("reach", "carry")
+        stage = stages[1] if shut else stages[0]
+    return Verdict(
+        stage=stage,
+        contact=contact,
+        last_outcome="ok" if last else "unknown",
+        fits_goal=False,
+        evidence="a person's verdict",
+        decision="unsure",
+    )
+
+
+def _with_command(verdict: Verdict, name: str, words: list[str]) -> Verdict:
+    match name:
+        case "ok" | "done":
+            return replace(verdict, fits_goal=True)
+        case "cut":
+            return replace(verdict, prefix_steps=_whole_number(name, words))
+        case "say":
+            return replace(verdict, instruction=" ".join(words))
+        case "unsure" if verdict.last_outcome == "ok":
+            return replace(verdict, last_outcome="unknown")
+        case "failed":
+            return replace(verdict, last_outcome="error")
+        case "stage":
+            return replace(verdict, stage=" ".join(words))
+        case "checkpoint":
+            return replace(verdict, checkpoint=_whole_number(name, words))
+        case _:
+            return verdict
+
+
+def _step(request: Request, name: str, words: list[str]) -> Step:
+    match name:
+        case "move":
+            x_mm, y_mm, z_mm = _numbers(name, words, count=3)
+            return MoveBy(dx_m=x_mm / 1000, dy_m=y_mm / 1000, dz_m=z_mm / 1000)
+        case "turn":
+            (degrees,) = _numbers(name, words, count=1)
+            return MoveBy(dyaw_rad=math.radians(degrees))
+        case "point":
+            return _point(request, words)
+        case _:
+            return Grip(request.brief.open_width_m if name == "open" else 0.0)
+
+
+def _point(request: Request, words: list[str]) -> Move:
+    groups = [words[first : first + 3] for first in range(0, len(words), 3)]
+    pixels = tuple(Pixel(camera, *_numbers("point", place, count=2)) for camera, *place in groups)
+    heights_m = [thing.size_m[2] for thing in request.brief.things]
+    has_depth = any(image.depth_m.size for image in request.observation.images)
+    table_z_m, spot_z_m = request.brief.table_z_m, None
+    if len(pixels) == 1 and heights_m and table_z_m is not None and not has_depth:
+        # Taking an object's middle for a spot on the table would overshoot it by about its own size.
+        spot_z_m = table_z_m + statistics.median(heights_m) / 2
+    above_m = request.observation.arm.tool.position_m[2] - locate(request, pixels, spot_z_m)[2]
+    return Move("pixels", pixels, spot_z_m=spot_z_m, z_m=float(above_m))
+
+
+def _as_driver(request: Request, verdict: Verdict) -> Reply:
+    """With no proposal to judge, the same words drive the arm."""
+    if len(verdict.correction) > 1:
+        raise BadInput("give one motion at a time when you drive")
+    move = Primitives(verdict.correction or (Finish(success=verdict.fits_goal),))
+    return move if "primitives" in request.accepts else ProgramReply(as_program(move))
+
+
+def _numbers(name: str, words: list[str], *, count: int) -> list[float]:
+    try:
+        numbers = [float(word) for word in words]
+    except ValueError:
+        numbers = []
+    if len(numbers) != count or not np.isfinite(numbers).all():
+        raise BadInput(_usage(name))
+    return numbers
+
+
+def _whole_number(name: str, words: list[str]) -> int:
+    (number,) = _numbers(name, words, count=1)
+    if not number.is_integer():
+        raise BadInput(_usage(name))
+    return int(number)
+
+
+def _usage(name: str) -> str:
+    return f"write it as: {name} {_COMMANDS[name].arguments}".strip()

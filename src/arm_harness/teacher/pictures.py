@@ -1,0 +1,86 @@
+"""The pictures that a teacher is shown: the past, the present, and close-ups of the tool."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arm_harness.core.chunk import Chunk
+from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.observation import CameraImage, Pixels
+from arm_harness.core.request import Request
+from arm_harness.settings.teacher import TeacherSettings
+from arm_harness.teacher.overlay import NEAR_M, annotate
+from arm_harness.util.images import resize, shrink
+
+CLOSE_UP_M = 0.14
+"""How much of the scene a close-up spans, at the tool's distance."""
+MAGNIFICATION = 3
+MAX_CLOSE_UPS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """With a `tool`, it gets an overlay. That is drawn only when asked for, so counting tokens is cheap."""
+
+    image: CameraImage
+    tool: Pose | None = None
+    proposal: Chunk | None = None
+
+    def pixels(self) -> Pixels:
+        if self.tool is None:
+            return self.image.rgb
+        return annotate(self.image, self.tool, self.proposal)
+
+
+def as_sent(images: tuple[CameraImage, ...], settings: TeacherSettings) -> tuple[CameraImage, ...]:
+    """The cameras that the teacher is to see, at its size. Raises BadInput if one of them is missing."""
+    names = [image.name for image in images]
+    for name in settings.cameras:
+        if images and name not in names:
+            raise BadInput(unknown_name("camera in teacher.cameras:", name, names))
+    wanted = settings.cameras or names
+    return tuple(shrink(image, settings.image_px) for image in images if image.name in wanted)
+
+
+def before(request: Request) -> tuple[Picture, ...]:
+    """At half size, which costs a quarter of the tokens and still shows what has moved."""
+    return tuple(Picture(shrink(image, math.ceil(max(image.rgb.shape[:2]) / 2))) for image in request.before)
+
+
+def present(request: Request) -> tuple[Picture, ...]:
+    """Each camera's picture, then the close-ups. A pixel may be named in any that is calibrated."""
+    images, tool = request.observation.images, request.observation.arm.tool
+    if not tool.known:
+        return tuple(Picture(image) for image in images)
+    close_ups = [_close_up(image, tool.position_m) for image in images if image.calibrated]
+    shown = [*images, *[image for image in close_ups if image is not None][:MAX_CLOSE_UPS]]
+    return tuple(
+        Picture(image, tool, request.proposal) if image.calibrated else Picture(image) for image in shown
+    )
+
+
+def _close_up(image: CameraImage, tool_m: Floats) -> CameraImage | None:
+    """None if the tool is out of sight, or the camera is close already."""
+    height, width = image.rgb.shape[:2]
+    pixels, depths_m = image.project(tool_m[None])
+    u, v = pixels[0].tolist()
+    if depths_m[0] < NEAR_M or not (0 <= u < width and 0 <= v < height):
+        return None
+    side = round(CLOSE_UP_M * image.intrinsics[0, 0] / depths_m[0])
+    if not 0 < side <= min(width, height) / 2:
+        return None
+    left = min(max(round(u - side / 2), 0), width - side)
+    top = min(max(round(v - side / 2), 0), height - side)
+    window = np.s_[top : top + side, left : left + side]
+    shift = np.array([[1.0, 0.0, -left], [0.0, 1.0, -top], [0.0, 0.0, 1.0]])
+    crop = replace(
+        image,
+        name=f"{image.name}_zoom",
+        rgb=image.rgb[window],
+        intrinsics=shift @ image.intrinsics,
+        depth_m=image.depth_m[window],
+    )
+    enlarged = min(MAGNIFICATION * side, max(width, height))
+    return resize(crop, enlarged, enlarged)

@@ -1,0 +1,166 @@
+"""The teacher points, and geometry measures: a `Move` becomes plain motions in the base frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from arm_harness.core.errors import unknown_name
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import CameraImage
+from arm_harness.core.primitives import Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.core.replies import Pixel, Verdict
+from arm_harness.core.request import Request
+from arm_harness.core.review import InvalidReply
+from arm_harness.teacher.pictures import present
+
+MAX_MISS_M = 0.03
+"""Pixels whose rays pass farther than this from the result do not show one spot."""
+MIN_SINE = 0.15
+"""Of the angle at which a ray meets another, or a plane. Below it, a pixel's error moves the spot far."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """Move the tool in a straight line to an offset from `origin`, along the base's axes.
+
+    The origin is the "tool" as this motion starts, the student's "aim" (the end of its proposal), the
+    "base", or the spot that `pixels` show. `spot_z_m` is that spot's height, if it is known.
+    With a yaw, the tool also points down at that heading.
+    """
+
+    name: ClassVar[str] = "move"
+    origin: Literal["tool", "aim", "base", "pixels"]
+    pixels: tuple[Pixel, ...] = ()
+    spot_z_m: float | None = None
+    x_m: float = 0.0
+    y_m: float = 0.0
+    z_m: float = 0.0
+    yaw_rad: float | None = None
+    speed_m_s: float | None = None
+
+
+Step: TypeAlias = Move | Motion
+
+
+def with_correction(request: Request, verdict: Verdict, steps: Sequence[Step]) -> Verdict:
+    """The verdict with these steps as its correction, and the pixels that they name. Raises InvalidReply."""
+    pointed = [pixel for step in steps if isinstance(step, Move) for pixel in step.pixels]
+    return replace(
+        verdict,
+        correction=plain_motions(request, steps),
+        pointed=tuple(dict.fromkeys([*verdict.pointed, *pointed])),
+    )
+
+
+def plain_motions(request: Request, steps: Sequence[Step]) -> tuple[Motion, ...]:
+    motions: list[Motion] = []
+    for step in steps:
+        motions += _resolve(request, step) if isinstance(step, Move) else [step]
+    return tuple(motions)
+
+
+def _resolve(request: Request, move: Move) -> list[Motion]:
+    if bool(move.pixels) != (move.origin == "pixels"):
+        raise InvalidReply("pixels must be given with the origin pixels, and with no other")
+    if move.origin == "tool":
+        shift = MoveBy(dx_m=move.x_m, dy_m=move.y_m, dz_m=move.z_m, speed_m_s=move.speed_m_s)
+        return [shift] if move.yaw_rad is None else [shift, RotateDown(move.yaw_rad)]
+    target_m = np.array([move.x_m, move.y_m, move.z_m])
+    if move.origin == "aim":
+        if request.proposal is None or request.proposal.opaque:
+            raise InvalidReply("there is no proposed path, so the origin cannot be aim")
+        target_m = target_m + request.proposal.positions_m[-1]
+    if move.origin == "pixels":
+        target_m = target_m + locate(request, move.pixels, move.spot_z_m)
+    x_m, y_m, z_m = target_m.tolist()
+    return [MoveTo(x_m, y_m, z_m, yaw_rad=move.yaw_rad, speed_m_s=move.speed_m_s)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Ray:
+    """From a camera's centre through a pixel. `depth_spot_m` is what its depth picture has there."""
+
+    start_m: Floats
+    direction: Floats
+    focal_px: float
+    depth_spot_m: Floats | None
+
+    def weight(self, spot_m: Floats) -> float:
+        """The finer a pixel is at the spot, the more it says."""
+        return self.focal_px**2 / max(float(np.sum((spot_m - self.start_m) ** 2)), 1e-6)
+
+    def miss_m(self, spot_m: Floats) -> float:
+        along_m = max(float((spot_m - self.start_m) @ self.direction), 0.0)
+        return float(np.linalg.norm(self.start_m + along_m * self.direction - spot_m))
+
+
+def locate(request: Request, pixels: Sequence[Pixel], spot_z_m: float | None = None) -> Floats:
+    """The spot that the pixels show: by its known height, or else by depth, by two views, or on the table."""
+    images = {each.image.name: each.image for each in present(request) if each.image.calibrated}
+    rays = [_ray(images, pixel) for pixel in pixels]
+    by_depth = [(ray, ray.depth_spot_m) for ray in rays if ray.depth_spot_m is not None]
+    if spot_z_m is not None:
+        spot_m = _on_plane(rays, spot_z_m)
+    elif by_depth:
+        spot_m = _weighted_mean(by_depth)
+    elif any(np.linalg.norm(np.cross(ray.direction, rays[0].direction)) > MIN_SINE for ray in rays):
+        spot_m = _triangulate(rays)
+    elif request.brief.table_z_m is not None:
+        spot_m = _on_plane(rays, request.brief.table_z_m)
+    else:
+        raise InvalidReply("one view gives no distance here; add a pixel in a second view, or spot_z_m")
+    miss_m = max(ray.miss_m(spot_m) for ray in rays)
+    if miss_m > MAX_MISS_M:
+        raise InvalidReply(f"the pixels do not show one spot: they disagree by {miss_m:.2f} m")
+    return spot_m
+
+
+def _ray(images: dict[str, CameraImage], pixel: Pixel) -> _Ray:
+    if pixel.camera not in images:
+        raise InvalidReply(unknown_name("calibrated camera", pixel.camera, images))
+    image = images[pixel.camera]
+    height, width = image.rgb.shape[:2]
+    if not (-0.5 <= pixel.u < width - 0.5 and -0.5 <= pixel.v < height - 0.5):
+        raise InvalidReply(f"({pixel.u:g}, {pixel.v:g}) is outside {image.name}, which is {width}x{height}")
+    camera = image.base_from_camera
+    at_unit_depth = camera.rotation @ np.linalg.solve(image.intrinsics, (pixel.u, pixel.v, 1.0))
+    depth_m = float(image.depth_m[round(pixel.v), round(pixel.u)]) if image.depth_m.size else 0.0
+    return _Ray(
+        start_m=camera.position_m,
+        direction=at_unit_depth / np.linalg.norm(at_unit_depth),
+        focal_px=float(image.intrinsics[0, 0]),
+        depth_spot_m=camera.position_m + depth_m * at_unit_depth if 0 < depth_m < np.inf else None,
+    )
+
+
+def _on_plane(rays: Sequence[_Ray], z_m: float) -> Floats:
+    hits = []
+    for ray in rays:
+        rise_m, slope = z_m - ray.start_m[2], ray.direction[2]
+        if abs(slope) > MIN_SINE and rise_m * slope > 0:
+            hits.append((ray, ray.start_m + ray.direction * rise_m / slope))
+    if not hits:
+        raise InvalidReply(f"no pixel looks at the height {z_m:g} steeply enough to measure by it")
+    return _weighted_mean(hits)
+
+
+def _weighted_mean(hits: Sequence[tuple[_Ray, Floats]]) -> Floats:
+    weights = [ray.weight(spot_m) for ray, spot_m in hits]
+    mean_m: Floats = np.average([spot_m for _, spot_m in hits], axis=0, weights=weights)
+    return mean_m
+
+
+def _triangulate(rays: Sequence[_Ray]) -> Floats:
+    """Least squares on the distance to each ray: first unweighted, to learn how far each camera is."""
+    across = np.array([np.eye(3) - np.outer(ray.direction, ray.direction) for ray in rays])
+    starts_m = np.array([ray.start_m for ray in rays])
+
+    def nearest(weights: Floats) -> Floats:
+        weighted = across * weights[:, None, None]
+        pulls = np.einsum("nij,nj->i", weighted, starts_m)
+        return np.asarray(np.linalg.solve(weighted.sum(axis=0), pulls), dtype=float)
+
+    rough_m = nearest(np.ones(len(rays)))
+    return nearest(np.array([ray.weight(rough_m) for ray in rays]))
