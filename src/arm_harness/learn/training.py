@@ -1,16 +1,24 @@
-"""Trains a task's student: demonstrations, behaviour cloning, then a check on other layouts."""
+"""Trains a task's student from demonstrations, and measures a student that runs alone."""
 
 import statistics
+import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
+from arm_harness.app.run import run_episodes
 from arm_harness.app.setup import Setup
-from arm_harness.core.errors import BadInput
-from arm_harness.learn.demonstrator import FIRST_SEED, Demonstrator, Sample
+from arm_harness.core.errors import BadInput, Fault
+from arm_harness.learn.demonstrator import FIRST_SEED, Demonstrator
+from arm_harness.learn.samples import Sample
+from arm_harness.settings.load import changed
+from arm_harness.settings.schema import Settings
+from arm_harness.util.resources import shipped_names
 
 CLEAN_RUNS = 21
+CHECK_SEED = FIRST_SEED + 500_000
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,12 @@ class Training:
     demonstrations: int
     samples: int
     median_steps: int
+
+
+def require_train_extra() -> None:
+    for package in ("jax", "onnx", "optax"):
+        if find_spec(package) is None:
+            raise BadInput(f"training needs {package}; install this package with its [train] extra")
 
 
 def train_student(
@@ -28,31 +42,44 @@ def train_student(
     progress: Callable[[], None] = lambda: None,
 ) -> Training:
     """`progress` is called after each demonstration. Those that fail are left out."""
-    try:
-        from arm_harness.learn.cloning import fit, save
-    except ImportError as error:
-        raise BadInput(f"training needs {error.name}; install this package with its [train] extra") from error
-    if not setup.task.goals:
-        raise BadInput(f"the task {setup.task.name} has no goals to demonstrate")
+    require_train_extra()
+    from arm_harness.learn.cloning import fit
+    from arm_harness.learn.weights import Weights
+
     samples: list[Sample] = []
     kept = 0
     with closing(Demonstrator(setup.task, setup.robot, chunk_steps)) as demonstrator:
-        runs = [demonstrator.run(FIRST_SEED + i, clean=True) for i in range(CLEAN_RUNS)]
-        lengths = [steps for _, steps, success in runs if success]
-        if len(lengths) < CLEAN_RUNS / 2:
-            raise BadInput(
-                f"the demonstrator solves {setup.task.name} on only {len(lengths)} of {CLEAN_RUNS} layouts; "
-                "check that each object fits the gripper and is within reach"
-            )
-        for seed in range(FIRST_SEED, FIRST_SEED + 3 * demonstrations):
-            some, _, success = demonstrator.run(seed, clean=False)
-            if success:
-                samples += some
-                kept += 1
-                progress()
-            if kept == demonstrations:
-                break
+        median_steps = _median_steps(demonstrator, setup.task.name)
+        for demonstration in demonstrator.successes(demonstrations):
+            samples += demonstration.samples
+            kept += 1
+            progress()
     if not samples:
         raise BadInput(f"no demonstration of {setup.task.name} succeeded")
-    save(fit(samples), weights)
-    return Training(kept, len(samples), int(statistics.median(lengths)))
+    robot = setup.settings.robot
+    if robot not in shipped_names("robots"):
+        robot = str(Path(robot).expanduser().resolve())
+    Weights(fit(samples), demonstrations=kept, robot=robot).save(weights)
+    return Training(demonstrations=kept, samples=len(samples), median_steps=median_steps)
+
+
+def solved_alone(settings: Settings, weights: Path, layouts: int, first_seed: int = CHECK_SEED) -> list[bool]:
+    """For each layout, whether these weights solve it with no review."""
+    with tempfile.TemporaryDirectory() as store:
+        alone = {"review": "never", "evidence.enabled": False, "store": store, "student.path": str(weights)}
+        results = list(run_episodes(changed(settings, alone | {"seed": first_seed, "episodes": layouts})))
+    if results[-1].error:
+        raise Fault(results[-1].error)
+    return [bool(result.success) for result in results]
+
+
+def _median_steps(demonstrator: Demonstrator, task_name: str) -> int:
+    """Of undisturbed demonstrations. Refuses a task at which most of them fail."""
+    runs = [demonstrator.run(FIRST_SEED + index, clean=True) for index in range(CLEAN_RUNS)]
+    lengths = [run.steps for run in runs if run.success]
+    if len(lengths) < CLEAN_RUNS / 2:
+        raise BadInput(
+            f"the demonstrator solves {task_name} on only {len(lengths)} of {CLEAN_RUNS} layouts; "
+            "check that each object fits the gripper and is within reach"
+        )
+    return int(statistics.median(lengths))

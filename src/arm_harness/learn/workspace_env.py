@@ -1,6 +1,6 @@
 """The environment in which a policy learns when to use the workspace, and its reward.
 
-It is the hidden-object task through the single-move door. The policy picks the moment, and the built-in
+It is the hidden-object task driven one move a call. The policy picks the moment, and the built-in
 teacher supplies the motions and what each operation says. Physics is deterministic, so what followed a
 sequence of moves is remembered, and only a new sequence is simulated.
 """
@@ -24,7 +24,7 @@ from arm_harness.core.request import Request
 from arm_harness.core.review import Answer, Usage
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.settings.load import changed, load_settings
-from arm_harness.tabletop.teacher.aim import Locate, take_aim
+from arm_harness.tabletop.teacher.aim import take_aim
 from arm_harness.tabletop.teacher.drive import drive
 from arm_harness.tabletop.teacher.memory import Chooser, Memory, Move, Situation, by_rule, pads
 from arm_harness.tabletop.teacher.perception import Perception
@@ -60,10 +60,10 @@ class Rollout:
 
 def reward(rollout: Rollout, progress: float) -> float:
     """`progress` is the share of the training that is done, from 0 to 1."""
-    outcome = rollout.success * (SUCCESS_REWARD + max(0.0, 1 - rollout.calls / rollout.limit))
-    variety = (
-        VARIETY_BONUS * (1 + math.cos(math.pi * progress)) / 2 * len(set(rollout.operations)) / OPERATIONS
-    )
+    brevity = max(0.0, 1 - rollout.calls / rollout.limit)
+    outcome = SUCCESS_REWARD + brevity if rollout.success else 0.0
+    fading = (1 + math.cos(math.pi * progress)) / 2
+    variety = VARIETY_BONUS * fading * len(set(rollout.operations)) / OPERATIONS
     return outcome + variety - PENALTY * (min(rollout.repeated, MAX_REPEATS) + rollout.invalid)
 
 
@@ -75,21 +75,29 @@ def describe(situation: Situation) -> str:
     return f"{signs}. Answer with one of: {', '.join(('act', *situation.offered))}."
 
 
+@dataclass(frozen=True)
+class _View:
+    """A request without its pictures, and what the teacher saw in them."""
+
+    request: Request
+    seen: dict[str, Placement | None]
+
+
 @dataclass
 class _Layout:
     """What is known of one seed, by the moves made so far."""
 
-    views: dict[Moves, tuple[Request, dict[str, Placement | None]]] = field(default_factory=dict)
+    views: dict[Moves, _View] = field(default_factory=dict)
     endings: dict[Moves, bool] = field(default_factory=dict)
     out_of_calls: dict[Moves, bool] = field(default_factory=dict)
 
 
 class _Unknown(Exception):
-    pass
+    """These moves have not been simulated yet."""
 
 
 class _OutOfCalls(Exception):
-    pass
+    """The episode has used up its calls."""
 
 
 class _Player:
@@ -104,9 +112,9 @@ class _Player:
         self.path: Moves = ()
         self.calls = self._decided = 0
 
-    def respond(self, request: Request, see: Locate) -> Reply:
+    def respond(self, request: Request) -> Reply:
         self.calls += 1
-        memory, arm = Memory(request, see), request.observation.arm
+        memory, arm = Memory(request, self.layout.views[self.path].seen.get), request.observation.arm
         aim = take_aim(request.brief, memory.locate, arm.tool, arm.width_m)
         reply = memory.operation(aim, self._decide) or drive(request, aim)
         if isinstance(reply, Primitives | ProgramReply):
@@ -139,7 +147,8 @@ class WorkspaceEnv:
 
     def episode(self, seed: int, choose: Chooser) -> Rollout:
         """`choose` is called once for each decision, in order, and must pick a move that is on offer."""
-        player = self._player = _Player(choose, self._layouts.setdefault(seed, _Layout()))
+        layout = self._layouts.setdefault(seed, _Layout())
+        player = self._player = _Player(choose, layout)
         try:
             return self._from_memory(player)
         except _Unknown:
@@ -148,9 +157,7 @@ class WorkspaceEnv:
             if result.error:
                 raise Fault(result.error) from None
             self.simulated += 1
-            known = (
-                player.layout.out_of_calls if result.end_reason == "call_budget" else player.layout.endings
-            )
+            known = layout.out_of_calls if result.end_reason == "call_budget" else layout.endings
             known[player.path] = bool(result.success)
             player.start_over()
             return self._from_memory(player)
@@ -165,11 +172,9 @@ class WorkspaceEnv:
         if player.path not in player.layout.views:
             see = Perception(request.brief, request.observation)
             blind = replace(request, observation=replace(request.observation, images=()), before=())
-            player.layout.views[player.path] = (
-                blind,
-                {each.name: see(each.name) for each in request.brief.things},
-            )
-        return Answer(request.id, player.respond(request, player.layout.views[player.path][1].get), Usage())
+            seen = {thing.name: see(thing.name) for thing in request.brief.things}
+            player.layout.views[player.path] = _View(request=blind, seen=seen)
+        return Answer(request.id, player.respond(request), Usage())
 
     def _from_memory(self, player: _Player) -> Rollout:
         layout, workspace = player.layout, Workspace(self._setup.settings.workspace, self._lessons)
@@ -177,7 +182,7 @@ class WorkspaceEnv:
         def call(request: Request, _reason: str) -> Reply:
             if player.calls >= self._limit:
                 raise _OutOfCalls
-            return player.respond(request, layout.views[player.path][1].get)
+            return player.respond(request)
 
         try:
             while player.path not in layout.endings:
@@ -185,7 +190,7 @@ class WorkspaceEnv:
                     raise _OutOfCalls
                 if player.path not in layout.views:
                     raise _Unknown
-                request = layout.views[player.path][0]
+                request = layout.views[player.path].request
                 entries = workspace.entries(request.observation.tick)
                 workspace.ask(replace(request, workspace=entries), "drive", call, int)
             success = layout.endings[player.path]
@@ -193,8 +198,14 @@ class WorkspaceEnv:
             if player.path not in layout.out_of_calls:
                 raise _Unknown from None
             success = layout.out_of_calls[player.path]
-        decisions = tuple(player.decisions)
-        return Rollout(decisions, success, player.calls, self._limit, workspace.repeated, workspace.invalid)
+        return Rollout(
+            decisions=tuple(player.decisions),
+            success=success,
+            calls=player.calls,
+            limit=self._limit,
+            repeated=workspace.repeated,
+            invalid=workspace.invalid,
+        )
 
 
 @contextmanager

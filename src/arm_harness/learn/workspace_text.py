@@ -43,4 +43,6 @@ class WorkspaceText:
             return (move or "act") if next(turns) == index else by_rule(now)
 
         rollout = self._env.episode(seed, choose)
-        return reward(replace(rollout, invalid=rollout.invalid + (move is None)), progress)
+        if move is None:
+            rollout = replace(rollout, invalid=rollout.invalid + 1)
+        return reward(rollout, progress)

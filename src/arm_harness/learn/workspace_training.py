@@ -36,8 +36,12 @@ class Score:
 
     @staticmethod
     def of(rollouts: Sequence[Rollout]) -> "Score":
-        rows = [(each.success, len(each.operations), each.calls, reward(each, 1.0)) for each in rollouts]
-        return Score(*(fmean(column) for column in zip(*rows, strict=True)))
+        return Score(
+            success=len([each for each in rollouts if each.success]) / len(rollouts),
+            operations=fmean(len(each.operations) for each in rollouts),
+            calls=fmean(each.calls for each in rollouts),
+            reward=fmean(reward(each, progress=1.0) for each in rollouts),
+        )
 
 
 @dataclass(frozen=True)

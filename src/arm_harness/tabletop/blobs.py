@@ -47,7 +47,7 @@ def check_colours(things: tuple[Thing, ...]) -> None:
     """Refuses things that cannot be told from each other, or from the arm, once shading is taken out."""
     hues = {"the grey arm": np.ones(3)}
     for thing in things:
-        hue = np.array(thing.colour) / max(*thing.colour, 1e-6)
+        hue = _hue(thing)
         for name, other in hues.items():
             if np.linalg.norm(hue - other) < 1.5 * COLOUR_TOLERANCE:
                 raise BadInput(
@@ -56,8 +56,13 @@ def check_colours(things: tuple[Thing, ...]) -> None:
         hues[thing.name] = hue
 
 
+def _hue(thing: Thing) -> Floats:
+    return np.array(thing.colour) / max(*thing.colour, 1e-6)
+
+
 @lru_cache(maxsize=8)
 def _label_of_colour(things: tuple[Thing, ...]) -> Pixels:
+    """The label of each colour, by its code of 5 bits of red, 6 of green and 5 of blue."""
     check_colours(things)
     code = np.arange(1 << 16)
     rgb = np.stack([(code >> 11) * 8 + 4, (code >> 5 & 63) * 4 + 2, (code & 31) * 8 + 4], axis=1)
@@ -65,7 +70,7 @@ def _label_of_colour(things: tuple[Thing, ...]) -> Pixels:
     labels = np.where(hues.min(axis=1) > 1 - GREY_TOLERANCE, ROBOT, BACKGROUND).astype(np.uint8)
     nearest = np.full(len(code), COLOUR_TOLERANCE)
     for label, thing in enumerate(things, start=FIRST_THING):
-        distance = np.linalg.norm(hues - np.array(thing.colour) / max(*thing.colour, 1e-6), axis=1)
+        distance = np.linalg.norm(hues - _hue(thing), axis=1)
         labels[distance < nearest] = label
         nearest = np.minimum(nearest, distance)
     labels[rgb.max(axis=1) < 32] = BACKGROUND
@@ -80,31 +85,47 @@ def _look_up(table: Pixels, codes: NDArray[np.uint16]) -> Pixels:
         return table.take(codes)
 
 
+class _View:
+    """One image, with each pixel labelled."""
+
+    def __init__(self, image: CameraImage, label_of_colour: Pixels) -> None:
+        self._image = image
+        codes = cv2.cvtColor(image.rgb, cv2.COLOR_RGB2BGR565).view(np.uint16)[..., 0]
+        self._labels = _look_up(label_of_colour, codes)
+        of_things = self._labels >= FIRST_THING
+        found = cv2.findNonZero(of_things.view(np.uint8))
+        self._pixels = np.zeros((0, 2), np.int32) if found is None else found.reshape(-1, 2)
+        self._label_of_pixel = self._labels[of_things]
+        (fx, _, cx), (_, fy, cy), _ = image.intrinsics.tolist()
+        unproject = np.array([[1 / fx, 0, 0], [0, 1 / fy, 0], [-cx / fx, -cy / fy, 1]])
+        self._ray_from_pixel = unproject @ image.base_from_camera.rotation.T
+
+    def blob(self, label: int) -> Blob | None:
+        pixels = self._pixels.compress(self._label_of_pixel == label, axis=0)
+        if len(pixels) < MIN_PIXELS:
+            return None
+        x, y = cv2.mean(pixels[:, None])[:2]
+        return Blob(
+            image=self._image,
+            labels=self._labels,
+            pixels=pixels,
+            centre=(x, y),
+            ray_from_pixel=self._ray_from_pixel,
+        )
+
+
 class BlobFinder:
-    """Labels the images once, and cuts out a thing's blobs when they are asked for."""
+    """Labels the calibrated images once, and cuts out a thing's blobs when they are asked for."""
 
     def __init__(self, things: tuple[Thing, ...], images: tuple[CameraImage, ...]) -> None:
-        table = _label_of_colour(things)
+        label_of_colour = _label_of_colour(things)
         self._label = {thing.name: label for label, thing in enumerate(things, start=FIRST_THING)}
-        self._views = []
-        for image in images:
-            labels = _look_up(table, cv2.cvtColor(image.rgb, cv2.COLOR_RGB2BGR565).view(np.uint16)[..., 0])
-            shown = labels >= FIRST_THING
-            if (pixels := cv2.findNonZero(shown.view(np.uint8))) is None:
-                continue
-            (fx, _, cx), (_, fy, cy), _ = image.intrinsics.tolist()
-            unproject = np.array([[1 / fx, 0, 0], [0, 1 / fy, 0], [-cx / fx, -cy / fy, 1]])
-            ray_from_pixel = unproject @ image.base_from_camera.rotation.T
-            self._views.append((image, labels, labels[shown], pixels.reshape(-1, 2), ray_from_pixel))
+        self._views = [_View(image, label_of_colour) for image in images if image.calibrated]
 
     def blobs(self, thing: Thing) -> list[Blob]:
-        found = []
-        for image, labels, label_of_pixel, pixels, ray_from_pixel in self._views:
-            own = pixels.compress(label_of_pixel == self._label[thing.name], axis=0)
-            if len(own) >= MIN_PIXELS:
-                x, y = cv2.mean(own[:, None])[:2]
-                found.append(Blob(image, labels, own, (x, y), ray_from_pixel))
-        return found
+        """One for each image that shows the thing."""
+        found = [view.blob(self._label[thing.name]) for view in self._views]
+        return [blob for blob in found if blob]
 
 
 def triangulate(blobs: list[Blob], height_m: float) -> Floats:

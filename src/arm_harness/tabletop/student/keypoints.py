@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from arm_harness.core.brief import Brief, Thing
 from arm_harness.core.chunk import LEAD_TICKS, TICK_S
-from arm_harness.core.geometry import Floats, wrap
-from arm_harness.core.observation import Observation
+from arm_harness.core.errors import BadInput
+from arm_harness.core.geometry import Floats, Pose, wrap
+from arm_harness.core.observation import ArmState, Observation
 from arm_harness.core.policy import Keypoint
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
@@ -19,57 +20,75 @@ from arm_harness.tabletop.blobs import Blob, BlobFinder, triangulate
 FRONT_END_VERSION = 1
 AHEAD_S = (LEAD_TICKS + 1) * TICK_S
 """From an observation of a moving arm to where the next chunk starts."""
+GOAL_FEATURES = 44
+OBSTACLE_FEATURES = 4
 
 
 class FrontEnd:
+    """Each length is divided by the distance at which it starts to matter, so that features are near 1."""
+
     def __init__(self, brief: Brief, robot: Robot) -> None:
+        if not brief.goals:
+            raise BadInput("the built-in student needs a task with goals")
+        if brief.table_z_m != 0:
+            raise BadInput(
+                f"the built-in student needs the table at z = 0, and {robot.name} has it elsewhere"
+            )
+        if not any(camera.calibrated for camera in robot.cameras):
+            raise BadInput(f"the built-in student needs a calibrated camera, and {robot.name} has none")
         self._brief = brief
         self._kinematics = Kinematics(robot)
         names = dict.fromkeys(name for goal in brief.goals for name in (goal.thing, goal.target) if name)
         self._things = [brief.thing(name) for name in names]
+        self.width = GOAL_FEATURES + OBSTACLE_FEATURES * len(brief.obstacles)
 
     def __call__(self, observation: Observation) -> tuple[NDArray[np.float32], tuple[Keypoint, ...]]:
         """Features (goals, width), and the keypoints of the things in sight."""
         arm = observation.arm
-        ahead = self._kinematics.tool_pose(arm.joints_rad + AHEAD_S * arm.joint_speeds_rad_s)
-        lead_m = (ahead.position_m - arm.tool.position_m).tolist()
+        start = self._kinematics.tool_pose(arm.joints_rad + AHEAD_S * arm.joint_speeds_rad_s)
         finder = BlobFinder(self._brief.things, observation.images)
-        points: dict[str, Floats] = {}
-        seen: dict[str, list[float]] = {}
+        points_m: dict[str, Floats] = {}
+        of_thing: dict[str, list[float]] = {}
         keypoints = []
         for thing in self._things:
             blobs = finder.blobs(thing)
-            point = points[thing.name] = (
-                triangulate(blobs, thing.size_m[2] / 2) if blobs else ahead.position_m
-            )
-            seen[thing.name] = [
-                *_offset(point - ahead.position_m),
-                point[2] / 0.05,
-                wrap(_yaw(thing, blobs) - ahead.yaw_rad) / 0.3,
-                *_in_wrist(thing, blobs),
-            ]
-            keypoints += [Keypoint(thing.name, *point.tolist())] if blobs else []
-        own = [
-            ahead.position_m[2] / 0.05,
-            arm.width_m / 0.02,
-            ahead.yaw_rad,
-            *(each / 0.01 for each in lead_m),
-        ]
-        in_the_way = [
-            value
-            for thing in self._brief.obstacles
-            for value in _obstacle(points[thing.name] - ahead.position_m)
-        ]
-        rows = []
+            if blobs:
+                points_m[thing.name] = triangulate(blobs, thing.size_m[2] / 2)
+                keypoints.append(Keypoint(thing.name, *points_m[thing.name].tolist()))
+            else:
+                points_m[thing.name] = start.position_m  # out of sight is most often in the hand
+            of_thing[thing.name] = _thing(thing, blobs, points_m[thing.name], start)
+
+        of_arm = _arm(arm, start)
+        of_obstacles = []
+        for thing in self._brief.obstacles:
+            of_obstacles += _obstacle(points_m[thing.name] - start.position_m)
         goals = self._brief.moving_goals
+        rows = []
         for goal in goals:
             target = goal.target or goal.thing
-            squeeze = math.tanh((arm.width_m - min(self._brief.thing(goal.thing).size_m[:2]) - 0.004) / 0.003)
-            apart = _offset(points[target] - points[goal.thing])
-            rows.append(
-                [*own, squeeze, goal is goals[-1], *seen[goal.thing], *seen[target], *apart, *in_the_way]
-            )
+            room_m = arm.width_m - min(self._brief.thing(goal.thing).size_m[:2])
+            rows.append([
+                *of_arm,
+                math.tanh((room_m - 0.004) / 0.003),
+                1.0 if goal is goals[-1] else 0.0,
+                *of_thing[goal.thing],
+                *of_thing[target],
+                *_offset(points_m[target] - points_m[goal.thing]),
+                *of_obstacles,
+            ])  # fmt: skip
         return np.array(rows, dtype=np.float32), tuple(keypoints)
+
+
+def _arm(arm: ArmState, start: Pose) -> list[float]:
+    """The tool's height, width and heading where the chunk will start, and its way there."""
+    lead_m = start.position_m - arm.tool.position_m
+    return [start.position_m[2] / 0.05, arm.width_m / 0.02, start.yaw_rad, *(lead_m / 0.01).tolist()]
+
+
+def _thing(thing: Thing, blobs: list[Blob], point_m: Floats, start: Pose) -> list[float]:
+    turn_rad = wrap(_yaw(thing, blobs) - start.yaw_rad)
+    return [*_offset(point_m - start.position_m), point_m[2] / 0.05, turn_rad / 0.3, *_in_wrist(thing, blobs)]
 
 
 def _offset(offset_m: Floats) -> list[float]:
@@ -77,16 +96,8 @@ def _offset(offset_m: Floats) -> list[float]:
     x, y, z = offset_m.tolist()
     aside = math.hypot(x, y)
     far, near = math.hypot(aside, 0.04), math.hypot(aside, 0.012)
-    return [
-        x / far,
-        y / far,
-        x / near,
-        y / near,
-        math.tanh(z / 0.1),
-        math.tanh(z / 0.025),
-        aside / far,
-        aside / near,
-    ]
+    direction = [x / far, y / far, x / near, y / near]
+    return [*direction, math.tanh(z / 0.1), math.tanh(z / 0.025), aside / far, aside / near]
 
 
 def _obstacle(offset_m: Floats) -> list[float]:
@@ -101,6 +112,7 @@ def _yaw(thing: Thing, blobs: list[Blob]) -> float:
         return 0.0
     blob = max(blobs, key=lambda each: len(each.pixels))
     outline = cv2.approxPolyDP(blob.hull(), 1.0, closed=True)[:, 0]
+    # Projected onto a level plane, as complex numbers. In the fourth power a square's four edges agree.
     corners = [complex(x, y) / min(z, -0.05) for x, y, z in blob.rays(outline.astype(float)).tolist()]
     edges = [a - b for a, b in zip(corners, corners[1:] + corners[:1], strict=True)]
     return cmath.phase(sum(edge**4 / abs(edge) ** 2 for edge in edges if edge)) / 4

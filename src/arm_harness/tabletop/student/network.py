@@ -12,34 +12,41 @@ from arm_harness.core.policy import Action
 from arm_harness.robot.profile import Robot
 from arm_harness.tabletop.student.keypoints import FRONT_END_VERSION, FrontEnd
 
+MOVE_COLUMNS = [0, 1, 2, 5]
+"""The columns of an Action's offsets that the network fills: x, y, z and the turn about the vertical."""
+
 
 class NetworkPolicy:
     def __init__(self, weights: Path, brief: Brief, robot: Robot) -> None:
-        if not weights.is_file():
-            raise BadInput(f"no student at {weights}; make one with: arm-harness train --task TASK")
-        if not brief.goals:
-            raise BadInput("the built-in student needs a task with goals")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        try:
-            self._session = onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
-        except Exception as error:
-            raise BadInput(f"{weights} is not an ONNX model: {one_line(error, 120)}") from error
-        if self._session.get_modelmeta().custom_metadata_map.get("front_end") != str(FRONT_END_VERSION):
-            raise BadInput(
-                f"{weights} is not from this version's `train`; other models need student.backend=onnx"
-            )
+        self._session = _open(weights)
         self._front_end = FrontEnd(brief, robot)
         self._open_width_m = brief.open_width_m
+        if self._session.get_inputs()[0].shape[1] != self._front_end.width:
+            raise BadInput(f"{weights} was trained on a task with another number of 'standing' goals")
 
     def infer(self, observation: Observation) -> Action:
         features, keypoints = self._front_end(observation)
         moves, shut, done = self._session.run(None, {"features": features})
         offsets = np.zeros((len(moves), 6))
-        offsets[:, [0, 1, 2, 5]] = moves
-        return Action(
-            offsets, np.where(shut > 0, 0.0, self._open_width_m), bool(done[0] > 0), "tool", keypoints
-        )
+        offsets[:, MOVE_COLUMNS] = moves
+        widths_m = np.where(shut > 0, 0.0, self._open_width_m)
+        return Action(offsets, widths_m, done=bool(done[0] > 0), keypoints=keypoints)
 
     def reset(self) -> None:
         """The network has no state."""
+
+
+def _open(weights: Path) -> onnxruntime.InferenceSession:
+    if not weights.is_file():
+        raise BadInput(f"no student at {weights}; make one with: arm-harness train --task TASK")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    try:
+        session = onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors have no common base
+        raise BadInput(f"{weights} is not an ONNX model: {one_line(error, 120)}") from error
+    if session.get_modelmeta().custom_metadata_map.get("front_end") != str(FRONT_END_VERSION):
+        raise BadInput(
+            f"{weights} is not from this version's `train`; other models need student.backend=onnx"
+        )
+    return session
