@@ -47,6 +47,12 @@ def test_bad_input_is_status_2_and_one_line(capsys, tmp_path, transport, argumen
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("setting", ["env=metaworld:reach-v3", "success=none", "drive=tools"])
+def test_evolve_refuses_what_it_cannot_search(capsys, setting):
+    assert main(["evolve", "--set", setting]) == 2
+    assert "does not go with" in capsys.readouterr().err
+
+
 def test_a_wrong_command_gets_the_nearest(capsys):
     assert main(["smi"]) == 2
     assert "did you mean 'sim'" in capsys.readouterr().err

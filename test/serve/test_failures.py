@@ -17,6 +17,7 @@ from arm_harness.evidence.reader import Recording
 from arm_harness.serve.checks import cautions
 from arm_harness.student.frames import MAX_FRAME_BYTES
 from arm_harness.student.openpi import pack
+from arm_harness.util.resources import shipped
 from serve.rig import WAIT_S, Served, plain, random_chunks, verdict
 from student.policy_server import PolicyServer, VlaEvalServer
 
@@ -191,6 +192,7 @@ def test_the_server_is_on_loopback_and_turns_away_web_pages_and_clients_over_its
         ({"disturb": 0.5}, "`disturb` does not apply"),
         ({"student__profile": "libro"}, "did you mean 'libero'"),
         ({"patch": "missing.py"}, "missing.py"),
+        ({"patch": str(shipped("config", "patches", "keep_out.py"))}, "describes one tool's path"),
     ],
 )
 def test_settings_that_cannot_work_are_refused_before_listening(tmp_path, more, cause):

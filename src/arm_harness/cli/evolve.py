@@ -61,6 +61,10 @@ def evolve(
         raise BadInput("evolve compares reruns of the same seeds, which needs lockstep; drop --realtime")
     if settings.program or settings.drive != "student":
         raise BadInput("evolve patches the student, so it does not go with --program or --drive")
+    if settings.env:
+        raise BadInput("evolve works only in our own simulator, so it does not go with env")
+    if settings.success == "none":
+        raise BadInput("evolve keeps what succeeds more often, so it does not go with success=none")
 
     from arm_harness.evolve.folder import Folder
     from arm_harness.evolve.search import Search, adopt

@@ -14,6 +14,7 @@ from arm_harness.settings.schema import Settings
 FIXED = {
     "episodes": 1,
     "drive": "programs",
+    "env": "",
     "program": "",
     "patch": "",
     "teacher.provider": "python",

@@ -14,6 +14,8 @@ from arm_harness.core.errors import BadInput, unknown_name
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
 
+LEARNING_MODES = ("learned", "plain", "gates")
+"""The review modes whose decisions depend on experience."""
 FREE: dict[str, tuple[Any, ...]] = {
     "teacher.image_px": (96, 128, 160, 224, 320),
     "teacher.cameras": (("front", "wrist"), ("side", "wrist"), ("front", "side", "wrist")),
@@ -23,6 +25,7 @@ FREE: dict[str, tuple[Any, ...]] = {
 }
 """What the teacher is told and shown, with the values that the built-in engineer tries."""
 BOUNDED: dict[str, tuple[float, ...]] = {
+    "risk.threshold": (0.1, 0.15, 0.2, 0.3),
     "gates.reach": (0.8, 1.0, 1.25),
     "gates.stage_margin": (1.0, 1.08, 1.2),
     "gates.failure_radius": (0.1, 0.25, 0.5, 1.0),
@@ -33,7 +36,7 @@ BOUNDED: dict[str, tuple[float, ...]] = {
     "reuse.contact_trust": (0.5, 0.75, 0.9),
 }
 """Thresholds, which may move between their first value here and their last."""
-ONLY_TIGHTER = {"gates.audit_rate": max, "gates.max_unreviewed_steps": min}
+ONLY_TIGHTER = {"gates.audit_rate": max, "gates.max_unreviewed_steps": min, "trust.max_unreviewed_steps": min}
 """Safety limits, with the function that picks the safer of two values. No other setting may change."""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from arm_harness.app.setup import Setup
 from arm_harness.core.review import Usage
-from arm_harness.evolve.candidate import BOUNDED, FREE, Candidate, value_of
+from arm_harness.evolve.candidate import BOUNDED, FREE, LEARNING_MODES, Candidate, value_of
 from arm_harness.evolve.grammar import Rule, extended
 from arm_harness.evolve.lineage import Attempt
 from arm_harness.evolve.packets import Packet
@@ -70,7 +70,7 @@ def _settings(commission: Commission) -> list[Candidate]:
     """Each setting's other values, and the guidance with one line left out."""
     settings = commission.current.settings(commission.setup.settings)
     knobs = dict(FREE) if settings.evolve.cost == "tokens" or settings.teacher.provider != "builtin" else {}
-    knobs |= BOUNDED if settings.mode.name in ("learned", "gates") else {}
+    knobs |= BOUNDED if settings.mode.name in LEARNING_MODES else {}
     changes: list[dict[str, Any]] = []
     for key, values in knobs.items():
         changes += [{key: value} for value in values if value != value_of(settings, key)]

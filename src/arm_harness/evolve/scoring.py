@@ -13,7 +13,7 @@ from arm_harness import __version__
 from arm_harness.app.identity import experience_key
 from arm_harness.app.setup import Setup
 from arm_harness.core.errors import BadInput, Fault
-from arm_harness.evolve.candidate import Candidate, digest
+from arm_harness.evolve.candidate import LEARNING_MODES, Candidate, digest
 from arm_harness.evolve.packets import PLAY, Packet
 from arm_harness.patches.patch import Patch
 from arm_harness.rollouts.job import Job
@@ -95,7 +95,7 @@ class Scorer:
         return digest([self.identity, trial.candidate.key, trial.review, self._learner(trial)[0]])
 
     def _learner(self, trial: Trial) -> tuple[str, Candidate | None]:
-        if trial.review.partition(":")[0] not in ("learned", "gates"):
+        if trial.review.partition(":")[0] not in LEARNING_MODES:
             return "", None
         # Experience belongs to a patch and a teacher, and outlives a change of thresholds.
         whose = trial.learner or trial.candidate

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from arm_harness import __version__
 from arm_harness.core.errors import BadInput
-from arm_harness.evolve.candidate import Candidate, digest
+from arm_harness.evolve.candidate import LEARNING_MODES, Candidate, digest
 from arm_harness.evolve.engineer import BuiltinEngineer, Commission, Engineer
 from arm_harness.evolve.folder import Folder
 from arm_harness.evolve.lineage import Attempt, Lineage, Score, Version
@@ -198,7 +198,7 @@ def _seeds(settings: Settings) -> tuple[range, range, range]:
     training = range(settings.seed, settings.seed + settings.episodes)
     validation = range(evolve.validation_seed, evolve.validation_seed + evolve.validation_episodes)
     test = range(evolve.test_seed, evolve.test_seed + evolve.test_episodes)
-    learning = range(evolve.learning_episodes if settings.mode.name in ("learned", "gates") else 0)
+    learning = range(evolve.learning_episodes if settings.mode.name in LEARNING_MODES else 0)
     used = {"training": training, "learning": learning}
     for name, held_out in (("validation", validation), ("test", test)):
         for other, seeds in used.items():

@@ -26,17 +26,8 @@ from arm_harness.settings.task import Task
 
 MAX_WARM = 4
 LOOP_ONLY = {
-    "seed",
-    "episodes",
-    "review",
-    "frozen",
-    "shadow",
-    "store",
-    "out",
-    "patch",
-    "program",
-    "gates",
-    "trust",
+    *("seed", "episodes", "review", "frozen", "shadow", "store", "out", "patch"),
+    *("gates", "trust", "risk", "reuse", "background", "recovery"),
 }
 """Settings that neither the simulator, the student nor the teacher reads."""
 

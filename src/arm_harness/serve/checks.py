@@ -54,6 +54,11 @@ def check_settings(settings: Settings) -> None:
     if student.is_served and upstream.port == serve.port and _is_loopback(upstream.hostname or ""):
         raise BadInput(f"the policy is at port {serve.port} too; give serve another with --port")
     _check_files(settings)
+    if settings.patch:
+        profile = foreign_profile(settings)
+        # A keep-out zone would see an empty path, and let everything through.
+        if not (profile and describes_tool_path(profile)):
+            raise BadInput("--patch needs a student.profile that describes one tool's path")
 
 
 def cautions(settings: Settings) -> Iterator[str]:
