@@ -1,14 +1,10 @@
-"""Our wire format and padding, against the real `openpi-client`.
-
-It needs NumPy 1, so it gets an environment of its own, which is made once and kept in pytest's cache.
-"""
+"""Our wire format and padding, against the real `openpi-client`."""
 
 import subprocess
-import sys
 
 import numpy as np
-import pytest
 
+from other_pythons import openpi_python
 from student.policy_server import PolicyServer
 from teacher.sample_requests import observation
 
@@ -32,26 +28,11 @@ sys.stdout.buffer.write(msgpack_numpy.packb(reply))
 """
 
 
-@pytest.fixture
-def reference_python(request, tmp_path):
-    if sys.version_info >= (3, 13):
-        pytest.skip("openpi-client needs NumPy 1, which has no build for this Python")
-    cache = getattr(request.config, "cache", None)
-    folder = cache.mkdir("openpi-client") if cache else tmp_path
-    python = folder / "bin" / "python"
-    if not (folder / "installed").exists():
-        install = [python, "-m", "pip", "install", "--quiet", "--no-compile", "openpi-client==0.1.2"]
-        for command in ([sys.executable, "-m", "venv", "--clear", folder], install):
-            done = subprocess.run(command, capture_output=True, text=True, timeout=240, check=False)
-            if done.returncode:
-                pytest.skip(f"cannot install openpi-client: {done.stderr[-200:]}")
-        (folder / "installed").touch()
-    return python
+def test_the_real_codec_reads_our_request_and_we_read_its_reply():
+    python = openpi_python()
 
-
-def test_the_real_codec_reads_our_request_and_we_read_its_reply(reference_python):
     def answer(_):
-        command = [reference_python, "-I", "-c", REFERENCE]
+        command = [python, "-I", "-c", REFERENCE]
         done = subprocess.run(command, input=server.frames[-1], capture_output=True, timeout=100, check=False)
         return done.stderr.decode() if done.returncode else done.stdout
 
