@@ -16,10 +16,11 @@ def say(line: str) -> None:
 @contextmanager
 def results_only() -> Iterator[TextIO]:
     """The stream for results. Meanwhile, whatever a plug-in or a library prints goes to standard error."""
-    results = sys.stdout
+    results: TextIO = sys.stdout
+    is_descriptor = results is sys.__stdout__
     results.flush()
     with redirect_stdout(sys.stderr):
-        if results is not sys.__stdout__:
+        if not is_descriptor:
             yield results
             return
         # Compiled code and child processes write to the descriptor itself.

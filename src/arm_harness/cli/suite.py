@@ -16,7 +16,9 @@ def load_suite(
 ) -> list[Settings]:
     """The settings for each task. A mistake in the last is found before the first runs."""
     names = list(dict.fromkeys(name for given in tasks for name in _names_in(given)))
-    suite = [load_settings(config, {**flags, "task": name}, assignments) for name in names or [None]]
+    if not names:
+        return [load_settings(config, flags, assignments)]
+    suite = [load_settings(config, {**flags, "task": name}, assignments) for name in names]
     if len(suite) > 1:
         if any(each.partition("=")[0].strip() == "task" for each in assignments):
             raise BadInput("--set task=... would replace every task of the suite; give tasks with --task")
