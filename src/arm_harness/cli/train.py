@@ -38,7 +38,7 @@ def train(
         list[Path] | None,
         Option(metavar="DIR...", help="Retrain the student on the recorded episodes that ended well."),
     ] = None,
-    more_corrections: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
+    more_corrections: Annotated[list[Path] | None, Argument(hidden=True, metavar="DIR")] = None,
     student: Annotated[
         Path | None, Option(metavar="FILE", help="The student to retrain; by default the task's.")
     ] = None,
