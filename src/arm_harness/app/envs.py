@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from arm_harness.app.setup import ForeignSetup
-from arm_harness.app.students import make_row_student, student_identity
+from arm_harness.app.students import foreign_profile, make_generator, make_row_student, student_identity
 from arm_harness.app.teachers import make_teacher, teacher_identity
-from arm_harness.core.action_space import ActionSpace
 from arm_harness.core.errors import BadInput
 from arm_harness.core.plant import Generator, Parts
 from arm_harness.envs import expert
@@ -18,9 +17,10 @@ from arm_harness.envs.cloning import cached_student
 from arm_harness.envs.plant import WorldPlant
 from arm_harness.envs.student import GRIPPER_COLUMN, ClonedStudent
 from arm_harness.envs.world import ForeignWorld, open_world
-from arm_harness.harness.opaque import OpaqueGenerator
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Budgets, Task
+from arm_harness.student.profile import load_profile
+from arm_harness.student.space import DescribedSpace
 from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
 
 MAX_BUDGET = 100_000
@@ -32,6 +32,7 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
     has_expert = settings.teacher.provider == "builtin"
     has_clone = settings.student.backend == "builtin"
     own_teacher = None if has_expert else make_teacher(settings)
+    generator = _generator(settings)
     with open_world(settings.env, settings.envs) as world:
         task = _task(settings, world)
         if has_clone:
@@ -45,14 +46,15 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
             world=_world_identity(settings, world),
             student=student_name,
             teacher=expert.IDENTITY if has_expert else teacher_identity(settings),
-            generator=_generator(settings),
+            generator=generator,
             step_s=world.step_s,
             decisions=expert.DECISIONS if has_expert else None,
         )
         render = settings.envs.render
         if render is None:
             render = settings.evidence.enabled or not (has_expert and has_clone)
-        plant = WorldPlant(world, render=render)
+        space = generator if isinstance(generator, DescribedSpace) else None
+        plant = WorldPlant(world, render=render, space=space)
         teacher = own_teacher or InlineTeacher(CheckedReviewer(expert.Expert(world)))
         yield setup, Parts(arm=plant, student=student, teacher=teacher, world=plant)
 
@@ -87,5 +89,10 @@ def _world_identity(settings: Settings, world: ForeignWorld) -> str:
 
 
 def _generator(settings: Settings) -> Generator:
-    is_metaworld = settings.env.startswith("metaworld:")
-    return OpaqueGenerator(ActionSpace(gripper_columns=(GRIPPER_COLUMN,) if is_metaworld else ()))
+    """Any other teacher than the expert corrects with motions, and so must be told what the actions mean."""
+    profile = foreign_profile(settings)
+    if profile or not settings.env.startswith("metaworld:"):
+        return make_generator(settings, profile)
+    if settings.teacher.provider == "builtin":
+        return make_generator(settings, None, gripper_columns=(GRIPPER_COLUMN,))
+    return make_generator(settings, load_profile("metaworld"))

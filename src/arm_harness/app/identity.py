@@ -10,6 +10,7 @@ from arm_harness.app.setup import AnySetup, ForeignSetup
 from arm_harness.app.students import student_identity
 from arm_harness.app.teachers import teacher_identity
 from arm_harness.arbiter.arbiter import SetupKey, featurizer_for
+from arm_harness.student.lerobot import checkpoint_folder
 from arm_harness.teacher.prompt import PROMPT_VERSION
 from arm_harness.util.files import read_text
 
@@ -62,6 +63,9 @@ def _student_content(setup: AnySetup) -> str:
     weights = student.path or (setup.task.student if student.backend == "builtin" else "")
     code = student.path.rpartition(":")[0]
     files = [Path(name) for name in (weights, code, student.profile) if name and Path(name).is_file()]
+    checkpoint = checkpoint_folder(student.path) if student.backend == "lerobot" else None
+    if checkpoint:
+        files += sorted(checkpoint.glob("*.safetensors"))
     if student.name or not files:
         return ""
     digests = []

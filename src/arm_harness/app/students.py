@@ -17,6 +17,7 @@ from arm_harness.settings.task import Task
 from arm_harness.student.adapter import ArrayPolicy, ForeignPolicy, ProfiledPolicy
 from arm_harness.student.checked import CheckedPolicy, TimedPolicy
 from arm_harness.student.inputs import foreign_inputs
+from arm_harness.student.lerobot import LeRobotModel
 from arm_harness.student.profile import STATE_ONLY, Profile, check_drives, load_profile, with_joints_of
 from arm_harness.student.space import DescribedSpace, action_space_of, describes_tool_path
 from arm_harness.util.files import read_text
@@ -28,13 +29,13 @@ def make_student(settings: Settings, task: Task, robot: Robot) -> Policy:
     student = settings.student
     if not _is_needed(settings, task):
         return _NoStudent()
-    return CheckedPolicy(_arm_policy(student, task, robot), len(robot.joints), student.chunk_steps)
+    return CheckedPolicy(_arm_policy(settings, task, robot), len(robot.joints), student.chunk_steps)
 
 
 def make_row_student(settings: Settings, instruction: str) -> Policy:
     """For a foreign world. It reads an observation's state and pictures, and gives `Action.of_rows`."""
     student = settings.student
-    model, profile = make_backend(student, foreign_profile(settings))
+    model, profile = make_backend(settings, foreign_profile(settings))
     max_rows = student.chunk_steps or (profile.actions.execute if profile else None)
     if student.backend == "python" and not profile:
         return ForeignPolicy(model, lambda observation: observation, None, max_rows)
@@ -66,8 +67,9 @@ def make_generator(
     return DescribedSpace(profile)
 
 
-def make_backend(student: StudentSettings, profile: Profile | None) -> tuple[ArrayPolicy, Profile | None]:
+def make_backend(settings: Settings, profile: Profile | None) -> tuple[ArrayPolicy, Profile | None]:
     """The back end, held to its deadline, and the profile as far as the back end itself completes it."""
+    student = settings.student
     if student.backend == "openpi":
         from arm_harness.student.openpi import OpenpiClient
 
@@ -85,6 +87,9 @@ def make_backend(student: StudentSettings, profile: Profile | None) -> tuple[Arr
 
         model = OnnxModel(Path(student.path), profile or STATE_ONLY)
         return TimedPolicy(model, student.timeout_s), model.profile
+    if student.backend == "lerobot":
+        checkpoint = LeRobotModel(student, settings.lerobot)
+        return checkpoint, profile or checkpoint.world_profile()
     if student.backend == "python":
         return _own_object(student), profile
     raise BadInput("the built-in student knows only its own task; set student.backend to your policy's")
@@ -119,7 +124,8 @@ class _NoStudent:
         raise StudentError("this task has no student to delegate to; make one with `arm-harness train`")
 
 
-def _arm_policy(student: StudentSettings, task: Task, robot: Robot) -> Policy:
+def _arm_policy(settings: Settings, task: Task, robot: Robot) -> Policy:
+    student = settings.student
     if student.backend == "builtin":
         from arm_harness.tabletop.student.network import NetworkPolicy
 
@@ -132,10 +138,19 @@ def _arm_policy(student: StudentSettings, task: Task, robot: Robot) -> Policy:
         return _own_object(student)
     if student.is_served and not student.profile:
         raise BadInput(f"to drive our arm, backend {student.backend} needs student.profile")
-    model, profile = make_backend(student, with_joints_of(load_profile(student.profile or "native"), robot))
-    assert profile is not None
+    model, profile = _arm_backend(settings, robot)
     check_drives(profile, robot)
     return ProfiledPolicy(model, profile, task.instruction, robot.gripper.open_width_m)
+
+
+def _arm_backend(settings: Settings, robot: Robot) -> tuple[ArrayPolicy, Profile]:
+    student = settings.student
+    if student.backend == "lerobot" and not student.profile:
+        checkpoint = LeRobotModel(student, settings.lerobot)
+        return checkpoint, checkpoint.arm_profile(robot)
+    model, profile = make_backend(settings, with_joints_of(load_profile(student.profile or "native"), robot))
+    assert profile is not None
+    return model, profile
 
 
 def _own_object(student: StudentSettings) -> TimedPolicy:

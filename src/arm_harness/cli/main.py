@@ -23,6 +23,7 @@ COMMANDS = {
     "report": "Write an HTML page about recorded episodes.",
     "compare": "Set recorded runs side by side, paired by seed.",
     "replay": "Rerun a recorded episode in fresh physics.",
+    "export": "Write recorded episodes as a LeRobot data set.",
     "prune": "Remove old recordings.",
     "experience": "Show, export, import or reset what has been learned.",
     "bench": "Run the benchmark.",

@@ -52,7 +52,7 @@ class Expert:
         proposed = proposal.rows[: len(own.rows)].clip(self._world.low, self._world.high)
         objection = _objection(proposed, own.rows)
         stage = _stage(state, own)
-        last_outcome, how_it_went = _last_outcome(self._world.latest)
+        last_outcome, how_it_went = judge_last_chunk(self._world.latest)
         return Verdict(
             stage=stage,
             contact=stage == "engage",
@@ -88,7 +88,7 @@ def _stage(state: Floats, own: Steps) -> str:
     return "reach"
 
 
-def _last_outcome(last: Steps | None) -> tuple[Literal["ok", "error", "unknown"], str]:
+def judge_last_chunk(last: Steps | None) -> tuple[Literal["ok", "error", "unknown"], str]:
     if last is None:
         return "unknown", ""
     best, now = max(last.rewards), last.rewards[-1]

@@ -1,17 +1,23 @@
 """A foreign world as the episode loop sees it: an arm that runs rows, and a world that scores them."""
 
+from dataclasses import replace
+
 from arm_harness.core.chunk import Chunk, Receipt, Setpoint
 from arm_harness.core.errors import EpisodeOver, StudentError, TeacherError
 from arm_harness.core.observation import ArmState, CameraImage, Observation
 from arm_harness.core.plant import Outcome
 from arm_harness.envs.world import ForeignWorld
+from arm_harness.student.space import DescribedSpace
 
 
 class WorldPlant:
-    """The world stands still between chunks. Without `render`, observations have no pictures."""
+    """The world stands still between chunks. Without `render`, observations have no pictures.
 
-    def __init__(self, world: ForeignWorld, *, render: bool) -> None:
-        self._world, self._render = world, render
+    `space` is None unless a student profile says where the tool is.
+    """
+
+    def __init__(self, world: ForeignWorld, *, render: bool, space: DescribedSpace | None) -> None:
+        self._world, self._render, self._space = world, render, space
         self._tick = 0
         self._has_ended = False
         self._images: tuple[CameraImage, ...] = ()
@@ -21,7 +27,8 @@ class WorldPlant:
         self._tick, self._images, self._has_ended = 0, (), False
 
     def begin(self) -> Setpoint:
-        return Setpoint.unknown(0)
+        arm = self._arm()
+        return Setpoint(0, arm.tool, arm.width_m, arm.joints_rad, moving=False)
 
     def observe(self) -> Observation:
         world = self._world
@@ -33,10 +40,13 @@ class WorldPlant:
             id=0,
             tick=self._tick,
             stamp_ns=round(self._tick * world.step_s * 1e9),
-            arm=ArmState.unknown(),
+            arm=self._arm(),
             images=self._images,
             state=world.state.copy(),
         )
+
+    def _arm(self) -> ArmState:
+        return self._space.arm(self._world.state) if self._space else ArmState.unknown()
 
     def _end_once(self) -> None:
         """After the loop has ended, a scoring function may still look at how the world was left."""
@@ -55,7 +65,13 @@ class WorldPlant:
         run = self._world.step(chunk.rows)
         self._tick += len(run.rows)
         self._images = ()
-        return Receipt.of_rows(chunk.id, len(run.rows), self._tick, run.states)
+        receipt = Receipt.of_rows(chunk.id, len(run.rows), self._tick, run.states)
+        if self._space is None:
+            return receipt
+        # The next command continues the gripper's last one, which is narrower than what a held object allows.
+        arm, width_m = self._arm(), self._space.commanded_width_m(run.rows)
+        setpoint = Setpoint(self._tick, arm.tool, width_m, arm.joints_rad, moving=False)
+        return replace(receipt, commanded=setpoint, reached=arm.tool, reached_width_m=arm.width_m)
 
     def brake(self) -> Receipt:
         raise AssertionError("a foreign world is never moving between chunks")

@@ -70,9 +70,7 @@ class ForeignWorld:
 def open_world(env: str, settings: EnvSettings) -> Iterator[ForeignWorld]:
     """`env` is `metaworld:TASK` or `gym:ID`."""
     kind, _, name = env.partition(":")
-    python = settings.python or default_python()
-    guest = Guest(f"{kind}_world", python, title=env, setting="envs.python", variables=HEADLESS)
-    with closing(guest):
+    with closing(_start(kind, env, settings)) as guest:
         if kind == "metaworld":
             tasks = guest.call("tasks", START_TIMEOUT_S)
             if name not in tasks:
@@ -82,3 +80,13 @@ def open_world(env: str, settings: EnvSettings) -> Iterator[ForeignWorld]:
             own = {"arguments": settings.arguments}
         facts = guest.call("open", START_TIMEOUT_S, name=name, cameras=settings.cameras, **own)
         yield ForeignWorld(guest, env, facts, settings.timeout_s)
+
+
+def metaworld_tasks(settings: EnvSettings) -> list[str]:
+    with closing(_start("metaworld", "Meta-World", settings)) as guest:
+        return list(guest.call("tasks", START_TIMEOUT_S))
+
+
+def _start(kind: str, title: str, settings: EnvSettings) -> Guest:
+    python = settings.python or default_python()
+    return Guest(f"{kind}_world", python, title=title, setting="envs.python", variables=HEADLESS)

@@ -9,7 +9,8 @@ SUMMARY_NAME = "summary.json"
 BAG_NAME = "episode.mcap"
 METADATA_NAME = "metadata.yaml"
 VIDEO_NAME = "episode.mp4"
-RECORDED_FILES = (BAG_NAME, METADATA_NAME, VIDEO_NAME, SUMMARY_NAME)
+FRAMES_NAME = "frames.zip"
+RECORDED_FILES = (BAG_NAME, FRAMES_NAME, METADATA_NAME, VIDEO_NAME, SUMMARY_NAME)
 """The summary is last, so that a folder that is half removed is still found the next time."""
 
 

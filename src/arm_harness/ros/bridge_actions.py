@@ -1,7 +1,7 @@
 """The bridge's two action servers, which behave as ros2_control's stock controllers do."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from control_msgs import action as control_actions
@@ -19,12 +19,24 @@ from arm_harness.ros.bridge_quirks import Quirks
 from arm_harness.ros.convert import nanoseconds, to_time
 from arm_harness.sim.follower import Follower, rejection
 
-if TYPE_CHECKING:
-    from arm_harness.sim.simulation import Simulation
-
 GOAL_TOLERANCE_M = 0.002
 STALL_STEP_M = 5e-5
 STALL_TICKS = 10
+
+
+class Servos(Protocol):
+    """What the servers command: the simulator, or a LeRobot robot."""
+
+    @property
+    def goal_end_ns(self) -> int: ...
+
+    def read(self) -> JointReading: ...
+
+    def follow(self, trajectory: JointTrajectory) -> None: ...
+
+    def grip(self, width_m: float) -> None: ...
+
+    def halt(self) -> None: ...
 
 
 class OneGoalServer:
@@ -101,7 +113,7 @@ class OneGoalServer:
 class TrajectoryServer(OneGoalServer):
     """`offset_ns` is what stamps are ahead of the simulator's time: zero in lockstep."""
 
-    def __init__(self, node: HarnessNode, simulation: "Simulation") -> None:
+    def __init__(self, node: HarnessNode, simulation: Servos) -> None:
         super().__init__(node, FollowJointTrajectory, node.robot.ros.trajectory_action)
         self._simulation, self._joints = simulation, list(node.robot.joints)
         self._waiting: JointTrajectory | None = None
@@ -176,7 +188,7 @@ def _point(positions: Any, velocities: Any) -> Any:
 
 
 class GripperServer(OneGoalServer):
-    def __init__(self, node: HarnessNode, simulation: "Simulation") -> None:
+    def __init__(self, node: HarnessNode, simulation: Servos) -> None:
         self._simulation, self._profile, self._wiring = simulation, node.robot.gripper, node.robot.ros
         self._parallel = self._wiring.gripper_type == "parallel"
         kind = control_actions.ParallelGripperCommand if self._parallel else control_actions.GripperCommand

@@ -46,8 +46,16 @@ class NodeSpec:
 
 
 def node_names(settings: Settings) -> tuple[str, ...]:
-    bridge = () if settings.hardware.enabled else ("mujoco_bridge",)
-    return (*bridge, "controller", "student", "teacher_gateway", "arbiter")
+    names = ["controller", "student", "teacher_gateway", "arbiter"]
+    if not settings.hardware.enabled:
+        names.insert(0, "mujoco_bridge")
+    elif settings.lerobot.robot:
+        names.insert(0, "lerobot_driver")
+    # An episode in lockstep needs no frames, since it can be rendered again.
+    on_wall_clock = settings.hardware.enabled or settings.realtime
+    if settings.evidence.enabled and settings.evidence.every_frame and on_wall_clock:
+        names.insert(0, "frame_recorder")
+    return tuple(names)
 
 
 def nodes(settings: Settings, autostart: bool = True) -> list[NodeSpec]:

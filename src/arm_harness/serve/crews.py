@@ -53,7 +53,7 @@ class Crews:
                 self._idle.put(crew)
 
     def _make(self) -> Crew:
-        policy, profile = make_backend(self._settings.student, self._profile)
+        policy, profile = make_backend(self._settings, self._profile)
         teacher = self.person or make_teacher(self._settings)
         return Crew(policy, profile, _Interruptible(teacher, self._stopping))
 

@@ -9,10 +9,10 @@ from arm_harness.settings.files import Section, UserPath
 
 
 class StudentSettings(Section):
-    backend: Literal["builtin", "onnx", "openpi", "vla-eval", "gr00t", "python"] = "builtin"
+    backend: Literal["builtin", "onnx", "openpi", "vla-eval", "gr00t", "lerobot", "python"] = "builtin"
     """What proposes chunks. `builtin` is the task's own trained network."""
     path: UserPath = ""
-    """Other weights for `builtin`, the file for `onnx`, or `file.py:name` for `python`."""
+    """Other weights for `builtin`, the `onnx` file, the `lerobot` checkpoint, or `file.py:name`."""
     url: str = ""
     """The policy server, such as `ws://localhost:8000`, or `tcp://localhost:5555` for `gr00t`."""
     api_key_env: VariableName = ""

@@ -1,0 +1,73 @@
+"""frames.zip: the pictures and the joints at every step of an episode that cannot be rendered again.
+
+It holds `format.json`, and for each step `N.json` and one JPEG for each camera.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+import cv2
+import numpy as np
+
+from arm_harness.core.errors import BadInput, one_line
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import Pixels
+
+VERSION = 1
+MAX_ENTRY_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class ArmFrame:
+    """What was measured at the start of a step, and what was commanded during it."""
+
+    joints_rad: Floats
+    width_m: float
+    pictures: dict[str, Pixels]
+    commanded_width_m: float
+    is_correction: bool
+
+
+class FrameWriter:
+    def __init__(self, path: Path) -> None:
+        self._zip = ZipFile(path, "w")
+        self._zip.writestr("format.json", json.dumps({"version": VERSION}))
+        self._step = 0
+
+    def add(self, frame: ArmFrame) -> None:
+        for index, rgb in enumerate(frame.pictures.values()):
+            _, jpeg = cv2.imencode(".jpg", rgb[..., ::-1])
+            self._zip.writestr(f"{self._step}-{index}.jpg", jpeg.tobytes())
+        fields = vars(frame) | {"joints_rad": frame.joints_rad.tolist(), "pictures": list(frame.pictures)}
+        self._zip.writestr(f"{self._step}.json", json.dumps(fields))
+        self._step += 1
+
+    def close(self) -> None:
+        self._zip.close()
+
+
+def read_frames(path: Path) -> Iterator[ArmFrame]:
+    try:
+        with ZipFile(path) as archive:
+            if any(entry.file_size > MAX_ENTRY_BYTES for entry in archive.infolist()):
+                raise ValueError(f"an entry is over the limit of {MAX_ENTRY_BYTES} bytes")
+            version = json.loads(archive.read("format.json"))["version"]
+            if version > VERSION:
+                raise BadInput(f"{path} has format {version}, newer than this release's {VERSION}")
+            steps = sum(name.endswith(".json") for name in archive.namelist()) - 1
+            for step in range(steps):
+                yield _read_frame(archive, step)
+    except (BadZipFile, ValueError, KeyError, TypeError, cv2.error) as error:
+        raise BadInput(f"{path} is damaged: {one_line(error, 120)}") from error
+
+
+def _read_frame(archive: ZipFile, step: int) -> ArmFrame:
+    fields = json.loads(archive.read(f"{step}.json"))
+    pictures = {}
+    for index, name in enumerate(fields["pictures"]):
+        jpeg = np.frombuffer(archive.read(f"{step}-{index}.jpg"), np.uint8)
+        pictures[name] = cv2.cvtColor(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+    return ArmFrame(**fields | {"joints_rad": np.array(fields["joints_rad"], float), "pictures": pictures})
