@@ -129,6 +129,7 @@ class Toy:
     def run(self, seed=100, episodes=1, **changes):
         """The last episode's result. Its events are in `events`, and each episode's reasons in `history`."""
         flags = {"store": str(self.store), "evidence.enabled": False, "transport": "local"} | changes
+        flags["mend.distance_m"] = 0  # the toy arm has neither joints nor limits
         parts = Parts(self.arm, self.student, self.teacher, self.arm)
         runner = Runner(Setup.load(load_settings(flags=flags)), parts)
         self.history = []

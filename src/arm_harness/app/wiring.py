@@ -5,6 +5,7 @@ from pathlib import Path
 from arm_harness.app.identity import setup_key
 from arm_harness.app.setup import ALL_DECISIONS, WITHOUT_MOTIONS, AnySetup
 from arm_harness.arbiter.arbiter import Arbiter
+from arm_harness.control.shaper import Shaper
 from arm_harness.harness.config import LoopConfig
 from arm_harness.harness.workspace.library import Library
 from arm_harness.settings.review import ArbiterSettings
@@ -36,6 +37,7 @@ def loop_config(setup: AnySetup) -> LoopConfig:
     return LoopConfig(
         brief=setup.brief,
         generator=generator,
+        shaper=Shaper(setup.robot, settings.mend) if setup.robot else None,
         decisions=setup.decisions or (WITHOUT_MOTIONS if generator.opaque else ALL_DECISIONS),
         max_steps=setup.task.budgets.steps,
         max_calls=setup.task.budgets.calls,

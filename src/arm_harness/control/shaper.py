@@ -1,6 +1,6 @@
 """From a student's action to the chunk that is proposed. What it changes, the teacher sees."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,15 +11,10 @@ from arm_harness.control.mending import Mender
 from arm_harness.core.chunk import LEAD_TICKS, Chunk, Setpoint
 from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import Observation
+from arm_harness.core.plant import Shaped
 from arm_harness.core.policy import Action
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.mending import MendSettings
-
-
-@dataclass(frozen=True, eq=False)
-class Shaped:
-    chunk: Chunk
-    mended: bool
 
 
 class Shaper:
@@ -48,7 +43,6 @@ class Shaper:
         return Shaped(self._proposed, mended=mended is not joined)
 
     def ran(self, chunk: Chunk) -> None:
-        """Call this for each chunk that the controller accepts, whatever its source."""
         self._running = chunk
         as_proposed = self._proposed is not None and np.array_equal(chunk.widths_m, self._proposed.widths_m)
         self._ran_m = self._asked_m[-2 * CHATTER_STEPS :] if as_proposed else np.zeros(0)

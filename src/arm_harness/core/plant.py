@@ -45,6 +45,23 @@ class Generator(Protocol):
     def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path: ...
 
 
+@dataclass(frozen=True, eq=False)
+class Shaped:
+    chunk: Chunk
+    mended: bool
+
+
+class Shaper(Protocol):
+    """Fits a student's action to our own arm's timing and limits. A foreign world has none."""
+
+    def begin(self) -> None: ...
+
+    def shape(self, action: Action, start: Setpoint, observation: Observation, chunk_id: int) -> Shaped: ...
+
+    def ran(self, chunk: Chunk) -> None:
+        """Called for each chunk that the arm accepts, whatever its source."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     """`success` is None when nobody scored the episode. `irreversible` names what could not be undone."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from arm_harness.core.brief import Brief
-from arm_harness.core.plant import Generator
+from arm_harness.core.plant import Generator, Shaper
 from arm_harness.settings.reuse import ReuseSettings
 from arm_harness.settings.review import RecoverySettings, ReviewMode
 from arm_harness.settings.teacher import TeacherSettings
@@ -15,6 +15,7 @@ class LoopConfig:
 
     brief: Brief
     generator: Generator
+    shaper: Shaper | None = None
     decisions: tuple[str, ...]
     max_steps: int
     max_calls: int

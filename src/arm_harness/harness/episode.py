@@ -56,6 +56,8 @@ class Episode:
 
     def begin(self) -> None:
         self.setpoint = self._parts.arm.begin()
+        if self.config.shaper:
+            self.config.shaper.begin()
 
     @property
     def steps(self) -> int:
@@ -100,10 +102,18 @@ class Episode:
         self.action = self._parts.student.infer(deepcopy(observation))
         if not (len(self.action.widths_m) or len(self.action.rows)):
             raise StudentError("the student proposed an empty chunk")
-        generator = self.config.generator
-        chunk = generator.from_action(self.action, self.setpoint, self.next_id("chunk"), observation.id)
+        chunk = self._as_chunk(self.action, observation)
         self.emit(Proposal(chunk))
         return chunk
+
+    def _as_chunk(self, action: Action, observation: Observation) -> Chunk:
+        chunk_id = self.next_id("chunk")
+        if self.config.shaper is None:
+            return self.config.generator.from_action(action, self.setpoint, chunk_id, observation.id)
+        shaped = self.config.shaper.shape(action, self.setpoint, observation, chunk_id)
+        if shaped.mended:
+            self.tallies["mended_chunks"] += 1
+        return shaped.chunk
 
     def execute(self, chunk: Chunk, basis: Basis, cut_steps: int = 0) -> Receipt:
         """Returns with the arm still moving. A refused chunk costs its steps, so nothing can loop forever."""
@@ -118,6 +128,8 @@ class Episode:
             self.forfeit(command.steps)
         else:
             self.chunks += 1
+            if self.config.shaper:
+                self.config.shaper.ran(command)
             self.steps_by_source[chunk.source] += receipt.steps
             self.longest_between_calls = max(self.longest_between_calls, self.steps - self._asked_at_step)
         if self.refusals.hopeless:

@@ -12,6 +12,7 @@ from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.files import Section, UserPath
 from arm_harness.settings.hardware import HardwareSettings
 from arm_harness.settings.lerobot import LeRobotSettings
+from arm_harness.settings.mending import MendSettings
 from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings
 from arm_harness.settings.review import (
     GateSettings,
@@ -64,6 +65,7 @@ class Settings(Section):
     """The folder that gets each episode's evidence."""
 
     student: StudentSettings = StudentSettings()
+    mend: MendSettings = MendSettings()
     teacher: TeacherSettings = TeacherSettings()
     gates: GateSettings = GateSettings()
     trust: TrustSettings = TrustSettings()
