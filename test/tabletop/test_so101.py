@@ -64,9 +64,10 @@ def test_only_the_default_area_gives_way_to_the_robots_own():
     assert within_reach(own, ROBOT) == own
 
 
-def test_a_task_beyond_its_reach_is_refused_by_name():
-    with pytest.raises(BadInput, match="weave puts tin outside the workspace of so101"):
-        within_reach(load_task("weave"), ROBOT)
+@pytest.mark.parametrize(("task", "thing"), [("weave", "tin"), ("sort", "red_bin"), ("hidden", "pad")])
+def test_a_task_beyond_its_reach_is_refused_by_name(task, thing):
+    with pytest.raises(BadInput, match=f"{task} puts {thing} outside the workspace of so101"):
+        within_reach(load_task(task), ROBOT)
 
 
 def test_it_lifts_the_cup_with_the_default_settings(tmp_path):

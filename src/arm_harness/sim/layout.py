@@ -20,7 +20,7 @@ def within_reach(task: Task, robot: Robot) -> Task:
     layout, default, area = task.layout, LayoutSpec(), robot.simulated.working_area
     if area and (layout.x_m, layout.y_m) == (default.x_m, default.y_m):
         layout = layout.model_copy(update={"x_m": area.x_m, "y_m": area.y_m})
-    handled = {goal.thing for goal in robot.brief(task).moving_goals}
+    handled = {name for goal in robot.brief(task).moving_goals for name in (goal.thing, goal.target)}
     low_m, high_m = robot.limits.workspace_low_m[:2], robot.limits.workspace_high_m[:2]
     for spec in task.objects:
         nearest_m, furthest_m = np.transpose([spec.x_m or layout.x_m, spec.y_m or layout.y_m])
