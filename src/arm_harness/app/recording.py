@@ -51,6 +51,7 @@ def begin_summary(setup: AnySetup, identity: str, seed: int) -> Summary:
         name=task.name,
         seed=seed,
         world=_world(setup),
+        step_s=setup.step_s,
         versions=versions(),
         identity=json.loads(identity),
         settings=settings.model_dump(mode="json"),

@@ -10,6 +10,7 @@ from arm_harness.app.runner import Runner
 from arm_harness.app.setup import AnySetup, Setup
 from arm_harness.app.students import make_student
 from arm_harness.app.teachers import make_teacher
+from arm_harness.app.watching import live_view
 from arm_harness.core.events import Event, Listener, Result
 from arm_harness.core.plant import Parts
 from arm_harness.settings.schema import Settings
@@ -42,7 +43,7 @@ def open_local(settings: Settings) -> Iterator[tuple[AnySetup, Parts]]:
 
 def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iterator[Result]:
     """Each episode's result, in this process whatever `settings.transport` says. A fault ends the run."""
-    with open_local(settings) as (setup, parts):
+    with open_local(settings) as (setup, parts), live_view(settings):
         runner = Runner(setup, parts)
         for seed in range(settings.seed, settings.seed + settings.episodes):
             result = runner.run(seed, [partial(_give_copy, listener) for listener in listeners])

@@ -11,6 +11,7 @@ from arm_harness.app.recording import recording
 from arm_harness.app.scoring import Scorer
 from arm_harness.app.setup import AnySetup, Setup
 from arm_harness.app.sources import command_source, program_origin
+from arm_harness.app.watching import watched, watchers
 from arm_harness.app.wiring import loop_config, make_arbiter, make_library
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
 from arm_harness.core.errors import ArmFault, BadInput, EpisodeOver, Fault, Stopped
@@ -36,7 +37,7 @@ class Runner:
 
     def __init__(self, setup: AnySetup, parts: Parts, relay: Relay = list) -> None:
         """`relay` stands between each episode and its listeners."""
-        self._setup, self._parts, self._relay = setup, parts, relay
+        self._setup, self._parts, self._relay = setup, watched(setup.settings, parts), relay
         self._config = loop_config(setup)
         self._source = command_source(setup.settings)
         self.hooks_for = load_hooks(setup.settings.patch, setup.brief)
@@ -53,7 +54,7 @@ class Runner:
         started_s, setup = time.monotonic(), self._setup
         arbiter = self._arbiter.begin(seed)
         with recording(setup, self._key, seed) as (folder, recorders):
-            listeners = self._relay([*recorders, *self._freezers(), *listeners])
+            listeners = self._relay([*recorders, *self._freezers(), *watchers(setup), *listeners])
             episode = Episode(self._config, self._parts, seed, listeners, self._workspace())
             failures = arbiter.experience.failures if setup.robot else []
             episode.emit(

@@ -34,6 +34,8 @@ Transport = Annotated[
     str | None, Option(metavar="ros|local", help="Five ROS 2 processes (default), or this one.")
 ]
 Realtime = Annotated[bool | None, Option("--realtime", help="Run physics on the wall clock.")]
+View = Annotated[bool | None, Option("--view", help="Show the run live in a browser.")]
+Video = Annotated[bool, Option("--video", help="Write an MP4 of the episode into its folder.")]
 Store = Annotated[str | None, Option(metavar="DIR", help="The experience store; runs/experience by default.")]
 Out = Annotated[str | None, Option(metavar="DIR", help="Where evidence goes; runs/episodes by default.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]

@@ -23,13 +23,19 @@ def replay(
     seed: Annotated[int | None, Option(metavar="N", help=_OTHER.format("layout"))] = None,
     task: Annotated[str | None, Option(metavar="NAME|FILE", help=_OTHER.format("task"))] = None,
     robot: Annotated[str | None, Option(metavar="NAME|FILE", help=_OTHER.format("arm"))] = None,
-    out: options.Out = None,
+    video: options.Video = False,
+    out: Annotated[
+        str | None,
+        Option(metavar="PATH", help="With --programs, where evidence goes; with --video, the MP4."),
+    ] = None,
     config: options.Config = None,
     assignments: options.Set = None,
 ) -> None:
     """Rerun an episode in fresh physics, with no model. At a difference, report the first and exit 1."""
-    path, flags = path.expanduser(), {"seed": seed, "task": task, "robot": robot, "out": out}
+    flags = {"seed": seed, "task": task, "robot": robot, "out": None if video else out}
     if programs or (path.suffix == ".json" and path.name != "summary.json"):
+        if video:
+            raise BadInput("--video shows a recorded episode, so it cannot go with --programs")
         file = path / frozen.FILE_NAME if path.is_dir() else path
         if path.is_dir() and not file.exists():
             raise BadInput(
@@ -41,7 +47,18 @@ def replay(
     for name, value in (flags | {"config": config, "set": assignments or None}).items():
         if value is not None:
             raise BadInput(f"--{name} needs --programs; recorded commands replay only as they were recorded")
-    _replay_commands(Recording.open(path))
+    if video:
+        _write_video(Recording.open(path), out)
+    else:
+        _replay_commands(Recording.open(path))
+
+
+def _write_video(recording: Recording, out: str | None) -> None:
+    from arm_harness.app.video import write_video
+
+    if out and not out.lower().endswith(".mp4"):
+        raise BadInput(f"with --video, --out {out} must name an .mp4 file")
+    print(f"wrote {write_video(recording, Path(out) if out else None)}")
 
 
 def _replay_commands(recording: Recording) -> None:
@@ -50,5 +67,9 @@ def _replay_commands(recording: Recording) -> None:
         changed = changed_versions(recording)
         raise HarnessError(f"the replay differs at {replayed.difference}{f' ({changed})' if changed else ''}")
     result = recording.summary.result
-    ending = ("solved" if result.success else "not solved") if result else "up to where the recording ends"
+    ending = (
+        {True: "solved", False: "not solved", None: "unscored"}[result.success]
+        if result
+        else "up to where the recording ends"
+    )
     print(f"identical: {replayed.chunks} chunks, {replayed.ticks} ticks, {ending}")

@@ -8,6 +8,7 @@ from typing import Annotated, TextIO
 
 from typer import Option
 
+from arm_harness.app.watching import answer_from_page, live_view
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
 from arm_harness.core.errors import BadInput
@@ -33,6 +34,7 @@ def serve(
     patch: options.Patch = None,
     frozen: options.Frozen = None,
     shadow: options.Shadow = None,
+    view: options.View = None,
     store: options.Store = None,
     out: options.Out = None,
     config: options.Config = None,
@@ -48,7 +50,7 @@ def serve(
     settings = load_settings(config, flags, assignments or ())
     if upstream and not is_gr00t and settings.serve.wire != (wire or "openpi"):
         raise BadInput("--upstream takes its protocol from --wire: give that too")
-    with results_only() as stdout:
+    with results_only() as stdout, live_view(settings):
         _run(settings, _Results(stdout if as_json else None))
 
 
@@ -59,6 +61,7 @@ def _run(settings: Settings, results: "_Results") -> None:
 
     check_settings(settings)
     server = PolicyServer(settings, report=results.add, say=say)
+    answer_from_page(server.crews.person)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         for caution in cautions(settings):

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import TextIO
 
 from arm_harness.cli import options
@@ -29,6 +31,8 @@ def sim(
     disturb: options.Disturb = None,
     transport: options.Transport = None,
     realtime: options.Realtime = None,
+    view: options.View = None,
+    video: options.Video = False,
     store: options.Store = None,
     out: options.Out = None,
     config: options.Config = None,
@@ -40,12 +44,14 @@ def sim(
     suite = load_suite(tasks or (), config, flags, assignments or ())
     if suite[0].env:
         _refuse_for_env(tasks=tasks, robot=robot, transport=transport)
-    with results_only() as stdout:
+    if video and not suite[0].evidence.enabled:
+        raise BadInput("--video is made from the recording, so it cannot go with evidence.enabled=false")
+    with results_only() as stdout, _one_view(suite[0]):
         runs = []
         for settings in suite:
             if len(suite) > 1:
                 say(f"task {settings.task}")
-            runs.append(_run(settings, stdout if as_json else None))
+            runs.append(_run(settings, stdout if as_json else None, video=video))
     if len(suite) > 1:
         say(f"all {len(suite)} tasks: {summary_line([each for run in runs for each in run])}")
 
@@ -57,7 +63,7 @@ def _refuse_for_env(*, tasks: list[str] | None, robot: str | None, transport: st
             raise BadInput(not_for_env(flag))
 
 
-def _run(settings: Settings, json_lines: TextIO | None) -> list[Result]:
+def _run(settings: Settings, json_lines: TextIO | None, *, video: bool) -> list[Result]:
     """One task's episodes, each printed as it ends."""
     earlier = recorded_folders(settings)
     results: list[Result] = []
@@ -69,14 +75,36 @@ def _run(settings: Settings, json_lines: TextIO | None) -> list[Result]:
         say(episode_line(result, len(results), settings.episodes))
         if json_lines:
             print(json.dumps(result.as_json()), file=json_lines, flush=True)
+        if video:
+            _write_video(result)
     if results and results[-1].error:
         raise Fault(results[-1].error)
     say(summary_line(results))
     return results
 
 
+def _one_view(settings: Settings) -> AbstractContextManager[None]:
+    """For all the tasks of a suite. In a ROS graph, the arbiter node has the view."""
+    if _on_ros(settings):
+        return nullcontext()
+    from arm_harness.app.watching import live_view
+
+    return live_view(settings)
+
+
+def _write_video(result: Result) -> None:
+    from arm_harness.app.video import write_video
+    from arm_harness.evidence.reader import Recording
+
+    say(f"wrote {write_video(Recording.open(Path(result.dir)))}")
+
+
+def _on_ros(settings: Settings) -> bool:
+    return settings.transport == "ros" and not settings.env
+
+
 def _results(settings: Settings) -> Iterator[Result]:
-    if settings.transport == "ros" and not settings.env:
+    if _on_ros(settings):
         from arm_harness.ros.starter import run_graph
 
         return run_graph(settings)

@@ -22,7 +22,7 @@ from arm_harness.util.resources import shipped
 
 FORMAT = "arm-harness-episode"
 VERSION = 2
-"""Since 1: `success` may be null, and `world` may be "foreign", with its own `step_s` and no robot."""
+"""Since 1: `success` and `cost_usd` may be null, and `world` may be "foreign", with no robot."""
 MAX_BYTES = 2_000_000
 World: TypeAlias = Literal["lockstep", "realtime", "hardware", "foreign"]
 
@@ -41,7 +41,7 @@ class Ending(BaseModel):
     teacher_calls: int
     tokens: int
     tokens_estimated: bool
-    cost_usd: float
+    cost_usd: float | None
     robot_time_s: float
     reviews: dict[str, int]
     trajectory_sha256: str

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, get_args
 
@@ -12,6 +13,7 @@ from rcl_interfaces.srv import GetParameters
 
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import Setup
+from arm_harness.app.watching import live_view
 from arm_harness.core.errors import BadInput, Fault, Stopped
 from arm_harness.core.events import Decision, Event, Listener, Result
 from arm_harness.core.plant import Parts
@@ -24,6 +26,7 @@ from arm_harness.ros.calls import Service
 from arm_harness.ros.clients import RosStudent, RosTeacher, SimulatedWorld
 from arm_harness.ros.convert import pack, to_message
 from arm_harness.ros.graph import node_names
+from arm_harness.ros.live_view import PageTeacher, RosRemote
 from arm_harness.ros.operator import Operator
 from arm_harness.ros.process import run_node
 from arm_harness.ros.report import report
@@ -61,10 +64,15 @@ class ArbiterNode(HarnessNode):
         world = Operator(self, arm) if self.settings.hardware.enabled else SimulatedWorld(self)
         student, teacher = RosStudent(self), RosTeacher(self)
         self._servers: list[Any] = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
+        self._view = ExitStack()
+        if self.settings.view:
+            self._view.enter_context(live_view(self.settings, remote=RosRemote(self)))
+        on_page = self.settings.view and self.settings.teacher.provider == "human"
+        parts = Parts(arm, student, PageTeacher(self) if on_page else teacher, world)
         setup = Setup(self.settings, load_task(self.settings.task), self.robot)
         backlog = Backlog()
         self.checks.append(backlog.work_off)
-        self._runner = Runner(setup, Parts(arm, student, teacher, world), backlog.relay)
+        self._runner = Runner(setup, parts, backlog.relay)
         peers = [name for name in node_names(self.settings) if name != "arbiter"]
         self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
         self._listeners: list[Listener] = [EventPublisher(self), RvizPublisher(self)]
@@ -141,6 +149,9 @@ class ArbiterNode(HarnessNode):
                 raise Fault("; ".join(dict.fromkeys(filter(None, (result.error, stop_failure)))))
         if not reported:
             print(summary_line(results), file=sys.stderr)
+
+    def close(self) -> None:
+        self._view.close()
 
     def health(self) -> dict[str, str]:
         self._arm.cameras.connect()

@@ -26,6 +26,7 @@ SETTINGS = {
     "episodes": "How many episodes to run.",
     "seed": "The first episode's seed.",
     "review": "learned, always, never, gates:K, interval:K or random:P.",
+    "view": "true shows the run live in a browser.",
     "store": "The folder of the experience store.",
     "out": "The folder that gets each episode's evidence.",
 }

@@ -72,7 +72,7 @@ def run_episode(
     )
     parts = Parts(arm=plant, student=student, teacher=crew.teacher, world=plant)
     # A listener may stop the episode, and so must hear of a chunk before the client does.
-    return Runner(setup, parts, relay=list if listeners else held.relay).run(seed, listeners)
+    return Runner(setup, parts, relay=list if listeners or settings.view else held.relay).run(seed, listeners)
 
 
 def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> ForeignSetup:

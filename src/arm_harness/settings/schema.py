@@ -12,6 +12,7 @@ from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.files import Section, UserPath
 from arm_harness.settings.hardware import HardwareSettings
 from arm_harness.settings.lerobot import LeRobotSettings
+from arm_harness.settings.live import LiveSettings
 from arm_harness.settings.mending import MendSettings
 from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings
 from arm_harness.settings.review import (
@@ -59,6 +60,8 @@ class Settings(Section):
     """Five ROS 2 processes, or the same objects in this one."""
     realtime: bool = False
     """Run physics on the wall clock instead of in lockstep."""
+    view: bool = False
+    """Show the run live in a browser."""
     store: UserPath = "runs/experience"
     """The folder of the experience store."""
     out: UserPath = "runs/episodes"
@@ -76,6 +79,7 @@ class Settings(Section):
     doors: DriveSettings = DriveSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
     evidence: EvidenceSettings = EvidenceSettings()
+    live: LiveSettings = LiveSettings()
     evolve: EvolveSettings = EvolveSettings()
     hardware: HardwareSettings = HardwareSettings()
     serve: ServeSettings = ServeSettings()

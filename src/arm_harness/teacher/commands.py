@@ -19,7 +19,7 @@ from arm_harness.teacher.validity import checked
 
 
 @dataclass(frozen=True)
-class _Command:
+class Command:
     """One with no `decision` only adds a remark to the verdict."""
 
     decision: Choice | None
@@ -28,28 +28,28 @@ class _Command:
 
 
 _COMMANDS = {
-    "ok": _Command("approve", "", "run the proposal"),
-    "cut": _Command("approve_prefix", "STEPS", "run only its first steps"),
-    "again": _Command("resample", "", "have the policy propose again"),
-    "say": _Command("reword", "TEXT", "give the policy this instruction for a while"),
-    "point": _Command("correct", "CAMERA U V [CAMERA U V]", "move level, to above the middle of that object"),
-    "move": _Command("correct", "X Y Z", "move by these millimetres"),
-    "turn": _Command("correct", "DEGREES", "turn about z"),
-    "open": _Command("correct", "", "open the gripper"),
-    "close": _Command("correct", "", "close the gripper"),
-    "wait": _Command("wait", "", "let the scene settle"),
-    "unsure": _Command("unsure", "", "you cannot tell"),
-    "done": _Command("finish", "", "end: the task is done"),
-    "quit": _Command("finish", "", "end: give up"),
-    "failed": _Command(None, "", "add this if the last chunk went wrong"),
-    "stage": _Command(None, "NAME", "add this to name the stage yourself"),
-    "checkpoint": _Command(None, "ID", "add this to pick the checkpoint to go back to"),
+    "ok": Command("approve", "", "run the proposal"),
+    "cut": Command("approve_prefix", "STEPS", "run only its first steps"),
+    "again": Command("resample", "", "have the policy propose again"),
+    "say": Command("reword", "TEXT", "give the policy this instruction for a while"),
+    "point": Command("correct", "CAMERA U V [CAMERA U V]", "move level, to above the middle of that object"),
+    "move": Command("correct", "X Y Z", "move by these millimetres"),
+    "turn": Command("correct", "DEGREES", "turn about z"),
+    "open": Command("correct", "", "open the gripper"),
+    "close": Command("correct", "", "close the gripper"),
+    "wait": Command("wait", "", "let the scene settle"),
+    "unsure": Command("unsure", "", "you cannot tell"),
+    "done": Command("finish", "", "end: the task is done"),
+    "quit": Command("finish", "", "end: give up"),
+    "failed": Command(None, "", "add this if the last chunk went wrong"),
+    "stage": Command(None, "NAME", "add this to name the stage yourself"),
+    "checkpoint": Command(None, "ID", "add this to pick the checkpoint to go back to"),
 }
 
 
 def help_lines(request: Request) -> list[str]:
     """One for each command on offer."""
-    offered = _offered(request)
+    offered = offered_commands(request)
     usages = [f"{name} {command.arguments}" for name, command in offered.items()]
     width = max(len(usage) for usage in usages)
     return [f"{usage:{width}}  {each.meaning}" for usage, each in zip(usages, offered.values(), strict=True)]
@@ -57,7 +57,7 @@ def help_lines(request: Request) -> list[str]:
 
 def read_command(request: Request, line: str) -> Reply:
     """The valid reply that commands joined by `;` give. Raises BadInput."""
-    offered = _offered(request)
+    offered = offered_commands(request)
     verdict = _blank_verdict(request)
     decisions: list[Choice] = []
     steps: list[Step] = []
@@ -84,7 +84,7 @@ def read_command(request: Request, line: str) -> Reply:
         raise BadInput(str(error)) from None
 
 
-def _offered(request: Request) -> dict[str, _Command]:
+def offered_commands(request: Request) -> dict[str, Command]:
     offer = Offer.of(request)
     decisions = (*offer.decisions, None) if request.proposal else ("correct", "finish")
     usable = {"point": offer.calibrated, "checkpoint": offer.checkpoints}

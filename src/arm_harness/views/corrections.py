@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from arm_harness.core.chunk import Chunk
+from arm_harness.core.events import Command
 from arm_harness.core.geometry import Floats, Pose, wrap
 from arm_harness.core.primitives import Grip, Motion, MoveBy, MoveTo, RotateDown
 from arm_harness.core.replies import Verdict
@@ -15,18 +16,25 @@ NEAR_M = 0.005
 NEAR_RAD = 0.1
 
 
-def shortfall(verdict: Verdict, start: Pose, ran: Sequence[Chunk]) -> str:
-    """What is missing from the chunks that `ran` from `start`. Empty if they reach the correction's end."""
-    steps = sum(chunk.steps for chunk in ran)
+def shortfall(verdict: Verdict, start: Pose, commands: Sequence[Command]) -> str:
+    """What is missing from the commands that ran from `start`. Empty if they reach the correction's end."""
+    steps = sum(command.chunk.steps for command in commands)
     if not steps:
         return "none of the correction ran"
     if verdict.correction_rows:
         asked = len(verdict.correction_rows)
         return f"only {steps} of the correction's {asked} steps ran" if steps < asked else ""
-    last = ran[-1]
-    if last.opaque or not start.known:
+    last, cut_steps = commands[-1].chunk, commands[-1].cut_steps
+    missing = _missing(verdict.correction, start, last) if start.known and not last.opaque else []
+    if not (missing or cut_steps):
         return ""
-    position_m, yaw_rad, width_m = _aim(verdict.correction, start)
+    ran = f"{steps} of its {steps + cut_steps} steps" if cut_steps else counted(steps, "step")
+    return ", ".join([f"the correction stopped after {ran}", *missing])
+
+
+def _missing(motions: Sequence[Motion], start: Pose, last: Chunk) -> list[str]:
+    """By geometry, which also finds a cut by a budget or a stop, and one in a recording of 0.1.0."""
+    position_m, yaw_rad, width_m = _aim(motions, start)
     left_m = math.dist(position_m, last.positions_m[-1])
     left_rad = abs(wrap(yaw_rad - last.end.yaw_rad, math.tau))
     missing = []
@@ -36,9 +44,7 @@ def shortfall(verdict: Verdict, start: Pose, ran: Sequence[Chunk]) -> str:
         missing.append(f"with {math.degrees(left_rad):.0f} degrees left to turn")
     if width_m is not None and abs(width_m - last.widths_m[-1]) > NEAR_M:
         missing.append("before its grip")
-    return (
-        f"the correction stopped after {counted(steps, 'step')}, {' and '.join(missing)}" if missing else ""
-    )
+    return missing
 
 
 def _aim(motions: Sequence[Motion], start: Pose) -> tuple[Floats, float, float | None]:

@@ -15,8 +15,8 @@ from arm_harness.evidence.summary import Ending, Summary
 SEPARATOR = " · "
 MAX_NAMED_DETAILS = 4
 _NAMED_ANYWAY = {"task", "robot", "env", "world", "disturb", "realtime", "review", "drive"}
-_NO_EFFECT = {"seed", "episodes", "out", "store", "transport", "shadow", "evidence", "evolve", "serve"}
-_NO_EFFECT |= {"view", "video", "live", "url", "base_url", "api_key_env", "prices", "timeout_s"}
+_NO_EFFECT = {"seed", "episodes", "out", "store", "transport", "shadow", "evidence", "evolve"}
+_NO_EFFECT |= {"view", "live", "host", "port", "url", "base_url", "api_key_env", "prices", "timeout_s"}
 """Settings that do not change what an episode does, so that runs which differ in them belong together."""
 
 
@@ -106,12 +106,16 @@ def _key(summary: Summary) -> _Key:
     }
     return _Key(
         setting=SEPARATOR.join(one_line(str(part), 60) for part in setting if part),
-        # The shipped students are one for each task, and go by one name so that a suite can be compared.
-        student=one_line(str(identity.get("student")).removesuffix(f":{summary.name}"), 80),
+        student=_student(summary),
         teacher=_teacher(summary),
         mode=one_line(_mode(settings), 60),
         details=tuple(sorted(details.items())),
     )
+
+
+def _student(summary: Summary) -> str:
+    """One that is named after its task goes by the rest of its name, so that a suite can be compared."""
+    return one_line(str(summary.identity.get("student")).removesuffix(f":{summary.name}"), 80)
 
 
 def _teacher(summary: Summary) -> str:
@@ -154,4 +158,7 @@ def _own_details(key: _Key, rivals: Sequence[_Key]) -> list[str]:
         }
         # An identity mostly follows from the settings, and is named only where they do not tell two apart.
         differing |= {name for name in names if not name.endswith(".identity")} or names
-    return [f"{name}={one_line(own[name][-40:]) or 'none'}" for name in sorted(differing)[:MAX_NAMED_DETAILS]]
+    return [
+        f"{name.removesuffix('.identity')}={one_line(own[name][-40:]) or 'none'}"
+        for name in sorted(differing)[:MAX_NAMED_DETAILS]
+    ]

@@ -34,7 +34,6 @@ def overview(group: Group) -> dict[str, Any]:
     results = [each.result for each in ended]
     per_bar = max(math.ceil(len(ended) / MAX_BARS), 1)
     reasons = sum((Counter(each.reviews) for each in results), Counter[str]())
-    cost_usd = sum(each.cost_usd or 0.0 for each in results)
     return {
         "id": group.id,
         "name": group.name,
@@ -43,12 +42,19 @@ def overview(group: Group) -> dict[str, Any]:
         "estimated": any(each.tokens_estimated for each in results),
         "false_claims": len([each for each in results if each.claimed and each.success is False]),
         "interval": _success_interval(group),
-        "cost": f"${cost_usd:.2f} in all" if cost_usd else "",
+        "cost": _cost(results),
         "all": _bar(ended) if ended else None,
         "bars": [_bar(ended[first : first + per_bar]) for first in range(0, len(ended), per_bar)],
         "reasons": reasons.most_common(16),
         "notes": [*_who_ran(group), *_how_safe(group, results)],
     }
+
+
+def _cost(results: Sequence[Ending]) -> str:
+    known_usd = [each.cost_usd for each in results if each.cost_usd is not None]
+    if len(known_usd) < len(results):
+        return "cost unknown"
+    return f"${sum(known_usd):.2f} in all" if any(known_usd) else ""
 
 
 def _bar(ended: Sequence[_Ended]) -> dict[str, Any]:

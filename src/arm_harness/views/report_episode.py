@@ -55,6 +55,8 @@ def _remarks(result: Ending) -> list[str]:
         )
     if result.extra("disturbance"):
         remarks.append(str(result.extra("disturbance"))[:200])
+    if result.extra("change"):
+        remarks.append(f"reviews came back, because {result.extra('change')}"[:200])
     return remarks
 
 

@@ -114,7 +114,7 @@ class Timeline:
         if cell.seen.tick < cell.tick:
             cell.facts.append(("Pictures", f"taken {counted(cell.tick - cell.seen.tick, 'step')} earlier"))
         if cell.verdict and cell.verdict.decision == "correct":
-            ran = [each.chunk for each in cell.commands if each.basis == "corrected"]
+            ran = [each for each in cell.commands if each.basis == "corrected"]
             missing = shortfall(cell.verdict, cell.seen.arm.tool, ran)
             if missing:
                 cell.facts.append(("Cut", missing))

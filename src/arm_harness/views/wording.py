@@ -72,6 +72,8 @@ def command(event: Command) -> Fact:
         text += f", to{_metres(chunk.positions_m[-1])}, grip {chunk.widths_m[-1] * 1000:.0f} mm"
     elif chunk.steps:
         text += f", ending with {_row(chunk.rows[-1])}"
+    if event.cut_steps:
+        text += f"; the motion's last {counted(event.cut_steps, 'step')} will not run"
     return "Command", text
 
 
@@ -109,6 +111,7 @@ def _cost(usage: Usage) -> str:
         f"~{usage.tokens:,} tokens" if usage.estimated else f"{usage.tokens:,} tokens",
         f"{usage.cached:,} cached" if usage.cached else "",
         f"${usage.cost_usd:.4f}" if usage.cost_usd else "",
+        "" if usage.priced else "cost unknown",
         f"{usage.attempts} attempts" if usage.attempts > 1 else "",
     )
 

@@ -1,0 +1,101 @@
+"""What the live page shows beside the 3D scene, as plain data, and how it answers for a human teacher."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from arm_harness.core.errors import BadInput
+from arm_harness.core.request import Request
+from arm_harness.evidence.files import first_error
+from arm_harness.teacher.commands import offered_commands, read_command
+from arm_harness.teacher.human import Inbox
+from arm_harness.teacher.pictures import present
+from arm_harness.views.failure import outcome
+from arm_harness.views.live.watch import Watch
+from arm_harness.views.pictures import picture
+
+RECENT_CELLS = 40
+MAX_TEXT_CHARS = 600
+
+
+class _Typed(BaseModel):
+    """`question` binds the words to the request that the person was looking at."""
+
+    question: str
+    line: str
+
+
+def episode(watch: Watch) -> dict[str, Any]:
+    result = watch.diagnosis.result
+    cells = watch.diagnosis.timeline.cells[-RECENT_CELLS:]
+    return {
+        "title": watch.title,
+        "instruction": watch.brief.instruction[:MAX_TEXT_CHARS],
+        "calls": watch.spent.calls,
+        "outcome": outcome(result.success) if result else "",
+        "why": watch.diagnosis.why if result else "",
+        "cells": [
+            {"name": cell.name, "kind": cell.kind, "said": cell.said[:MAX_TEXT_CHARS], "alert": cell.alert}
+            for cell in cells
+        ],
+    }
+
+
+def question(request: Request) -> dict[str, Any]:
+    commands = offered_commands(request)
+    return {
+        "id": _question_id(request),
+        "instruction": request.brief.instruction[:MAX_TEXT_CHARS],
+        "fault": request.fault,
+        "commands": [
+            {
+                "name": name,
+                "arguments": each.arguments,
+                "meaning": each.meaning,
+                "complete": not each.arguments and each.decision not in (None, "correct"),
+            }
+            for name, each in commands.items()
+        ],
+    }
+
+
+def answer(inbox: Inbox | None, body: bytes) -> None:
+    try:
+        typed = _Typed.model_validate_json(body)
+    except ValidationError as failure:
+        raise BadInput(first_error(failure)) from failure
+    request = inbox.pending() if inbox else None
+    if inbox is None or request is None or _question_id(request) != typed.question:
+        raise BadInput("that question is no longer open")
+    inbox.answer(request.id, read_command(request, typed.line))
+
+
+def pictures_key(watch: Watch | None, request: Request | None) -> str:
+    """Changes whenever the pictures do."""
+    if request:
+        return _question_id(request)
+    if not watch or not watch.seen:
+        return "none"
+    cells = watch.diagnosis.timeline.cells
+    return f"{id(watch)}-{watch.seen.id}-{len(cells)}-{len(cells[-1].paths) if cells else 0}"
+
+
+def pictures(watch: Watch | None, request: Request | None) -> list[dict[str, Any]]:
+    """While a question is open, they are the very pictures that a model would get."""
+    if request:
+        pointing = "point" in offered_commands(request)
+        return [
+            picture(replace(each.image, rgb=each.pixels()))
+            | {"clickable": pointing and each.image.calibrated, "size": each.image.rgb.shape[1::-1]}
+            for each in present(request)
+        ]
+    if not watch or not watch.seen:
+        return []
+    cells = watch.diagnosis.timeline.cells
+    return [picture(image, cells[-1].paths if cells else ()) for image in watch.seen.images]
+
+
+def _question_id(request: Request) -> str:
+    """Requests are numbered afresh in each episode, so a number alone could answer the wrong one."""
+    return f"{request.id}-{request.observation.stamp_ns}-{id(request)}"

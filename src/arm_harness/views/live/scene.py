@@ -1,0 +1,154 @@
+"""The live view's 3D scene, on viser: the arm, the objects, the cameras and the shapes that rviz shows.
+
+Viser takes a connection from any page that finds its port. So it gets no pictures and no controls.
+"""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+import rich
+import viser
+
+from arm_harness.core.geometry import Pose
+from arm_harness.core.observation import Observation
+from arm_harness.views.live.arm import Arm, place
+from arm_harness.views.live.server import HOST
+from arm_harness.views.live.things import Things
+from arm_harness.views.live.watch import Watch
+from arm_harness.views.markers import CUBE, LINE_STRIP, SPHERE_LIST, Shape
+
+_FROM_THE_FRONT_M = np.array([0.85, -0.75, 0.5])
+
+
+class _LoopbackServer(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """Viser would open a tunnel to the internet for any client that asked."""
+
+
+class Scene:
+    """Draws one episode at a time. Viser queues only the latest state for a browser that is slow."""
+
+    def __init__(self, port: int) -> None:
+        rich.reconfigure(quiet=True)  # Viser has no other way to be kept off standard output.
+        self._server = _LoopbackServer(host=HOST, port=port, label="3D view", verbose=False)
+        self._server.gui.configure_theme(
+            dark_mode=True, show_logo=False, show_share_button=False, control_width="small"
+        )
+        self._server.gui.main_panel.minimize()
+        self._scene = self._server.scene
+        self.port: int = self._server.get_port()
+        self.has_content = False
+        self._watch: Watch | None = None
+        self._seen: Observation | None = None
+        self._arm: Arm | None = None
+        self._things: Things | None = None
+        self._shapes: dict[tuple[str, int], tuple[Shape, Any]] = {}
+        self._cameras: dict[str, Any] = {}
+
+    def draw(self, watch: Watch) -> None:
+        if watch is not self._watch:
+            self._begin(watch)
+        seen = watch.seen
+        with self._server.atomic():
+            self._move_arm(watch)
+            if seen and seen is not self._seen:
+                self._observe(seen)
+            self._draw_shapes(dict(watch.markers.shapes))
+
+    def close(self) -> None:
+        self._server.stop()
+
+    def _begin(self, watch: Watch) -> None:
+        if watch.robot and not self._arm:
+            self._arm = Arm(self._scene, watch.robot)
+            limits = watch.robot.limits
+            x_m, y_m, _ = np.add(limits.workspace_low_m, limits.workspace_high_m) / 2
+            floor_m = limits.workspace_low_m[2] if limits.table_top_m is None else limits.table_top_m
+            self._set_stage(
+                np.array([x_m, y_m, floor_m]), size_m=limits.workspace_high_m[0] - limits.workspace_low_m[0]
+            )
+        if self._things:
+            self._things.root.remove()
+        self._watch, self._things = watch, Things(self._scene, watch.brief)
+
+    def _set_stage(self, centre_m: Any, size_m: float) -> None:
+        """A grid under the workspace, and a first view of it."""
+        self._scene.add_grid(
+            "/floor",
+            width=4 * size_m,
+            height=4 * size_m,
+            cell_size=0.1,
+            cell_color=(70, 76, 88),
+            section_color=(70, 76, 88),
+            position=centre_m,
+        )
+        self._server.initial_camera.look_at = centre_m + size_m * np.array([-0.15, 0.0, 0.35])
+        self._server.initial_camera.position = (
+            centre_m + size_m * 1.3 * _FROM_THE_FRONT_M + (0, 0, 0.2 * size_m)
+        )
+        self.has_content = True
+
+    def _move_arm(self, watch: Watch) -> None:
+        due = None
+        while watch.poses and watch.poses[0].due_s <= time.monotonic():
+            due = watch.poses.popleft()
+        if due and self._arm and self._things:
+            self._arm.move(due.joints_rad, due.width_m)
+            self._things.carry(self._arm.tool)
+
+    def _observe(self, seen: Observation) -> None:
+        self._seen = seen
+        if self._things:
+            self._things.look(seen)
+        if not self._arm and seen.arm.known:
+            if not self.has_content:
+                self._set_stage(seen.arm.tool.position_m - (0, 0, 0.2), size_m=0.6)
+            place(self._scene.add_frame("/tool", axes_length=0.05, axes_radius=0.003), seen.arm.tool)
+        for image in seen.images:
+            if not image.calibrated:
+                continue
+            if image.name not in self._cameras:
+                height, width = image.rgb.shape[:2]
+                self._cameras[image.name] = self._scene.add_camera_frustum(
+                    f"/cameras/{len(self._cameras)}",
+                    fov=2 * math.atan(height / 2 / image.intrinsics[1, 1]),
+                    aspect=width / height,
+                    scale=0.025,
+                    thickness=0.001,
+                    color=(150, 160, 180),
+                )
+            place(self._cameras[image.name], image.base_from_camera)
+
+    def _draw_shapes(self, shapes: dict[tuple[str, int], Shape]) -> None:
+        for key, (shape, node) in list(self._shapes.items()):
+            if shapes.get(key) is not shape:
+                del self._shapes[key]
+                if node:
+                    node.remove()
+        for key, shape in shapes.items():
+            if key not in self._shapes:
+                self._shapes[key] = shape, self._add(shape)
+
+    def _add(self, shape: Shape) -> Any:
+        """None for the label, whose words are on the page, and for a path with no points."""
+        name = f"/{shape.namespace}/{shape.id}"
+        points_m = shape.points_m[np.isfinite(shape.points_m).all(axis=1)]
+        if shape.kind == CUBE:
+            box = self._scene.add_box(name, shape.colour, dimensions=shape.size_m, opacity=shape.opacity)
+            place(box, Pose(np.array(shape.at_m), np.array(shape.quat)))
+            return box
+        if shape.kind == SPHERE_LIST and len(points_m):
+            return self._scene.add_point_cloud(
+                name,
+                points_m,
+                shape.colour,
+                point_size=shape.size_m[0],
+                point_shape="circle",
+                precision="float32",
+            )
+        if shape.kind == LINE_STRIP and len(points_m) > 1:
+            segments_m = np.stack([points_m[:-1], points_m[1:]], axis=1)
+            return self._scene.add_line_segments(name, segments_m, shape.colour, thickness=shape.size_m[0])
+        return None

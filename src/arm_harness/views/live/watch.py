@@ -1,0 +1,81 @@
+"""What the live view knows of one episode.
+
+The episode's thread writes it and the view's threads read it. They share no lock that could hold the arm.
+"""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from arm_harness.core import events
+from arm_harness.core.brief import Brief
+from arm_harness.core.chunk import Receipt
+from arm_harness.core.geometry import Floats
+from arm_harness.core.observation import Observation
+from arm_harness.core.request import Request
+from arm_harness.core.review import Answer
+from arm_harness.evidence.recorder import receipt_of
+from arm_harness.robot.profile import Robot
+from arm_harness.views.failure import Diagnosis
+from arm_harness.views.markers import Markers
+
+MAX_WAITING_POSES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class ArmPose:
+    """`due_s` is when to show it, on the monotonic clock."""
+
+    due_s: float
+    joints_rad: Floats
+    width_m: float
+
+
+@dataclass
+class Spent:
+    calls: int = 0
+    tokens: int = 0
+    cost_usd: float = 0.0
+    estimated: bool = False
+    priced: bool = True
+
+    def count(self, event: events.Event) -> None:
+        if isinstance(event, Request):
+            self.calls += 1
+        elif isinstance(event, Answer):
+            self.tokens += event.usage.tokens
+            self.cost_usd += event.usage.cost_usd
+            self.priced &= event.usage.priced
+            self.estimated |= event.usage.estimated
+
+
+class Watch:
+    """A listener. A receipt's joint positions are played back `shown_step_s` apart."""
+
+    def __init__(self, robot: Robot | None, brief: Brief, shown_step_s: float) -> None:
+        self.robot, self.brief, self._shown_step_s = robot, brief, shown_step_s
+        self.diagnosis, self.markers, self.spent = Diagnosis(), Markers(robot), Spent()
+        self.title = ""
+        self.seen: Observation | None = None
+        self.poses: deque[ArmPose] = deque(maxlen=MAX_WAITING_POSES)
+
+    def __call__(self, event: events.Event) -> None:
+        self.diagnosis(event)
+        self.markers(event)
+        self.spent.count(event)
+        for cell in self.diagnosis.timeline.cells[-3:-1]:
+            cell.seen = None  # Only the latest pictures are shown, and a long episode has many.
+        receipt = receipt_of(event)
+        if receipt:
+            self._play(receipt)
+        elif isinstance(event, events.Started):
+            self.title = f"{event.task}, seed {event.seed}"
+        elif isinstance(event, Observation):
+            if self.seen is None:
+                self.poses.append(ArmPose(0.0, event.arm.joints_rad, event.arm.width_m))
+            self.seen = event
+
+    def _play(self, receipt: Receipt) -> None:
+        now_s = time.monotonic()
+        for step, joints_rad in enumerate(receipt.joints_rad):
+            self.poses.append(ArmPose(now_s + step * self._shown_step_s, joints_rad, receipt.reached_width_m))

@@ -1,0 +1,209 @@
+import importlib.util
+import json
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
+
+import numpy as np
+import psutil
+import pytest
+import viser
+from websockets.sync.client import connect
+
+from arm_harness.app.run import run_episodes
+from arm_harness.app.watching import live_view
+from arm_harness.core.brief import Brief
+from arm_harness.core.errors import BadInput, Stopped
+from arm_harness.core.events import Command
+from arm_harness.core.observation import Observation
+from arm_harness.evidence.reader import Recording
+from arm_harness.settings.live import LiveSettings
+from arm_harness.views.live.view import LiveView
+from evidence.recorded import first, foreign_events, settings_in
+
+KILL_S = 150
+HUMAN = ["--review", "always", "--set", "teacher.provider=human"]
+fetch = build_opener(ProxyHandler({})).open
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `sim --view`, and returns its process and the address that it printed."""
+    with ExitStack() as stack:
+
+        def begin(*flags):
+            command = [
+                "timeout",
+                "-s",
+                "KILL",
+                str(KILL_S),
+                sys.executable,
+                "-m",
+                "arm_harness",
+                "sim",
+                "--view",
+            ]
+            command += ["--json", "--task", "lift", "--episodes", "2", *flags]
+            pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, text=True, **pipes))
+            stack.callback(process.terminate)
+            return process, next(line for line in process.stderr if "live view: " in line).split()[-1]
+
+        yield begin
+
+
+def state(url):
+    with fetch(f"{url}state", timeout=30) as response:
+        return json.load(response)
+
+
+def post(url, name, body=b"{}", origin=None):
+    """The status of a command, which by default comes as the page's own would."""
+    headers = {"Origin": origin or f"http://{urlsplit(url).netloc}"}
+    try:
+        with fetch(Request(url + name, body, headers), timeout=30) as response:
+            return response.status
+    except HTTPError as error:
+        return error.code
+
+
+def until(read):
+    deadline_s = time.monotonic() + 90
+    while not read():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.1)
+    return read()
+
+
+def test_a_person_approves_corrects_by_a_click_and_stops_from_the_page(start, browser, tmp_path):
+    process, url = start("--transport", "local", "--set", "live.speed=20", *HUMAN)
+    page, trouble = browser.new_page(viewport={"width": 900, "height": 600}), []
+    page.set_default_timeout(60_000)
+    page.on("pageerror", trouble.append)
+    page.on(
+        "request",
+        lambda each: re.match("data:|blob:|http://127.0.0.1:", each.url) or trouble.append(each.url),
+    )
+    page.goto(url)
+    page.frame_locator("#scene").locator("canvas").first.wait_for()
+    page.evaluate("byId('scene').src = 'about:blank'")  # Drawing it without a GPU would take a whole core.
+
+    page.fill("#line", "fly")
+    page.keyboard.press("Enter")
+    page.locator("#refused", has_text="unknown command 'fly'").wait_for()
+    page.fill("#line", "")
+    page.get_by_role("button", name="ok", exact=True).click()
+    page.locator("#decisions li:has-text('asking') + li:has-text('approved')").wait_for()
+
+    page.wait_for_function("() => picturesHeld === openQuestion && openQuestion.startsWith('2-')")
+    picture = page.locator(".clickable .picture").first
+    side = picture.bounding_box()["width"]
+    picture.click(position={"x": side * 100.5 / 224, "y": side * 130.5 / 224})
+    _, camera, *pixel = page.input_value("#line").split()
+    assert (camera, list(map(int, pixel))) == ("front", pytest.approx([100, 130], abs=1))
+    page.keyboard.press("Enter")
+    page.locator("#decisions li:has-text('asking') + li:has-text('corrected')").wait_for()
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.click("#stop")
+    page.locator("#status", has_text="The run has ended").wait_for()
+    assert "Stop was pressed" in page.inner_text("#ending")
+    page.close()
+    (result,) = map(json.loads, process.communicate(timeout=60)[0].splitlines())
+    assert (process.returncode, result["end_reason"], result["teacher_calls"], trouble) == (
+        1,
+        "stopped",
+        3,
+        [],
+    )
+
+    events = list(Recording.open(tmp_path / result["dir"]).events())
+    moves = [
+        each.chunk.positions_m for each in events if isinstance(each, Command) and each.basis == "corrected"
+    ]
+    front = first(events, Observation).image("front")
+    ray = front.base_from_camera.rotation @ np.linalg.solve(front.intrinsics, [100, 130, 1])
+    eye_m = front.base_from_camera.position_m
+    spot_m = eye_m + ray * (0.03 - eye_m[2]) / ray[2]
+    assert np.linalg.norm((moves[-1][-1] - spot_m)[:2]) < 0.5 * np.linalg.norm((moves[0][0] - spot_m)[:2])
+
+
+@pytest.mark.skipif(importlib.util.find_spec("rclpy") is None, reason="ROS 2 is not installed")
+def test_over_ros_the_page_answers_for_the_teacher_and_its_stop_reaches_the_controller(start):
+    process, url = start("--transport", "ros", *HUMAN)
+    question = until(lambda: state(url)["question"])
+    body = json.dumps({"question": question["id"], "line": "ok"}).encode()
+    assert post(url, "answer", body) == 200
+    until(lambda: (state(url)["question"] or question) != question)
+    assert post(url, "answer", body) == 400
+    assert post(url, "stop") == 200
+    (result,) = map(json.loads, process.communicate(timeout=60)[0].splitlines())
+    assert (result["end_reason"], result["error"], result["chunks"]) == ("stopped", "stop was requested", 1)
+
+
+@pytest.fixture
+def view():
+    with closing(LiveView(LiveSettings())) as opened:
+        yield opened
+
+
+def listener(view):
+    return view.listener(None, Brief.of_instruction("win"), step_s=0.05, lockstep=False)
+
+
+def test_it_listens_on_loopback_and_takes_commands_only_from_its_own_page(view):
+    listening = [each for each in psutil.Process().net_connections() if each.status == psutil.CONN_LISTEN]
+    assert len(listening) >= 2
+    assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
+    bare = f"http://{urlsplit(view.url).netloc}/"
+    assert post(view.url, "stop", origin="http://localhost:1") == 403
+    assert post(view.url, "stop", origin="null") == 403
+    assert post(bare, "stop") == post(f"{bare}wrong/", "stop") == 403
+    assert post(view.url, "answer", b"[") == post(view.url, "stop", b" " * 10_001) == 400
+    with pytest.raises(HTTPError, match="404"):
+        state(bare)
+    hear, events = listener(view), foreign_events([])
+    hear(first(events, Command))
+    assert post(view.url, "stop") == 200
+    with pytest.raises(Stopped):
+        hear(first(events, Command))
+
+
+def test_of_two_foreign_episodes_at_once_one_is_shown_and_both_are_counted(view):
+    one, other = listener(view), listener(view)
+    for ours, theirs in zip(foreign_events(["top"]), foreign_events(["a", "b"]), strict=True):
+        one(ours)
+        other(theirs)
+    shown = state(view.url)
+    assert [each["camera"] for each in shown["pictures"]] == ["top"]
+    assert [each["kind"] for each in shown["episode"]["cells"]] == ["released", "corrected"]
+    assert (shown["outcomes"], shown["spent"]["calls"], shown["scene_port"]) == ({"unscored": 2}, 2, None)
+
+
+def test_browsers_that_never_read_change_nothing_of_an_episode(runs, tmp_path, capfd):
+    settings = settings_in(tmp_path, view=True, episodes=2, frozen=True, **{"live.speed": 1000})
+    with live_view(settings), ExitStack() as stalled:
+        url, results = capfd.readouterr().err.split()[-1], run_episodes(settings)
+        page = stalled.enter_context(socket.create_connection(("127.0.0.1", urlsplit(url).port)))
+        page.sendall(f"GET {urlsplit(url).path}state HTTP/1.1\r\n".encode())
+        assert next(results).trajectory_sha256 == runs[1][0][-1].trajectory_sha256
+        scene = f"ws://127.0.0.1:{until(lambda: state(url)['scene_port'])}"
+        protocols = [f"viser-v{viser.__version__}"]
+        stalled.enter_context(
+            connect(scene, subprotocols=protocols, max_queue=1, close_timeout=0.1, proxy=None)
+        )
+        assert next(results).end_reason == "finished"
+        assert sum(state(url)["outcomes"].values()) == 2
+    assert capfd.readouterr().out == ""
+
+
+def test_a_port_that_is_taken_is_named(view):
+    with pytest.raises(BadInput, match=r"live\.port"):
+        LiveView(LiveSettings(port=urlsplit(view.url).port))
