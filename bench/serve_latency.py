@@ -45,7 +45,7 @@ def run_policy(ports: "multiprocessing.Queue[int]") -> None:
         connection.send(pack({}))
         for frame in connection:
             step = unpack(frame)["observation/state"][1]
-            connection.send(pack({"actions": np.tile([0.1, 0.2 + step, 0, 0, 0, 0, -1], (10, 1))}))
+            connection.send(pack({"actions": np.tile([0.1, 0.2 + step, 0, 0, 0, 0.02, -1], (10, 1))}))
 
     with serve(talk, "127.0.0.1", 0, compression=None, max_size=None) as server:
         ports.put(server.socket.getsockname()[1])

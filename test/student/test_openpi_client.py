@@ -13,6 +13,7 @@ import pytest
 from arm_harness.core.errors import BadInput, StudentError
 from arm_harness.core.geometry import Pose
 from arm_harness.robot.profile import load_robot
+from arm_harness.student.link import limit_sends
 from arm_harness.student.openpi import pack
 from student.policy_server import PolicyServer, student
 from teacher.sample_requests import observation
@@ -167,3 +168,10 @@ def test_a_key_reaches_the_server_and_no_error_or_log(monkeypatch, caplog):
     assert server.headers[0]["Authorization"] == "Api-Key secret-0123456789"
     ours = [record.getMessage() for record in caplog.records if record.name != "websockets.server"]
     assert "secret" not in str(caught.value) + str(ours)
+
+
+def test_a_send_to_an_end_that_has_stopped_reading_fails_instead_of_hanging():
+    ours, deaf = socket.socketpair()
+    with ours, deaf, pytest.raises(BlockingIOError):
+        limit_sends(ours, 0.1)
+        ours.sendall(bytes(2**24))

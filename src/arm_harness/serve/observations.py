@@ -1,7 +1,5 @@
 """A client's request as the pictures and the state that the arbiter and the teacher see."""
 
-import numpy as np
-
 from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import CameraImage
 from arm_harness.serve.client import Request
@@ -18,7 +16,7 @@ def images_of(request: Request, profile: Profile | None) -> tuple[CameraImage, .
     for name, rgb in pictures.items():
         if profile and name in matched:
             wanted = profile.images[matched[name]]
-            cameras[wanted.camera] = np.ascontiguousarray(turned_over(rgb, wanted))
+            cameras[wanted.camera] = turned_over(rgb, wanted)
         else:
             cameras.setdefault(name, rgb)
     return tuple(CameraImage.uncalibrated(name, rgb) for name, rgb in cameras.items())

@@ -20,6 +20,7 @@ from arm_harness.serve.openpi_wire import OpenpiWire
 from arm_harness.serve.vla_eval_wire import VlaEvalWire
 from arm_harness.settings.schema import Settings
 from arm_harness.student.frames import MAX_FRAME_BYTES
+from arm_harness.student.link import limit_sends
 
 HEALTH_PATHS = ("/healthz", "/health")
 """openpi's and vla-eval's, which scripts poll until a server is up."""
@@ -94,6 +95,7 @@ class PolicyServer:
 
     def _talk(self, connection: ServerConnection) -> None:
         self._clients[connection] = threading.current_thread()
+        limit_sends(connection.socket, self._settings.serve.idle_s)
         channel = Channel(connection, self._stopping)
         try:
             with self.crews.borrowed() as crew:

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -62,8 +63,8 @@ def input_shapes(profile: Profile) -> dict[str, tuple[int | None, ...]]:
 def turned_over(rgb: NDArray[Any], wanted: ImageInput) -> NDArray[Any]:
     """Flipped and mirrored as the profile says. Doing it twice gives the picture back."""
     if wanted.flip:
-        rgb = rgb[::-1]
-    return rgb[:, ::-1] if wanted.mirror else rgb
+        rgb = cv2.flip(rgb, 0)
+    return cv2.flip(rgb, 1) if wanted.mirror else rgb
 
 
 def _inputs(

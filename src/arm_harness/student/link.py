@@ -2,7 +2,7 @@
 
 import logging
 import socket
-import threading
+import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -62,6 +62,7 @@ class Link:
         plain = socket.create_connection((address.host, address.port), self._timeout_s)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         plain.settimeout(None)
+        limit_sends(plain, self._timeout_s)
         self._socket = connect(
             self._url,
             sock=plain,
@@ -77,14 +78,7 @@ class Link:
 
     def send(self, frame: bytes) -> None:
         assert self._socket is not None
-        # A send has no time-out of its own, and blocks once a server stops reading.
-        watchdog = threading.Timer(self._left_s(), _cut, (self._socket,))
-        watchdog.daemon = True
-        watchdog.start()
-        try:
-            self._socket.send(frame)
-        finally:
-            watchdog.cancel()
+        self._socket.send(frame)
 
     def receive(self) -> Any:
         assert self._socket is not None
@@ -117,6 +111,15 @@ class Link:
 
     def _left_s(self) -> float:
         return max(self._deadline - time.monotonic(), 0.0)
+
+
+def limit_sends(plain: socket.socket, timeout_s: float) -> None:
+    """Makes a send fail within `timeout_s` of when the other end stops reading. The library's never would.
+
+    A write that stalls first returns what it has sent, and only the next one fails, so each gets half.
+    """
+    seconds, microseconds = divmod(max(1, round(timeout_s / 2 * 1e6)), 10**6)
+    plain.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", seconds, microseconds))
 
 
 def _cut(connection: ClientConnection) -> None:

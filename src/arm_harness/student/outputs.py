@@ -7,12 +7,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from arm_harness.core.errors import StudentError
-from arm_harness.core.geometry import Floats, Pose
+from arm_harness.core.geometry import Floats, Pose, quat_matrix, quat_product
 from arm_harness.student.checked import output
 from arm_harness.student.profile import Profile
 
 MAX_ROWS = 2000
 MAX_COLUMNS = 256
+_UNTURNED = Pose(np.zeros(3), np.array([0.0, 0.0, 0.0, 1.0]))
 
 
 def actions_key(profile: Profile | None) -> str:
@@ -82,12 +83,9 @@ def _motion(profile: Profile, rows: Floats) -> Floats:
 
 def _accumulate(moves_m: Floats, turns_rad: Floats, *, along_tool: bool) -> tuple[Floats, Floats]:
     """Steps as offsets from the start. Steps along the tool's axes turn with it."""
-    if not turns_rad.any():
-        return np.cumsum(moves_m, axis=0), turns_rad
-    total, moves, turns = Rotation.identity(), [], []
-    for move_m, turn_rad in zip(moves_m, turns_rad, strict=True):
-        step = Rotation.from_rotvec(turn_rad)
-        moves.append(total.apply(move_m) if along_tool else move_m)
-        total = total * step if along_tool else step * total
-        turns.append(total.as_rotvec())
-    return np.cumsum(moves, axis=0), np.array(turns)
+    total, moves, quats = _UNTURNED.quat, [], []
+    for move_m, step in zip(moves_m, _UNTURNED.turned(turns_rad), strict=True):
+        moves.append(quat_matrix(total) @ move_m if along_tool else move_m)
+        total = quat_product(total, step) if along_tool else quat_product(step, total)
+        quats.append(total)
+    return np.cumsum(moves, axis=0), Rotation.from_quat(quats).as_rotvec()

@@ -1,6 +1,7 @@
 """A student profile: what a policy that was trained elsewhere takes in, and what its numbers mean."""
 
 import math
+from functools import cache
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
@@ -229,6 +230,7 @@ def check_drives(profile: Profile, robot: Robot) -> None:
             raise BadInput(f"student profile {profile.name}, images.{key}: {unknown}")
 
 
+@cache
 def _about_z(angle_deg: float, position_m: tuple[float, ...]) -> Pose:
     half = math.radians(angle_deg) / 2
     return Pose(np.array(position_m), np.array([0.0, 0.0, math.sin(half), math.cos(half)]))

@@ -56,7 +56,7 @@ def with_value(request: Mapping[Any, Any], path: KeyPath, value: Any) -> dict[An
 
 def short_name(key: Any) -> str:
     """`observation/wrist_image` and `observation.images.wrist_image` are both `wrist_image`."""
-    return re.split(r"[/.]", _text(key) or str(key))[-1]
+    return (_text(key) or str(key)).replace(".", "/").rpartition("/")[2]
 
 
 def _leaves(fields: Mapping[Any, Any], path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
@@ -85,8 +85,8 @@ def _instruction_path(values: dict[KeyPath, Any]) -> KeyPath | None:
 def _pictures(values: dict[KeyPath, Any]) -> dict[str, Pixels]:
     pictures: dict[str, Pixels] = {}
     for path, value in values.items():
-        rgb = None if "depth" in str(path) else _as_rgb(value)
-        if rgb is None:
+        rgb = _as_rgb(value)
+        if rgb is None or "depth" in str(path):
             continue
         if len(pictures) == MAX_PICTURES:
             raise MalformedFrame(f"it has over the limit of {MAX_PICTURES} pictures")

@@ -56,6 +56,8 @@ class DescribedSpace:
     def __init__(self, profile: Profile, kinematics: Kinematics | None = None) -> None:
         self._profile = profile
         self._kinematics = kinematics
+        self._base_from_world = profile.frame.world_from_base.inverse()
+        self._policy_tool_from_tool = profile.frame.tool_from_policy_tool.inverse()
         self.action_space = action_space_of(profile)
         self._open_width_m = profile.gripper.open_width_m if profile.gripper else OPEN_WIDTH_M
 
@@ -115,7 +117,7 @@ class DescribedSpace:
             stated = Pose(position_m, turn.as_quat())
         else:
             stated = Pose.down(position_m)
-        return frame.world_from_base.inverse() @ stated @ frame.tool_from_policy_tool.inverse()
+        return self._base_from_world @ stated @ self._policy_tool_from_tool
 
     def _stated_width_m(self, parts: dict[str, Floats]) -> float:
         """A gripper of which the state says nothing is taken to be open."""
