@@ -59,9 +59,9 @@ def test_with_no_checkpoint_a_spent_budget_ends_the_episode(toy):
 def test_the_teacher_is_told_when_its_correction_was_cut(toy):
     far = MoveBy(dy_m=0.5, speed_m_s=0.05)
     toy.teacher.rule = lambda request: correct(request, far) if request.id == 1 else approve(request)
-    assert toy.run().as_json()["steps_by_source"]["correction"] == 20
+    assert toy.run().as_json()["steps_by_source"]["correction"] == 60
     (told,) = toy.teacher.requests[1].turns
-    assert told.startswith("Only the first 20 of your correction's")
+    assert told.startswith("Only the first 60 of your correction's")
     assert toy.seen(Command)[0].cut_steps > 100
     assert not toy.teacher.requests[2].turns
 

@@ -24,7 +24,7 @@ def local_parts(setup: Setup) -> Iterator[Parts]:
 
     settings, task, robot = setup.settings, setup.task, setup.robot
     student, teacher = make_student(settings, task, robot), make_teacher(settings)
-    with closing(Simulation(task, robot, settings.disturb)) as simulation:
+    with closing(Simulation(task, robot, settings.disturb, settings.teacher.rendered_px)) as simulation:
         simulation.render()  # so that a missing OpenGL is said once, before any episode
         yield Parts(LocalArm(robot, simulation), student, teacher, simulation)
 

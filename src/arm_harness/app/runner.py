@@ -150,6 +150,7 @@ class Runner:
             tokens=calls.tokens,
             tokens_estimated=calls.estimated,
             cost_usd=calls.cost_usd,
+            priced=calls.priced,
             reviews=_counts(calls.by_reason),
             tallies=_counts(episode.tallies),
             robot_time_s=round(episode.robot_time_s if self._config.lockstep else wall_s, 3),

@@ -25,7 +25,6 @@ class Setup:
     robot: Robot
 
     step_s = TICK_S
-    decisions = ALL_DECISIONS
 
     @staticmethod
     def load(settings: Settings) -> "Setup":
@@ -34,6 +33,12 @@ class Setup:
     @cached_property
     def brief(self) -> Brief:
         return self.robot.brief(self.task)
+
+    @property
+    def decisions(self) -> tuple[str, ...]:
+        """The built-in student reads no instruction, so there is none to reword."""
+        reads = self.settings.student.backend != "builtin"
+        return tuple(each for each in ALL_DECISIONS if reads or each != "reword")
 
     @cached_property
     def generator(self) -> Generator:

@@ -43,6 +43,7 @@ def loop_config(setup: AnySetup) -> LoopConfig:
         max_calls=setup.task.budgets.calls,
         step_s=setup.step_s,
         lockstep=setup.lockstep,
+        oversampling=settings.teacher.oversampling if setup.robot and setup.world == "simulation" else 1,
         mode=settings.mode,
         shadow=settings.shadow,
         background=settings.background.enabled,

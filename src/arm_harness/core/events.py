@@ -154,11 +154,14 @@ class Result:
     refusal: str = ""
     detail: str = ""
     change: str = ""
+    priced: bool = True
+    """False if the teacher has no known price, so that `cost_usd` says nothing. In JSON that is then null."""
 
     def as_json(self) -> dict[str, object]:
         """The object that --json prints. Tallies, such as `missed_faults`, become keys of their own."""
         fields: dict[str, object] = dict(vars(self))
-        del fields["tallies"]
+        del fields["tallies"], fields["priced"]
+        fields["cost_usd"] = self.cost_usd if self.priced else None
         fields["steps_by_source"] = {each.name: each.count for each in self.steps_by_source}
         fields["reviews"] = {each.name: each.count for each in self.reviews}
         return fields | {each.name: each.count for each in self.tallies}

@@ -13,6 +13,8 @@ from arm_harness.core.geometry import Floats, Pose
 Pixels: TypeAlias = NDArray[np.uint8]
 
 CAMERAS = ("front", "side", "wrist")
+IMAGE_PX = 224
+"""The side of the pictures that a student gets in our simulator."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,5 +75,5 @@ class Request:
     workspace_ops: tuple[str, ...] = ()
     workspace: tuple[Entry, ...] = ()
     decisions: tuple[str, ...] = ("approve", "approve_prefix", "correct", "finish")
-    correction_steps: int = 20
+    correction_steps: int = 60
     error_m: float = 0.0

@@ -33,6 +33,7 @@ class Calls:
         self.tokens = 0
         self.cost_usd = 0.0
         self.estimated = False
+        self.priced = True
 
     @property
     def count(self) -> int:
@@ -69,6 +70,7 @@ class Calls:
         self.tokens += answer.usage.tokens
         self.cost_usd += answer.usage.cost_usd
         self.estimated |= answer.usage.estimated
+        self.priced &= answer.usage.priced
         self._emit(answer)
         return _reply(answer, pending.request)
 

@@ -21,6 +21,8 @@ class LoopConfig:
     max_calls: int
     step_s: float
     lockstep: bool
+    oversampling: int
+    """How many times finer the arm's pictures are than the student is to see. Only the teacher gets those."""
     mode: ReviewMode
     shadow: bool
     background: bool

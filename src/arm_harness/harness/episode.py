@@ -21,6 +21,7 @@ from arm_harness.harness.config import LoopConfig
 from arm_harness.harness.refusals import Refusals
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.teacher.pictures import as_sent
+from arm_harness.util.images import subsample
 
 MOTION_CHUNK_STEPS = 100
 """Long motions run in chunks of this many steps. Recordings of programs replay only while it stays so."""
@@ -48,6 +49,7 @@ class Episode:
         self.action: Action | None = None
         """The student's latest, with its keypoints."""
         self.trajectory = hashlib.sha256()
+        self._full_images: tuple[CameraImage, ...] = ()
         self._before: tuple[CameraImage, ...] = ()
         self.latest_observation: Observation | None = None
         self._ids: Counter[str] = Counter()
@@ -83,7 +85,11 @@ class Episode:
     def observe(self) -> Observation:
         instruction = self._instruction if self.steps < self._instruction_until else ""
         seen = self._parts.arm.observe()
-        self.latest_observation = replace(seen, id=self.next_id("observation"), instruction=instruction)
+        self._full_images = seen.images
+        images = tuple(subsample(image, self.config.oversampling) for image in seen.images)
+        self.latest_observation = replace(
+            seen, images=images, id=self.next_id("observation"), instruction=instruction
+        )
         self.emit(self.latest_observation)
         return self.latest_observation
 
@@ -118,7 +124,7 @@ class Episode:
     def execute(self, chunk: Chunk, basis: Basis, cut_steps: int = 0) -> Receipt:
         """Returns with the arm still moving. A refused chunk costs its steps, so nothing can loop forever."""
         command = chunk.prefix(self.check_steps())
-        self._before = self.latest_observation.images if self.latest_observation else ()
+        self._before = self._full_images
         self.emit(Command(command, basis, cut_steps))
         receipt = self.last = self._account(self._parts.arm.execute(command))
         self.emit(receipt)
@@ -196,11 +202,11 @@ class Episode:
 
     def request(self, **fields: Any) -> Request:
         """A request about the latest observation, with its images as they will be sent."""
-        teacher = self.config.teacher
+        teacher, observation = self.config.teacher, self.observation
         return Request(
             id=fields.pop("id", None) or self.next_id("request"),
             brief=self.config.brief,
-            observation=replace(self.observation, images=as_sent(self.observation.images, teacher)),
+            observation=replace(observation, images=as_sent(self._full_images, teacher)),
             last=self.last,
             before=as_sent(self._before, teacher) if teacher.before_images else (),
             correction_steps=teacher.correction_steps,

@@ -67,6 +67,7 @@ class Supervisor:
     def _review(self, route: Route) -> None:
         route = self._from_rest(route)
         verdict, chunk = self._reviews.hold(route), route.proposal.chunk
+        self._remedies.heard(verdict)
         if verdict.decision == "finish":
             raise EpisodeOver("finished", claimed=verdict.fits_goal)
         self._note(verdict)

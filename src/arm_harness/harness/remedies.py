@@ -1,4 +1,11 @@
-"""Carries out a verdict after which nothing of the proposal runs."""
+"""Carries out a verdict after which nothing of the proposal runs, by the gentlest remedy that works.
+
+A student often aims better than a teacher can measure. So a correction is an offer: unless the teacher is
+exact, gentler remedies are tried first, for as long as they have worked as well at this stage.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -6,52 +13,136 @@ from arm_harness.arbiter.decision import Decision
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
 from arm_harness.core.chunk import Chunk, Path
 from arm_harness.core.errors import TeacherError
-from arm_harness.core.primitives import Hold
+from arm_harness.core.primitives import Grip, Hold, Motion, MoveBy
 from arm_harness.core.replies import Verdict
 from arm_harness.harness.episode import Episode
 from arm_harness.harness.learned_nodes import tool_relative
 from arm_harness.harness.recovery import Ladder
 
-CORRECTION_CHUNKS = 2
-"""A correction is cut to this many chunks, after which the student proposes and the teacher looks again."""
-MIN_CHUNK_STEPS = 10
+Remedy: TypeAlias = Literal["resample", "back_off", "reword", "correct"]
+
+BACK_OFF_M = 0.03
+PROOF_CHUNKS = 4
+"""A remedy has worked if the teacher has no further complaint within this many chunks."""
+DISCREDITED = 0.15
+"""An exact teacher's corrections come first while their chance of working is above this."""
 REWORDED_CHUNKS = 6
+ROW_CHUNKS = 2
+"""A correction in a foreign world's own actions is cut to this many chunks."""
+MIN_CHUNK_STEPS = 10
+
+
+@dataclass(frozen=True)
+class _Trial:
+    stage: str
+    remedy: Remedy
+    proven_at_step: int
 
 
 class Remedies:
     def __init__(self, episode: Episode, arbiter: ArbiterEpisode, ladder: Ladder) -> None:
         self._episode, self._arbiter, self._ladder = episode, arbiter, ladder
+        self._trial: _Trial | None = None
+        self._failed: set[Remedy] = set()
+        """What has been tried in vain on the present fault."""
+
+    def heard(self, verdict: Verdict) -> None:
+        """Every review may settle whether the last remedy worked."""
+        trial = self._trial
+        if trial is None:
+            return
+        if self._episode.steps >= trial.proven_at_step:
+            self._settle(trial, worked=True)
+        elif verdict.decision == "finish":
+            self._settle(trial, worked=verdict.fits_goal)
+        elif verdict.refuses:
+            self._settle(trial, worked=False)
 
     def apply(self, verdict: Verdict, decision: Decision, chunk: Chunk) -> str:
         """Returns what really happened, in words for the teacher's next review."""
-        episode = self._episode
-        if verdict.decision == "correct":
-            return self._correct(verdict, decision, chunk)
-        if verdict.decision == "wait" and not episode.config.generator.opaque:
-            steps = episode.follow(episode.plan([Hold(chunk.steps)]), "correction", "corrected")
-            self._arbiter.moved(steps)
-            return f"The arm waited for {steps} steps."
-        if verdict.decision == "reword":
-            episode.reword(verdict.instruction, REWORDED_CHUNKS * chunk.steps)
-        self._ladder.spend(max(chunk.steps, MIN_CHUNK_STEPS))
-        return "Nothing ran. The policy has proposed again."
-
-    def _correct(self, verdict: Verdict, decision: Decision, chunk: Chunk) -> str:
-        episode = self._episode
-        moves = tool_relative(verdict.correction, episode.setpoint.tool)
-        path = _rows(verdict, chunk) if verdict.correction_rows else episode.plan(verdict.correction)
         chunk_steps = max(chunk.steps, MIN_CHUNK_STEPS)
-        steps = episode.follow(
-            path,
-            "correction",
-            "corrected",
-            chunk_steps=chunk_steps,
-            max_steps=CORRECTION_CHUNKS * chunk_steps,
-        )
-        self._arbiter.corrected(decision, steps, moves if steps == path.steps else ())
-        if steps == path.steps:
-            return "Your correction ran whole."
-        return f"Only the first {steps} of your correction's {path.steps} steps ran."
+        if verdict.decision == "wait" and not self._episode.config.generator.opaque:
+            return f"The arm waited for {self._move([Hold(chunk.steps)])} steps."
+        if verdict.decision in ("wait", "unsure"):
+            return self._resample(chunk_steps)
+        remedy = self._choose(verdict)
+        finished = True
+        match remedy:
+            case "resample":
+                told = self._resample(chunk_steps)
+            case "back_off":
+                told = self._back_off(verdict)
+            case "reword":
+                self._episode.reword(verdict.instruction, REWORDED_CHUNKS * chunk.steps)
+                told = self._resample(chunk_steps)
+            case "correct":
+                told, finished = self._correct(verdict, decision, chunk)
+        # A correction that was cut short has not had its chance.
+        if finished:
+            self._trial = _Trial(verdict.stage, remedy, self._episode.steps + PROOF_CHUNKS * chunk_steps)
+        if remedy != verdict.decision:
+            self._episode.tallies["gentler_remedies"] += 1
+            return f"Your correction was held back. {told}"
+        return told
+
+    def _choose(self, verdict: Verdict) -> Remedy:
+        if verdict.decision != "correct":
+            return "reword" if verdict.decision == "reword" else "resample"
+        teacher = self._episode.config.teacher
+        names_no_position = all(isinstance(motion, Grip | Hold) for motion in verdict.correction)
+        if names_no_position or teacher.provider == "human":
+            return "correct"
+        if not teacher.error_m and self._chance(verdict.stage, "correct") > DISCREDITED:
+            return "correct"
+        gentler: list[Remedy] = ["resample", "back_off"]
+        if verdict.instruction:
+            gentler.append("reword")
+        untried = [remedy for remedy in gentler if remedy not in self._failed]
+        # Of equals, max takes the first, which is the gentlest.
+        return max([*untried, "correct"], key=lambda remedy: self._chance(verdict.stage, remedy))
+
+    def _chance(self, stage: str, remedy: Remedy) -> float:
+        """Laplace's rule of succession, which gives a remedy with no record one half."""
+        record = self._arbiter.remedy_record(stage, remedy)
+        return (record.good + 1) / (record.total + 2)
+
+    def _settle(self, trial: _Trial, *, worked: bool) -> None:
+        self._arbiter.remedy_outcome(trial.stage, trial.remedy, worked)
+        self._failed = set() if worked else self._failed | {trial.remedy}
+        self._trial = None
+
+    def _resample(self, chunk_steps: int) -> str:
+        self._ladder.spend(chunk_steps)
+        return "Nothing ran, and the policy has proposed again."
+
+    def _back_off(self, verdict: Verdict) -> str:
+        """Away from what the tool points at. A grip that was to come first needs no position, and stays."""
+        first = verdict.correction[0]
+        dx_m, dy_m, dz_m = (-BACK_OFF_M * self._episode.setpoint.tool.rotation[:, 2]).tolist()
+        retreat = MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=dz_m)
+        if self._move([first, retreat] if isinstance(first, Grip) else [retreat]):
+            return "The arm backed off, for the policy to try again."
+        return "The arm could not back off."
+
+    def _move(self, motions: list[Motion]) -> int:
+        steps = self._episode.follow(self._episode.plan(motions), "correction", "corrected")
+        self._arbiter.moved(steps)
+        return steps
+
+    def _correct(self, verdict: Verdict, decision: Decision, chunk: Chunk) -> tuple[str, bool]:
+        """Also returns whether it ran whole."""
+        episode, chunk_steps = self._episode, max(chunk.steps, MIN_CHUNK_STEPS)
+        moves = tool_relative(verdict.correction, episode.setpoint.tool)
+        if verdict.correction_rows:
+            path, max_steps = _rows(verdict, chunk), ROW_CHUNKS * chunk_steps
+        else:
+            path, max_steps = episode.plan(verdict.correction), episode.config.teacher.correction_steps
+        steps = episode.follow(path, "correction", "corrected", chunk_steps=chunk_steps, max_steps=max_steps)
+        whole = steps == path.steps
+        self._arbiter.corrected(decision, steps, moves if whole else ())
+        if whole:
+            return "Your correction ran whole.", True
+        return f"Only the first {steps} of your correction's {path.steps} steps ran.", False
 
 
 def _rows(verdict: Verdict, chunk: Chunk) -> Path:

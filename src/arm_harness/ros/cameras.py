@@ -133,7 +133,11 @@ class Cameras:
         if problem:
             raise ArmFault(problem)
         # The simulator's images arrive at the size that `--transport local` has.
-        longest_px = self._limits.image_px if self._limits.enabled else math.inf
+        longest_px = (
+            max(self._limits.image_px, self._node.settings.teacher.image_px)
+            if self._limits.enabled
+            else math.inf
+        )
         return tuple(feed.picture(self._pose(feed), longest_px) for feed in self._feeds)
 
     def _problem(self, not_before_ns: int) -> str:

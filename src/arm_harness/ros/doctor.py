@@ -33,7 +33,7 @@ from arm_harness.ros.doctor_arm import (
 from arm_harness.ros.doctor_cameras import check_camera
 from arm_harness.ros.finding import Finding
 from arm_harness.ros.survey import Survey
-from arm_harness.util.images import shrink
+from arm_harness.teacher.pictures import as_sent
 
 MOVING_RAD_S = 0.05
 
@@ -122,7 +122,7 @@ def _check_student(setup: Setup, survey: Survey, seen: Observation) -> Generator
 
 def _check_teacher(setup: Setup, survey: Survey, seen: Observation, proposal: Chunk) -> Finding:
     settings, client = setup.settings.teacher, RosTeacher(survey.node)
-    sent = tuple(shrink(image, settings.image_px) for image in seen.images if image.name in settings.cameras)
+    sent = as_sent(seen.images, settings)
     request = Request(1, setup.brief, replace(seen, images=sent), proposal=proposal)
     live = _serves(survey, client)
     try:

@@ -28,7 +28,12 @@ class MujocoBridge(HarnessNode):
         from arm_harness.sim.simulation import Simulation  # here, where a missing OpenGL becomes one line
 
         super().__init__("mujoco_bridge")
-        self._simulation = Simulation(load_task(self.settings.task), self.robot, self.settings.disturb)
+        self._simulation = Simulation(
+            load_task(self.settings.task),
+            self.robot,
+            self.settings.disturb,
+            self.settings.teacher.rendered_px,
+        )
         self._sensors = BridgeSensors(self, self._simulation)
         self._simulation.render()  # a missing OpenGL shows now, not in the first episode
         self._arm = TrajectoryServer(self, self._simulation)

@@ -1,9 +1,11 @@
 """Settings under `teacher.`."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from arm_harness.core.observation import IMAGE_PX
 from arm_harness.settings.addresses import VariableName, check_address
 from arm_harness.settings.files import Section, UserPath
 
@@ -39,7 +41,7 @@ class TeacherSettings(Section):
     timeout_s: float = Field(60.0, gt=0, le=3600)
     """One deadline for a call and its retries; 180 for `openai` and `anthropic`, and 600 for `human`."""
     image_px: int = Field(224, ge=64, le=2048)
-    """The longer side of each image sent. Smaller is cheaper and less exact."""
+    """The longer side of each image sent. Larger is sharper, if the camera has the pixels, and dearer."""
     cameras: tuple[str, ...] = ()
     """The cameras whose images are sent. By default all of them."""
     before_images: bool = True
@@ -58,7 +60,7 @@ class TeacherSettings(Section):
     """The share of the built-in teacher's verdicts that are made wrong on purpose, for benchmarks."""
     error_m: float = Field(0.0, ge=0, le=0.05)
     """How far off the teacher's positions are; 0.004 for a model. The built-in one is made this inexact."""
-    correction_steps: int = Field(20, ge=1, le=1200)
+    correction_steps: int = Field(60, ge=1, le=1200)
     """A correction is cut off after this many steps, and the teacher is told so."""
 
     @model_validator(mode="before")
@@ -84,3 +86,13 @@ class TeacherSettings(Section):
         if self.provider == "openai-compatible" and not self.base_url:
             raise ValueError("provider openai-compatible needs teacher.base_url")
         return self
+
+    @property
+    def oversampling(self) -> int:
+        """How many times finer our simulator renders. It is odd, so each block of pixels has a middle one."""
+        factor = math.ceil(self.image_px / IMAGE_PX)
+        return factor if factor % 2 else factor + 1
+
+    @property
+    def rendered_px(self) -> int:
+        return self.oversampling * IMAGE_PX

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import Pixels
+from arm_harness.core.observation import IMAGE_PX, Pixels
 from arm_harness.sim.gl import mujoco, open_context
-from arm_harness.sim.mounts import IMAGE_PX, Mount
+from arm_harness.sim.mounts import Mount
 
 
 def add_cameras(spec: Any, mounts: Sequence[Mount], tool_frame: str) -> None:
-    spec.visual.global_.offwidth, spec.visual.global_.offheight = IMAGE_PX, IMAGE_PX * len(mounts)
     spec.stat.extent, spec.visual.map.znear, spec.visual.map.zfar = 1.0, 0.02, 20.0
     for mount in mounts:
         # A MuJoCo camera looks along -z with y up: the optical frame turned half way about x.
@@ -28,7 +27,10 @@ class Renderer:
 
     def __init__(self, model: Any, mounts: Sequence[Mount]) -> None:
         self._model = model
-        self._gl = open_context(IMAGE_PX, IMAGE_PX * len(mounts))
+        self._image_px = mounts[0].image_px
+        largest_px = max(self._image_px, IMAGE_PX)
+        model.vis.global_.offwidth, model.vis.global_.offheight = largest_px, largest_px * len(mounts)
+        self._gl = open_context(largest_px, largest_px * len(mounts))
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene = mujoco.MjvScene(model, maxgeom=2000)
@@ -43,16 +45,28 @@ class Renderer:
         """One upright picture for each mount."""
         self._gl.make_current()
         everything = mujoco.mjtCatBit.mjCAT_ALL
-        sheet = np.empty((len(self._ids), IMAGE_PX, IMAGE_PX, 3), dtype=np.uint8)
+        factor, remainder = divmod(self._image_px, IMAGE_PX)
+        oversampled = factor > 1 and factor % 2 == 1 and remainder == 0
+        pictures = []
         for row, camera_id in enumerate(self._ids):
             self._camera.fixedcamid = camera_id
             mujoco.mjv_updateScene(
                 self._model, data, self._options, None, self._camera, everything, self._scene
             )
-            viewport = mujoco.MjrRect(0, row * IMAGE_PX, IMAGE_PX, IMAGE_PX)
-            mujoco.mjr_render(viewport, self._scene, self._context)
-            mujoco.mjr_readPixels(sheet[row], None, viewport, self._context)
-        return tuple(np.ascontiguousarray(picture[::-1]) for picture in sheet)
+            picture = self._draw(row, self._image_px)
+            if oversampled:
+                # These pixels see the same rays at both sizes. Copying them settles the few that round
+                # differently, so that a student which is given them alone sees just what it always does.
+                picture[factor // 2 :: factor, factor // 2 :: factor] = self._draw(row, IMAGE_PX)
+            pictures.append(picture)
+        return tuple(pictures)
+
+    def _draw(self, row: int, side_px: int) -> Pixels:
+        viewport = mujoco.MjrRect(0, row * side_px, side_px, side_px)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        upside_down = np.empty((side_px, side_px, 3), dtype=np.uint8)
+        mujoco.mjr_readPixels(upside_down, None, viewport, self._context)
+        return np.ascontiguousarray(upside_down[::-1])
 
     def close(self) -> None:
         self._gl.make_current()

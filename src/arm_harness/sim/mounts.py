@@ -9,13 +9,12 @@ from scipy.spatial.transform import Rotation
 
 from arm_harness.core.errors import BadInput
 from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.observation import CameraImage, Pixels
+from arm_harness.core.observation import IMAGE_PX, CameraImage, Pixels
 from arm_harness.robot.profile import Robot
 from arm_harness.robot.simulated import CameraPlace
 from arm_harness.settings.task import LayoutSpec
 from arm_harness.util.rng import keyed_rng
 
-IMAGE_PX = 224
 STANDARD_PLACES = {
     "front": CameraPlace(eye_m=(1.12, 0.0, 0.56), look_at_m=(0.5, 0.0, 0.05), field_of_view_deg=44),
     "side": CameraPlace(eye_m=(0.5, -0.74, 0.42), look_at_m=(0.5, 0.0, 0.06), field_of_view_deg=42),
@@ -39,11 +38,12 @@ class Mount:
     pose: Pose
     field_of_view_deg: float
     calibrated: bool = True
+    image_px: int = IMAGE_PX
 
     @cached_property
     def intrinsics(self) -> Floats:
-        focal_px = IMAGE_PX / 2 / math.tan(math.radians(self.field_of_view_deg) / 2)
-        centre_px = (IMAGE_PX - 1) / 2
+        focal_px = self.image_px / 2 / math.tan(math.radians(self.field_of_view_deg) / 2)
+        centre_px = (self.image_px - 1) / 2
         return np.array([[focal_px, 0, centre_px], [0, focal_px, centre_px], [0, 0, 1.0]])
 
     def image(self, rgb: Pixels, tool: Pose) -> CameraImage:
@@ -53,7 +53,7 @@ class Mount:
         return CameraImage(self.name, rgb, self.intrinsics, base_from_camera)
 
 
-def true_mounts(robot: Robot) -> tuple[Mount, ...]:
+def true_mounts(robot: Robot, image_px: int = IMAGE_PX) -> tuple[Mount, ...]:
     """One for each camera of the profile, in its order."""
     places = _standard_places(robot) | robot.simulated.cameras
     return tuple(
@@ -63,6 +63,7 @@ def true_mounts(robot: Robot) -> tuple[Mount, ...]:
             pose=places[camera.name].pose,
             field_of_view_deg=places[camera.name].field_of_view_deg,
             calibrated=camera.calibrated,
+            image_px=image_px,
         )
         for camera in robot.cameras
     )

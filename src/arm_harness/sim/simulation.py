@@ -8,7 +8,7 @@ from arm_harness.control.driver import JointTrajectory
 from arm_harness.core.chunk import TICK_NS, TICK_S
 from arm_harness.core.errors import ArmFault
 from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import JointReading, Pixels
+from arm_harness.core.observation import IMAGE_PX, JointReading, Pixels
 from arm_harness.core.plant import Outcome
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.task import Task
@@ -35,7 +35,7 @@ _UNSTABLE = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.m
 class Simulation:
     """Time only moves in `run_until`, and keeps counting across resets."""
 
-    def __init__(self, task: Task, robot: Robot, disturb: float = 0.0) -> None:
+    def __init__(self, task: Task, robot: Robot, disturb: float = 0.0, image_px: int = IMAGE_PX) -> None:
         task = within_reach(task, robot)
         self._task, self._robot, self._disturb = task, robot, disturb
         self.brief = robot.brief(task)
@@ -49,7 +49,7 @@ class Simulation:
         self._fingers = np.array([model.joint(name).qposadr[0] for name in fingers])
         self._finger_servos = slice(len(robot.joints), len(robot.joints) + len(fingers))
         self.truth = Truth(model, self.data, self.brief, self._hand.bodies(model))
-        self._true_mounts = true_mounts(robot)
+        self._true_mounts = true_mounts(robot, image_px)
         self._lighting = Lighting(model)
         self._renderer: Renderer | None = None
         self._tick = 20

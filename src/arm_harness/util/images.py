@@ -34,6 +34,21 @@ def resize(image: CameraImage, width: int, height: int) -> CameraImage:
     return replace(image, rgb=rgb, intrinsics=intrinsics, depth_m=depth_m)
 
 
+def subsample(image: CameraImage, factor: int) -> CameraImage:
+    """The middle pixel of each block of an odd `factor`, which is what a coarser camera would have seen."""
+    if factor == 1:
+        return image
+    middle = factor // 2
+    scaling = np.array([[1.0, 0.0, -middle], [0.0, 1.0, -middle], [0.0, 0.0, factor]])
+    kept = np.s_[middle::factor, middle::factor]
+    return replace(
+        image,
+        rgb=np.ascontiguousarray(image.rgb[kept]),
+        intrinsics=scaling @ image.intrinsics / factor,
+        depth_m=image.depth_m[kept],
+    )
+
+
 def png_base64(rgb: Pixels) -> str:
     """Lossless, since at these sizes JPEG smears the few pixels that an edge has."""
     _, data = cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))

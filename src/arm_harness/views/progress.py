@@ -35,7 +35,9 @@ def summary_line(results: Sequence[Result]) -> str:
     if any(each.tokens_estimated for each in results):
         line += " (~ marks an estimate)"
     cost_usd = sum(each.cost_usd for each in results)
-    if cost_usd:
+    if not all(each.priced for each in results):
+        line += ", cost unknown (set teacher.prices)"
+    elif cost_usd:
         line += f", ${cost_usd:.2f}"
     if results and results[-1].dir:
         line += f"; evidence in {Path(results[-1].dir).parent}"

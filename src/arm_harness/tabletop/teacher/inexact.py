@@ -64,6 +64,12 @@ def lenient(aim: Aim, error_m: float) -> Aim:
     return replace(aim, tolerance_m=aim.tolerance_m + DOUBT * error_m)
 
 
+def must_feel(aim: Aim, tool_m: Floats, error_m: float) -> bool:
+    """Whether the fit is too tight to see. Then the fingers hold on until the thing is known to be down."""
+    too_tight = aim.holding and aim.engage_m > aim.slack_m and error_m > aim.tolerance_m
+    return bool(too_tight and tool_m[2] > aim.target_m[2] + aim.slack_m / 2)
+
+
 def toward_student(aim: Aim, student_m: Floats, error_m: float) -> Aim:
     """For correcting: where the student may be aiming rightly, its aim counts beside the teacher's."""
     if not error_m or math.dist(student_m[:2], aim.target_m[:2]) > lenient(aim, error_m).tolerance_m:

@@ -7,7 +7,7 @@ import numpy as np
 
 from arm_harness.core.chunk import Chunk
 from arm_harness.core.geometry import Pose
-from arm_harness.core.primitives import MoveBy
+from arm_harness.core.primitives import Grip, MoveBy
 from arm_harness.core.replies import Graph, Reply, Verdict
 from arm_harness.core.request import SHADOW_IDS, Request
 from arm_harness.tabletop.teacher import inexact
@@ -89,8 +89,9 @@ def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
     if objection is None:
         judged_aim = inexact.lenient(aim, request.error_m)
         objection = object_to(proposal, judged_aim, start, closed, request.brief.open_width_m)
+    must_feel = inexact.must_feel(aim, start.position_m, request.error_m)
     if objection is None:
-        return approval
+        return _until_release(approval, request, proposal) if must_feel else approval
     evidence = f"{trouble}; {objection.reason}" if trouble else objection.reason
     refusal = replace(approval, fits_goal=False, evidence=evidence)
     # A prefix may make no progress, so a second objection in a row is corrected.
@@ -98,11 +99,21 @@ def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
         return replace(refusal, decision="approve_prefix", prefix_steps=objection.step - PREFIX_MARGIN)
     aim = inexact.toward_student(aim, proposal.positions_m[-1], request.error_m)
     motions = detour(route(request.brief, aim, start, closed), start.position_m, request.hints)
+    if must_feel and len(motions) > 1 and isinstance(motions[-1], Grip):
+        motions = motions[:-1]
     if not motions:
         return replace(refusal, decision="finish", evidence=f"{aim.subject} is in a box to avoid")
     return with_correction(
         request, replace(refusal, decision="correct"), as_steps(request, motions, aim.target_m)
     )
+
+
+def _until_release(approval: Verdict, request: Request, proposal: Chunk) -> Verdict:
+    opening = np.flatnonzero(proposal.widths_m > request.brief.open_width_m / 2)
+    if not opening.size or opening[0] == 0:
+        return approval
+    evidence = "it lets go before the fit can be felt"
+    return replace(approval, evidence=evidence, decision="approve_prefix", prefix_steps=int(opening[0]))
 
 
 def _commanded(request: Request) -> tuple[Pose, bool]:
