@@ -11,20 +11,21 @@ from arm_harness.core.policy import Action
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.settings.mending import MendSettings
 from ros.doubles import line
-from ros.test_paced_motion import ROBOT, SIDEWAYS, Rig
+from ros.test_paced_motion import SIDEWAYS, assert_smooth
+from ros.virtual import ROBOT, Rig
 
 KINEMATICS = Kinematics(ROBOT)
 
 
 def sideways_m(rig):
-    return KINEMATICS.tool_positions(np.array(rig.commands)[:, 0])[:, 1]
+    return KINEMATICS.tool_positions(np.array(rig.record.commands)[::5, 0])[:, 1]
 
 
 def drive(rig, student, latencies_s):
     """Whether each chunk after the first joined the one before."""
     shaper, joined = Shaper(ROBOT, MendSettings()), []
     for latency_s in latencies_s:
-        seen = SimpleNamespace(id=1, tick=rig.controller.tick, arm=rig.controller.state(rig.read()))
+        seen = SimpleNamespace(id=1, tick=rig.controller.tick, arm=rig.controller.state(rig.drive.read()))
         action = student(seen.arm)
         rig.pause(latency_s)
         chunk = shaper.shape(action, rig.setpoint, seen, chunk_id=1).chunk
@@ -44,10 +45,10 @@ def steady(steps):
 @pytest.mark.parametrize(("latency_s", "steps"), [(0.12, 10), (0.3, 4), (0.3, 10), (0.5, 16)])
 def test_once_the_latency_is_known_chunks_join_without_a_stop(latency_s, steps):
     rig = Rig()
-    latencies_s = latency_s * np.random.default_rng(0).uniform(0.9, 1.1, 16)
-    assert all(drive(rig, steady(steps), latencies_s)[6:])
+    latencies_s = latency_s * np.random.default_rng(0).uniform(0.9, 1.1, 12)
+    assert all(drive(rig, steady(steps), latencies_s)[4:])
     assert np.diff(sideways_m(rig)).min() > -1e-6
-    rig.assert_smooth()
+    assert_smooth(rig)
 
 
 def test_a_slow_student_that_aims_at_a_joint_target_does_not_overshoot_it():
@@ -60,7 +61,7 @@ def test_a_slow_student_that_aims_at_a_joint_target_does_not_overshoot_it():
 
     rig = Rig()
     drive(rig, student, [0.3] * 8)
-    pan_rad = np.array(rig.commands)[:, 0, 0]
+    pan_rad = np.array(rig.record.commands)[:, 0, 0]
     # Added whole to the running chunk's end, the answer would overshoot by the 0.06 rad moved meanwhile.
     assert pan_rad.max() < target_rad[0] + 0.015
     assert pan_rad[-1] == pytest.approx(target_rad[0], abs=0.002)
@@ -83,25 +84,25 @@ def test_a_late_chunk_goes_on_from_where_the_arm_rests(speed_m_s):
     assert rig.setpoint.tool.position_m[1] == pytest.approx(max(rested_m, judged_m), abs=1e-4)
 
 
-def test_a_grip_in_the_last_steps_is_sent_at_its_tick_with_no_further_command():
-    rig = Rig()
+def closing_in_the_last_step(rig):
     chunk = line(rig.setpoint, SIDEWAYS)
     chunk.widths_m[-1] = 0.0
     rig.controller.execute(chunk)
-    widths_m = []
-    for _ in range(3):
-        rig.controller.send_due_grips()
-        widths_m.append(rig.width_m)
-        rig.pause(TICK_S)
-    assert widths_m == [0.08, 0.08, 0.0]
+
+
+def test_a_grip_in_the_last_steps_is_sent_at_its_tick_with_no_further_command():
+    rig = Rig()
+    closing_in_the_last_step(rig)
+    rig.pause(TICK_S)
+    assert rig.actuators.gripping is None
+    rig.pause(2 * TICK_S)
+    assert rig.actuators.gripping is not None
 
 
 def test_a_stop_drops_the_grips_that_are_not_yet_due():
     rig = Rig()
-    chunk = line(rig.setpoint, SIDEWAYS)
-    chunk.widths_m[-1] = 0.0
-    rig.controller.execute(chunk)
+    closing_in_the_last_step(rig)
     rig.controller.stop()
-    rig.setpoint = rig.controller.brake().commanded
-    rig.run(SIDEWAYS)
-    assert rig.width_m == rig.setpoint.width_m == 0.08
+    rig.pause(0.5)
+    assert rig.actuators.gripping is None
+    assert rig.controller.brake().commanded.width_m == pytest.approx(0.08)

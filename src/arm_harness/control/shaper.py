@@ -23,7 +23,7 @@ class Shaper:
     def __init__(self, robot: Robot, settings: MendSettings) -> None:
         self._generator = Generator(robot)
         self._mender = Mender(robot, settings)
-        self._lead_ticks = LEAD_TICKS
+        self._least_steps = 1
         self.begin()
 
     def begin(self) -> None:
@@ -49,12 +49,15 @@ class Shaper:
 
     def _joined(self, action: Action, start: Setpoint, observed_tick: int) -> Action:
         running = self._running
-        if start.moving and running is not None:
-            self._lead_ticks = start.tick - observed_tick
-            comparable = action.space == "tool" or running.joints_rad.size > 0
-            if self._lead_ticks > LEAD_TICKS and comparable:
-                action = from_where_the_arm_will_be(action, running, self._lead_ticks - LEAD_TICKS)
-        if self._lead_ticks <= LEAD_TICKS:
+        if running is None or not start.moving:
+            return lasting(action, self._least_steps)
+        lead_ticks = start.tick - observed_tick
+        if lead_ticks <= LEAD_TICKS:
+            self._least_steps = 1
             return action
-        # A chunk that ended before the next could come would bring the arm to a stop.
-        return lasting(action, self._lead_ticks + 1)
+        # A chunk that ended before the next could come would stop the arm. If the last did, it was too short.
+        stopped_ticks = start.tick - running.start_tick - running.steps
+        self._least_steps = lead_ticks + stopped_ticks + 1
+        if action.space == "tool" or running.joints_rad.size:
+            action = from_where_the_arm_will_be(action, running, early_ticks=lead_ticks - LEAD_TICKS)
+        return lasting(action, self._least_steps)
