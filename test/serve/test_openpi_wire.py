@@ -82,7 +82,7 @@ def test_a_client_that_runs_a_fixed_number_of_rows_never_gets_fewer_nor_invented
     with PolicyServer(policy) as upstream, Served(tmp_path, upstream, script) as served:
         answer = served.client().infer(libero())
     assert pack(answer) == pack(policy.given[1])
-    assert "approve_prefix" not in served.asked[0].decisions and "runs 5 rows" in served.lines[0]
+    assert "number of rows" in str(served.asked[1].last.refusal) and "runs 5 rows" in served.lines[0]
 
 
 def test_with_a_profile_a_cut_chunk_is_padded_with_rows_that_hold_still(tmp_path):

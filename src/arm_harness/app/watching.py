@@ -53,7 +53,7 @@ def watched(settings: Settings, parts: Parts) -> Parts:
     if not _open:
         raise BadInput("view works only with sim, serve and the launch files")
     answer_from_page(parts.teacher)
-    return replace(parts, teacher=_StoppableTeacher(parts.teacher, _open[0].check_stop))
+    return replace(parts, teacher=StoppableTeacher(parts.teacher, _open[0].check_stop))
 
 
 def answer_from_page(teacher: Teacher | None) -> None:
@@ -74,7 +74,9 @@ def _has_desktop() -> bool:
 
 
 @dataclass(frozen=True)
-class _StoppableTeacher:
+class StoppableTeacher:
+    """A wait for its answer ends when `check_stop` raises."""
+
     teacher: Teacher
     check_stop: Callable[[], None]
 

@@ -42,10 +42,12 @@ class Supervisor:
     def _step(self) -> None:
         self._hear_background(wait=False)
         self._escalate()
-        route = self._route()
+        route = self._route(self._propose())
         if self._background.must_wait(route):
             self._hear_background(wait=True)
-            route = self._route()
+            # Our arm has braked meanwhile. A foreign world has not changed, and its policy may keep state.
+            is_foreign = len(route.proposal.chunk.rows) > 0
+            route = self._route(route.proposal if is_foreign else self._propose())
         if route.way == "background" and self._background.busy:
             route = replace(route, way="release", reasons=())
         self._episode.emit(route.event)
@@ -60,9 +62,9 @@ class Supervisor:
         self._hooks.hints(self._arbiter.stage, for_review=False)
         return self._hooks.screen(self._episode.propose(), self._arbiter.stage)
 
-    def _route(self) -> Route:
+    def _route(self, proposal: Screening) -> Route:
         recovering, retrying = bool(self._ladder.fault), bool(self._reviews.last_remedy)
-        return self._router.route(self._propose(), recovering=recovering, retrying=retrying)
+        return self._router.route(proposal, recovering=recovering, retrying=retrying)
 
     def _review(self, route: Route) -> None:
         route = self._from_rest(route)

@@ -15,6 +15,7 @@ from arm_harness.student.adapter import ArrayPolicy
 from arm_harness.student.frames import MAX_FRAME_BYTES, MalformedFrame
 from arm_harness.student.requests import Contents
 
+STOPPED = "the server was stopped"
 T = TypeVar("T")
 
 
@@ -110,6 +111,9 @@ class Channel:
 
     def send(self, frame: bytes | str) -> None:
         self.owes_answer = False
+        if self._stopping.is_set():
+            self.is_closed = True
+            raise Stopped(STOPPED)
         try:
             self._connection.send(frame)
         except ConnectionClosed as closed:
@@ -118,7 +122,7 @@ class Channel:
     def _ending(self, closed: ConnectionClosed, message: str) -> Fault:
         self.is_closed = True
         if self._stopping.is_set():
-            return Stopped("the server was stopped")
+            return Stopped(STOPPED)
         if closed.sent and closed.sent.code == CloseCode.MESSAGE_TOO_BIG:
             return ClientError(f"the client sent a frame over the limit of {MAX_FRAME_BYTES // 2**20} MB")
         return ClientLeft(message, politely=closed.rcvd is not None)

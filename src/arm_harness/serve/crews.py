@@ -8,9 +8,10 @@ from queue import Empty, SimpleQueue
 
 from arm_harness.app.students import foreign_profile, make_backend
 from arm_harness.app.teachers import make_teacher
+from arm_harness.app.watching import StoppableTeacher
 from arm_harness.core.errors import Stopped
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Call, Teacher
+from arm_harness.core.review import Teacher
+from arm_harness.serve.client import STOPPED
 from arm_harness.settings.schema import Settings
 from arm_harness.student.adapter import ArrayPolicy
 from arm_harness.student.profile import Profile
@@ -55,27 +56,8 @@ class Crews:
     def _make(self) -> Crew:
         policy, profile = make_backend(self._settings, self._profile)
         teacher = self.person or make_teacher(self._settings)
-        return Crew(policy, profile, _Interruptible(teacher, self._stopping))
+        return Crew(policy, profile, StoppableTeacher(teacher, self._check_stop))
 
-
-class _Interruptible:
-    """A teacher for whose answer nobody waits once the server is stopping."""
-
-    def __init__(self, teacher: Teacher, stopping: threading.Event) -> None:
-        self._teacher, self._stopping = teacher, stopping
-
-    def submit(self, request: Request) -> Call:
-        return _InterruptibleCall(self._teacher.submit(request), self._stopping)
-
-
-class _InterruptibleCall:
-    def __init__(self, call: Call, stopping: threading.Event) -> None:
-        self._call, self._stopping = call, stopping
-
-    def poll(self, wait_s: float) -> Answer | None:
+    def _check_stop(self) -> None:
         if self._stopping.is_set():
-            raise Stopped("the server was stopped")
-        return self._call.poll(wait_s)
-
-    def cancel(self) -> None:
-        self._call.cancel()
+            raise Stopped(STOPPED)

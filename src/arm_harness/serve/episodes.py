@@ -2,14 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import WITHOUT_MOTIONS, ForeignSetup
 from arm_harness.app.students import make_generator, student_identity
 from arm_harness.app.teachers import teacher_identity
-from arm_harness.core.events import Listener, Result
+from arm_harness.core.events import Result
 from arm_harness.core.observation import Observation
 from arm_harness.core.plant import Parts
 from arm_harness.serve.answers import Answers, can_pad
@@ -44,9 +43,7 @@ def forwards_requests(settings: Settings) -> bool:
     return student.backend == settings.serve.wire or (student.backend == "python" and not student.profile)
 
 
-def run_episode(
-    settings: Settings, crew: Crew, client: Client, opening: Opening, seed: int, listeners: Sequence[Listener]
-) -> Result:
+def run_episode(settings: Settings, crew: Crew, client: Client, opening: Opening, seed: int) -> Result:
     setup = _setup(settings, crew.profile, opening)
 
     def inputs_for(observation: Observation) -> dict[Any, Any]:
@@ -71,8 +68,8 @@ def run_episode(
         after_send=held.release,
     )
     parts = Parts(arm=plant, student=student, teacher=crew.teacher, world=plant)
-    # A listener may stop the episode, and so must hear of a chunk before the client does.
-    return Runner(setup, parts, relay=list if listeners or settings.view else held.relay).run(seed, listeners)
+    # The live view may stop the episode, and so must hear of a chunk before the client does.
+    return Runner(setup, parts, relay=list if settings.view else held.relay).run(seed)
 
 
 def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> ForeignSetup:
@@ -82,7 +79,6 @@ def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> For
         name=_task_name(opening.task or settings.serve.instruction), instruction=instruction, budgets=BUDGETS
     )
     world = f"{opening.benchmark or settings.serve.wire} with {len(contents.state)} state values"
-    cannot_cut = opening.fixed_rows is not None and not can_pad(profile)
     return ForeignSetup(
         settings=settings,
         task=task,
@@ -91,9 +87,19 @@ def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> For
         teacher=teacher_identity(settings),
         generator=make_generator(settings, profile, opening.gripper_columns),
         step_s=1 / profile.rate_hz if profile else ForeignSetup.step_s,
-        decisions=tuple(each for each in WITHOUT_MOTIONS if each != "approve_prefix") if cannot_cut else None,
+        decisions=_decisions(settings, profile, opening),
         lockstep=False,
     )
+
+
+def _decisions(settings: Settings, profile: Profile | None, opening: Opening) -> tuple[str, ...] | None:
+    """A cut that the client could not take is not offered to a model or a person.
+
+    A Python teacher need not read the offer. Its cut is refused by `Answers`, and the policy samples again.
+    """
+    if opening.fixed_rows is None or can_pad(profile) or settings.teacher.provider == "python":
+        return None
+    return tuple(decision for decision in WITHOUT_MOTIONS if decision != "approve_prefix")
 
 
 def _task_name(task: str) -> str:

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -12,7 +12,7 @@ from websockets.frames import CloseCode
 from websockets.sync.server import ServerConnection, serve
 
 from arm_harness.core.errors import BadInput, HarnessError, Stopped, one_line
-from arm_harness.core.events import Listener, Result
+from arm_harness.core.events import Result
 from arm_harness.serve.client import Channel, Client, ClientError, ClientLeft, Opening
 from arm_harness.serve.crews import Crew, Crews
 from arm_harness.serve.episodes import rows_to_run, run_episode
@@ -34,19 +34,13 @@ class PolicyServer:
     """Listens from when it is made. Whatever is wrong with the settings is BadInput by then.
 
     `report` gets each episode's result and `say` each line for the user, both from the clients' threads.
-    `listeners` is called once an episode, for whoever else wants its events.
     """
 
     def __init__(
-        self,
-        settings: Settings,
-        *,
-        report: Callable[[Result], None],
-        say: Callable[[str], None],
-        listeners: Callable[[], Sequence[Listener]] = tuple,
+        self, settings: Settings, *, report: Callable[[Result], None], say: Callable[[str], None]
     ) -> None:
         self._settings = settings
-        self._report, self._say, self._listeners = report, say, listeners
+        self._report, self._say = report, say
         self._stopping = threading.Event()
         self.crews = Crews(settings, self._stopping)
         self._seeds = itertools.count(settings.seed)
@@ -103,6 +97,8 @@ class PolicyServer:
                 client.greet(crew.policy)
                 while not channel.is_closed:
                     self._serve_episode(client, crew)
+        except (ClientLeft, Stopped):
+            pass
         except HarnessError as error:
             self._say(f"a client was turned away: {error}")
             with suppress(HarnessError):
@@ -120,7 +116,7 @@ class PolicyServer:
         try:
             opening = client.wait_for_episode()
             self._mention_rows(opening)
-            result = run_episode(self._settings, crew, client, opening, next(self._seeds), self._listeners())
+            result = run_episode(self._settings, crew, client, opening, next(self._seeds))
         except (ClientLeft, Stopped):
             return
         except HarnessError as error:
