@@ -112,7 +112,7 @@ def main():
     parser.add_argument("study", choices=["noise", "latency"])
     parser.add_argument("--amounts", type=float, nargs="+", help="degrees or milliseconds")
     parser.add_argument("--tasks", nargs="+", default=TASKS)
-    parser.add_argument("--episodes", type=int, default=25)
+    parser.add_argument("--episodes", type=int, default=20)
     parser.add_argument("--seed", type=int, default=16_000)
     parser.add_argument("--review", default="learned")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")

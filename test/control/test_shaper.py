@@ -89,7 +89,7 @@ def test_a_target_two_degrees_away_becomes_a_turn_of_two_degrees():
         (sideways(0.02), {"slowdown": 1.2}),
         (sideways(0.02), {"distance_m": 0}),
         (sideways(0.1) * (np.arange(10) % 2)[:, None], {}),
-        (sideways(1e150), {}),
+        (sideways(1e300), {}),
     ],
     ids=["far too fast", "no time allowed", "mending off", "a wide zigzag", "absurd"],
 )

@@ -145,6 +145,25 @@ def test_a_scene_with_includes_runs_from_anywhere_and_replays_without_them(tmp_p
     assert (replayed.difference, replayed.chunks) == ("", result.chunks)
 
 
+def test_an_included_file_finds_its_own_meshes_and_models(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/wedge.obj").write_text(
+        "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3"
+    )
+    (tmp_path / "fence.xml").write_text(
+        f'<mujoco><worldbody><body name="post">{RAIL}</body></worldbody></mujoco>'
+    )
+    (tmp_path / "parts/all.xml").write_text("""<mujoco><!-- ---- furniture ---- -->
+        <asset><mesh file="wedge.obj"/><model name="fence" file="fence.xml"/></asset>
+        <worldbody>
+          <geom type="mesh" mesh="wedge" pos="0.6 0.3 0"/>
+          <body><attach model="fence" body="post" prefix="fence_"/></body>
+        </worldbody></mujoco>""")
+    (tmp_path / "scene.xml").write_text('<mujoco><include file="parts/all.xml"/></mujoco>')
+    model = Simulation(load_task(lift_with_scene(tmp_path)), load_robot("panda")).model
+    assert model.mesh("wedge") and model.geom("fence_rail")
+
+
 @pytest.mark.parametrize(
     ("inside", "words"),
     [

@@ -36,7 +36,10 @@ class Mender:
 
     def mend(self, action: Action, start: Setpoint) -> Action:
         """The same object, unless it breaks a limit on speed or acceleration and can be mended."""
-        if not self._settings.distance_m or not self._strain(action, start).max() > 1:
+        if not self._settings.distance_m:
+            return action
+        # The upper bound spares the arithmetic below from absurd numbers.
+        if not 1 < self._strain(action, start).max() < MAX_CHUNK_STEPS:
             return action
         for offsets in _smoothings(action):
             smooth = replace(action, offsets=offsets)

@@ -1,5 +1,6 @@
 """Reads a task's MJCF scene into one text, so that a recording of it is whole."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -31,14 +32,16 @@ def _whole(path: Path, scene_folder: Path, seen: list[Path]) -> Element:
     if len(seen) > MAX_FILES or sum(each.stat().st_size for each in seen) > MAX_BYTES:
         raise BadInput(f"with {path}, the scene is over the limit of {MAX_FILES} files or {MAX_BYTES} bytes")
     try:
-        root = ElementTree.fromstring(text.strip())
+        root = ElementTree.fromstring(_without_comments(text).strip())
     except ElementTree.ParseError as error:
         raise BadInput(f"{path} is not valid XML: {error}") from error
     for element in root.iterfind(".//*[@file]"):
         # As in MuJoCo, a name counts from the scene's folder, or else from that of the file that has it.
         name = element.attrib["file"]
-        if not (scene_folder / name).exists() and (path.parent / name).exists():
-            element.set("file", str((path.parent / name).resolve()))
+        folder = scene_folder if (scene_folder / name).exists() else path.parent
+        # A <model> is read while the text is parsed, before MuJoCo can be told the scene's folder.
+        if (folder != scene_folder or element.tag == "model") and (folder / name).exists():
+            element.set("file", str((folder / name).resolve()))
     for parent in root.findall(".//include/.."):
         children: list[Element] = []
         for child in parent:
@@ -48,3 +51,8 @@ def _whole(path: Path, scene_folder: Path, seen: list[Path]) -> Element:
                 children.append(child)
         parent[:] = children
     return root
+
+
+def _without_comments(text: str) -> str:
+    """MuJoCo allows `--` in a comment, and XML does not. Lines keep their numbers."""
+    return re.sub(r"<!--.*?(-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text, flags=re.DOTALL)

@@ -25,6 +25,8 @@ from arm_harness.sim.sheets import slide_sheets
 from arm_harness.sim.truth import Truth
 
 STEPS_PER_TICK = TICK_NS // STEP_NS
+FIRST_TICK = 20
+"""Time does not start at zero, since a goal stamped zero means now."""
 STANDING_TICKS = 10
 """The outcome is read this long after the episode, so that a falling tower does not count."""
 SLIP_OPENING_M = 0.006
@@ -52,7 +54,7 @@ class Simulation:
         self._true_mounts = true_mounts(robot, image_px)
         self._lighting = Lighting(model)
         self._renderer: Renderer | None = None
-        self._tick = 20
+        self._tick = FIRST_TICK
         self.reset(0)
 
     def reset(self, seed: int) -> None:
