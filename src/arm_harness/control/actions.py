@@ -21,7 +21,8 @@ def in_metres(action: Action, rows: Floats) -> Floats:
     scales = np.full(rows.shape[1], LEVER_M)
     if action.space == "tool":
         scales[:3] = 1.0
-    return rows * scales
+    scaled: Floats = rows * scales
+    return scaled
 
 
 def retimed(action: Action, places: Floats) -> Action:

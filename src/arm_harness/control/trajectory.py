@@ -46,7 +46,8 @@ def braking_tail(last_two_rad: Floats, acceleration_rad_s2: float) -> Floats:
 
 def spline_point(three_rad: Floats) -> Floats:
     """Where the spline is at the tick of the last of three waypoints."""
-    return np.array([1, 4, 1]) @ three_rad / 6
+    point: Floats = np.array([1, 4, 1]) @ three_rad / 6
+    return point
 
 
 def spline_goal(start_ns: int, waypoints_rad: Floats) -> JointTrajectory:

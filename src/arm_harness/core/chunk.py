@@ -134,7 +134,7 @@ class Receipt:
     """What a chunk, or a brake, did. After a refusal nothing has moved and `steps` is 0.
 
     `commanded` is the chunk's end. `reached` is measured when the receipt is written, which is LEAD_TICKS
-    earlier unless the arm has braked. `tracking_error_m` compares the tool with its command at that tick.
+    or more earlier unless the arm has braked. `tracking_error_m` compares the tool with its command then.
     `joints_rad` holds the measured joints at each tick since the last receipt.
     """
 

@@ -23,7 +23,7 @@ class Arm(Protocol):
         """The loop gives the observation its id."""
 
     def execute(self, chunk: Chunk) -> Receipt:
-        """Gate and start the chunk, and return LEAD_TICKS before it ends, with the arm still moving."""
+        """Gate and start the chunk, and return LEAD_TICKS or more before it ends, with the arm moving."""
 
     def brake(self) -> Receipt:
         """Let the last chunk and its braking tail run out. The receipt's setpoint is then at rest."""

@@ -107,7 +107,7 @@ class Kinematics:
         jacobian = self._jacobian(joints)
         damped = jacobian.dot(jacobian.T) + self._damping  # `dot` costs half as much as @ at this size
         if len(joints) == 6 or not moved_m:
-            return _solved(damped, error).dot(jacobian)
+            return np.asarray(_solved(damped, error).dot(jacobian))
         home = self.unwrapped(joints, self._home[None])[0] if self._continuous else self._home
         drift = (home - joints) * (POSTURE_GAIN * moved_m)
         step: Floats = _solved(damped, error - jacobian.dot(drift)).dot(jacobian) + drift

@@ -36,7 +36,7 @@ def share_light(spec: Any, scene: Any, path: Path) -> None:
         return
     lights = [*spec.lights, *own]
     for part in ("diffuse", "ambient"):
-        total = sum(getattr(light, part) for light in lights).max()
+        total = np.sum([getattr(light, part) for light in lights], axis=0).max()
         for light in lights:
             setattr(light, part, getattr(light, part) * BRIGHTNESS / total)
     for light in own:
