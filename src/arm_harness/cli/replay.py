@@ -10,7 +10,6 @@ from arm_harness.app.replay_programs import replay_programs
 from arm_harness.cli import options
 from arm_harness.core.errors import BadInput, HarnessError
 from arm_harness.evidence.reader import Recording
-from arm_harness.programs import frozen
 
 _OTHER = "With --programs: evaluate them on another {}."
 
@@ -36,11 +35,6 @@ def replay(
     if programs or (path.suffix == ".json" and path.name != "summary.json"):
         if video:
             raise BadInput("--video shows a recorded episode, so it cannot go with --programs")
-        file = path / frozen.FILE_NAME if path.is_dir() else path
-        if path.is_dir() and not file.exists():
-            raise BadInput(
-                f"{path} has no {file.name}; programs are frozen when a model drives to a clean success"
-            )
         rerun = replay_programs(file, flags, config, assignments or ())
         print(rerun.line)
         raise Exit(int(rerun.is_replay and not rerun.identical))

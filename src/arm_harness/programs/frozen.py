@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
+from arm_harness.core.errors import BadInput
 from arm_harness.core.events import Command, Event, Result
 from arm_harness.core.replies import Primitives, ProgramReply
 from arm_harness.core.review import Answer
@@ -96,6 +97,13 @@ class Freezer:
 
 
 def load_frozen(path: Path) -> Frozen:
+    """`path` is the file, or the episode's folder."""
+    if path.is_dir():
+        if not (path / FILE_NAME).exists():
+            raise BadInput(
+                f"{path} has no {FILE_NAME}; programs are frozen when a model drives to a clean success"
+            )
+        path /= FILE_NAME
     return load_json(Frozen, path, FROZEN_VERSION)
 
 
