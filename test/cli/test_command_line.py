@@ -81,9 +81,11 @@ def test_json_goes_to_standard_output_and_progress_to_standard_error(capsys):
     assert "episode 2/2" in err
 
 
-def test_a_flag_cannot_have_one_value_before_a_subcommand_and_another_after(capsys):
-    assert main(["experience", "--store", "a", "reset", "--store", "b"]) == 2
-    assert "--store takes one value" in capsys.readouterr().err
+def test_a_flag_that_overrides_an_earlier_one_says_so(capsys):
+    assert main(["experience", "--store", "a", "show", "--store", "b"]) == 0
+    err = capsys.readouterr().err
+    assert "warning: --store was given twice, and 'b' replaces 'a'" in err
+    assert "nothing has been learned in b" in err
 
 
 def test_a_suite_runs_each_task_and_a_rerun_of_its_seeds_is_pointed_out(capsys, tmp_path, monkeypatch):

@@ -32,6 +32,8 @@ COMMANDS = {
     "evolve": "Search for patches and settings that prove themselves.",
 }
 INTERRUPTED = 130
+NEVER_REPLACED = ("--config", "--patch", "--program", "--task")
+"""Whoever repeats one of these wants both. Any other flag is repeated to override a script's default."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -83,7 +85,7 @@ def _invoke(name: str, arguments: list[str]) -> int:
         app = typer.Typer(add_completion=False)
         app.command(name)(function)
     command = typer.main.get_command(app)
-    _refuse_repeats(command, arguments)
+    _check_repeats(command, arguments)
     try:
         context = command.make_context(f"arm-harness {name}", arguments, help_option_names=["-h", "--help"])
         with context:
@@ -106,7 +108,7 @@ def _with_home(argument: str) -> str:
     return expand_home(argument)
 
 
-def _refuse_repeats(command: Any, arguments: list[str]) -> None:
+def _check_repeats(command: Any, arguments: list[str]) -> None:
     """The parser would keep the last value of a flag, and drop the others in silence."""
     commands = [command, *getattr(command, "commands", {}).values()]
     options = [each for one in commands for each in one.params if each.param_type_name == "option"]
@@ -117,8 +119,15 @@ def _refuse_repeats(command: Any, arguments: list[str]) -> None:
     for argument, following in zip_longest(arguments, arguments[1:], fillvalue=""):
         flag, equals, attached = argument.partition("=")
         value = attached if equals else following
-        if flag in single and given.setdefault(single[flag], value) != value:
-            raise BadInput(f"{flag} takes one value, but was given {given[single[flag]]!r} and {value!r}")
+        if flag not in single:
+            continue
+        earlier = given.get(single[flag], value)
+        given[single[flag]] = value
+        if earlier == value:
+            continue
+        if flag in NEVER_REPLACED:
+            raise BadInput(f"{flag} takes one value, but was given {earlier!r} and {value!r}")
+        logging.getLogger(__name__).warning("%s was given twice, and %r replaces %r", flag, value, earlier)
 
 
 def _usage_message(error: Any) -> str:

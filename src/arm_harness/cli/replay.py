@@ -35,9 +35,9 @@ def replay(
     if programs or (path.suffix == ".json" and path.name != "summary.json"):
         if video:
             raise BadInput("--video shows a recorded episode, so it cannot go with --programs")
-        rerun = replay_programs(file, flags, config, assignments or ())
+        rerun = replay_programs(path, flags, config, assignments or ())
         print(rerun.line)
-        raise Exit(int(rerun.is_replay and not rerun.identical))
+        raise Exit(1 if rerun.is_replay and not rerun.identical else 0)
     for name, value in (flags | {"config": config, "set": assignments or None}).items():
         if value is not None:
             raise BadInput(f"--{name} needs --programs; recorded commands replay only as they were recorded")

@@ -100,9 +100,7 @@ def load_frozen(path: Path) -> Frozen:
     """`path` is the file, or the episode's folder."""
     if path.is_dir():
         if not (path / FILE_NAME).exists():
-            raise BadInput(
-                f"{path} has no {FILE_NAME}; programs are frozen when a model drives to a clean success"
-            )
+            raise BadInput(f"{path} has no {FILE_NAME}; only a clean success by a driving teacher is frozen")
         path /= FILE_NAME
     return load_json(Frozen, path, FROZEN_VERSION)
 

@@ -22,10 +22,10 @@ arm-harness sim --set teacher.timeout_s=30 --set 'teacher.cameras=[front, wrist]
 arm-harness sim --config my.yaml
 ```
 
-A flag wins over the file, and `--set` wins over both. Of two `--set` for one key, the later wins. Any other
-flag that is given twice with different values is refused, except `--task` in `sim`, which runs each task in
-turn. The same keys are the parameters of every [ROS node](ros.md). Relative paths count from the working
-folder, and `~` is your home.
+A flag wins over the file, and `--set` wins over both. Of two `--set` for one key, the later wins. So does the
+later of two flags, with a warning. A second `--config`, `--patch`, `--program` or `--task` is refused, except
+that `sim` runs each `--task` in turn. The same keys are the parameters of every [ROS node](ros.md). Relative
+paths count from the working folder, and `~` is your home.
 
 Config, task and profile files may be saved in UTF-8, UTF-16 or Windows-1252, with any line ends. A value is
 read as its setting's type, so `1e-3` and `"0.5"` are both numbers. A duplicate or unknown key is refused with
