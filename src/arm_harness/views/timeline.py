@@ -22,9 +22,10 @@ _KIND_OF_ROUTE = {"release": "released", "review": "asking", "block": "blocked",
 
 @dataclass(eq=False)
 class Cell:
-    """`kind` is a key of terms.KINDS, and `said` its cause in one sentence. `alert` names any fault here.
+    """`kind` is a key of terms.KINDS, `why` is the arbiter's reason, and `said` is the teacher's or a fault's.
 
     `seen` is what the decision was made on. `commands` are those that the limit gate has not refused.
+    `alert` names any fault here.
     """
 
     kind: str
@@ -35,6 +36,7 @@ class Cell:
     commands: list[events.Command] = field(default_factory=list)
     chunk: int = 0
     stage: str = ""
+    why: str = ""
     said: str = ""
     calls: int = 0
     alert: str = ""
@@ -122,7 +124,7 @@ class Timeline:
 
     def _decided(self, decision: events.Decision) -> None:
         cell = self._begin(_KIND_OF_ROUTE.get(decision.route, "background"), self._proposal)
-        cell.stage, cell.said = decision.stage, wording.why_decided(decision)
+        cell.stage, cell.why = decision.stage, wording.why_decided(decision)
         cell.facts += wording.decision(decision)
 
     def _asked(self, request: Request) -> None:
@@ -160,7 +162,7 @@ class Timeline:
             cell.said = getattr(answer.reply, "evidence", "")
 
     def _judged(self, cell: Cell, verdict: Verdict) -> None:
-        cell.stage, cell.said = verdict.stage, verdict.evidence or cell.said
+        cell.stage, cell.said = verdict.stage, verdict.evidence
         if cell.kind == "background":
             cell.alert = "refused after it ran" if verdict.refuses else ""
             if verdict.decision == "correct":

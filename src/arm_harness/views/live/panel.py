@@ -14,6 +14,7 @@ from arm_harness.teacher.pictures import present
 from arm_harness.views.failure import outcome
 from arm_harness.views.live.watch import Watch
 from arm_harness.views.pictures import picture
+from arm_harness.views.timeline import Cell
 
 RECENT_CELLS = 40
 MAX_TEXT_CHARS = 600
@@ -35,18 +36,19 @@ def episode(watch: Watch) -> dict[str, Any]:
         "calls": watch.spent.calls,
         "outcome": outcome(result.success) if result else "",
         "why": watch.diagnosis.why if result else "",
-        "cells": [
-            {"name": cell.name, "kind": cell.kind, "said": cell.said[:MAX_TEXT_CHARS], "alert": cell.alert}
-            for cell in cells
-        ],
+        "cells": [_decision(cell) for cell in cells],
     }
+
+
+def _decision(cell: Cell) -> dict[str, str]:
+    texts = {"name": cell.name, "kind": cell.kind, "why": cell.why, "said": cell.said, "alert": cell.alert}
+    return {key: text[:MAX_TEXT_CHARS] for key, text in texts.items()}
 
 
 def question(request: Request) -> dict[str, Any]:
     commands = offered_commands(request)
     return {
         "id": _question_id(request),
-        "instruction": request.brief.instruction[:MAX_TEXT_CHARS],
         "fault": request.fault,
         "commands": [
             {

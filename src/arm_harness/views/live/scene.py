@@ -19,7 +19,9 @@ from arm_harness.views.live.things import Things
 from arm_harness.views.live.watch import Watch
 from arm_harness.views.markers import CUBE, LINE_STRIP, SPHERE_LIST, Shape
 
-_FROM_THE_FRONT_M = np.array([0.85, -0.75, 0.5])
+FIELD_OF_VIEW_RAD = 0.7
+_LOOK_AT, _EYE = np.array([-0.3, 0.0, 0.4]), np.array([1.5, -1.7, 1.3])
+"""From the middle of the workspace's floor, in lengths of the workspace."""
 
 
 class _LoopbackServer(viser.ViserServer):
@@ -38,6 +40,10 @@ class Scene:
         )
         self._server.gui.main_panel.minimize()
         self._scene = self._server.scene
+        # Shadows and reflections would slow a browser that has no GPU to a crawl.
+        self._scene.configure_default_lights(cast_shadow=False)
+        self._scene.configure_environment_map(None)
+        self._scene.add_light_hemisphere("/light", ground_color=(120, 120, 120), intensity=1.8, position=(0, 0, 1))
         self.port: int = self._server.get_port()
         self.has_content = False
         self._watch: Watch | None = None
@@ -84,10 +90,9 @@ class Scene:
             section_color=(70, 76, 88),
             position=centre_m,
         )
-        self._server.initial_camera.look_at = centre_m + size_m * np.array([-0.15, 0.0, 0.35])
-        self._server.initial_camera.position = (
-            centre_m + size_m * 1.3 * _FROM_THE_FRONT_M + (0, 0, 0.2 * size_m)
-        )
+        camera = self._server.initial_camera
+        camera.look_at, camera.position = centre_m + size_m * _LOOK_AT, centre_m + size_m * _EYE
+        camera.fov = FIELD_OF_VIEW_RAD
         self.has_content = True
 
     def _move_arm(self, watch: Watch) -> None:

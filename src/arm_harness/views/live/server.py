@@ -96,5 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-store")
         self.send_header("X-Frame-Options", "DENY")
+        # A process of its own, so that a 3D scene that is slow to draw does not slow the stop button.
+        self.send_header("Origin-Agent-Cluster", "?1")
         self.end_headers()
         self.wfile.write(body)

@@ -23,7 +23,7 @@ function showEpisode(episode) {
   episodeShown = JSON.stringify(episode);
   const decision = (cell) => {
     const heading = [badge(kinds[cell.kind]), quiet(cell.name), cell.alert && make("span", { class: "bad" }, cell.alert)];
-    return make("li", {}, make("div", { class: "line" }, heading), make("p", {}, cell.said));
+    return make("li", {}, make("div", { class: "line" }, heading), make("p", {}, cell.said), quiet(cell.why));
   };
   const look = { solved: "good", failed: "bad" }[episode.outcome] ?? "quiet";
   fill(byId("title"), episode.title);

@@ -49,14 +49,16 @@ function pointAt(picture, event) {
 }
 
 function showQuestion(question) {
-  byId("question").hidden = !question;
-  document.body.classList.toggle("asking", Boolean(question));
+  // Between two questions the controls stay where they are, greyed.
+  byId("question").classList.toggle("closed", !question);
   if (!question || question.id === openQuestion) return;
   openQuestion = question.id;
-  const canPoint = question.commands.some((each) => each.name === "point");
+  byId("question").hidden = false;
+  document.body.classList.add("teaching");
+  const point = question.commands.find((each) => each.name === "point");
   fill(byId("commands"), question.commands.map(commandButton));
   fill(byId("fault"), question.fault);
-  fill(byId("hint"), canPoint && "To correct, click where the tool should go, in one picture or two, and press Send.");
+  fill(byId("hint"), point && `Click an object in one picture or two, then press Send, to ${point.meaning}.`);
   fill(byId("refused"));
   byId("line").value = "";
 }
