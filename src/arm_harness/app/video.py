@@ -12,6 +12,7 @@ from arm_harness.core.observation import JointReading
 from arm_harness.evidence.folder import VIDEO_NAME
 from arm_harness.evidence.reader import Recording
 from arm_harness.views.video import Film, Screen, mp4_screen
+from arm_harness.views.video_frame import CAMERAS_PX
 
 
 def write_video(recording: Recording, out: Path | None = None) -> Path:
@@ -55,7 +56,7 @@ def _play_again(recording: Recording, film: Film) -> None:
 
     with (
         recorded_setup(recording) as setup,
-        closing(Filmed(setup.task, setup.robot, setup.settings.disturb)) as simulation,
+        closing(Filmed(setup.task, setup.robot, setup.settings.disturb, image_px=CAMERAS_PX)) as simulation,
     ):
         simulation.reset(recording.summary.seed)
         arm = LocalArm(setup.robot, simulation)
