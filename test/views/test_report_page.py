@@ -303,3 +303,13 @@ def test_an_unscored_foreign_episode_is_neither_solved_nor_failed(cameras, repor
     assert "only 2 of the correction's 3 steps ran" in choose(page, page.locator(".cell.corrected"))
     assert page.locator("#detail figcaption").all_inner_texts() == list(cameras)
     assert "nan" not in page.inner_text("#detail").lower()
+
+
+def test_a_correction_that_was_held_back_is_shown_as_the_remedy_that_ran(runs, report, tmp_path):
+    verdict = Verdict("reach", False, "ok", False, "too far left", "correct", correction=(MoveBy(dy_m=0.25),))
+    held_back = Intervention(1, "remedy", "back_off", "The arm backed off.")
+    shown = report(record(tmp_path, [*reviews(runs[1][0], verdict), held_back, runs[1][0][-1]])).inner_text(
+        "#detail"
+    )
+    assert "A gentler remedy was tried before the correction. The arm backed off." in shown
+    assert "was cut" not in shown

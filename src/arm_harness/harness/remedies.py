@@ -13,6 +13,7 @@ from arm_harness.arbiter.decision import Decision
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
 from arm_harness.core.chunk import Chunk, Path
 from arm_harness.core.errors import TeacherError
+from arm_harness.core.events import Intervention
 from arm_harness.core.primitives import Grip, Hold, Motion, MoveBy
 from arm_harness.core.replies import Verdict
 from arm_harness.harness.episode import Episode
@@ -82,6 +83,7 @@ class Remedies:
             self._trial = _Trial(verdict.stage, remedy, self._episode.steps + PROOF_CHUNKS * chunk_steps)
         if remedy != verdict.decision:
             self._episode.tallies["gentler_remedies"] += 1
+            self._episode.emit(Intervention(chunk.id, hook="remedy", effect=remedy, detail=told))
             return f"Your correction was held back. {told}"
         return told
 

@@ -18,6 +18,7 @@ from arm_harness.views.corrections import shortfall
 from arm_harness.views.terms import counted, kind_of_verdict
 
 _KIND_OF_ROUTE = {"release": "released", "review": "asking", "block": "blocked", "reuse": "reused"}
+_KIND_OF_REMEDY = {"resample": "resampled", "reword": "reworded", "back_off": "backed_off"}
 
 
 @dataclass(eq=False)
@@ -84,6 +85,8 @@ class Timeline:
                 self._ran(event)
             case events.Intervention(hook="program", effect="failed"):
                 self._crashed(event.detail)
+            case events.Intervention(hook="remedy") if self.cells:
+                self._held_back(event)
             case events.Shadow() | events.Reuse() | events.Intervention():
                 self._noted(event)
             case events.Recovery():
@@ -115,7 +118,7 @@ class Timeline:
             return
         if cell.seen.tick < cell.tick:
             cell.facts.append(("Pictures", f"taken {counted(cell.tick - cell.seen.tick, 'step')} earlier"))
-        if cell.verdict and cell.verdict.decision == "correct":
+        if cell.verdict and cell.verdict.decision == "correct" and cell.kind in ("corrected", "blocked"):
             ran = [each for each in cell.commands if each.basis == "corrected"]
             missing = shortfall(cell.verdict, cell.seen.arm.tool, ran)
             if missing:
@@ -196,6 +199,11 @@ class Timeline:
         cell = self.cells[-1] if self.cells else self._begin("driven")
         cell.alert, cell.said = "the program failed", error
         cell.facts.append(("Error", error))
+
+    def _held_back(self, remedy: events.Intervention) -> None:
+        cell = self.cells[-1]
+        cell.kind = _KIND_OF_REMEDY[remedy.effect]
+        cell.facts.append(("Held back", f"A gentler remedy was tried before the correction. {remedy.detail}"))
 
     def _noted(self, event: events.Shadow | events.Reuse | events.Intervention) -> None:
         cell = self._by_chunk.get(event.chunk_id)

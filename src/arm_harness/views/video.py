@@ -73,7 +73,12 @@ class Film:
             )
         elif cells:
             kind = KINDS[cells[-1].kind]
-            label, colour, text, paths = kind.label, kind.colour, cells[-1].said or cells[-1].why, cells[-1].paths
+            label, colour, text, paths = (
+                kind.label,
+                kind.colour,
+                cells[-1].said or cells[-1].why,
+                cells[-1].paths,
+            )
         words = Words(
             heading=self._heading,
             counter=counted(self._calls, "teacher call"),

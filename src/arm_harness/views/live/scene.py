@@ -43,7 +43,9 @@ class Scene:
         # Shadows and reflections would slow a browser that has no GPU to a crawl.
         self._scene.configure_default_lights(cast_shadow=False)
         self._scene.configure_environment_map(None)
-        self._scene.add_light_hemisphere("/light", ground_color=(120, 120, 120), intensity=1.8, position=(0, 0, 1))
+        self._scene.add_light_hemisphere(
+            "/light", ground_color=(120, 120, 120), intensity=1.8, position=(0, 0, 1)
+        )
         self.port: int = self._server.get_port()
         self.has_content = False
         self._watch: Watch | None = None
