@@ -9,7 +9,7 @@ from arm_harness.util.images import resize
 from arm_harness.views.terms import KINDS
 from arm_harness.views.video import ENDING_S, FRAMES_PER_S, REFUSAL_S, Film
 from arm_harness.views.video_frame import CAMERAS_PX, HEADING_PX
-from evidence.recorded import first, foreign_events, record_foreign
+from evidence.recorded import first, foreign_events, foreign_summary, record_foreign
 
 
 def frames_of(path):
@@ -67,7 +67,7 @@ def test_any_recording_gives_a_video_that_pauses_on_a_correction(cameras, cli, t
 
 def test_a_proposal_is_drawn_where_the_camera_sees_it(runs):
     frames = []
-    film, request = Film(lambda rgb, _: frames.append(rgb), step_s=0.05), first(runs[1][0], Request)
+    film, request = Film(lambda rgb, _: frames.append(rgb), foreign_summary()), first(runs[1][0], Request)
     for event in runs[1][0][:6]:
         film(event)
     plain = resize(request.observation.images[0], CAMERAS_PX, CAMERAS_PX)

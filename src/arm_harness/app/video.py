@@ -22,10 +22,10 @@ def write_video(recording: Recording, out: Path | None = None) -> Path:
     return path
 
 
-def play(recording: Recording, screen: Screen, heading: str = "") -> None:
-    film = Film(screen, recording.summary.step_s, heading)
+def play(recording: Recording, screen: Screen, *, heading: str = "", steps_a_frame: int = 1) -> None:
+    film = Film(screen, recording.summary, heading)
     if _replays(recording):
-        _play_again(recording, film)
+        _play_again(recording, film, steps_a_frame)
     else:
         for event in recording.events():
             film(event)
@@ -40,18 +40,19 @@ def _replays(recording: Recording) -> bool:
     return replayed.ticks > 0 and not replayed.difference
 
 
-def _play_again(recording: Recording, film: Film) -> None:
+def _play_again(recording: Recording, film: Film, steps_a_frame: int) -> None:
     from arm_harness.sim.arm import LocalArm
     from arm_harness.sim.simulation import Simulation
 
     class Filmed(Simulation):
-        after_tick: Callable[[], None]
+        take_frame: Callable[[], None]
 
         def run_until(self, tick: int) -> list[JointReading]:
             readings = []
             while self.now() < tick:
                 readings += super().run_until(self.now() + 1)
-                self.after_tick()
+                if self.now() % steps_a_frame == 0:
+                    self.take_frame()
             return readings
 
     with (
@@ -60,9 +61,9 @@ def _play_again(recording: Recording, film: Film) -> None:
     ):
         simulation.reset(recording.summary.seed)
         arm = LocalArm(setup.robot, simulation)
-        simulation.after_tick = lambda: film.show(arm.observe().images)
+        simulation.take_frame = lambda: film.show(arm.observe().images, steps_a_frame)
         arm.begin()
-        simulation.after_tick()
+        film.show(arm.observe().images, steps=0)
         for event in recording.events():
             if isinstance(event, Command):
                 command = event

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from arm_harness.app.setup import AnySetup
+from arm_harness.app.setup import AnySetup, ForeignSetup
 from arm_harness.core.errors import BadInput
 from arm_harness.core.events import Listener
 from arm_harness.core.plant import Parts
@@ -20,6 +20,7 @@ from arm_harness.core.request import Request
 from arm_harness.core.review import Answer, Call, Teacher
 from arm_harness.settings.schema import Settings
 from arm_harness.teacher.human import Inbox
+from arm_harness.views.terms import is_privileged
 
 if TYPE_CHECKING:
     from arm_harness.views.live.view import LiveView, Remote
@@ -65,6 +66,7 @@ def watchers(setup: AnySetup) -> list[Listener]:
     """For one episode."""
     if not setup.settings.view:
         return []
+    _open[0].privileged_teacher = isinstance(setup, ForeignSetup) and is_privileged(setup.teacher)
     return [_open[0].listener(setup.robot, setup.brief, step_s=setup.step_s, lockstep=setup.lockstep)]
 
 

@@ -11,9 +11,11 @@ from typing import Any
 from arm_harness.core.errors import one_line
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import Ending, Summary
+from arm_harness.views.terms import is_privileged
 
 SEPARATOR = " · "
 MAX_NAMED_DETAILS = 4
+_IDENTITY = ".identity"
 _NAMED_ANYWAY = {"task", "robot", "env", "world", "disturb", "realtime", "review", "drive"}
 _NO_EFFECT = {"seed", "episodes", "out", "store", "transport", "shadow", "evidence", "evolve"}
 _NO_EFFECT |= {"view", "live", "host", "port", "url", "base_url", "api_key_env", "prices", "timeout_s"}
@@ -52,14 +54,12 @@ class Group:
 
     @property
     def privileged(self) -> bool:
-        return _is_privileged(self.recordings[0].summary)
+        return is_privileged(self.recordings[0].summary.identity.get("teacher"))
 
     @property
     def seeds_fix_the_scene(self) -> bool:
         summary = self.recordings[0].summary
-        return summary.world != "hardware" and (
-            summary.world != "foreign" or bool(summary.settings.get("env"))
-        )
+        return summary.world in ("lockstep", "realtime") or bool(summary.settings.get("env"))
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,7 @@ def _key(summary: Summary) -> _Key:
     if summary.world in ("realtime", "hardware"):
         setting.append(summary.world)
     details = {"version": summary.versions.get("arm-harness", "")} | dict(_flat(settings))
-    details |= {
-        f"{name}.identity": json.dumps(value) for name, value in identity.items() if name not in _NAMED_ANYWAY
-    }
+    details |= {name + _IDENTITY: text for name, text in _flat(identity)}
     return _Key(
         setting=SEPARATOR.join(one_line(str(part), 60) for part in setting if part),
         student=_student(summary),
@@ -120,12 +118,9 @@ def _student(summary: Summary) -> str:
 
 def _teacher(summary: Summary) -> str:
     """Its name alone. What it is told and shown is among the details."""
-    name = one_line(str(summary.identity.get("teacher")).partition(" prompt=")[0], 80)
-    return f"{name} (privileged)" if _is_privileged(summary) and "privileged" not in name else name
-
-
-def _is_privileged(summary: Summary) -> bool:
-    return "privileged" in str(summary.identity.get("teacher"))
+    identity = str(summary.identity.get("teacher"))
+    name = one_line(identity.partition(" prompt=")[0], 80)
+    return f"{name} (privileged)" if is_privileged(identity) and not is_privileged(name) else name
 
 
 def _mode(settings: Mapping[str, Any]) -> str:
@@ -146,19 +141,17 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _own_details(key: _Key, rivals: Sequence[_Key]) -> list[str]:
-    """The settings in which it differs from a rival, unless its student's or teacher's name says as much."""
     own = dict(key.details)
-    differing: set[str] = set()
-    for rival in rivals:
-        said = tuple(part for part in ("student", "teacher") if getattr(rival, part) != getattr(key, part))
-        names = {
-            name
-            for name, value in rival.details
-            if own.get(name, value) != value and not name.startswith(said)
-        }
-        # An identity mostly follows from the settings, and is named only where they do not tell two apart.
-        differing |= {name for name in names if not name.endswith(".identity")} or names
-    return [
-        f"{name.removesuffix('.identity')}={one_line(own[name][-40:]) or 'none'}"
-        for name in sorted(differing)[:MAX_NAMED_DETAILS]
-    ]
+    names = sorted({name for rival in rivals for name in _differences(key, rival)})[:MAX_NAMED_DETAILS]
+    return [f"{name.removesuffix(_IDENTITY)}={one_line(own[name][-40:]) or 'none'}" for name in names]
+
+
+def _differences(key: _Key, rival: _Key) -> set[str]:
+    """The details in which two differ, but for those that the student's or teacher's name tells already."""
+    own = dict(key.details)
+    told = tuple(part for part in ("student", "teacher") if getattr(rival, part) != getattr(key, part))
+    names = {
+        name for name, value in rival.details if own.get(name, value) != value and not name.startswith(told)
+    }
+    # An identity mostly follows from the settings, and is named only where they do not tell two apart.
+    return {name for name in names if not name.endswith(_IDENTITY)} or names

@@ -38,7 +38,7 @@ def overview(group: Group) -> dict[str, Any]:
         "id": group.id,
         "name": group.name,
         "episodes": len(group.recordings),
-        "cut_short": len(group.recordings) - len(ended),
+        "unfinished": len(group.recordings) - len(ended),
         "estimated": any(each.tokens_estimated for each in results),
         "false_claims": len([each for each in results if each.claimed and each.success is False]),
         "interval": _success_interval(group),

@@ -26,7 +26,7 @@ def episode_data(group: Group, number: int, max_bytes: int) -> tuple[Data, str]:
         "id": f"{folder}_{recording.summary.started:%H%M%S}",  # Other runs have folders of the same name.
         "number": number,
         "folder": folder,
-        "outcome": outcome(result.success) if result else "cut short",
+        "outcome": outcome(result.success) if result else "unfinished",
         "false_claim": bool(result and result.claimed and result.success is False),
         "remarks": [folder, *_remarks(result)] if result else [folder],
         "cells": [],

@@ -97,5 +97,10 @@ def kinds_for_pages() -> dict[str, dict[str, str]]:
     }
 
 
+def is_privileged(teacher: object) -> bool:
+    """Whether a teacher's identity says that it reads the simulator's state."""
+    return "privileged" in str(teacher)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -23,7 +23,7 @@ _KIND_OF_REMEDY = {"resample": "resampled", "reword": "reworded", "back_off": "b
 
 @dataclass(eq=False)
 class Cell:
-    """`kind` is a key of terms.KINDS, `why` is the arbiter's reason, and `said` is the teacher's or a fault's.
+    """`kind` is a key of terms.KINDS. `why` is the arbiter's reason, and `said` the teacher's or a fault's.
 
     `seen` is what the decision was made on. `commands` are those that the limit gate has not refused.
     `alert` names any fault here.

@@ -13,9 +13,10 @@ from arm_harness.core.observation import CameraImage, Observation, Pixels
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer
 from arm_harness.evidence.recorder import receipt_of
+from arm_harness.evidence.summary import Summary
 from arm_harness.util.files import write_whole
 from arm_harness.views.failure import Diagnosis, outcome
-from arm_harness.views.terms import KINDS, counted
+from arm_harness.views.terms import KINDS, Kind, counted, is_privileged
 from arm_harness.views.video_frame import HEIGHT_PX, WIDTH_PX, Words, draw_frame
 
 FRAMES_PER_S = 20
@@ -28,13 +29,17 @@ Screen: TypeAlias = Callable[[Pixels, float], None]
 
 
 class Film:
-    """A listener. Unless somebody calls `show` with a picture for each step, it holds the recorded ones."""
+    """A listener. It holds each recorded picture until the next, unless `show` feeds it others."""
 
-    def __init__(self, screen: Screen, step_s: float, heading: str = "") -> None:
-        self._screen, self._step_s, self._heading = screen, step_s, heading
+    def __init__(self, screen: Screen, summary: Summary, heading: str = "") -> None:
+        self._screen, self._step_s = screen, summary.step_s
+        self._heading = heading or f"{summary.name}, seed {summary.seed}"
+        self._call = (
+            "privileged teacher call" if is_privileged(summary.identity.get("teacher")) else "teacher call"
+        )
         self._diagnosis = Diagnosis()
         self._images: Sequence[CameraImage] = ()
-        self._has_every_step = False
+        self._is_fed = False
         self._calls = 0
 
     def __call__(self, event: events.Event) -> None:
@@ -42,9 +47,7 @@ class Film:
         cells, receipt = self._diagnosis.timeline.cells, receipt_of(event)
         for cell in cells[-3:-1]:
             cell.seen = None  # A long episode's pictures would fill the memory.
-        if isinstance(event, events.Started):
-            self._heading = self._heading or f"{event.task}, seed {event.seed}"
-        elif isinstance(event, Observation) and not self._has_every_step:
+        if isinstance(event, Observation) and not self._is_fed:
             self._images = event.images
         elif isinstance(event, Request):
             self._calls += 1
@@ -54,36 +57,30 @@ class Film:
             self._hold(ENDING_S)
         elif receipt and receipt.refusal:
             self._hold(REFUSAL_S)
-        elif receipt and not self._has_every_step:
+        elif receipt and not self._is_fed:
             self._hold((len(receipt.joints_rad) or receipt.steps) * self._step_s)
 
-    def show(self, images: Sequence[CameraImage]) -> None:
-        self._images, self._has_every_step = images, True
-        self._hold(self._step_s)
+    def show(self, images: Sequence[CameraImage], steps: int) -> None:
+        self._images, self._is_fed = images, True
+        self._hold(steps * self._step_s)
+
+    def _caption(self) -> tuple[Kind, str]:
+        cells, result = self._diagnosis.timeline.cells, self._diagnosis.result
+        if result:
+            return Kind(outcome(result.success), _OUTCOME_COLOURS[result.success], ""), self._diagnosis.why
+        if cells:
+            return KINDS[cells[-1].kind], cells[-1].said or cells[-1].why
+        return KINDS["proposed"], ""
 
     def _hold(self, seconds: float) -> None:
-        cells, result = self._diagnosis.timeline.cells, self._diagnosis.result
-        paths = []
-        label, colour, text = "", KINDS["proposed"].colour, ""
-        if result:
-            label, colour, text = (
-                outcome(result.success),
-                _OUTCOME_COLOURS[result.success],
-                self._diagnosis.why,
-            )
-        elif cells:
-            kind = KINDS[cells[-1].kind]
-            label, colour, text, paths = (
-                kind.label,
-                kind.colour,
-                cells[-1].said or cells[-1].why,
-                cells[-1].paths,
-            )
+        cells = self._diagnosis.timeline.cells
+        paths = cells[-1].paths if cells and not self._diagnosis.result else []
+        kind, text = self._caption()
         words = Words(
             heading=self._heading,
-            counter=counted(self._calls, "teacher call"),
-            label=label,
-            colour=colour,
+            counter=counted(self._calls, self._call),
+            label=kind.label,
+            colour=kind.colour,
             text=text,
             kinds=tuple(cell.kind for cell in cells),
         )

@@ -19,7 +19,7 @@ from arm_harness.views.terms import KINDS, Colour
 WIDTH_PX, CAMERAS_PX, HEADING_PX, CAPTION_PX = 672, 448, 36, 92
 HEIGHT_PX = HEADING_PX + CAMERAS_PX + CAPTION_PX
 MAX_CAMERAS = 4
-MARGIN_PX = 12
+MARGIN_PX, GAP_PX = 12, 4
 _GROUND, _INK = (17, 21, 28), (230, 234, 241)
 
 
@@ -53,7 +53,8 @@ def _rooms(frame: Pixels, cameras: int) -> list[Pixels]:
     area = frame[HEADING_PX : HEADING_PX + CAMERAS_PX]
     if cameras < 2:
         return [area]
-    return [area[:, :CAMERAS_PX], *np.array_split(area[:, CAMERAS_PX:], cameras - 1)]
+    column = np.array_split(area[:, CAMERAS_PX + GAP_PX :], cameras - 1)
+    return [area[:, :CAMERAS_PX], *column]
 
 
 @lru_cache(maxsize=1)

@@ -42,6 +42,7 @@ class LiveView:
     def __init__(self, settings: LiveSettings, *, remote: Remote | None = None) -> None:
         self._speed, self._remote = settings.speed, remote
         self.inbox: Inbox | None = None
+        self.privileged_teacher = False
         self._running: list[Watch] = []
         self._shown: Watch | None = None
         self._spent, self._outcomes = Spent(), Counter[str]()
@@ -112,6 +113,7 @@ class LiveView:
             "scene_port": self._scene.port if self._scene.has_content else None,
             "outcomes": dict(self._outcomes),
             "running": len(self._running),
+            "privileged": self.privileged_teacher,
             "spent": asdict(self._spent),
             "episode": panel.episode(watch) if watch else None,
             "question": panel.question(request) if request else None,

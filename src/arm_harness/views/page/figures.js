@@ -6,14 +6,14 @@ function solvedTile(group) {
     group.interval,
     scored < count && `${number(count - scored)} unscored`,
     group.false_claims && `${number(group.false_claims)} wrongly claimed`,
-    group.cut_short && `${number(group.cut_short)} more cut short`,
+    group.unfinished && `${number(group.unfinished)} more unfinished`,
   ];
   return tile("Solved", scored ? `${number(solved)} of ${number(scored)}` : "unscored", joined(remarks, "; "));
 }
 
 function totals(group) {
   const all = group.all;
-  if (!all) return tile("Episodes", number(group.episodes), "all cut short");
+  if (!all) return tile("Episodes", number(group.episodes), "all unfinished");
   return [
     solvedTile(group),
     tile("Teacher calls", number(all.calls, 1), "an episode"),

@@ -5,14 +5,14 @@ const ASK_EVERY_MS = 150;
 let picturesHeld = "";
 let episodeShown = "";
 
-function totals({ outcomes, spent, episode, running }) {
+function totals({ outcomes, spent, episode, running, privileged }) {
   const { solved = 0, failed = 0, unscored = 0 } = outcomes;
   const others = [unscored && `${unscored} unscored`, running > 1 && `${running} running`];
   const tokens = (spent.estimated ? "~" : "") + spent.tokens.toLocaleString("en", { notation: "compact" });
   const cost = spent.cost_usd && `$${spent.cost_usd.toFixed(3)}`;
   return [
     tile("Solved", solved + failed ? `${solved} of ${solved + failed}` : "–", joined(others, ", ")),
-    tile("Teacher calls", number(spent.calls), `${episode?.calls ?? 0} this episode`),
+    tile(privileged ? "Privileged teacher calls" : "Teacher calls", number(spent.calls), `${episode?.calls ?? 0} this episode`),
     tile("Tokens", tokens, spent.priced ? cost : "cost unknown"),
   ];
 }

@@ -1,7 +1,7 @@
 // The bottom of the report: each episode's row of chunks, and the details of the selected one.
 
 const data = JSON.parse(byId("data").textContent);
-const OUTCOME_LOOKS = { solved: "good", failed: "bad", "cut short": "bad", unscored: "quiet" };
+const OUTCOME_LOOKS = { solved: "good", failed: "bad", unfinished: "bad", unscored: "quiet" };
 
 function cellLink(group, episode, cell) {
   const kind = data.kinds[cell.kind];
