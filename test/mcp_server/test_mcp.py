@@ -96,7 +96,7 @@ def sim_processes():
     return [each for each in children if each.status() != "zombie" and "sim" in each.cmdline()]
 
 
-@pytest.mark.parametrize("transport", ["local", "ros"])
+@pytest.mark.parametrize("transport", ["local", pytest.param("ros", marks=pytest.mark.slow)])
 def test_stop_overtakes_a_program_that_would_never_end(tmp_path, transport):
     if transport == "ros":
         pytest.importorskip("rclpy", reason="ROS 2 is not installed")

@@ -23,7 +23,7 @@ def recording(setup: AnySetup, identity: str, seed: int) -> Iterator[tuple[str, 
     if not evidence.enabled:
         yield "", []
         return
-    out = Path(setup.settings.out).expanduser()
+    out = Path(setup.settings.out)
     try:
         folder = new_folder(out, setup.task.name, seed)
         recorder = Recorder(

@@ -1,5 +1,6 @@
 """Reads the YAML and JSON files that users write, as they really save them, into pydantic models."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -48,23 +49,29 @@ def validate(model: type[M], data: dict[str, Any], places: Places, origin: str) 
         return model.model_validate(_without_blanks(data))
     except ValidationError as failure:
         # A misspelt key also makes the right one missing, and the misspelling is the cause.
-        error = min(failure.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        errors = failure.errors()
+        error = next((each for each in errors if each["type"] == "extra_forbidden"), errors[0])
     key = error["loc"]
     place = next((places[key[:n]] for n in range(len(key), 0, -1) if key[:n] in places), origin)
+    raise BadInput(f"{place}: {_explained(error, model)}")
+
+
+def _explained(error: Mapping[str, Any], model: type[BaseModel]) -> str:
+    key = error["loc"]
     dotted = ".".join(map(str, key))
-    if error["type"] == "extra_forbidden":
-        prefix = "".join(f"{part}." for part in key[:-1])
-        valid = [prefix + name for name in _names_under(model, key[:-1])]
-        raise BadInput(f"{place}: {unknown_name('key', dotted, valid)}")
-    if error["type"] == "literal_error":
-        choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-        raise BadInput(f"{place}: {unknown_name(dotted, str(error['input']), choices)}")
-    if error["type"] == "missing":
-        raise BadInput(f"{place}: {dotted} is missing")
-    if error["type"] == "value_error":
-        raise BadInput(f"{place}: {dotted + ': ' if dotted else ''}{error['ctx']['error']}")
+    match error["type"]:
+        case "extra_forbidden":
+            prefix = "".join(f"{part}." for part in key[:-1])
+            return unknown_name("key", dotted, [prefix + name for name in _names_under(model, key[:-1])])
+        case "literal_error":
+            choices = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+            return unknown_name(dotted, str(error["input"]), choices)
+        case "missing":
+            return f"{dotted} is missing"
+        case "value_error":
+            return f"{dotted}: {error['ctx']['error']}" if dotted else str(error["ctx"]["error"])
     wanted = "Input should be a section of keys" if error["type"] == "model_type" else error["msg"]
-    raise BadInput(f"{place}: {dotted} is {one_line(repr(error['input']), 60)}: {wanted}")
+    return f"{dotted} is {one_line(repr(error['input']), 60)}: {wanted}"
 
 
 def load_model(model: type[M], path: Path) -> M:
@@ -87,6 +94,7 @@ def _without_blanks(data: Any) -> Any:
 
 
 def _names_under(model: type[BaseModel], key: Key) -> list[str]:
+    """The keys of the section at `key`, which may lie inside a tuple, a dict or an optional."""
     for part in key:
         if part in model.model_fields:
             pending: list[Any] = [model.model_fields[str(part)].annotation]

@@ -55,7 +55,7 @@ class WorkspacePolicy:
 
 
 def load_chooser(file: str) -> Chooser:
-    return WorkspacePolicy.load(Path(file).expanduser()) if file else by_rule
+    return WorkspacePolicy.load(Path(file)) if file else by_rule
 
 
 def as_choice(situation: Situation, move: Move) -> Choice:
