@@ -33,6 +33,8 @@ def in_scratch_folder(tmp_path, monkeypatch):
         ("--config .", "not a file"),
         ("--patch a.py --patch=b.py", "--patch takes one value, but was given 'a.py' and 'b.py'"),
         ("--config a.yaml --config b.yaml", "--config takes one value"),
+        pytest.param(f"--out {'x' * 300}", "over the limit of 255 bytes", id="long name"),
+        pytest.param(f"--set {'a.' * 3000}a=1", "nested deeper", id="deep key"),
         ("--task lift,stak", "did you mean 'stack'"),
         ("--task lift --task stack --set task=sort", "would replace every task"),
         ("--task ~no-such-user/t.yaml", "home of an unknown user"),

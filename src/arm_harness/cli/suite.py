@@ -1,5 +1,6 @@
 """The tasks and seeds that one `sim` command runs."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -29,7 +30,7 @@ def load_suite(
 
 def _names_in(given: str) -> list[str]:
     """A comma parts tasks, except in the name of a file that exists."""
-    if "," not in given or Path(given).is_file():
+    if "," not in given or os.path.isfile(given):  # noqa: PTH113 (Path raises for a long name)
         return [given]
     return [name.strip() for name in given.split(",")]
 

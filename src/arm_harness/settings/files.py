@@ -1,5 +1,6 @@
 """Reads the YAML and JSON files that users write, as they really save them, into pydantic models."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
@@ -10,10 +11,14 @@ from arm_harness.core.errors import BadInput, one_line, unknown_name
 from arm_harness.settings.yaml_text import Key, Places, parse_yaml
 from arm_harness.util.files import MAX_JSON_BYTES, expand_home, read_text, read_versioned
 
+MAX_NAME_BYTES = 255
+
 M = TypeVar("M", bound=BaseModel)
 
 
 def _user_path(text: str) -> str:
+    if any(len(os.fsencode(part)) > MAX_NAME_BYTES for part in text.split("/")):
+        raise ValueError(f"a file's name is over the limit of {MAX_NAME_BYTES} bytes")
     try:
         return expand_home(text)
     except BadInput as error:

@@ -7,7 +7,7 @@ from typing import Any
 from arm_harness.core.errors import BadInput
 from arm_harness.settings.files import read_yaml, validate
 from arm_harness.settings.schema import Settings
-from arm_harness.settings.yaml_text import Places, parse_yaml
+from arm_harness.settings.yaml_text import MAX_DEPTH, Places, parse_yaml
 from arm_harness.util.files import expand_home
 
 
@@ -47,6 +47,8 @@ def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _put(data: dict[str, Any], places: Places, dotted: str, value: Any, place: str) -> None:
     *sections, name = key = tuple(dotted.split("."))
+    if len(key) > MAX_DEPTH:
+        raise BadInput(f"{place}: a key is nested deeper than the limit of {MAX_DEPTH} levels")
     for depth, section in enumerate(sections, start=1):
         if not isinstance(data.get(section), dict):
             data[section] = {}
