@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 from email.utils import formatdate
 
+import jsonschema
 import pytest
 
 from arm_harness.app.teachers import make_teacher
@@ -15,7 +16,7 @@ from arm_harness.core.errors import BadInput, TeacherError
 from arm_harness.core.review import Usage
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher import model
-from arm_harness.teacher.codec import reply_text
+from arm_harness.teacher.codec import reply_text, to_plain
 from arm_harness.teacher.keys import address_and_key
 from arm_harness.teacher.prompt import render
 from arm_harness.teacher.providers.base import retry_after_s
@@ -370,3 +371,16 @@ def test_a_key_put_in_a_setting_is_refused_and_not_repeated(assignment):
     with pytest.raises(BadInput, match="api_key_env") as caught:
         load_settings(assignments=[assignment])
     assert KEY not in str(caught.value)
+
+
+@pytest.mark.parametrize("asked", [request(decisions=DECISIONS), opaque_request()], ids=["posed", "opaque"])
+def test_the_retry_gets_a_schema_that_admits_no_contradiction(asked):
+    with ProviderServer(Says("Sure!"), APPROVES) as server:
+        make_teacher(load_settings(flags=server.settings("openai-compatible"))).submit(asked).poll(100)
+    usual, tight = (each.body["response_format"]["json_schema"]["schema"] for each in server.heard)
+    approval = {key: to_plain(APPROVAL)[key] for key in usual["properties"]["reply"]["required"]}
+    jsonschema.validate({"reply": approval}, tight)
+    for changes in ({"fits_goal": False}, {"prefix_steps": 3}, {"decision": "reword"}, {"stage": " "}):
+        jsonschema.validate({"reply": approval | changes}, usual)
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate({"reply": approval | changes}, tight)

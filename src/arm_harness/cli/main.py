@@ -28,6 +28,7 @@ COMMANDS = {
     "experience": "Show, export, import or reset what has been learned.",
     "bench": "Run the benchmark.",
     "doctor": "Check a live ROS graph before anything moves.",
+    "teacher": "Examine a teacher before you rely on it.",
     "mcp": "Let an MCP client drive the arm.",
     "evolve": "Search for patches and settings that prove themselves.",
 }

@@ -88,6 +88,10 @@ class TeacherSettings(Section):
         return self
 
     @property
+    def is_language_model(self) -> bool:
+        return self.provider in ("openai", "anthropic", "openai-compatible")
+
+    @property
     def oversampling(self) -> int:
         """How many times finer our simulator renders. It is odd, so each block of pixels has a middle one."""
         factor = math.ceil(self.image_px / IMAGE_PX)

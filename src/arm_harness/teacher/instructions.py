@@ -44,7 +44,7 @@ _DECISIONS = {
     "finish": "end as done if fits_goal, else give up",
 }
 
-_UNUSED_KEYS = "Leave unused keys 0, empty or null."
+_UNUSED_KEYS = "Leave unused keys null, or else empty or 0."
 
 _CORRECTION = """\
 A correction lists {name: grip, width_m} with 0 to squeeze, and {name: move, origin, x_m, y_m, z_m, yaw_rad} \

@@ -24,6 +24,7 @@ from arm_harness.teacher.providers.anthropic_messages import AnthropicMessages
 from arm_harness.teacher.providers.base import Completion, Provider, Unanswered
 from arm_harness.teacher.providers.chat_completions import ChatCompletions
 from arm_harness.teacher.providers.openai_responses import OpenAIResponses
+from arm_harness.teacher.tight_schema import tight_schema
 from arm_harness.teacher.usage import estimate_exchange
 from arm_harness.teacher.validity import checked
 from arm_harness.util.keys import without_key
@@ -131,6 +132,8 @@ class ModelReviewer:
         except InvalidReply as problem:
             reminder = f"Your first answer could not be used: {problem}. Answer with the JSON object alone."
         again = replace(prompt, parts=(*prompt.parts, reminder))
+        if self._settings.provider == "openai-compatible" and request.proposal is not None:
+            again = replace(again, prefix=replace(prompt.prefix, schema=tight_schema(request)))
         return self._read(request, await self._reach(again, ledger, deadline))
 
     async def _reach(self, prompt: Prompt, ledger: _Ledger, deadline: float) -> Completion:

@@ -1,0 +1,90 @@
+"""`arm-harness teacher check`."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer, confirm
+
+from arm_harness.app import exam
+from arm_harness.app.exam_questions import stage_questions
+from arm_harness.app.setup import Setup
+from arm_harness.app.teachers import make_teacher
+from arm_harness.cli import options
+from arm_harness.cli.output import results_only, say
+from arm_harness.core.errors import BadInput
+from arm_harness.settings.load import load_settings
+from arm_harness.teacher.exam import Mark, Score
+
+teacher = Typer(add_completion=False)
+
+Questions = Annotated[int, Option(metavar="N", min=1, max=400, help="How many questions.")]
+Save = Annotated[Path | None, Option(metavar="DIR", help="Also write each prompt, with its pictures, here.")]
+Yes = Annotated[bool, Option("--yes", help="Do not ask before calling a model.")]
+
+_DROPS_PICTURES = (
+    "The server drops pictures. Raise its context (OLLAMA_CONTEXT_LENGTH for Ollama), or send fewer with "
+    "teacher.before_images=false or teacher.cameras."
+)
+
+
+@teacher.callback()
+def _group() -> None:
+    """Try a teacher before you rely on it."""
+
+
+@teacher.command()
+def check(
+    questions: Questions = 16,
+    task: options.Task = None,
+    robot: options.Robot = None,
+    seed: Annotated[int | None, Option(metavar="FIRST", help="The first layout's seed.")] = None,
+    save: Save = None,
+    yes: Yes = False,
+    config: options.Config = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Examine the configured teacher on simulated moments whose right answers are known."""
+    settings = load_settings(config, {"task": task, "robot": robot, "seed": seed}, assignments or ())
+    if settings.env:
+        raise BadInput("teacher check stages its questions in our own simulator, so leave env out")
+    with results_only() as results:
+        examinee = make_teacher(settings)
+        staged = stage_questions(Setup.load(settings), questions)
+        if save is not None:
+            for question in staged:
+                exam.save_question(question, settings.teacher.guidance, save / f"{question.request.id:03}")
+        say(exam.cost_statement(staged, settings.teacher))
+        if settings.teacher.is_language_model and sys.stdin.isatty() and not yes:
+            confirm("Go on?", abort=True, err=True)
+
+        marks = []
+        for mark in exam.examine(examinee, staged, settings.teacher):
+            marks.append(mark)
+            say(_mark_line(mark, len(marks), len(staged)))
+        score = Score.of(marks)
+        advice = list(score.advice())
+        if len(marks) < len(staged):
+            advice.append("The exam ended early, at teacher.max_cost_usd.")
+        drops_pictures = exam.drops_pictures(examinee, staged, settings.teacher)
+        if drops_pictures:
+            advice.append(_DROPS_PICTURES)
+
+        if as_json:
+            more = {
+                "drops_pictures": drops_pictures,
+                "advice": advice,
+                "marks": [asdict(each) for each in marks],
+            }
+            print(json.dumps(asdict(score) | more), file=results)
+        else:
+            table = [f"{name:18}{value}" for name, value in score.rows().items()]
+            print("", *table, "", *advice, sep="\n", file=results)
+
+
+def _mark_line(mark: Mark, number: int, total: int) -> str:
+    line = f"{number:3}/{total}  {mark.question:28}{mark.decision:16}{mark.grade}"
+    return line if mark.grade == "right" else f"{line}: {mark.said[:120]}"

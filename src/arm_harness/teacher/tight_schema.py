@@ -1,0 +1,68 @@
+"""A schema that admits only coherent verdicts, for a server that turns schemas into grammars.
+
+A small model can fill the usual schema and still contradict itself, or ramble until it is cut off. This one
+has a form for each decision, and bounds. It is several times as long, so it is kept for the retry.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from arm_harness.core.request import Request
+from arm_harness.teacher.offer import Offer
+from arm_harness.teacher.pictures import present
+from arm_harness.teacher.schema import reply_schema
+
+MAX_STEPS = 4
+_SENTENCE = {"type": "string", "maxLength": 160}
+_NAME = {"type": "string", "pattern": "^[a-z][a-z ]{0,23}$"}
+_EMPTY = {"type": "array", "items": {"type": "string"}, "maxItems": 0}
+
+
+def tight_schema(request: Request) -> dict[str, Any]:
+    offer = replace(Offer.of(request), kinds=("verdict",))
+    schema = reply_schema(offer)
+    verdict = schema["properties"]["reply"]
+    steps = request.proposal.steps if request.proposal else 0
+    unused = {
+        "evidence": _SENTENCE,
+        "stage": _NAME,
+        "prefix_steps": {"enum": [0]},
+        "correction": _EMPTY,
+        "instruction": {"enum": [""]},
+        "checkpoint": {"enum": [checkpoint.id for checkpoint in request.checkpoints]},
+    }
+    corrections = verdict["properties"].get("correction", {})
+    used: dict[str, dict[str, Any]] = {
+        "approve": {"fits_goal": {"enum": [True]}},
+        "approve_prefix": {"prefix_steps": {"type": "integer", "minimum": 1, "maximum": steps}},
+        "correct": {"correction": corrections | {"minItems": 1, "maxItems": MAX_STEPS}},
+        "reword": {"instruction": _NAME | {"pattern": "^[A-Za-z][A-Za-z ,.]{0,120}$"}},
+    }
+    forms = [
+        _narrowed(verdict, unused | used.get(decision, {}) | {"decision": {"enum": [decision]}})
+        for decision in offer.decisions
+    ]
+    schema["properties"]["reply"] = {"anyOf": forms}
+    if "correct" in offer.decisions and offer.calibrated:
+        move, grip = schema["$defs"]["Step"]["anyOf"]
+        schema["$defs"]["Step"]["anyOf"] = [*_move_forms(move, request), grip]
+    return schema
+
+
+def _move_forms(move: dict[str, Any], request: Request) -> list[dict[str, Any]]:
+    """Pixels go with the origin pixels alone, and lie within their picture."""
+    pixel = move["properties"]["pixels"]["items"]
+    places = []
+    for image in (picture.image for picture in present(request) if picture.image.calibrated):
+        height, width = image.rgb.shape[:2]
+        across, down = ({"type": "integer", "minimum": 0, "maximum": side - 1} for side in (width, height))
+        places.append(_narrowed(pixel, {"camera": {"enum": [image.name]}, "u": across, "v": down}))
+    pixels = {"type": "array", "items": {"anyOf": places}, "minItems": 1, "maxItems": 2}
+    return [
+        _narrowed(move, {"origin": {"enum": ["tool", "aim", "base"]}, "pixels": _EMPTY}),
+        _narrowed(move, {"origin": {"enum": ["pixels"]}, "pixels": pixels}),
+    ]
+
+
+def _narrowed(form: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return form | {"properties": {key: changes.get(key, each) for key, each in form["properties"].items()}}
