@@ -98,6 +98,8 @@ class StopWatchdog:
             what = f"THE STOP IS NOT CONFIRMED: {joints_problem}"
         elif self._mover and not self._rests:
             what = f"THE ARM DID NOT STOP: {self._mover} still moves after {self._timeout_s:g} s"
+        elif not self._rests:
+            what = "THE STOP IS NOT CONFIRMED: no new joint states have come"
         else:
             what = "THE STOP IS NOT CONFIRMED: the driver has not cancelled its goal"
         raise ArmFault(f"{what}. Use the arm's emergency stop")

@@ -61,6 +61,9 @@ class RosActuators:
         self._statuses = raw
 
     def missing(self) -> str:
+        return self._activity.inactive() or self._absent() or self._activity.unheard()
+
+    def _absent(self) -> str:
         if not (self._arm.is_ready() and self._cancel_all.is_ready()):
             return f"nothing serves {self._arm.name}"
         self._gripper = self._gripper or self._find_gripper()
@@ -68,7 +71,7 @@ class RosActuators:
             name = self._node.resolve_topic_name(self._wiring.gripper_action)
             kind = GRIPPER_TYPES.get(self._wiring.gripper_type, "gripper action")
             return f"nothing serves {name} as a {kind}"
-        return self._activity.unheard() or self._activity.inactive()
+        return ""
 
     def _find_gripper(self) -> Action | None:
         """Both stock controllers use one action name, so only the graph can tell the type."""
