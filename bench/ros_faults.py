@@ -1,9 +1,11 @@
-"""Seeded faults in a hardware graph on the wall clock, judged by the strict driver's own record.
+"""Seeded faults, judged by the driver's own record. The exit status is 1 if one broke a rule.
 
-    python bench/ros_faults.py [--faults 100] [--seed 0]
+    python bench/ros_faults.py virtual [--faults 1000] [--seed 0]
+    python bench/ros_faults.py dds [--faults 45] [--seed 0] [--kind WORDS]
 
-Nothing ends the other nodes when one is killed, as a launch file would. The watchdogs have their defaults.
-The exit status is 1 if any fault broke a rule.
+`virtual` runs the controller node's logic in virtual time, under lag, noise, delay and clock offset.
+`dds` runs the four nodes as processes, with the default watchdogs, and wants an idle machine. Nothing ends
+the other nodes when one is killed, as a launch file would.
 """
 
 import argparse
@@ -22,6 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 from arm_harness.arbiter.store import Store
 from arm_harness.evidence.reader import Recording
 from arm_harness.robot.kinematics import Kinematics
+from ros import campaign
 from ros.live import FORGIVING, Live, doubles, hardware
 
 NODES = ("controller", "student", "teacher_gateway", "arbiter")
@@ -32,7 +35,12 @@ KNOBS = {
     "protective stop, time runs on": {"frozen": True},
     "protective stop, time paused": {"slider": 0.0},
 }
-KINDS = (*(f"{node} {how}" for how in ("frozen", "killed") for node in NODES), *KNOBS)
+KINDS = (
+    *(f"{node} {how}" for how in ("frozen", "killed") for node in NODES),
+    *KNOBS,
+    "stop",
+    "stop, arm lagging",
+)
 HEALTHY = {"joints": "ok", "images": "ok", "frozen": False, "slider": 1.0}
 FREEZE_S = 4.0
 CYCLE_S = 0.002
@@ -41,7 +49,7 @@ CYCLE_S = 0.002
 
 def inject(live, kind, seed):
     """Returns the driver's record from the start, when the fault came, and when the episode was over."""
-    live.driver(reset=0, **HEALTHY)
+    live.driver(reset=0, lag_rad=0.02 if "lagging" in kind else 0.0, **HEALTHY)
     live.pause(0.3)
     first = len(live.driver()["goals"])
     goal = live.start_episode(seed)
@@ -54,6 +62,8 @@ def inject(live, kind, seed):
     at_s = time.time()
     if kind in KNOBS:
         live.driver(**KNOBS[kind])
+    elif kind.startswith("stop"):
+        assert live.trigger("stop").success
     else:
         live.processes[node].send_signal(signal.SIGKILL if how == "killed" else signal.SIGSTOP)
     if how == "frozen":
@@ -99,34 +109,52 @@ def open_everything(folder):
     return len(episodes)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    seeds = list(range(options.seed, options.seed + options.faults))
-    stills_s, failures, early = defaultdict(list), [], 0
+def in_virtual_time(seeds, kinds):
+    for seed in seeds:
+        kind = kinds[seed % len(kinds)]
+        yield seed, kind, *campaign.run_fault(kind, seed)
+
+
+def over_dds(seeds, kinds):
+    early = 0
     with tempfile.TemporaryDirectory() as name:
         flags = hardware(Path(name), review="random:0.4", **doubles("approver"))
         flags = {key: value for key, value in flags.items() if key not in FORGIVING}
         while seeds:
             with Live(flags, driver={}, kill_after_s=3600) as live:
                 while seeds and all(process.poll() is None for process in live.processes.values()):
-                    kind = KINDS[seeds[0] % len(KINDS)]
-                    if (record := inject(live, kind, seeds[0])) is None:
+                    kind = kinds[seeds[0] % len(kinds)]
+                    record = inject(live, kind, seeds[0])
+                    if record is None:
                         early += 1
                         continue
-                    broken = broken_rules(live, *record)
-                    failures += broken[:1]
-                    stills_s[kind].append(max(record[0]["moved_s"] - record[1], 0.0))
-                    print(f"seed {seeds.pop(0)}, {kind}: {', '.join(broken) or 'ok'}", flush=True)
-        episodes = open_everything(Path(name))
+                    seen, at_s, _ = record
+                    yield seeds.pop(0), kind, broken_rules(live, *record), max(seen["moved_s"] - at_s, 0.0)
+        print(f"The store and {open_everything(Path(name))} recordings open.")
+    print(f"{early} episodes ended before their fault, and were run again.")
+
+
+def main():
+    ways = {"virtual": (in_virtual_time, campaign.KINDS, 1000), "dds": (over_dds, KINDS, 45)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("way", choices=ways)
+    parser.add_argument("--faults", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--kind", default="", help="only the faults whose name has these words")
+    options = parser.parse_args()
+    run, kinds, faults = ways[options.way]
+    seeds = list(range(options.seed, options.seed + (options.faults or faults)))
+    total, failures, stills_s = len(seeds), 0, defaultdict(list)
+    for seed, kind, broken, still_s in run(seeds, [kind for kind in kinds if options.kind in kind]):
+        stills_s[kind].append(still_s)
+        if broken:
+            failures += 1
+            print(f"seed {seed}, {kind}: {', '.join(broken)}", flush=True)
     print("\n| fault | runs | longest time until the command stood still |\n|---|---|---|")
     for kind, values in stills_s.items():
         print(f"| {kind} | {len(values)} | {max(values):.2f} s |")
-    print(f"\n{len(failures)} of {options.faults} broke a rule. The store and {episodes} recordings open.")
-    print(f"{early} episodes ended before their fault, and were run again.")
-    return bool(failures)
+    print(f"\n{failures} of {total} broke a rule.")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":

@@ -12,3 +12,5 @@ ros:
   # Franka's own gripper node. Its goal is half the width, which is the finger joint's value.
   gripper_action: franka_gripper/gripper_action
   gripper_type: gripper_command
+  # The driver's `joint_states` is a slow relay of these, and under MoveIt it lacks the fingers.
+  joint_states: [franka/joint_states, franka_gripper/joint_states]

@@ -39,6 +39,7 @@ KNOBS = {
     "task": "",  # with one, MuJoCo supplies the physics and the pictures
     "rate_hz": 500,
     "reliable_images": False,
+    "calibrated": True,  # or no CameraInfo is sent
     "slider": 1.0,
     "lag_rad": 0.0,
     "frozen": False,  # the arm stands still while the trajectory's time runs on
@@ -238,7 +239,8 @@ class StrictDriver:
                 info = CameraInfo(height=height, width=width, k=mount[3].ravel())
                 info.header.stamp, info.header.frame_id = edge.header.stamp, f"{mount[0]}_lens"
                 shape = {"height": height, "width": width, "step": rows.shape[1], "encoding": "bgr8"}
-                infos.publish(info)
+                if self.knobs["calibrated"]:
+                    infos.publish(info)
                 images.publish(Image(header=info.header, data=array("B", rows.tobytes()), **shape))
 
     def command_loop(self):

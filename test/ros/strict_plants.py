@@ -3,7 +3,6 @@
 import numpy as np
 
 from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import CAMERAS
 
 
 class IdealPlant:
@@ -31,16 +30,16 @@ class IdealPlant:
 
     def mounts(self):
         matrix = np.array([[60.0, 0, 31.5], [0, 60, 23.5], [0, 0, 1]])
-        parents = (self.robot.base_frame, self.robot.base_frame, self.robot.tool_frame)
+        parents = {"wrist": self.robot.tool_frame}
         return [
-            (name, parent, Pose.down([0.0, 0.0, 0.5]), matrix)
-            for name, parent in zip(CAMERAS, parents, strict=True)
+            (each.name, parents.get(each.name, self.robot.base_frame), Pose.down([0.0, 0.0, 0.5]), matrix)
+            for each in self.robot.cameras
         ]
 
     def pictures(self):
         picture = np.zeros((48, 64, 3), np.uint8)
         picture[:8, :8, 0] = 255  # red, at the top left
-        return [picture] * 3
+        return [picture] * len(self.robot.cameras)
 
     def unmet(self):
         return []

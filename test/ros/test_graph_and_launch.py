@@ -53,6 +53,24 @@ def test_simulated_runs_are_shut_in_apart_from_each_other_and_from_the_users_dom
     assert graph.environment(load_settings(flags={"hardware.enabled": True}))["ROS_DOMAIN_ID"] == users
 
 
+def test_a_second_run_in_a_chosen_domain_refuses_to_start(monkeypatch):
+    chosen = str(claims.claim_domain())
+    claims.release_domains()
+    monkeypatch.setenv(claims.DOMAIN_VARIABLE, chosen)
+    assert graph.environment(Settings())["ROS_DOMAIN_ID"] == chosen
+    with pytest.raises(BadInput, match="another run is using"):
+        graph.environment(Settings())
+
+
+def test_simulated_time_reaches_every_node_and_only_when_asked_for():
+    def arguments(**flags):
+        return [spec.ros_arguments for spec in graph.nodes(load_settings(flags=flags))]
+
+    asked = arguments(**{"hardware.enabled": True, "hardware.use_sim_time": True})
+    assert all("use_sim_time:=true" in each for each in asked)
+    assert "use_sim_time" not in str(arguments())
+
+
 @pytest.mark.parametrize("text", ["233", "-1", "seven", "\u0663"])
 def test_a_wrong_domain_is_bad_input(monkeypatch, text):
     monkeypatch.setenv(claims.DOMAIN_VARIABLE, text)

@@ -5,10 +5,15 @@ import os
 import pty
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
+from arm_harness_ros import msg
 
+from arm_harness.teacher.codec import reply_text
 from ros.live import MAIN, Live, doubles, hardware
+from teacher.provider_server import ProviderServer, Says
+from teacher.sample_requests import APPROVAL
 
 
 @pytest.mark.parametrize("gripper", ["gripper_command", "parallel"])
@@ -43,3 +48,22 @@ def test_an_operator_at_a_terminal_resets_arms_and_judges(tmp_path):
         assert (result["success"], result["chunks"], run.wait(30)) == (True, 1, 0)
     os.close(keyboard)
     os.close(terminal)
+
+
+def test_one_uncalibrated_camera_a_model_teacher_and_the_users_policy_run_unscored(tmp_path):
+    profile = tmp_path / "desk.yaml"
+    profile.write_text("extends: ur5e\ncameras: [{name: desk, calibrated: false}]")
+    script = [Says(reply_text(verdict)) for verdict in (APPROVAL, replace(APPROVAL, decision="finish"))]
+    with ProviderServer(*script) as server:
+        parts = doubles("approver") | server.settings("openai-compatible")
+        flags = hardware(tmp_path, robot=str(profile), review="always", **parts)
+        with Live(flags, driver={"rate_hz": 100, "calibrated": False}) as live:
+            added = live.listen(msg.Additions, "arbiter/additions")
+            goal = live.start_episode(0)
+            live.await_prompt("operator/unscored")
+            assert live.trigger("operator/unscored").success
+            result = live.result(goal)
+            live.until(lambda: any(each.topic == "/arbiter/result" for each in added), 10)
+    assert (result.end_reason, result.chunks, result.success) == ("finished", 1, None)
+    assert json.loads(added[-1].json)["success"] is None
+    assert len(server.heard[0].pictures) == 1 and "desk" in server.heard[0].text

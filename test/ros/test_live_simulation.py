@@ -69,6 +69,17 @@ def test_both_transports_give_the_same_bits_from_a_folder_that_hides_modules(tmp
     assert ros == local and len({each["trajectory_sha256"] for each in ros}) == 3
 
 
+def test_one_uncalibrated_camera_and_an_unscored_task_give_the_same_bits(tmp_path):
+    example = Path(__file__).resolve().parents[2] / "examples" / "one_camera"
+    arguments = ["--episodes", "1", "--review", "never", "--set=student.backend=python"]
+    arguments += [f"--set=student.path={example}/policy.py:student"]
+    arguments += [f"--set=robot={example}/rig.yaml", f"--set=task={example}/task.yaml"]
+    (local,), (ros,) = (
+        results(tmp_path / name, "--transport", name, *arguments) for name in ("local", "ros")
+    )
+    assert ros | {"wall_s": 0} == local | {"wall_s": 0} and ros["success"] is None and ros["steps"] > 20
+
+
 def test_an_episode_succeeds_on_the_wall_clock(tmp_path):
     patience = [
         f"--set=hardware.{key}=5"

@@ -63,6 +63,15 @@ def test_an_offset_that_would_mismatch_images_and_joints_is_named_before_arming(
     assert words in Rig(offset_s=offset_s).refusal
 
 
+def test_a_slow_network_makes_chunks_start_from_rest_rather_than_join_late():
+    rig = Rig()
+    rig.knobs.delay_s = 0.1
+    for _ in range(4):
+        rig.run(SIDEWAYS)
+        rig.pause(0.05)
+    assert_smooth(rig)
+
+
 def test_a_reversal_at_full_speed_keeps_the_acceleration_limit_across_the_seam():
     rig = Rig()
     rig.run(3 * SIDEWAYS)

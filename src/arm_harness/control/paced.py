@@ -5,6 +5,7 @@ slider, and not at all while the arm rests, so the controller sees the same time
 """
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -24,8 +25,9 @@ from arm_harness.robot.profile import Robot
 from arm_harness.settings.hardware import HardwareSettings
 
 DELIVERY_S = 0.01
-"""A goal joins only if it equals the running one for this long, or for as long as the last took to be
-accepted. Smaller risks a kink, larger a stop."""
+"""A goal joins only if it equals the running one for this long, or for as long as any recent one took to
+be accepted. Smaller risks a kink, larger a stop."""
+RECENT_GOALS = 8
 PAST_TICKS = 4
 """A joining goal repeats this much of the path behind the arm, so that its stamp is surely in the past."""
 SAME_RAD = 1e-7
@@ -107,7 +109,8 @@ class PacedDrive:
         self.refresh()
 
     def refresh(self) -> None:
-        self._rate, self._round_trip_s = 1.0, 0.0
+        self._rate = 1.0
+        self._round_trips_s: deque[float] = deque(maxlen=RECENT_GOALS)
         self._readings: list[JointReading] = []
         self._watchdog = MotionWatchdog(self._robot.joints, self._limits)
         self.gripper = GripperWatch(self._robot.gripper, self._limits.gripper_timeout_s)
@@ -147,9 +150,9 @@ class PacedDrive:
         self._actuators.follow(
             goal, lambda stamp_ns, rad: progress.hear(stamp_ns or self._clock.now_ns(), rad)
         )
-        self._round_trip_s = self._time.steady_s() - sent_s
+        self._round_trips_s.append(self._time.steady_s() - sent_s)
         if not goal.start_ns:
-            progress.started(self._clock.now_ns(), exactly=self._round_trip_s <= DELIVERY_S)
+            progress.started(self._clock.now_ns(), exactly=self._round_trips_s[-1] <= DELIVERY_S)
         self._running = _Running(trajectory, progress)
 
     def _joining_time_s(self, running: _Running, spline: Spline, first_tick: int, now_ns: int) -> float:
@@ -159,7 +162,7 @@ class PacedDrive:
             raise TooLate
         old_s = old.at_s(now_ns)
         new_s = old_s - (first_tick - running.first_tick) * self._tick_s
-        delivery_s = max(DELIVERY_S, self._round_trip_s)
+        delivery_s = max(DELIVERY_S, *self._round_trips_s)
         if np.abs(old.spline.at(old_s + delivery_s) - spline.at(new_s + delivery_s)).max() > SAME_RAD:
             raise TooLate
         return new_s
