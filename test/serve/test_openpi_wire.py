@@ -1,5 +1,6 @@
 """`serve` between an openpi client and an openpi server."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,10 @@ from arm_harness.core.events import Command
 from arm_harness.core.primitives import Grip, MoveBy
 from arm_harness.evidence.reader import Recording
 from arm_harness.student.openpi import pack
+from arm_harness.teacher.codec import reply_text
 from serve.rig import Served, aloha, droid, libero, picture, plain, random_chunks, verdict
 from student.policy_server import PolicyServer
+from teacher.provider_server import ProviderServer, Says
 
 
 @pytest.mark.parametrize("review", ["always", "never"])
@@ -47,6 +50,37 @@ def test_requests_metadata_and_chunks_pass_bit_for_bit(
         assert len(asked.observation.state) == state_values and "correct" not in asked.decisions
 
 
+@pytest.mark.parametrize(
+    "request_",
+    [{"image": picture(0)}, {"state": [0.5]}, {"prompt": "\0 \x1b[2J ../ \u62ff\u8d77"}, {}],
+    ids=["no state", "no picture", "odd prompt", "empty"],
+)
+def test_a_request_needs_none_of_the_usual_parts(tmp_path, request_):
+    with (
+        PolicyServer(lambda _: {"actions": [[1, 2]] * 3}) as upstream,
+        Served(tmp_path, upstream, review="learned") as served,
+    ):
+        client = served.client()
+        for _ in range(2):
+            assert [client.infer(request_) for _ in range(2)] == [{"actions": [[1, 2]] * 3}] * 2
+            client.end(True)
+            result = served.result()
+            assert (result.steps, result.error, Path(result.dir).parent) == (6, "", tmp_path / "out")
+
+
+class Echo:
+    def reset(self):
+        pass
+
+    def infer(self, request):
+        return {"actions": np.tile(request["state"], (3, 1))}
+
+
+def test_a_python_policy_gets_the_clients_own_request(tmp_path):
+    with Served(tmp_path, None, student__backend="python", student__path=f"{__name__}:Echo") as served:
+        assert served.client().infer(plain(0.25))["actions"].tolist() == [[0.25, 0.0]] * 3
+
+
 def test_the_teacher_may_cut_short_sample_again_and_reword_for_a_while(tmp_path):
     script = [
         verdict("approve_prefix", prefix_steps=3),
@@ -63,6 +97,24 @@ def test_the_teacher_may_cut_short_sample_again_and_reword_for_a_while(tmp_path)
     assert answers[2].tobytes() == policy.given[4]["actions"].tobytes()
     prompts = [heard["prompt"] for heard in upstream.heard]
     assert (prompts[3], prompts[4], prompts[-1]) == ("open the drawer", "pull the handle", "open the drawer")
+
+
+def test_a_model_reviews_two_arms_by_their_pictures_and_is_offered_only_what_can_be_done(tmp_path):
+    policy, replies = (
+        random_chunks((50, 14)),
+        [Says(reply_text(verdict(each))) for each in ("resample", "approve")],
+    )
+    with (
+        ProviderServer(*replies) as model,
+        PolicyServer(policy) as upstream,
+        Served(
+            tmp_path, upstream, serve__instruction="Fold the towel", **model.settings("openai-compatible")
+        ) as served,
+    ):
+        assert pack(served.client().infer(aloha())) == pack(policy.given[1])
+    told = json.dumps(model.heard[0].body)
+    assert "Fold the towel" in told and len(model.heard[0].pictures) == 3
+    assert "resample" in told and "approve_prefix" not in told and "move_by" not in told
 
 
 def test_giving_up_is_an_error_to_the_client_whose_next_request_begins_an_episode(tmp_path):

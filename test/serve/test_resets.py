@@ -25,6 +25,13 @@ def test_a_reset_is_noticed_and_neither_a_grip_nor_a_way_back_is_taken_for_one(s
     assert detector.is_reset(pick_and_return(rng)[0])
 
 
+def test_an_arm_that_only_jitters_is_seldom_taken_for_reset():
+    walks = np.random.default_rng(0).normal(size=(100, 30, 8)).cumsum(axis=1)
+    detectors = [ResetDetector(walk[0]) for walk in walks]
+    split = [any(map(detector.is_reset, walk[1:])) for detector, walk in zip(detectors, walks, strict=True)]
+    assert split.count(True) <= 3
+
+
 def test_pictures_are_found_however_they_are_laid_out_and_depth_is_left_alone():
     rgb = picture(0)
     request = {

@@ -62,7 +62,7 @@ def _run(settings: Settings, results: "_Results") -> None:
     check_settings(settings)
     server = PolicyServer(settings, report=results.add, say=say)
     answer_from_page(server.crews.person)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt_once)
     try:
         for caution in cautions(settings):
             say(f"note: {caution}")
@@ -73,6 +73,12 @@ def _run(settings: Settings, results: "_Results") -> None:
         server.stop()
     if results.all:
         say(summary_line(results.all))
+
+
+def _interrupt_once(*_: object) -> None:
+    """`timeout` and job schedulers signal twice, and the second must not cut the last recordings short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 class _Results:

@@ -8,6 +8,7 @@ from arm_harness.app.runner import Runner
 from arm_harness.app.setup import WITHOUT_MOTIONS, ForeignSetup
 from arm_harness.app.students import make_generator, student_identity
 from arm_harness.app.teachers import teacher_identity
+from arm_harness.core.errors import one_line
 from arm_harness.core.events import Result
 from arm_harness.core.observation import Observation
 from arm_harness.core.plant import Parts
@@ -21,7 +22,7 @@ from arm_harness.settings.task import Budgets, Task
 from arm_harness.student.adapter import ForeignPolicy
 from arm_harness.student.inputs import foreign_inputs
 from arm_harness.student.profile import Profile
-from arm_harness.student.requests import with_value
+from arm_harness.student.requests import MAX_INSTRUCTION_CHARS, with_value
 from arm_harness.student.space import DescribedSpace
 
 BUDGETS = Budgets(steps=100_000, calls=100_000)
@@ -74,9 +75,13 @@ def run_episode(settings: Settings, crew: Crew, client: Client, opening: Opening
 
 def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> ForeignSetup:
     contents = opening.request.contents
-    instruction = contents.instruction or settings.serve.instruction or opening.task or NO_INSTRUCTION
+    instruction = one_line(
+        contents.instruction or settings.serve.instruction or opening.task, MAX_INSTRUCTION_CHARS
+    )
     task = Task(
-        name=_task_name(opening.task or settings.serve.instruction), instruction=instruction, budgets=BUDGETS
+        name=_task_name(opening.task or settings.serve.instruction),
+        instruction=instruction or NO_INSTRUCTION,
+        budgets=BUDGETS,
     )
     world = f"{opening.benchmark or settings.serve.wire} with {len(contents.state)} state values"
     return ForeignSetup(

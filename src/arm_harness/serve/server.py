@@ -3,6 +3,7 @@
 import itertools
 import logging
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
@@ -103,6 +104,8 @@ class PolicyServer:
             self._say(f"a client was turned away: {error}")
             with suppress(HarnessError):
                 channel.send(f"arm-harness: {error}")
+        except Exception:
+            self._say(f"a client was dropped, by a fault of arm-harness itself:\n{traceback.format_exc()}")
         finally:
             del self._clients[connection]
 

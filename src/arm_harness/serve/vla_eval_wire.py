@@ -59,7 +59,8 @@ class VlaEvalWire:
 
     def send(self, answer: Mapping[str, Any]) -> None:
         actions = np.asarray(answer["actions"])
-        self._answer, self._rows = answer, actions.reshape(-1, actions.shape[-1])
+        self._answer = answer
+        self._rows = actions.reshape(-1, actions.shape[-1]) if actions.ndim > 1 else [answer["actions"]]
         self._send_row(0)
 
     def wait(self, steps: int) -> Progress:

@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from websockets.exceptions import WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import connect
+from websockets.sync.connection import Connection
 from websockets.uri import parse_uri
 
 from arm_harness.core.errors import StudentError, one_line
@@ -31,7 +32,7 @@ class Link:
         self._timeout_s = settings.timeout_s
         self._key = read_key(settings.api_key_env, "student.api_key_env" if settings.api_key_env else "")
         self._unpack = unpack
-        self._socket: ClientConnection | None = None
+        self._socket: Connection | None = None
         self._deadline = 0.0
 
     @property
@@ -122,6 +123,6 @@ def limit_sends(plain: socket.socket, timeout_s: float) -> None:
     plain.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", seconds, microseconds))
 
 
-def _cut(connection: ClientConnection) -> None:
+def _cut(connection: Connection) -> None:
     with suppress(OSError):
         connection.socket.shutdown(socket.SHUT_RDWR)
