@@ -100,15 +100,26 @@ def test_a_client_is_turned_away_while_the_policy_is_down(tmp_path):
             assert f"cannot talk to the openpi server at {url}" in served.client().metadata
 
 
-def test_a_late_teacher_approves_nothing(tmp_path):
+def test_a_late_teacher_approves_nothing_and_does_not_hold_up_the_next_episode(tmp_path):
     released = threading.Event()
     script = [lambda _: released.wait(WAIT_S) and verdict()]
     with (
         PolicyServer(lambda _: GOOD) as upstream,
-        Served(tmp_path, upstream, script, teacher__timeout_s=0.3) as served,
+        Served(tmp_path, upstream, script, teacher__timeout_s=1) as served,
     ):
-        assert "teacher_error" in served.client().infer(plain())
+        client = served.client()
+        assert "teacher_error" in client.infer(plain())
+        assert "actions" in client.infer(plain())
         released.set()
+        assert served.result().steps == 0
+
+
+def test_a_teacher_that_never_accepts_a_sample_ends_the_episode_with_nothing_sent(tmp_path):
+    with (
+        PolicyServer(lambda _: GOOD) as upstream,
+        Served(tmp_path, upstream, [verdict("resample")] * 99) as served,
+    ):
+        assert "recovery_exhausted" in served.client().infer(plain())
         assert served.result().steps == 0
 
 

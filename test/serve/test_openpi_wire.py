@@ -1,6 +1,7 @@
 """`serve` between an openpi client and an openpi server."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -167,6 +168,23 @@ def test_a_correction_is_sent_in_the_worlds_own_rows_over_as_many_requests_as_it
     ran = np.vstack([actions[:5] for actions in answers[1:]])
     assert ran[:, 0].sum() * 0.05 * 0.235 == pytest.approx(0.06) and np.abs(ran).max() <= 1
     assert ran[:, 6].tolist() == [1] * 8 + [-1] * 12 and len(upstream.heard) == 2
+
+
+def test_recovery_takes_a_described_world_back_to_where_the_teacher_last_saw_it_go_well(tmp_path):
+    onwards = {"actions": np.tile([0.5, 0, 0, 0, 0, 0, -1], (10, 1))}
+
+    def judge(request):
+        failing = request.observation.arm.tool.position_m[0] > 0.47
+        return replace(verdict(), last_outcome="error" if failing else "ok")
+
+    with (
+        PolicyServer(lambda _: onwards) as upstream,
+        Served(tmp_path, upstream, [judge] * 99, student__profile="libero") as served,
+    ):
+        client, xs_m = served.client(), [-0.2]
+        while len(xs_m) < 60 and (len(xs_m) < 3 or xs_m[-1] > -0.195):
+            xs_m.append(xs_m[-1] + client.infer(libero(xs_m[-1]))["actions"][:5, 0].sum() * 0.05 * 0.235)
+    assert max(xs_m) > -0.15 and xs_m[-1] == pytest.approx(-0.2, abs=0.005)
 
 
 def test_rows_from_the_teacher_that_are_out_of_bounds_are_never_sent(tmp_path):

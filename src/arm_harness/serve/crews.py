@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from arm_harness.app.students import foreign_profile, make_backend
 from arm_harness.app.teachers import make_teacher
 from arm_harness.app.watching import StoppableTeacher
-from arm_harness.core.errors import Stopped
+from arm_harness.core.errors import Stopped, StudentError, TeacherError
 from arm_harness.core.review import Teacher
 from arm_harness.serve.client import STOPPED
 from arm_harness.settings.schema import Settings
@@ -24,11 +24,10 @@ class Crew:
     policy: ArrayPolicy
     profile: Profile | None
     teacher: Teacher
-    faulted: bool = False
 
 
 class Crews:
-    """A crew passes on to the next client, since a model may be slow to load, unless it may be hanging."""
+    """A crew passes on to the next client, since a model may be slow to load."""
 
     def __init__(self, settings: Settings, stopping: threading.Event) -> None:
         self._settings = settings
@@ -50,13 +49,21 @@ class Crews:
         finally:
             if self._settings.student.is_served:
                 crew.policy.close()  # type: ignore[attr-defined]
-            if not crew.faulted:
-                self._idle.put(crew)
+            self._idle.put(crew)
+
+    def replace_failed(self, crew: Crew, end_reason: str) -> None:
+        """A user's own code may still be hanging on its thread. A server's client reconnects by itself."""
+        if end_reason == TeacherError.end_reason:
+            crew.teacher = self._make_teacher()
+        if end_reason == StudentError.end_reason and not self._settings.student.is_served:
+            crew.policy, crew.profile = make_backend(self._settings, self._profile)
 
     def _make(self) -> Crew:
         policy, profile = make_backend(self._settings, self._profile)
-        teacher = self.person or make_teacher(self._settings)
-        return Crew(policy, profile, StoppableTeacher(teacher, self._check_stop))
+        return Crew(policy, profile, self._make_teacher())
+
+    def _make_teacher(self) -> Teacher:
+        return StoppableTeacher(self.person or make_teacher(self._settings), self._check_stop)
 
     def _check_stop(self) -> None:
         if self._stopping.is_set():

@@ -116,6 +116,7 @@ class PolicyServer:
 
     def _serve_episode(self, client: Client, crew: Crew) -> None:
         """Whatever ends it, a client that still waits for an answer is told why, and may begin another."""
+        end_reason = ""
         try:
             opening = client.wait_for_episode()
             self._mention_rows(opening)
@@ -126,11 +127,12 @@ class PolicyServer:
             reason = str(error)
             self._say(f"a request was refused: {reason}")
         else:
-            crew.faulted |= result.end_reason in ("student_error", "teacher_error")
+            end_reason = result.end_reason
             self._report(result)
-            reason = f"{result.end_reason}: {result.error or 'the harness ended the episode'}"
+            reason = f"{end_reason}: {result.error or 'the harness ended the episode'}"
         with suppress(ClientError, Stopped):
             client.refuse(f"arm-harness: {reason}")
+        self.crews.replace_failed(crew, end_reason)
 
     def _mention_rows(self, opening: Opening) -> None:
         """Rows past this number are not reviewed, so a wrong guess must not go unnoticed."""
