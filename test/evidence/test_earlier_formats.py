@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 from collections import Counter
+from base64 import b64decode
 from contextlib import closing
 from pathlib import Path
 
@@ -29,6 +30,9 @@ def contains(new, old):
         return all(key in new and contains(new[key], value) for key, value in old.items())
     if isinstance(old, list):
         return len(new) == len(old) and all(map(contains, new, old))
+    if isinstance(old, str) and new != old:
+        # A situation has gained three zeros, for the rotations.
+        return b64decode(new) == b64decode(old) + bytes(12)
     return new == old
 
 

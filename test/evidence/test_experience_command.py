@@ -42,7 +42,7 @@ def test_show_gives_each_stage_its_record_bound_and_gap(store, cli):
     experience = Experience(
         7, {"[red]\x1b[2Jreach": Stage(Record(95, 100), lengths=[10, 30, 20])}, retired={"old": 2}
     )
-    experience.audits.add(Audit(0.1, 0.05, False))
+    experience.audits.add(Audit(1, 0.05, False))
     add_setup(store, experience, task="own")
     shown = json.loads(cli("experience", "--store", store, "--task", "own", "--json")[1])
     (stage,) = shown["stages"]

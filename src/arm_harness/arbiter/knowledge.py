@@ -1,6 +1,7 @@
 """Experience, made ready to answer questions in microseconds. It does not change during an episode."""
 
 import math
+import statistics
 from collections import Counter
 from functools import cached_property
 
@@ -31,6 +32,7 @@ class Knowledge:
         self._failures = np.array([each.features / self._scale for each in experience.failures])
         self.usual_steps = {name: _usual_longest(stage.lengths) for name, stage in stages.items()}
         self.usual_episode_steps = _usual_longest(experience.lengths)
+        self.median_episode_steps = statistics.median(experience.lengths or [0])
         self.model = RiskModel(experience.cases) if self._can_fit() else None
         self.audits = experience.risk_audits if self.model else experience.audits
         max_share = settings.risk.max_share

@@ -10,10 +10,7 @@ import numpy as np
 
 from arm_harness.core.geometry import Floats
 
-TREES = 48
-MAX_DEPTH = 14
-MIN_LEAF = 2
-FEATURE_SHARE = 0.4
+FOREST = {"n_estimators": 48, "max_depth": 14, "min_samples_leaf": 2, "max_features": 0.6, "random_state": 0}
 RANGE_MARGIN = 0.5
 """A signal is new when it lies outside all that was seen by this share of the span. Smaller asks more."""
 MIN_SPAN = 0.01
@@ -50,13 +47,7 @@ class RiskModel:
 
         self._cases = list(cases)
         signals = np.array([case.signals for case in cases], dtype=np.float32)
-        forest = ExtraTreesRegressor(
-            n_estimators=TREES,
-            max_depth=MAX_DEPTH,
-            min_samples_leaf=MIN_LEAF,
-            max_features=FEATURE_SHARE,
-            random_state=0,
-        )
+        forest = ExtraTreesRegressor(**FOREST)
         forest.fit(signals, [float(case.refused) for case in cases])
         self._trees = [estimator.tree_ for estimator in forest.estimators_]
         self._risks = [tree.value[:, 0, 0] for tree in self._trees]
@@ -70,7 +61,7 @@ class RiskModel:
         # Tree by tree, since the forest's own `predict` takes milliseconds to check one row.
         row = signals.astype(np.float32)[None]
         leaves = [tree.apply(row)[0] for tree in self._trees]
-        risk = sum(risks[leaf] for risks, leaf in zip(self._risks, leaves, strict=True)) / TREES
+        risk = sum(risks[leaf] for risks, leaf in zip(self._risks, leaves, strict=True)) / len(leaves)
         shared = (self._leaves == np.array(leaves, dtype=np.int32)[:, None]).sum(axis=0)
         nearest = np.argsort(-shared, kind="stable")[:NEAREST_CASES]
         outside = np.flatnonzero(((signals < self._low) | (signals > self._high))[ranged])

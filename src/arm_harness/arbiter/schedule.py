@@ -21,6 +21,7 @@ from arm_harness.util.rng import keyed_rng
 
 DRAWS = 4096
 """Random numbers are drawn for this many chunks at once, which is far cheaper than one by one."""
+LEAST_REVIEW_COST = 0.2
 _CONTEXT = ("the step", "following a fault", "the claim to be done")
 _RANGED = slice(len(_CONTEXT), None)
 
@@ -158,9 +159,16 @@ class Schedule:
             now,
             familiar=not novel,
             overdue=pace.steps > settings.gates.stall_factor * self._knowledge.usual_episode_steps,
-            too_risky=settings.risk.max_share is None and risk >= settings.risk.threshold,
+            too_risky=settings.risk.max_share is None
+            and risk >= settings.risk.threshold * self._review_cost(),
             gap_spent=1 - pace.all_well * (1 - max(risk, LEAST_RISK)) > settings.trust.tolerance,
         )
+
+    def _review_cost(self) -> float:
+        """What a review adds to the episode's calls. Near the cap it only brings the next one forward."""
+        pace, cap = self.pace, self.max_unseen_steps
+        cap_is_coming = pace.steps + cap - pace.unseen_steps < self._knowledge.median_episode_steps
+        return max(1 - pace.unseen_steps / cap, LEAST_REVIEW_COST) if cap_is_coming else 1.0
 
     def _gated(self, now: gates.Moment) -> tuple[str, ...]:
         silent = self._knowledge.waived.union(self._settings.gates.off)

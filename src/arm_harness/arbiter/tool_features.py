@@ -18,6 +18,7 @@ ROTATIONS = 3
 """The last values of a situation. Stores before format 3 lack them."""
 SIZE = 9 + THUMBNAIL_PX**2 + ROTATIONS
 IDLE_M, IDLE_RAD = 0.003, 0.02
+SHUT_M, NEAR_M = 0.01, 0.002
 FAR_M = 0.5
 """Stands in for the distance to a keypoint that the student does not have."""
 
@@ -40,16 +41,17 @@ _PATH_SIGNALS = (
     "the departure from the last chunk's course",
 )
 _KEYPOINT_SIGNALS = (
-    "the end's distance beside the nearest object",
-    "the end's height above the nearest object",
-    "the start's distance beside the nearest object",
-    "the lowest waypoint's distance beside the nearest object",
-    "the end's distance beside the second object",
-    "the end's height above the second object",
-    "the progress towards the second object",
-    "the carried object's distance beside the second object",
-    "the path's least distance beside the second object",
-    "the number of objects in sight",
+    "the start's distance beside the target",
+    "the start's height above the target",
+    "the end's distance beside the target",
+    "the end's height above the target",
+    "the lowest waypoint's distance beside the target",
+    "the distance beside the target where the gripper changes",
+    "the height above the target where the gripper changes",
+    "the least distance beside the target",
+    "the progress towards the target",
+    "the end's side of the target along x",
+    "the end's side of the target along y",
 )
 
 
@@ -65,6 +67,7 @@ class ToolFeaturizer:
         tilt_rad, tilting_rad, spin_rad = _rotations(proposal)
         changed = np.abs(widths_m - start_width_m) > TOOL_PATH.gripper_change
         gripper_changes = bool(changed.any())
+        gripper_step = int(changed.argmax()) if gripper_changes else proposal.steps - 1
 
         situation = np.empty(SIZE)
         situation[:9] = (
@@ -90,7 +93,7 @@ class ToolFeaturizer:
             measured_width_m,
             start_width_m,
             widths_m[-1] - start_width_m,
-            changed.argmax() / proposal.steps if gripper_changes else 1.0,
+            gripper_step / proposal.steps,
             start_m[2],
             path_m[-1, 2],
             path_m[:, 2].min(),
@@ -103,7 +106,7 @@ class ToolFeaturizer:
             tilt_rad,
             tracking_m,
             math.dist(early_m, course_m),
-            *_keypoint_signals(proposal),
+            *_keypoint_signals(proposal, gripper_step),
         )
         moves = math.dist(path_m[-1], start_m) >= IDLE_M or max(spin_rad, tilting_rad) >= IDLE_RAD
         return Features(situation, np.array(signals), gripper_changes, idle=not (moves or gripper_changes))
@@ -163,27 +166,33 @@ def _thumbnail(proposal: Proposal) -> Floats:
     return np.asarray(small.ravel() / 255.0, dtype=float)
 
 
-def _keypoint_signals(proposal: Proposal) -> tuple[float, ...]:
-    """Where the chunk goes among the objects, by the student's own belief of where they are."""
-    start_m, path_m = proposal.state[:3], proposal.chunk[:, :3]
-    end_m, lowest_m = path_m[-1], path_m[path_m[:, 2].argmin()]
-    missing = np.tile(end_m + FAR_M, (2, 1))
-    points_m = np.vstack((proposal.keypoints, missing))
-    nearest_m, *others_m = points_m[np.argsort(np.linalg.norm(points_m - start_m, axis=1))]
-    second_m = min(others_m, key=lambda point_m: _beside(point_m, end_m))
+def _keypoint_signals(proposal: Proposal, gripper_step: int) -> tuple[float, ...]:
+    """How the tool, or what it carries, comes to the object nearest the chunk's end.
+
+    Places are the student's own belief, so that these signals show where it departs from its own aim.
+    """
+    path_m = np.vstack((proposal.state[:3], proposal.chunk[:, :3]))
+    points_m = np.vstack((proposal.keypoints, np.tile(path_m[-1] + FAR_M, (2, 1))))
+    commanded_m, measured_m = proposal.state[7:9]
+    is_squeezing = commanded_m < max(measured_m - TOOL_PATH.gripper_change, SHUT_M)
+    if is_squeezing:
+        carried = np.linalg.norm(points_m - path_m[0], axis=1).argmin()
+        path_m[:, :2] += points_m[carried, :2] - path_m[0, :2]
+        points_m = np.delete(points_m, carried, axis=0)
+    target_m = points_m[np.linalg.norm(points_m[:, :2] - path_m[-1, :2], axis=1).argmin()]
+    offsets_m = path_m - target_m
+    beside_m, above_m = np.linalg.norm(offsets_m[:, :2], axis=1), offsets_m[:, 2]
+    # On a logarithmic scale, since the last millimetres matter as much as the first decimetres.
+    beside = np.log(beside_m + NEAR_M)
     return (
-        _beside(end_m, nearest_m),
-        end_m[2] - nearest_m[2],
-        _beside(start_m, nearest_m),
-        _beside(lowest_m, nearest_m),
-        _beside(end_m, second_m),
-        end_m[2] - second_m[2],
-        _beside(start_m, second_m) - _beside(end_m, second_m),
-        _beside(nearest_m + end_m - start_m, second_m),
-        np.linalg.norm(path_m[:, :2] - second_m[:2], axis=1).min(),
-        len(proposal.keypoints),
+        beside[0],
+        above_m[0],
+        beside[-1],
+        above_m[-1],
+        beside[above_m.argmin()],
+        beside[gripper_step + 1],
+        above_m[gripper_step + 1],
+        beside.min(),
+        beside_m[0] - beside_m[-1],
+        *np.tanh(offsets_m[-1, :2] / (10 * NEAR_M)),
     )
-
-
-def _beside(one_m: Floats, other_m: Floats) -> float:
-    return math.hypot(one_m[0] - other_m[0], one_m[1] - other_m[1])
