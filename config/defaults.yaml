@@ -14,7 +14,6 @@ teacher:
   provider: builtin
   timeout_s: 60
 gates:
-  audit_rate: 0.05
   max_unreviewed_steps: 120
 reuse:
   enabled: true

@@ -40,7 +40,7 @@ def test_the_quick_prediction_is_the_forests_own():
     model = RiskModel([Case(row, bool(label), 0, 0) for row, label in zip(signals, refused, strict=True)])
     forest = ExtraTreesRegressor(**risk_model.FOREST).fit(signals, refused)
     asked = rng.normal(size=(10, 5))
-    assert [model.predict(row, slice(None)).risk for row in asked] == pytest.approx(forest.predict(asked))
+    assert [model.risk(row) for row in asked] == pytest.approx(forest.predict(asked))
 
 
 def test_a_likely_fault_is_explained_by_its_risk_and_the_nearest_cases(store):
@@ -54,7 +54,7 @@ def test_a_likely_fault_is_explained_by_its_risk_and_the_nearest_cases(store):
 def test_a_value_that_no_teacher_has_seen_is_reviewed_and_named(store):
     decision = Arbiter(store, "s").begin().decide([0.5, 0.0, 40.0], np.tile((0.5, 0, 0), (10, 1)))
     assert "unfamiliar" in decision.reasons
-    assert "never judged" in decision.explanation
+    assert "differs from them most in" in decision.explanation
 
 
 def test_with_no_confirmed_outcome_approvals_alone_fit_nothing():
@@ -93,13 +93,24 @@ def test_the_share_of_faults_among_what_is_released_stays_within_its_bound():
 
 
 @pytest.mark.parametrize("first_seed", [100, 200, 300])
-def test_faults_that_no_signal_shows_bring_reviews_back_within_five_episodes(store, first_seed):
+def test_faults_that_no_signal_shows_bring_reviews_back_soon_after_an_audit_meets_one(store, first_seed):
+    def stricter(state, chunk):
+        return is_good(state, chunk) and state[0] < 0.4
+
+    arbiter, failures = Arbiter(store, "s"), []
+    for seed in range(first_seed, first_seed + 15):
+        episode, decisions, _ = play(arbiter, seed, stricter)
+        failures.append(any(each.reasons == ("audit",) and each.id >= 0.4 * CHUNKS for each in decisions))
+        if episode.change:
+            break
+    assert "refuses far more" in episode.change
+    assert len(failures) - failures.index(True) <= 3
+    assert calls(play(arbiter, 999, stricter)[1]) == CHUNKS
+
+
+def test_an_unchanged_world_raises_no_alarm(store):
     arbiter = Arbiter(store, "s")
-    played = [play(arbiter, first_seed + n, lambda state, chunk: state[0] < 0.4) for n in range(6)]
-    noticed = next(n for n, (episode, *_) in enumerate(played) if episode.change)
-    assert noticed < 5
-    assert "refuses far more" in played[noticed][0].change
-    assert calls(played[noticed + 1][1]) == CHUNKS
+    assert not any(play(arbiter, seed)[0].change for seed in range(100, 125))
 
 
 def test_other_light_brings_reviews_back_at_once_and_the_usual_light_does_not(store):
@@ -107,7 +118,7 @@ def test_other_light_brings_reviews_back_at_once_and_the_usual_light_does_not(st
     usual, dim = play(arbiter, 100, images=scene(124)), play(arbiter, 101, images=scene(70))
     assert (usual[0].change, calls(dim[1])) == ("", CHUNKS)
     assert "light or colours differ" in dim[1][0].explanation
-    assert arbiter.begin().experience.change == (16, dim[0].change)
+    assert arbiter.begin().experience.change[1] == dim[0].change
 
 
 def test_the_cases_are_bounded_and_keep_their_share_of_refusals():

@@ -3,8 +3,8 @@
 import json
 import shutil
 import sqlite3
-from collections import Counter
 from base64 import b64decode
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 

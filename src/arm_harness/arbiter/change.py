@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-WORSENING = 0.3
+WORSENING = 0.15
 """The change that is watched for: this share of the chunks that were good becomes faults."""
-LEAST_RISK = 0.02
+LEAST_RISK = 0.015
 """No prediction is believed below this, so that one surprise cannot raise the alarm."""
-SUSPICIOUS, ALARM = 2.0, 8.0
+SUSPICIOUS, ALARM = 2.0, 6.0
 """Log-likelihood ratios. A lower alarm notices sooner, and throws good experience away more often."""
-SUSPICIOUS_AUDIT_RATE = 0.25
+MOST_AN_EPISODE = 4.0
+"""One episode cannot raise the alarm by itself, since one hard layout is no change."""
+SUSPICIOUS_AUDIT_RATE = 0.5
 MIN_SCENES, MAX_SCENES = 8, 50
 SCENE_DEVIATIONS = 4.0
 LEAST_DEVIATION = 0.01

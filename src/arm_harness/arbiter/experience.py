@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from arm_harness.arbiter.audits import Audit, AuditBook
-from arm_harness.arbiter.change import MAX_SCENES
+from arm_harness.arbiter.change import MAX_SCENES, SUSPICIOUS
 from arm_harness.arbiter.risk_model import Case
 from arm_harness.arbiter.stages import Example, reach, spread, thinned
 from arm_harness.arbiter.trust import Record
@@ -107,6 +107,7 @@ class Experience:
     scenes: list[tuple[float, ...]] = field(default_factory=list)
     shape: tuple[int, int] | None = None
     surprise: float = 0.0
+    suspicious_since: int | None = None
     change: tuple[int, str] | None = None
     scored: int = 0
     solved: int = 0
@@ -121,7 +122,7 @@ class Experience:
         if lessons.change:
             self._distrust(lessons.change)
         else:
-            self.surprise = lessons.surprise
+            self._watch(lessons.surprise)
         repeated = lessons.layout in self.layouts
         if repeated:
             lessons = self._fresh_bad_news(lessons)
@@ -132,9 +133,16 @@ class Experience:
         if not repeated:
             self._count_episode(lessons)
 
+    def _watch(self, surprise: float) -> None:
+        self.surprise = surprise
+        if surprise < SUSPICIOUS / 2:
+            self.suspicious_since = None
+        elif self.suspicious_since is None:
+            self.suspicious_since = self.episodes
+
     def _distrust(self, change: str) -> None:
         """Examples stay, so that stages are still recognised. All that vouched for them goes."""
-        self.change, self.surprise = (self.episodes, change), 0.0
+        self.change, self.surprise, self.suspicious_since = (self.episodes, change), 0.0, None
         self.cases, self.scenes, self.layouts = [], [], []
         self.audits, self.risk_audits = AuditBook(), AuditBook()
         for stage in self.stages.values():

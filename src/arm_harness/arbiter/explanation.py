@@ -1,7 +1,7 @@
 """A decision in words."""
 
 from arm_harness.arbiter.gates import GATES
-from arm_harness.arbiter.risk_model import Case, Prediction
+from arm_harness.arbiter.risk_model import Case
 from arm_harness.arbiter.stages import Match
 
 _WORDS = {gate.__name__: words for gate, words in GATES.items()} | {
@@ -23,11 +23,9 @@ def why(reasons: tuple[str, ...]) -> str:
     return f"A review is due: {'; '.join(_WORDS.get(reason, reason) for reason in reasons)}."
 
 
-def by_risk(risk: float, prediction: Prediction, novel_signal: str) -> str:
-    cases = ", ".join(map(_case, prediction.nearest))
-    novelty = (
-        f" The teacher has never judged a chunk with such a value of {novel_signal}." if novel_signal else ""
-    )
+def by_risk(risk: float, nearest: tuple[Case, ...], novel_signal: str) -> str:
+    cases = ", ".join(map(_case, nearest))
+    novelty = f" It differs from them most in {novel_signal}." if novel_signal else ""
     return f"The chance of a refusal is about {risk:.0%}. The nearest past cases: {cases}.{novelty}"
 
 

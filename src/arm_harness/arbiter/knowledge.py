@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from arm_harness.arbiter.experience import Experience
-from arm_harness.arbiter.risk_model import RiskModel
+from arm_harness.arbiter.risk_model import Casebook, RiskModel
 from arm_harness.arbiter.stages import Matcher
 from arm_harness.core.geometry import Floats
 from arm_harness.settings.review import ArbiterSettings
@@ -16,6 +16,8 @@ from arm_harness.settings.review import ArbiterSettings
 MIN_LENGTHS = 5
 MIN_EPISODES, MIN_CASES, MIN_CONFIRMED = 3, 60, 20
 """The evidence that the risk model needs. Until then the stages' trust decides."""
+SETTLED_EPISODES = 10
+"""Before this, a surprise says more of the model's youth than of a change in the world."""
 MIN_CASES_OF_GATE = 10
 """A forced review is left to the risk model once it has this many cases in which that gate fired."""
 WAIVABLE = ("contact", "stage_entry", "near_failure")
@@ -34,6 +36,9 @@ class Knowledge:
         self.usual_episode_steps = _usual_longest(experience.lengths)
         self.median_episode_steps = statistics.median(experience.lengths or [0])
         self.model = RiskModel(experience.cases) if self._can_fit() else None
+        self.casebook = Casebook(experience.cases) if self.model else None
+        self.former_model = self._former_model()
+        self.is_settled = len({case.episode for case in experience.cases}) >= SETTLED_EPISODES
         self.audits = experience.risk_audits if self.model else experience.audits
         max_share = settings.risk.max_share
         self.safe_bands = None if max_share is None else self.audits.safe_bands(max_share)
@@ -51,6 +56,14 @@ class Knowledge:
         seen = Counter(gate for case in self.experience.cases for gate in case.gates)
         waived = {gate for gate in WAIVABLE if seen[gate] >= MIN_CASES_OF_GATE}
         return frozenset(waived - {"contact"} if self._settings.always_review_contact else waived)
+
+    def _former_model(self) -> RiskModel | None:
+        """Fitted to the cases from before a suspicion arose. Today's model soon explains a change away."""
+        since = self.experience.suspicious_since
+        if self.model is None or since is None:
+            return None
+        earlier = [case for case in self.experience.cases if case.episode < since]
+        return RiskModel(earlier) if earlier else None
 
     def _can_fit(self) -> bool:
         experience, settings = self.experience, self._settings

@@ -55,7 +55,6 @@ class Entry:
     signals: Floats
     gates: tuple[str, ...]
     """Every gate that fired, whether or not it was left to the risk model."""
-    predicted: float | None
     band: int
     audit_rate: float
     idle: bool

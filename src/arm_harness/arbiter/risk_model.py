@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from arm_harness.core.geometry import Floats
 
+CONTEXT = ("the step", "following a fault", "the claim to be done")
+"""The first signals of every case, which come from the episode and not from the featurizer."""
 FOREST = {"n_estimators": 48, "max_depth": 14, "min_samples_leaf": 2, "max_features": 0.6, "random_state": 0}
-RANGE_MARGIN = 0.5
-"""A signal is new when it lies outside all that was seen by this share of the span. Smaller asks more."""
-MIN_SPAN = 0.01
-"""A signal that never varied is given this span, so that rounding alone does not make it new."""
+NOVELTY = 1.3
+"""A proposal is novel this many times as far from its nearest case as 99% of cases are. Smaller asks more."""
+MIN_NOVEL_DISTANCE = 1.0
+MIN_SPREAD = 0.01
+"""A signal that never varied is given this deviation, so that rounding alone does not make it novel."""
 NEAREST_CASES = 3
 LEAST_RISK = 0.005
 """A few hundred cases cannot show that a chunk is safer than this."""
@@ -32,11 +36,10 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """`nearest` has the past cases that share most leaves with this one. `novel` indexes a new signal."""
+class Neighbours:
+    """The nearest past cases. If even they are far, `novel` is the signal in which they differ most."""
 
-    risk: float
-    nearest: tuple[Case, ...]
+    cases: tuple[Case, ...]
     novel: int | None
 
 
@@ -45,28 +48,35 @@ class RiskModel:
         # scikit-learn takes a second to import, which a run with no fit need not pay.
         from sklearn.ensemble import ExtraTreesRegressor
 
-        self._cases = list(cases)
         signals = np.array([case.signals for case in cases], dtype=np.float32)
-        forest = ExtraTreesRegressor(**FOREST)
-        forest.fit(signals, [float(case.refused) for case in cases])
-        self._trees = [estimator.tree_ for estimator in forest.estimators_]
-        self._risks = [tree.value[:, 0, 0] for tree in self._trees]
-        self._leaves = np.array([tree.apply(signals) for tree in self._trees], dtype=np.int32)
-        low, high = signals.min(axis=0), signals.max(axis=0)
-        margin = RANGE_MARGIN * np.maximum(high - low, MIN_SPAN)
-        self._low, self._high = low - margin, high + margin
+        forest = ExtraTreesRegressor(**FOREST).fit(signals, [float(case.refused) for case in cases])
+        self._trees = [(estimator.tree_, estimator.tree_.value[:, 0, 0]) for estimator in forest.estimators_]
 
-    def predict(self, signals: Floats, ranged: slice) -> Prediction:
-        """Only the `ranged` signals can be novel, and `novel` counts among those."""
+    def risk(self, signals: Floats) -> float:
         # Tree by tree, since the forest's own `predict` takes milliseconds to check one row.
         row = signals.astype(np.float32)[None]
-        leaves = [tree.apply(row)[0] for tree in self._trees]
-        risk = sum(risks[leaf] for risks, leaf in zip(self._risks, leaves, strict=True)) / len(leaves)
-        shared = (self._leaves == np.array(leaves, dtype=np.int32)[:, None]).sum(axis=0)
-        nearest = np.argsort(-shared, kind="stable")[:NEAREST_CASES]
-        outside = np.flatnonzero(((signals < self._low) | (signals > self._high))[ranged])
-        return Prediction(
-            risk=float(risk),
-            nearest=tuple(self._cases[index] for index in nearest),
-            novel=int(outside[0]) if len(outside) else None,
+        return float(sum(risks[tree.apply(row)[0]] for tree, risks in self._trees)) / len(self._trees)
+
+
+class Casebook:
+    """Finds the cases nearest a proposal. Trees give an answer even where they have seen nothing."""
+
+    def __init__(self, cases: Sequence[Case]) -> None:
+        self._cases = list(cases)
+        signals = np.array([case.signals[len(CONTEXT) :] for case in cases])
+        self._spread = np.maximum(signals.std(axis=0), MIN_SPREAD)
+        self._scaled = signals / self._spread
+        episodes = np.array([case.episode for case in cases])
+        others = np.where(episodes[:, None] == episodes, np.inf, cdist(self._scaled, self._scaled))
+        self._novel_distance = max(NOVELTY * np.percentile(others.min(axis=1), 99), MIN_NOVEL_DISTANCE)
+
+    def neighbours(self, signals: Floats) -> Neighbours:
+        """`novel` counts among the featurizer's signals, which follow the context."""
+        scaled = signals[len(CONTEXT) :] / self._spread
+        distances = cdist(scaled[None], self._scaled)[0]
+        nearest = np.argsort(distances, kind="stable")[:NEAREST_CASES]
+        is_novel = distances[nearest[0]] > self._novel_distance
+        return Neighbours(
+            cases=tuple(self._cases[index] for index in nearest),
+            novel=int(np.abs(scaled - self._scaled[nearest[0]]).argmax()) if is_novel else None,
         )

@@ -16,14 +16,15 @@ from arm_harness.arbiter.proposal import Proposal
 from arm_harness.arbiter.risk_model import LEAST_RISK
 from arm_harness.arbiter.stages import Match
 from arm_harness.arbiter.trust import Record
+from arm_harness.core.geometry import Floats
 from arm_harness.settings.review import ArbiterSettings
 from arm_harness.util.rng import keyed_rng
 
 DRAWS = 4096
 """Random numbers are drawn for this many chunks at once, which is far cheaper than one by one."""
+AUDIT_RATE, FITTED_AUDIT_RATE = 0.05, 0.02
+"""Fewer with a risk model, since every other review then checks a prediction too."""
 LEAST_REVIEW_COST = 0.2
-_CONTEXT = ("the step", "following a fault", "the claim to be done")
-_RANGED = slice(len(_CONTEXT), None)
 
 
 class Schedule:
@@ -63,20 +64,15 @@ class Schedule:
         now = self._by_trust(proposal, features, match, gap)
         all_gates = gates.fired(now)
 
-        predicted = risk = None
+        risk = None
         band = distance_band(match.distance)
         grounds = explanation.by_trust(match, trust, gap)
-        if knowledge.model:
-            prediction = knowledge.model.predict(signals, _RANGED)
-            predicted, risk = prediction.risk, knowledge.audits.calibrated(prediction.risk)
-            band = risk_band(predicted)
-            now = self._by_risk(now, risk, novel=prediction.novel is not None)
-            novel = (
-                ""
-                if prediction.novel is None
-                else self._featurizer.signal_names(proposal.shape)[prediction.novel]
-            )
-            grounds = explanation.by_risk(risk, prediction, novel)
+        if knowledge.model and knowledge.casebook:
+            predicted, near = knowledge.model.risk(signals), knowledge.casebook.neighbours(signals)
+            risk, band = knowledge.audits.calibrated(predicted), risk_band(predicted)
+            novel = "" if near.novel is None else self._featurizer.signal_names(proposal.shape)[near.novel]
+            now = self._by_risk(now, risk, novel=bool(novel))
+            grounds = explanation.by_risk(risk, near.cases, novel)
         now = replace(now, held_back=knowledge.safe_bands is not None and band not in knowledge.safe_bands)
 
         gated = self._gated(now)
@@ -100,7 +96,6 @@ class Schedule:
             proposal=proposal,
             signals=signals,
             gates=all_gates,
-            predicted=predicted,
             band=band,
             audit_rate=self._audit_rate,
             idle=features.idle,
@@ -119,14 +114,21 @@ class Schedule:
         if not judgement.approved:
             record = self._records.get(judgement.stage, Record())
             self._records[judgement.stage] = record.after(False, self._settings.trust)
-        if entry.decision.risk is not None and not entry.signals[_CONTEXT.index("following a fault")]:
-            self.surprise = change.surprise_after(self.surprise, entry.decision.risk, judgement.finds_fault)
-            if self.surprise > change.ALARM:
-                self.change = self.change or change.MORE_FAULTS
+        if entry.decision.risk is not None and self._knowledge.is_settled:
+            self._watch(entry.signals, entry.decision.risk, judgement.finds_fault)
+
+    def _watch(self, signals: Floats, risk: float, fault: bool) -> None:
+        former = self._knowledge.former_model
+        surprise = change.surprise_after(self.surprise, former.risk(signals) if former else risk, fault)
+        self.surprise = min(surprise, self._knowledge.experience.surprise + change.MOST_AN_EPISODE)
+        if self.surprise > change.ALARM:
+            self.change = self.change or change.MORE_FAULTS
 
     @property
     def _audit_rate(self) -> float:
         rate = self._settings.gates.audit_rate
+        if rate is None:
+            rate = FITTED_AUDIT_RATE if self._knowledge.model else AUDIT_RATE
         if rate and self.surprise > change.SUSPICIOUS:
             return max(rate, change.SUSPICIOUS_AUDIT_RATE)
         return rate

@@ -35,5 +35,5 @@ def _stems(name: str) -> list[str]:
 
 
 def _stem(word: str) -> str:
-    bare = re.sub(r"(?<=[a-z]{3})(ing|ment|ed|es|e|s)$", "", word)
+    bare = re.sub(r"(?<=[a-z]{3})(ing|e?ment|ed|es|e|s)$", "", word)
     return re.sub(r"([a-z])\1$", r"\1", bare)

@@ -60,6 +60,7 @@ class _Experience(_Model):
     scenes: list[_Triple] = Field([], max_length=MAX_SCENES)
     shape: tuple[NonNegativeInt, NonNegativeInt] | None = None
     surprise: NonNegativeFloat = 0.0
+    suspicious_since: int | None = None
     change: tuple[int, str] | None = None
     scored: NonNegativeInt = 0
     solved: NonNegativeInt = 0
