@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
+from arm_harness.arbiter.schedule import AUDIT_RATE
 from arm_harness.core.errors import BadInput, unknown_name
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
@@ -58,7 +59,7 @@ class Candidate(BaseModel, frozen=True):
         settings = changed(base, self.changes)
         for key in self.changes:
             old, new = value_of(base, key), value_of(settings, key)
-            if key in ONLY_TIGHTER and ONLY_TIGHTER[key](old, new) != new:
+            if key in ONLY_TIGHTER and _is_looser(key, old, new):
                 raise BadInput(f"{key} is a safety limit, and {new} is looser than {old}")
             if key in BOUNDED and new != old and not BOUNDED[key][0] <= new <= BOUNDED[key][-1]:
                 raise BadInput(f"{key} must stay from {BOUNDED[key][0]} to {BOUNDED[key][-1]}")
@@ -99,3 +100,10 @@ def as_yaml(dotted: Mapping[str, Any]) -> str:
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def _is_looser(key: str, old: float | None, new: float | None) -> bool:
+    """An audit rate that is not set is at most AUDIT_RATE, and may be less."""
+    if new is None:
+        return old is not None
+    return bool(ONLY_TIGHTER[key](AUDIT_RATE if old is None else old, new) != new)

@@ -57,6 +57,8 @@ class Reviews:
 
     def heard(self, route: Route, reply: Reply) -> Verdict:
         verdict, choice = _verdict(reply), route.choice
+        if verdict.refuses:
+            self._episode.tallies["faults_found"] += 1
         if choice and verdict.refuses:
             self._graphs.retire(choice)
         of_a_node = bool(choice and choice.action)
