@@ -35,13 +35,13 @@ class CheckedReviewer:
             if answer.request_id != request.id:
                 raise InvalidReply(f"it answers request {answer.request_id}, not {request.id}")
             if answer.error or answer.reply is None:
-                return Answer(request.id, None, usage, one_line(answer.error or "the teacher gave no reply"))
+                return _failure(request.id, one_line(answer.error or "the teacher gave no reply"), usage)
             return Answer(request.id, checked(request, from_plain(to_plain(answer.reply))), usage)
         except InvalidReply as error:
-            return Answer(request.id, None, usage, f"invalid reply: {one_line(error)}")
+            return _failure(request.id, f"invalid reply: {one_line(error)}", usage)
         except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, HarnessError) else f"{type(error).__name__}: "
-            return Answer(request.id, None, usage, f"the teacher failed: {kind}{one_line(error)}")
+            return _failure(request.id, f"the teacher failed: {kind}{one_line(error)}", usage)
 
     def _ask(self, request: Request) -> Answer:
         given: object = self._reviewer.answer(request)
@@ -50,6 +50,10 @@ class CheckedReviewer:
         if not isinstance(given, Answer):
             raise InvalidReply(f"answer() returned a {type(given).__name__}, not an Answer or a reply")
         return given
+
+
+def _failure(request_id: int, error: str, usage: Usage) -> Answer:
+    return Answer(request_id, reply=None, usage=usage, error=error)
 
 
 def _plain_usage(usage: Usage) -> Usage:
@@ -95,7 +99,7 @@ class PendingCall:
             self._settle(future.result())
 
     def _give_up(self, error: str) -> None:
-        self._settle(Answer(self._request_id, None, Usage(), error))
+        self._settle(_failure(self._request_id, error, Usage()))
         self._future.cancel()
 
     def _settle(self, answer: Answer) -> None:

@@ -24,7 +24,7 @@ move_by(dz_m=0.1)"""
 
 
 def as_program(reply: Primitives | ProgramReply) -> str:
-    """A move is a program of one line, so both doors run, and freeze, the same way."""
+    """A move is a program of one line, so moves and programs run, and freeze, the same way."""
     if isinstance(reply, ProgramReply):
         return reply.source
     first = reply.primitives[0]

@@ -81,14 +81,17 @@ class ModelReviewer:
 
     def complete(self, system: str, text: str) -> tuple[str, Usage]:
         """Plain text for plain text, under the same deadline and prices. Raises TeacherError."""
-        asking = self._call(partial(self._ask_plainly, Prompt(Prefix(system, {}, ""), (text,))))
+        asking = self._call(
+            partial(self._ask_plainly, Prompt(Prefix(system, schema={}, schema_text=""), (text,)))
+        )
         written, usage, error = asyncio.run_coroutine_threadsafe(asking, self._loop).result()
         if written is None:
             raise TeacherError(error)
         return written, usage
 
     async def _review(self, request: Request) -> Answer:
-        return Answer(request.id, *await self._call(partial(self._ask, request)))
+        reply, usage, error = await self._call(partial(self._ask, request))
+        return Answer(request.id, reply=reply, usage=usage, error=error)
 
     async def _call(self, ask: Callable[[_Ledger, float], Awaitable[T]]) -> tuple[T | None, Usage, str]:
         ledger, result, error = _Ledger(), None, ""

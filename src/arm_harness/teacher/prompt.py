@@ -50,7 +50,8 @@ def render(request: Request, guidance: str = "") -> Prompt:
 @lru_cache(maxsize=64)
 def _prefix(brief: Brief, offer: Offer, guidance: str) -> Prefix:
     schema = reply_schema(offer)
-    return Prefix(instructions(brief, offer, guidance), schema, json.dumps(schema, separators=(",", ":")))
+    schema_text = json.dumps(schema, separators=(",", ":"))
+    return Prefix(instructions(brief, offer, guidance), schema, schema_text)
 
 
 def _caption(image: CameraImage, offer: Offer) -> str:

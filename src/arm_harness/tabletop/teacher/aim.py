@@ -24,7 +24,7 @@ NEAR_M = 0.01
 """A chunk that comes this near to where parts can touch belongs to a stage of contact."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Aim:
     """Bring the tool to `target_m` at `yaw_rad`, travelling at `safe_z_m`, then close or open the gripper.
 
@@ -114,8 +114,22 @@ def _next_aim(brief: Brief, locate: Locate, tool: Pose, width_m: float) -> Aim |
         return Lost("the task lists no goals that the built-in rules could follow", for_good=True)
     assert at is not None
     clear_z_m = at.position_m[2] + thing.size_m[2] / 2 + FINGERTIP_M + 0.02
-    target_m = np.array([*tool.position_m[:2], max(clear_z_m, tool.position_m[2])])
-    return Aim(index, thing.name, False, target_m, tool.yaw_rad, target_m[2], 0.05, last=True)
+    return _final_rise(index, thing, tool, clear_z_m, holding=False)
+
+
+def _final_rise(index: int, thing: Thing, tool: Pose, z_m: float, *, holding: bool) -> Aim:
+    """Straight up to at least this height, which completes the task."""
+    target_m = np.array([*tool.position_m[:2], max(z_m, tool.position_m[2])])
+    return Aim(
+        goal=index,
+        subject=thing.name,
+        holding=holding,
+        target_m=target_m,
+        yaw_rad=tool.yaw_rad,
+        safe_z_m=target_m[2],
+        tolerance_m=0.05,
+        last=True,
+    )
 
 
 def _grasp_height(thing: Thing) -> float:
@@ -182,8 +196,9 @@ def _square_yaw(thing: Thing, at: Placement) -> float:
     """The heading nearest zero at which the fingers meet the thing's faces."""
     if thing.is_round:
         return 0.0
-    long_x = thing.size_m[0] - thing.size_m[1]
-    return wrap(at.yaw_rad + (long_x < 0) * math.pi / 2, math.pi if long_x else math.pi / 2)
+    length_m, width_m = thing.size_m[:2]
+    long_side_rad = at.yaw_rad if length_m >= width_m else at.yaw_rad + math.pi / 2
+    return wrap(long_side_rad, period_rad=math.pi / 2 if length_m == width_m else math.pi)
 
 
 def _pick(brief: Brief, index: int, at: Placement, width_m: float, safe_z_m: float) -> Aim:
@@ -192,12 +207,12 @@ def _pick(brief: Brief, index: int, at: Placement, width_m: float, safe_z_m: flo
     target_m = at.position_m.copy()
     target_m[2] = max(max(target_m[2], height_m / 2) + _grasp_height(thing), FINGERTIP_M + 0.004)
     return Aim(
-        index,
-        thing.name,
-        False,
-        target_m,
-        _square_yaw(thing, at),
-        max(safe_z_m, target_m[2] + GRASP_DEPTH_M + FINGERTIP_M + CLEARANCE_M),
+        goal=index,
+        subject=thing.name,
+        holding=False,
+        target_m=target_m,
+        yaw_rad=_square_yaw(thing, at),
+        safe_z_m=max(safe_z_m, target_m[2] + GRASP_DEPTH_M + FINGERTIP_M + CLEARANCE_M),
         tolerance_m=min((brief.open_width_m - narrow_m) / 2 - 0.002, 0.28 * narrow_m),
         engage_m=height_m / 2 - _grasp_height(thing) + FINGERTIP_M,
         yaw_tolerance_rad=math.pi if thing.is_round else 0.35,
@@ -213,8 +228,7 @@ def _deliver(
     grip_m = tool.position_m - at.position_m
     if goal.relation == "lifted":
         high_z_m = goal.height_m + 0.02 + thing.size_m[2] / 2 + grip_m[2]
-        target_m = np.array([*tool.position_m[:2], max(high_z_m, tool.position_m[2])])
-        return Aim(index, thing.name, True, target_m, tool.yaw_rad, target_m[2], 0.05, last=True)
+        return _final_rise(index, thing, tool, high_z_m, holding=True)
     target = brief.thing(goal.target)
     centre_z_m = _rest_height(brief, goal, target_at) + 0.002
     tolerance_m, engage_m, slack_m = 0.22 * min(target.size_m[:2]), 0.004, 0.012
@@ -224,6 +238,14 @@ def _deliver(
     elif goal.relation == "seated":
         tolerance_m, engage_m = 0.4 * goal.clearance_m, target.size_m[2] - WALL_M
     target_m = np.array([*target_at.position_m[:2], centre_z_m]) + grip_m
-    yaw_rad = tool.yaw_rad if thing.is_round or target.is_round else _square_yaw(target, target_at)
-    safe_z_m = max(safe_z_m, target_m[2] + engage_m + 0.01)
-    return Aim(index, target.name, True, target_m, yaw_rad, safe_z_m, tolerance_m, engage_m, slack_m)
+    return Aim(
+        goal=index,
+        subject=target.name,
+        holding=True,
+        target_m=target_m,
+        yaw_rad=tool.yaw_rad if thing.is_round or target.is_round else _square_yaw(target, target_at),
+        safe_z_m=max(safe_z_m, target_m[2] + engage_m + 0.01),
+        tolerance_m=tolerance_m,
+        engage_m=engage_m,
+        slack_m=slack_m,
+    )

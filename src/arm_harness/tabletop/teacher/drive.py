@@ -1,4 +1,4 @@
-"""The built-in teacher at either door: one move a call, or a program for each pick and each delivery."""
+"""The built-in teacher as the driver: one move a call, or a program for each pick and each delivery."""
 
 from dataclasses import replace
 
@@ -20,15 +20,15 @@ def drive(request: Request, aim: Aim | Lost) -> Reply:
     closed = (last.commanded.width_m if last else arm.width_m) < request.brief.open_width_m / 2
     if isinstance(aim, Lost):
         hopeless = aim.for_good or arm.tool.position_m[2] > SEARCH_HEIGHT_M
-        return _single(request, Finish(False) if hopeless else MoveBy(dz_m=0.08), aim.reason)
+        return _single(request, Finish(success=False) if hopeless else MoveBy(dz_m=0.08), aim.reason)
     if aim.last and arm.tool.position_m[2] > aim.target_m[2] - aim.slack_m and closed == aim.holding:
         return _single(request, Finish(), "every goal is met")
-    legs = route(request.brief, aim, arm.tool, closed)
+    motions = route(request.brief, aim, arm.tool, closed=closed)
     evidence = f"{aim.stage(arm.tool.position_m[None])}: {aim.subject}"
-    # With both doors open it moves singly where each move needs a look anyway.
+    # Given the choice, it moves singly where each move needs a look anyway.
     if "program" in request.accepts and ("primitives" not in request.accepts or _can_go_blind(aim)):
-        return ProgramReply("\n".join(_program(request, aim, legs)), evidence)
-    return Primitives((_rounded(legs[0]),), evidence)
+        return ProgramReply("\n".join(_program(request, aim, motions)), evidence)
+    return Primitives((_rounded(motions[0]),), evidence)
 
 
 def _can_go_blind(aim: Aim) -> bool:
@@ -40,17 +40,17 @@ def _single(request: Request, primitive: Finish | MoveBy, evidence: str) -> Repl
     return move if "primitives" in request.accepts else ProgramReply(as_program(move), evidence)
 
 
-def _program(request: Request, aim: Aim, legs: list[Motion]) -> list[str]:
+def _program(request: Request, aim: Aim, motions: list[Motion]) -> list[str]:
     brief = request.brief
     if aim.last:
-        return [*map(_line, legs)]
-    over = legs[-1]
+        return [_line(motion) for motion in motions]
+    over = motions[-1]
     if isinstance(over, MoveTo):
         if not _can_go_blind(aim):
-            return [*map(_line, legs), 'checkpoint("over the target")']
+            return [*map(_line, motions), 'checkpoint("over the target")']
         there = Pose.down((over.x_m, over.y_m, over.z_m), aim.yaw_rad)
-        legs = legs + route(brief, replace(aim, must_open=False), there, aim.holding)
-    lines = [*map(_line, legs)]
+        motions = motions + route(brief, replace(aim, must_open=False), there, closed=aim.holding)
+    lines = [_line(motion) for motion in motions]
     goal = brief.goals[aim.goal]
     thing = brief.thing(goal.thing)
     rise_m = aim.safe_z_m - aim.target_m[2]

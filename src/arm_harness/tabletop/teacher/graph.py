@@ -25,10 +25,12 @@ def stage_graph(brief: Brief, aim: Aim) -> tuple[Node, ...]:
     as_it_is, switched = (shut, apart) if aim.holding else (apart, shut)
     deepest_m = z_m - TOO_DEEP_M
     above, there = _guard("tool_z_m", z_m + ARRIVED_M, 1.0), _guard("tool_z_m", deepest_m, z_m + ARRIVED_M)
+    ends_low = _guard("end_z_m", deepest_m, z_m + aim.engage_m + 0.01)
+    ends_there = _guard("end_z_m", deepest_m, z_m + 0.7 * aim.slack_m)
     return (
-        Node("descend", (*in_line, _guard("end_z_m", deepest_m, z_m + aim.engage_m + 0.01), as_it_is, above)),
-        Node("grip", (*in_line, _guard("end_z_m", deepest_m, z_m + 0.7 * aim.slack_m), switched)),
-        Node("prompt", (*in_line, as_it_is, there), (Grip(open_m if aim.holding else 0.0),)),
+        Node("descend", guards=(*in_line, ends_low, as_it_is, above)),
+        Node("grip", guards=(*in_line, ends_there, switched)),
+        Node("prompt", guards=(*in_line, as_it_is, there), action=(Grip(open_m if aim.holding else 0.0),)),
     )
 
 

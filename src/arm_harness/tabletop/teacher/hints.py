@@ -36,7 +36,7 @@ def hinted_objection(chunk: Chunk, start_m: Floats, hints: Sequence[Hint]) -> Ob
 
 def detour(motions: Sequence[Motion], start_m: Floats, hints: Sequence[Hint]) -> tuple[Motion, ...]:
     """The motions, passing over each box to avoid. Empty when one of them has to end inside a box."""
-    legs: list[Motion] = []
+    detoured: list[Motion] = []
     for motion in motions:
         if isinstance(motion, MoveTo):
             end_m = np.array([motion.x_m, motion.y_m, motion.z_m])
@@ -45,11 +45,11 @@ def detour(motions: Sequence[Motion], start_m: Floats, hints: Sequence[Hint]) ->
             if any(_enters(box, start_m, np.linspace(start_m, end_m, 100)) for box in _boxes(hints)):
                 high_m = max(start_m[2], end_m[2], *(box[5] + OVER_M for box in _boxes(hints)))
                 if high_m > start_m[2] + OVER_M / 4:
-                    legs.append(MoveTo(float(start_m[0]), float(start_m[1]), float(high_m)))
-                legs.append(replace(motion, z_m=float(high_m)))
+                    detoured.append(MoveTo(float(start_m[0]), float(start_m[1]), float(high_m)))
+                detoured.append(replace(motion, z_m=float(high_m)))
             start_m = end_m
-        legs.append(motion)
-    return tuple(legs)
+        detoured.append(motion)
+    return tuple(detoured)
 
 
 def _boxes(hints: Sequence[Hint]) -> list[Floats]:

@@ -65,7 +65,8 @@ class Memory:
         """Belief comes before sight: a pad cannot move, and one half covered is seen in the wrong place."""
         if name not in self._pads:
             return self._see(name)
-        if position_m := self._believed.get(name):
+        position_m = self._believed.get(name)
+        if position_m:
             return Placement(np.array(position_m), 0.0)
         usual = (each.position_m for each in self._experience if (each.key, each.text) == ("places", name))
         guess_m = next(usual, ())

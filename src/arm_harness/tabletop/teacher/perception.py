@@ -36,10 +36,10 @@ class Perception:
         self._brief = brief
         finder = BlobFinder(brief.things, observation.images)
         self._blobs = {thing.name: finder.blobs(thing) for thing in brief.things}
-        self._rough = np.array([
-            triangulate(blobs, thing.size_m[2] / 2) if (blobs := self._blobs[thing.name]) else np.zeros(3)
-            for thing in brief.things
-        ]).reshape(-1, 3)  # fmt: skip
+        self._rough = np.zeros((len(brief.things), 3))
+        for index, thing in enumerate(brief.things):
+            if self._blobs[thing.name]:
+                self._rough[index] = triangulate(self._blobs[thing.name], thing.size_m[2] / 2)
         # Whatever is lower than these heights may be inside the bin or socket, and so behind its near wall.
         reach_m = {"bin": 1.0, "socket": 0.012}
         self._swallows_m = np.array([each.size_m[2] + reach_m.get(each.shape, -1.0) for each in brief.things])
@@ -79,12 +79,9 @@ class Perception:
         blobs, half_m = self._blobs[thing.name], thing.size_m[2] / 2
         for earlier, goal in enumerate(self._brief.goals):
             mutual = any(each.thing == goal.target for each in self._brief.goals[earlier:])
-            if (
-                goal.thing == thing.name
-                and goal.relation == "on"
-                and not mutual
-                and (under := self(goal.target))
-            ):
+            rests_on_target = goal.thing == thing.name and goal.relation == "on" and not mutual
+            under = self(goal.target) if rests_on_target else None
+            if under is not None:
                 target = self._brief.thing(goal.target)
                 position_m = triangulate(blobs, under.position_m[2] + target.size_m[2] / 2 + half_m)
                 if math.dist(position_m[:2], under.position_m[:2]) < 0.7 * target.size_m[0]:

@@ -88,7 +88,9 @@ def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
     objection = hinted_objection(proposal, start.position_m, request.hints)
     if objection is None:
         judged_aim = inexact.lenient(aim, request.error_m)
-        objection = object_to(proposal, judged_aim, start, closed, request.brief.open_width_m)
+        objection = object_to(
+            proposal, judged_aim, start, closed=closed, open_width_m=request.brief.open_width_m
+        )
     must_feel = inexact.must_feel(aim, start.position_m, request.error_m)
     if objection is None:
         return _until_release(approval, request, proposal) if must_feel else approval
@@ -98,7 +100,7 @@ def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
     if objection.step >= SHORTEST_PREFIX and not (trouble or request.fault):
         return replace(refusal, decision="approve_prefix", prefix_steps=objection.step - PREFIX_MARGIN)
     aim = inexact.toward_student(aim, proposal.positions_m[-1], request.error_m)
-    motions = detour(route(request.brief, aim, start, closed), start.position_m, request.hints)
+    motions = detour(route(request.brief, aim, start, closed=closed), start.position_m, request.hints)
     if must_feel and len(motions) > 1 and isinstance(motions[-1], Grip):
         motions = motions[:-1]
     if not motions:

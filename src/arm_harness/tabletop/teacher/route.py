@@ -7,38 +7,39 @@ from arm_harness.core.geometry import Pose, wrap
 from arm_harness.core.primitives import Grip, Motion, MoveTo
 from arm_harness.tabletop.teacher.aim import Aim
 
+ACROSS_M_S = 0.2
 FAR_M = 0.05
 """From farther off, the tool travels at the safe height and looks again before it descends."""
 
 
-def route(brief: Brief, aim: Aim, tool: Pose, closed: bool) -> list[Motion]:
-    """`closed` says whether the gripper is commanded shut. Legs that would not move are left out."""
+def route(brief: Brief, aim: Aim, tool: Pose, *, closed: bool) -> list[Motion]:
+    """`closed` says whether the gripper is commanded shut. Motions that would not move are left out."""
     x_m, y_m, z_m = tool.position_m.tolist()
     goal_x_m, goal_y_m, goal_z_m = aim.target_m.tolist()
     aside_m = math.hypot(goal_x_m - x_m, goal_y_m - y_m)
     turn_rad = abs(wrap(aim.yaw_rad - tool.yaw_rad))
     aligned = aside_m < aim.tolerance_m / 2 and turn_rad < aim.yaw_tolerance_rad / 2
     arrived = aligned and abs(z_m - goal_z_m) < aim.slack_m / 2
-    legs: list[Motion] = []
+    motions: list[Motion] = []
     if not aim.holding and (aim.must_open or (closed and not arrived)):
-        legs.append(Grip(brief.open_width_m))
+        motions.append(Grip(brief.open_width_m))
     elif aim.holding and not closed and not arrived:
-        legs.append(Grip(0.0))
+        motions.append(Grip(0.0))
     if aim.last:
-        return [*legs, MoveTo(x_m, y_m, goal_z_m + 0.005)]
+        return [*motions, MoveTo(x_m, y_m, goal_z_m + 0.005)]
     if not aligned:
         clear_z_m = aim.safe_z_m if aside_m > FAR_M else goal_z_m + aim.engage_m + 0.008
         # Open fingers that straddle the thing have room to shift by the tolerance without rising.
         beside = aside_m < aim.tolerance_m * 1.3 and not aim.holding
         if z_m < clear_z_m - (0.022 if aside_m > FAR_M else 0.006) and not beside:
-            legs.append(MoveTo(x_m, y_m, clear_z_m))
+            motions.append(MoveTo(x_m, y_m, clear_z_m))
         over_z_m = z_m if beside and z_m < clear_z_m else clear_z_m
         corners_m = aim.corners_m(tool.position_m).tolist()
-        legs += [MoveTo(x, y, over_z_m, aim.yaw_rad, 0.2) for x, y in corners_m]
-        legs.append(MoveTo(goal_x_m, goal_y_m, over_z_m, aim.yaw_rad, 0.2))
+        motions += [MoveTo(x, y, over_z_m, aim.yaw_rad, speed_m_s=ACROSS_M_S) for x, y in corners_m]
+        motions.append(MoveTo(goal_x_m, goal_y_m, over_z_m, aim.yaw_rad, speed_m_s=ACROSS_M_S))
         if aside_m > FAR_M:
-            return legs
+            return motions
         z_m = over_z_m
     if abs(z_m - goal_z_m) > aim.slack_m / 3:
-        legs.append(MoveTo(goal_x_m, goal_y_m, goal_z_m))
-    return [*legs, Grip(brief.open_width_m if aim.holding else 0.0)]
+        motions.append(MoveTo(goal_x_m, goal_y_m, goal_z_m))
+    return [*motions, Grip(brief.open_width_m if aim.holding else 0.0)]
