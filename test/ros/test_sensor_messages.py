@@ -12,7 +12,7 @@ from arm_harness.core.geometry import Pose
 from arm_harness.core.observation import CameraImage
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros.frames import Frames
-from arm_harness.ros.images import decode, pinhole
+from arm_harness.ros.images import decode, depth_for, pinhole
 from arm_harness.ros.joint_states import JointTable
 
 ROBOT = load_robot("ur5e")
@@ -197,3 +197,40 @@ def test_a_camera_is_found_through_a_common_parent_at_the_images_stamp():
     frames.hear_static(edge("lens", "world", 0, 0.0))
     with pytest.raises(ArmFault, match="loop"):
         frames.pose("base", "lens", 10**9)
+
+
+@pytest.mark.parametrize(("encoding", "kind", "metre"), [("16UC1", "<u2", 1000), ("32FC1", ">f4", 1)])
+@pytest.mark.parametrize("model", ["plumb_bob", "equidistant"])
+def test_depth_stays_aligned_with_colour_through_padding_shrinking_and_undistortion(
+    encoding, kind, metre, model
+):
+    rgb, padded = np.zeros((240, 320, 3), np.uint8), np.full((240, 324), 2 * metre, kind)
+    rgb[30:90, 40:120], padded[30:90, 40:120] = 255, metre
+    region = Message(x_offset=0, y_offset=0, width=0, height=0)
+    info = Message(
+        k=[300, 0, 159.5, 0, 300, 119.5, 0, 0, 1],
+        d=[-0.3, 0, 0, 0],
+        distortion_model=model,
+        width=320,
+        height=240,
+        roi=region,
+        binning_x=0,
+        binning_y=0,
+    )
+    image = CameraImage("front", *pinhole(rgb, info, False, 160), Pose.down((0, 0, 1)))
+    depth = Message(
+        encoding=encoding,
+        is_bigendian=kind[0] == ">",
+        width=320,
+        height=240,
+        step=padded.strides[0],
+        data=padded.tobytes(),
+    )
+    depth_m = depth_for(image, depth, info, False)
+    assert set(depth_m[image.rgb[..., 0] == 255]) == {1.0} and set(depth_m[image.rgb[..., 0] == 0]) <= {
+        0.0,
+        2.0,
+    }
+    for changes in ({"encoding": "rgb8"}, {"width": 240}, {"data": b"short"}):
+        with pytest.raises(ArmFault):
+            depth_for(image, Message(**vars(depth) | changes), info, False)

@@ -21,7 +21,7 @@ from arm_harness.harness.config import LoopConfig
 from arm_harness.harness.refusals import Refusals
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.teacher.pictures import as_sent
-from arm_harness.util.images import subsample
+from arm_harness.util.images import subsample, without_depth
 
 MOTION_CHUNK_STEPS = 100
 """Long motions run in chunks of this many steps. Recordings of programs replay only while it stays so."""
@@ -86,7 +86,7 @@ class Episode:
         instruction = self._instruction if self.steps < self._instruction_until else ""
         seen = self._parts.arm.observe()
         self._full_images = seen.images
-        images = tuple(subsample(image, self.config.oversampling) for image in seen.images)
+        images = tuple(subsample(without_depth(image), self.config.oversampling) for image in seen.images)
         self.latest_observation = replace(
             seen, images=images, id=self.next_id("observation"), instruction=instruction
         )

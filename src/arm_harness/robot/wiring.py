@@ -52,6 +52,8 @@ class CameraWiring(Section):
     """An Image topic or, with `compressed`, a CompressedImage topic. By default NAME/image_raw."""
     info: OptionalName = ""
     """Its CameraInfo topic, whose frame must be in TF. By default NAME/camera_info."""
+    depth: OptionalName = ""
+    """An Image topic of depth, aligned to `image`, by which the pixels that a teacher names are measured."""
     compressed: bool = False
     rectified: bool = False
     """The image is already free of distortion, and CameraInfo's P describes it."""

@@ -3,6 +3,7 @@
 import math
 import struct
 import time
+from dataclasses import replace
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -82,7 +83,10 @@ class CameraFeed:
         self.name, self._rectified = camera.name, wiring.rectified
         self.image = Latest(node, CompressedImage if wiring.compressed else Image, wiring.image, wiring.qos)
         self.info = Latest(node, CameraInfo, wiring.info, wiring.qos) if camera.calibrated else None
-        self.topics = [self.image, self.info] if self.info else [self.image]
+        has_depth = wiring.depth and camera.calibrated and node.settings.hardware.enabled
+        self._depth = Latest(node, Image, wiring.depth, wiring.qos) if has_depth else None
+        self.topics = [topic for topic in (self.image, self.info, self._depth) if topic]
+        self.fresh_topics = [topic for topic in (self.image, self._depth) if topic]
 
     def picture(self, pose: Pose | None, longest_px: float) -> CameraImage:
         try:
@@ -92,7 +96,14 @@ class CameraFeed:
             rgb, intrinsics = images.pinhole(rgb, self.info.message(), self._rectified, longest_px)
         except ArmFault as fault:
             raise ArmFault(f"{self.image.topic}: {fault}") from fault
-        return CameraImage(self.name, rgb, intrinsics, pose)
+        image = CameraImage(self.name, rgb, intrinsics, pose)
+        if self._depth is None:
+            return image
+        try:
+            depth_m = images.depth_for(image, self._depth.message(), self.info.message(), self._rectified)
+        except ArmFault as fault:
+            raise ArmFault(f"{self._depth.topic}: {fault}") from fault
+        return replace(image, depth_m=depth_m)
 
 
 class Cameras:
@@ -143,7 +154,7 @@ class Cameras:
     def _problem(self, not_before_ns: int) -> str:
         for feed in self._feeds:
             # Free-running cameras may send their calibration once. In lockstep all parts share one stamp.
-            for topic in [feed.image] if self._node.on_wall_clock else feed.topics:
+            for topic in feed.fresh_topics if self._node.on_wall_clock else feed.topics:
                 if topic.stamp_ns < not_before_ns:
                     age_s = (not_before_ns - topic.stamp_ns) / 1e9
                     return f"the last message on {topic.topic} is stamped {age_s:.1f} s too early"

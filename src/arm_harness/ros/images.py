@@ -8,7 +8,7 @@ import numpy as np
 
 from arm_harness.core.errors import ArmFault, one_line
 from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Pixels
+from arm_harness.core.observation import CameraImage, Pixels
 
 # encoding: bytes a pixel, and OpenCV's conversion. OpenCV names Bayer patterns by their second row.
 _ENCODINGS: dict[str, tuple[int, int | None]] = {
@@ -26,6 +26,7 @@ _ENCODINGS: dict[str, tuple[int, int | None]] = {
     "bayer_gbrg8": (1, cv2.COLOR_BayerGR2RGB),
     "bayer_grbg8": (1, cv2.COLOR_BayerGB2RGB),
 }
+_DEPTH_ENCODINGS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}
 # Some drivers call eight coefficients plumb_bob, in rational_polynomial's order.
 _COEFFICIENTS = {"plumb_bob": (4, 5, 8), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 
@@ -90,6 +91,33 @@ def pinhole(rgb: Pixels, info: Any, rectified: bool, longest_px: float) -> tuple
         x, y = rgb.shape[1] / region_width, rgb.shape[0] / region_height
         matrix = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]]) @ matrix
     return (rgb if rectified else _undistorted(rgb, matrix, info)), matrix
+
+
+def depth_for(image: CameraImage, message: Any, info: Any, rectified: bool) -> Floats:
+    """Metres at each pixel of what `pinhole` gave, from a depth image that is aligned to its source."""
+    if message.encoding not in _DEPTH_ENCODINGS:
+        raise ArmFault(f"depth must be one of {', '.join(_DEPTH_ENCODINGS)}, not {message.encoding[:40]!r}")
+    code, unit_m = _DEPTH_ENCODINGS[message.encoding]
+    kind = np.dtype(code).newbyteorder(">" if message.is_bigendian else "<")
+    height, width = image.rgb.shape[:2]
+    if not message.height or not math.isclose(message.width / message.height, width / height, rel_tol=0.01):
+        raise ArmFault(f"{message.width}x{message.height} of depth is not aligned to the colour image")
+    try:
+        raw = np.ndarray(
+            (message.height, message.width), kind, message.data, strides=(message.step, kind.itemsize)
+        )
+    except (TypeError, ValueError):
+        raise ArmFault(f"{len(message.data)} bytes are too few for its size") from None
+    # An average across an edge would be a distance at which there is nothing.
+    depth_m = cv2.resize(raw.astype(float) * unit_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    distortion, fisheye = np.array(info.d), info.distortion_model == "equidistant"
+    if not rectified and (fisheye or distortion.any()):
+        make_maps: Any = cv2.fisheye.initUndistortRectifyMap if fisheye else cv2.initUndistortRectifyMap
+        across, down = make_maps(
+            image.intrinsics, distortion, np.eye(3), image.intrinsics, (width, height), cv2.CV_32FC1
+        )
+        depth_m = cv2.remap(depth_m, across, down, cv2.INTER_NEAREST)
+    return np.asarray(depth_m, dtype=float)
 
 
 def _region_size(info: Any, rgb: Pixels) -> tuple[int, int]:

@@ -49,6 +49,10 @@ def subsample(image: CameraImage, factor: int) -> CameraImage:
     )
 
 
+def without_depth(image: CameraImage) -> CameraImage:
+    return replace(image, depth_m=np.zeros((0, 0))) if image.depth_m.size else image
+
+
 def png_base64(rgb: Pixels) -> str:
     """Lossless, since at these sizes JPEG smears the few pixels that an edge has."""
     _, data = cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
