@@ -9,7 +9,7 @@ from arm_harness.app.envs import open_env
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import AnySetup, Setup
 from arm_harness.app.students import make_student
-from arm_harness.app.teachers import make_teacher
+from arm_harness.app.teachers import check_teacher_can_review, make_teacher
 from arm_harness.app.watching import live_view
 from arm_harness.core.events import Event, Listener, Result
 from arm_harness.core.plant import Parts
@@ -37,6 +37,7 @@ def open_local(settings: Settings) -> Iterator[tuple[AnySetup, Parts]]:
             yield opened
     else:
         setup = Setup.load(settings)
+        check_teacher_can_review(setup)
         with local_parts(setup) as parts:
             yield setup, parts
 

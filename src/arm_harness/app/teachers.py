@@ -4,6 +4,8 @@ import hashlib
 from functools import partial
 from pathlib import Path
 
+from arm_harness.app.setup import Setup
+from arm_harness.core.errors import BadInput
 from arm_harness.core.review import Teacher
 from arm_harness.settings.schema import Settings
 from arm_harness.teacher.calls import CheckedReviewer, DeadlineTeacher, InlineTeacher
@@ -28,6 +30,22 @@ def make_teacher(settings: Settings) -> Teacher:
             return _human(settings)
         case _:
             return _language_model(settings)
+
+
+def check_teacher_can_review(setup: Setup) -> None:
+    """The built-in rules would give up at their first look at any other world. Raises BadInput."""
+    settings = setup.settings
+    reviews = settings.drive == "student" and not settings.program and settings.review != "never"
+    if settings.teacher.provider != "builtin" or not reviews:
+        return
+    needs = {
+        "a task with goals": bool(setup.task.goals),
+        "a calibrated camera": any(camera.calibrated for camera in setup.robot.cameras),
+        "the table at z = 0": setup.robot.limits.table_top_m == 0,
+    }
+    lacking = " and ".join(need for need, is_met in needs.items() if not is_met)
+    if lacking:
+        raise BadInput(f"the built-in teacher needs {lacking}; set teacher.provider, or use --review never")
 
 
 def _builtin(settings: Settings) -> Teacher:

@@ -6,7 +6,8 @@ from typing import Any
 from arm_harness_ros.action import Review, ReviewExtended
 from rclpy.task import Future
 
-from arm_harness.app.teachers import make_teacher
+from arm_harness.app.setup import Setup
+from arm_harness.app.teachers import check_teacher_can_review, make_teacher
 from arm_harness.core.errors import HarnessError
 from arm_harness.core.request import Request
 from arm_harness.core.review import Call
@@ -19,6 +20,7 @@ from arm_harness.ros.report import failure_fields
 class TeacherGateway(HarnessNode):
     def __init__(self) -> None:
         super().__init__("teacher_gateway")
+        check_teacher_can_review(Setup.load(self.settings))
         self._teacher = make_teacher(self.settings)
         self._calls: dict[bytes, Call] = {}
         # The extended server comes first, so that whoever has discovered the released one knows of both.
