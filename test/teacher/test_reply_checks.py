@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from arm_harness.app.teachers import make_teacher, teacher_identity
 from arm_harness.core.errors import BadInput
 from arm_harness.core.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
-from arm_harness.core.replies import Graph, Guard, Node, Primitives, ProgramReply, WorkspaceOp
+from arm_harness.core.replies import Graph, Guard, Node, Pixel, Primitives, ProgramReply, WorkspaceOp
 from arm_harness.core.request import Checkpoint
 from arm_harness.core.review import Answer, InvalidReply, Usage
 from arm_harness.settings.load import load_settings
@@ -204,6 +204,7 @@ def test_any_value_anywhere_gives_a_reply_or_an_invalid_reply_error(reply, data,
         (replace(APPROVAL, decision="yes"), "unknown reply.decision"),
         (replace(APPROVAL, decision="resample"), "not on offer"),
         (replace(APPROVAL, decision="correct", correction_rows=((1.0,),)), "its own actions"),
+        (replace(CORRECTION, pointed=(Pixel("nowhere", 1, 1),)), "unknown calibrated camera"),
         (replace(APPROVAL, stage=" "), "stage"),
         (replace(CORRECTION, checkpoint=9), "one of [2]"),
         (replace(CORRECTION, correction=(Grip(float("nan")),)), "finite"),

@@ -80,10 +80,10 @@ def _draw_scale(canvas: Pixels, image: CameraImage, tool: Pose) -> None:
 
 def _project(image: CameraImage, points_m: Floats) -> Floats:
     """(N, 2) pixels, with NaN for a point that is behind the camera or not finite."""
-    finite = np.isfinite(points_m).all(axis=1)
-    pixels, depths_m = image.project(np.where(finite[:, None], points_m, 0.0))
-    seen = finite & (depths_m > NEAR_M) & (np.abs(pixels) < _FAR_PX).all(axis=1)
-    return np.where(seen[:, None], pixels, np.nan)
+    finite = np.isfinite(points_m).all(axis=1, keepdims=True)
+    pixels, depths_m = image.project(np.where(finite, points_m, 0.0))
+    seen = finite & (depths_m[:, None] > NEAR_M) & (np.abs(pixels) < _FAR_PX).all(axis=1, keepdims=True)
+    return np.where(seen, pixels, np.nan)
 
 
 def _draw_line(canvas: Pixels, pixels: Floats, colour: Colour) -> None:

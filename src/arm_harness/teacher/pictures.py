@@ -54,8 +54,10 @@ def present(request: Request) -> tuple[Picture, ...]:
     images, tool = request.observation.images, request.observation.arm.tool
     if not tool.known:
         return tuple(Picture(image) for image in images)
-    close_ups = [_close_up(image, tool.position_m) for image in images if image.calibrated]
-    shown = [*images, *[image for image in close_ups if image is not None][:MAX_CLOSE_UPS]]
+    names = [image.name for image in images]
+    crops = [_close_up(image, tool.position_m) for image in images if image.calibrated]
+    close_ups = [crop for crop in crops if crop is not None and crop.name not in names]
+    shown = [*images, *close_ups[:MAX_CLOSE_UPS]]
     return tuple(
         Picture(image, tool, request.proposal) if image.calibrated else Picture(image) for image in shown
     )

@@ -46,6 +46,8 @@ Step: TypeAlias = Move | Motion
 
 def with_correction(request: Request, verdict: Verdict, steps: Sequence[Step]) -> Verdict:
     """The verdict with these steps as its correction, and the pixels that they name. Raises InvalidReply."""
+    for pixel in verdict.pointed:
+        _ray(_calibrated_images(request), pixel)  # Those that were kept earlier must be in a picture too.
     pointed = [pixel for step in steps if isinstance(step, Move) for pixel in step.pixels]
     return replace(
         verdict,
@@ -98,7 +100,7 @@ class _Ray:
 
 def locate(request: Request, pixels: Sequence[Pixel], spot_z_m: float | None = None) -> Floats:
     """The spot that the pixels show: by its known height, or else by depth, by two views, or on the table."""
-    images = {each.image.name: each.image for each in present(request) if each.image.calibrated}
+    images = _calibrated_images(request)
     rays = [_ray(images, pixel) for pixel in pixels]
     by_depth = [(ray, ray.depth_spot_m) for ray in rays if ray.depth_spot_m is not None]
     if spot_z_m is not None:
@@ -115,6 +117,10 @@ def locate(request: Request, pixels: Sequence[Pixel], spot_z_m: float | None = N
     if miss_m > MAX_MISS_M:
         raise InvalidReply(f"the pixels do not show one spot: they disagree by {miss_m:.2f} m")
     return spot_m
+
+
+def _calibrated_images(request: Request) -> dict[str, CameraImage]:
+    return {each.image.name: each.image for each in present(request) if each.image.calibrated}
 
 
 def _ray(images: dict[str, CameraImage], pixel: Pixel) -> _Ray:

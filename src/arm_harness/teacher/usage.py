@@ -10,7 +10,8 @@ from arm_harness.core.replies import Reply
 from arm_harness.core.request import Request
 from arm_harness.core.review import Usage
 from arm_harness.teacher.codec import as_written
-from arm_harness.teacher.prompt import Picture, Prefix, Prompt, render
+from arm_harness.teacher.pictures import Picture
+from arm_harness.teacher.prompt import Prefix, Prompt, render
 
 WORD_CHARS_PER_TOKEN = 5.0
 FIGURE_CHARS_PER_TOKEN = 1.3

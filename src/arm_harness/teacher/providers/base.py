@@ -12,7 +12,8 @@ from typing import Any, Literal, Protocol
 
 from arm_harness.core.errors import BadInput
 from arm_harness.core.review import Usage
-from arm_harness.teacher.prompt import Picture, Prefix, Prompt
+from arm_harness.teacher.pictures import Picture
+from arm_harness.teacher.prompt import Prefix, Prompt
 from arm_harness.util.images import png_base64
 
 MAX_TOKENS = 10**8
