@@ -49,7 +49,8 @@ def cost(rounds=3):
         with sim("--transport", transport) as process:
             first = json.loads(process.stdout.readline())
             up_s, memory_mb = time.monotonic() - started_s - first["wall_s"], resident_mb(process)
-            runs[transport].append(results := [first, *map(json.loads, process.stdout)])
+            results = [first, *map(json.loads, process.stdout)]
+            runs[transport].append(results)
         mean_s = statistics.mean(each["wall_s"] for each in results)
         print(f"{transport}: up in {up_s:.1f} s, {memory_mb:.0f} MB, {mean_s:.2f} s an episode")
     local_s, ros_s = (

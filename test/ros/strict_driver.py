@@ -108,7 +108,8 @@ class StrictDriver:
             self.endings[bytes(goal.goal_id.uuid)].set_result((how, result))
 
     def judge(self, request):
-        if reason := why_rejected(request.trajectory, self.robot.joints, time.time_ns()):
+        reason = why_rejected(request.trajectory, self.robot.joints, time.time_ns())
+        if reason:
             self.seen["rejected"].append(reason)
         return GoalResponse.REJECT if reason else GoalResponse.ACCEPT
 
@@ -214,7 +215,8 @@ class StrictDriver:
         while True:
             with self.lock:
                 self.cycle()
-            self.publish_joints(count := count + 1)
+            count += 1
+            self.publish_joints(count)
             due_s = max(due_s + period_s, time.monotonic())
             time.sleep(max(due_s - time.monotonic(), 0))
 
@@ -247,7 +249,8 @@ class StrictDriver:
         for line in sys.stdin:
             with self.lock:
                 self.knobs |= json.loads(line)
-                if (seed := self.knobs.pop("reset", None)) is not None:
+                seed = self.knobs.pop("reset", None)
+                if seed is not None:
                     self.plant.reset(seed)
                     self.end(self.goal, "abort", FollowJointTrajectory.Result())
                     self.hold()

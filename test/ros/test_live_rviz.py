@@ -53,7 +53,8 @@ def seen(tmp_path_factory):
         manager = rviz_layout(live.node.robot)["Visualization Manager"]
         heard, latched = {}, []
         for display in manager["Displays"]:
-            if topic := display.get("Topic") or display.get("Description Topic"):
+            topic = display.get("Topic") or display.get("Description Topic")
+            if topic:
                 qos = QoSProfile(
                     depth=topic["Depth"],
                     reliability=ReliabilityPolicy[topic["Reliability Policy"].upper().replace(" ", "_")],

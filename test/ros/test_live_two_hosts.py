@@ -29,7 +29,8 @@ def why_not():
 
 
 def test_an_episode_across_two_hosts_takes_the_same_path_as_on_one(tmp_path):
-    if reason := why_not():
+    reason = why_not()
+    if reason:
         pytest.skip(reason)
     flags = {"task": "lift", "episodes": 1, "review": "always", "frozen": True, "store": f"{tmp_path}/store"}
     (local,) = run_episodes(load_settings(flags=flags | {"evidence.enabled": False}))

@@ -6,20 +6,18 @@ slider, and not at all while the arm rests, so the controller sees the same time
 
 import math
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
 from arm_harness.control.driver import JointTrajectory, TooLate
-from arm_harness.control.driver_clock import DriverClock, clock_problem
+from arm_harness.control.driver_clock import clock_problem
 from arm_harness.control.grasp import GripperWatch
+from arm_harness.control.hardware import Actuators, Joints, Time
 from arm_harness.control.progress import Progress, Spline
 from arm_harness.control.watchdog import MotionWatchdog, StopWatchdog
 from arm_harness.core.chunk import TICK_NS, TICK_S
 from arm_harness.core.errors import ArmFault
-from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import JointReading
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.hardware import HardwareSettings
@@ -31,53 +29,6 @@ RECENT_GOALS = 8
 PAST_TICKS = 4
 """A joining goal repeats this much of the path behind the arm, so that its stamp is surely in the past."""
 SAME_RAD = 1e-7
-
-
-class Actuators(Protocol):
-    """A ros2_control arm's two actions."""
-
-    def missing(self) -> str:
-        """Which server is absent or inactive, or an empty string."""
-
-    def follow(self, trajectory: JointTrajectory, desired: Callable[[int, Floats], None]) -> None:
-        """Returns once the goal is accepted. `desired` hears the stamp and desired joints of its feedback."""
-
-    def arrived(self) -> bool:
-        """Whether the last trajectory has succeeded."""
-
-    def grip(self, width_m: float) -> None:
-        """Does not wait."""
-
-    def grip_gave_up(self) -> bool:
-        """Whether the last gripper goal has ended short of its target."""
-
-    def halt(self) -> None:
-        """Asks the driver to cancel every client's trajectory, and does not wait."""
-
-    def halted(self) -> bool:
-        """Whether the driver has answered that, and runs no goal."""
-
-    def forget(self) -> None:
-        """Give up on goals and requests that a driver has left unanswered. It may have restarted."""
-
-    def watch(self) -> None:
-        """Raises ArmFault if a goal has failed, or a server has gone."""
-
-
-class Joints(Protocol):
-    clock: DriverClock
-
-    def problem(self) -> str:
-        """Why there is no reading, or an empty string."""
-
-    def read(self) -> JointReading: ...
-
-
-class Time(Protocol):
-    def steady_s(self) -> float: ...
-
-    def pause(self, span_s: float) -> None:
-        """Let messages and watchdogs run. A fault or a stop raises."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from arm_harness.control.controller import Controller
-from arm_harness.control.paced import Time
+from arm_harness.control.hardware import Time
 from arm_harness.core.chunk import Setpoint
 from arm_harness.core.errors import ArmFault, Fault, Stopped
 from arm_harness.settings.hardware import HardwareSettings
@@ -93,6 +93,7 @@ class Supervisor:
 
     def resume(self) -> str:
         """Clears the latch, or returns why not."""
+        self._watch_stop()  # in lockstep, no tick does
         if self.stopping or self._time.steady_s() - self._tripped_s < RESUME_AFTER_S:
             return "a stop has only just arrived"
         obstacle = self._drive.missing()

@@ -34,7 +34,7 @@ _ERROR_CODES = {
 
 
 class RosActuators:
-    """See `control.paced.Actuators`."""
+    """See `control.hardware.Actuators`."""
 
     def __init__(self, node: HarnessNode) -> None:
         self._node, self._robot, self._wiring = node, node.robot, node.robot.ros

@@ -38,6 +38,7 @@ class ControllerNode(HarnessNode):
         self.checks.append(self._supervisor.check)
         self._lateness_s: deque[float] = deque(maxlen=1200)
         self._due_s = 0.0
+        self._skipped_tick = False
 
         self.create_service(Trigger, "stop", self._on_stop, callback_group=self.concurrent)
         self.create_service(Trigger, "resume", self._on_resume)
@@ -94,8 +95,10 @@ class ControllerNode(HarnessNode):
         if in_episode and late_s > self._limits.node_timeout_s:
             # A node that wakes from a freeze must not carry on with what it had decided before.
             self._supervisor.trip(ArmFault(f"the controller node stood still for {late_s:.1f} s"))
-        if late_s > self._limits.joints_timeout_s / 2:
-            return  # what arrived meanwhile is still in the queues, and the next tick will judge by it
+        # What arrived during a long delay is still in the queues, so the next tick judges instead.
+        self._skipped_tick = late_s > self._limits.joints_timeout_s / 2 and not self._skipped_tick
+        if self._skipped_tick:
+            return
         lost = self._peers.lost()
         if in_episode and lost:
             self._supervisor.trip(ArmFault(lost.message))
