@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from arm_harness.benchmark import ledger
-from arm_harness.benchmark.headline import DISTURB
+from arm_harness.benchmark.conditions import DISTURB
 from arm_harness.benchmark.lab import Lab
 from arm_harness.benchmark.ledger import Ledger, job_key
 from arm_harness.benchmark.modes import ALWAYS
@@ -19,7 +19,16 @@ from arm_harness.settings.load import changed, load_settings
 from arm_harness.sim.mishap import is_disturbed
 from arm_harness.util.resources import shipped
 
-TINY = replace(QUICK, tasks=("lift",), learning_episodes=3, side_layouts=1, audit_runs=1, audits=1)
+TINY = replace(
+    QUICK,
+    tasks=("lift",),
+    learning_episodes=3,
+    side_layouts=1,
+    curve_layouts=1,
+    envs=("metaworld:drawer-open",),
+    audit_runs=1,
+    audits=1,
+)
 
 
 def run(out, *arguments):
@@ -41,12 +50,22 @@ def finished(tmp_path_factory):
 
 def test_the_report_shows_every_mode_and_its_plots_exist(finished):
     page = (finished / "docs" / "results.md").read_text()
-    for mode in ("never", "always", "plain", "learned", "interval:", "random:", "gates:"):
+    for mode in (
+        "never",
+        "always",
+        "never, chunks of 5",
+        "plain",
+        "learned",
+        "grip",
+        "interval",
+        "random",
+        "gates",
+    ):
         assert f"| {mode}" in page
     assert "not the published protocol" in page
     assert str(finished) not in page
     pictures = re.findall(r"\]\((.*\.png)\)", page)
-    assert len(pictures) == 3
+    assert len(pictures) == 2
     assert all((finished / "docs" / each).read_bytes().startswith(b"\x89PNG") for each in pictures)
 
 
@@ -106,13 +125,15 @@ def test_the_ledger_passes_over_what_it_did_not_write(tmp_path):
 
 def test_only_the_whole_protocol_on_fresh_seeds_counts_as_published():
     assert Plan().is_published_size
-    assert not any(plan.is_published_size for plan in (Plan(first_seed=100), Plan(layouts=99), TINY))
+    assert not any(plan.is_published_size for plan in (Plan(first_seed=100), Plan(layouts=49), TINY))
 
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["--section", "ful"], "did you mean 'full'"),
+        (["--env", "metaworld:reach", "--section", "full"], "for the section foreign"),
+        (["--env", "reach"], "metaworld:TASK"),
         (["--task", "stak"], "did you mean 'stack'"),
         (["--first-seed", "0"], "seeds that taught or tuned"),
         (["--first-seed", "9850"], "seeds that taught or tuned"),

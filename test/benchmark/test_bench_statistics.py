@@ -6,7 +6,8 @@ import pytest
 from arm_harness.benchmark.document import markdown_table
 from arm_harness.benchmark.findings import Check
 from arm_harness.benchmark.rivals import rate_for
-from arm_harness.benchmark.stats import Estimate, ratio, saving, success_gain, total
+from arm_harness.benchmark.stats import ratio, saving, success_gain, total
+from arm_harness.util.intervals import Estimate
 
 
 def episodes(name, values):

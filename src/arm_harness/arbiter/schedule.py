@@ -40,7 +40,9 @@ class Schedule:
         # A fractional gap is kept on average by carrying the remainder from one review to the next.
         self._carry = keyed_rng(seed, "phase").random()
         self.pace = Pace()
-        self.surprise = knowledge.experience.surprise
+        # A frozen store could never clear a suspicion, so it carries none into an episode.
+        self._first_surprise = 0.0 if settings.frozen else knowledge.experience.surprise
+        self.surprise = self._first_surprise
         self.change = ""
 
     @property
@@ -120,7 +122,7 @@ class Schedule:
     def _watch(self, signals: Floats, risk: float, fault: bool) -> None:
         former = self._knowledge.former_model
         surprise = change.surprise_after(self.surprise, former.risk(signals) if former else risk, fault)
-        self.surprise = min(surprise, self._knowledge.experience.surprise + change.MOST_AN_EPISODE)
+        self.surprise = min(surprise, self._first_surprise + change.MOST_AN_EPISODE)
         if self.surprise > change.ALARM:
             self.change = self.change or change.MORE_FAULTS
 

@@ -9,15 +9,14 @@ from typing import Any
 
 from arm_harness.benchmark.findings import Cell, Check, Findings, Row
 from arm_harness.benchmark.plots import draw
-from arm_harness.benchmark.stats import Estimate
 from arm_harness.util.files import write_whole
+from arm_harness.util.intervals import Estimate
 
 RESULTS_VERSION = 1
 PLOTS_FOLDER = "results"
 HOW_TO_READ = (
-    "Brackets hold 95% intervals. Calls, tokens and robot time are an episode's mean; missed faults and "
-    "irreversible events are totals. Robot time is motion plus modelled waiting. A target is judged on the "
-    "measured value, not on its interval. Timed targets are measured by the scripts in `bench/`."
+    "Brackets hold 95% intervals. Calls, tokens and robot time are an episode's mean. Missed faults and "
+    "irreversible events are totals, and the longest unseen stretch is in steps."
 )
 
 
@@ -30,8 +29,8 @@ def write_json(path: Path, about: Mapping[str, Any], sections: Mapping[str, Find
 def write_page(folder: Path, preface: str, sections: Mapping[str, Findings]) -> Path:
     """`folder`/results.md, with its plots in `folder`/results/."""
     blocks = ["# Results", preface, HOW_TO_READ]
-    if any(each.checks for each in sections.values()):
-        blocks += ["## Targets", tally(sections), markdown_table(_check_rows(sections))]
+    if _shortfalls(sections):
+        blocks += ["## What falls short of its aim", markdown_table(_shortfalls(sections))]
     for findings in sections.values():
         blocks += [f"## {findings.title}", findings.text]
         for plot in findings.plots:
@@ -40,13 +39,9 @@ def write_page(folder: Path, preface: str, sections: Mapping[str, Findings]) -> 
             blocks.append(f"![{plot.title}]({PLOTS_FOLDER}/{plot.name}.png)")
         for table in findings.tables:
             blocks += [f"{table.caption}:", markdown_table(table.rows)] if table.rows else []
-    _write(page := folder / "results.md", "\n\n".join(blocks))
+    page = folder / "results.md"
+    _write(page, "\n\n".join(blocks))
     return page
-
-
-def tally(sections: Mapping[str, Findings]) -> str:
-    verdicts = [check.verdict for findings in sections.values() for check in findings.checks]
-    return f"{verdicts.count('pass')} of {len(verdicts)} targets are met."
 
 
 def check_lines(sections: Mapping[str, Findings]) -> list[str]:
@@ -57,17 +52,12 @@ def check_lines(sections: Mapping[str, Findings]) -> list[str]:
     ]
 
 
-def _check_rows(sections: Mapping[str, Findings]) -> list[Row]:
+def _shortfalls(sections: Mapping[str, Findings]) -> list[Row]:
     return [
-        {
-            "verdict": check.verdict if check.verdict == "pass" else "**short**",
-            "section": name,
-            "figure": check.claim,
-            "measured": check.measured,
-            "target": _target(check),
-        }
-        for name, findings in sections.items()
+        {"section": findings.title, "figure": check.claim, "measured": check.measured, "aim": _target(check)}
+        for findings in sections.values()
         for check in findings.checks
+        if check.verdict == "short"
     ]
 
 

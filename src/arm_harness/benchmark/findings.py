@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from arm_harness.benchmark.stats import Estimate
+from arm_harness.util.intervals import Estimate
 
 Cell: TypeAlias = str | int | float | Estimate
 Row: TypeAlias = dict[str, Cell]

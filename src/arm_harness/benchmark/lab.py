@@ -48,7 +48,9 @@ class Lab:
         self.ledger = Ledger(folder / "episodes.jsonl")
 
     def settings(self, task: str, changes: Changes) -> Settings:
-        return changed(self.base, {"task": task, "evidence.enabled": False, **changes})
+        """`task` is one of ours, or a foreign world such as `metaworld:reach`."""
+        world = "env" if task in self.plan.envs else "task"
+        return changed(self.base, {world: task, "evidence.enabled": False, **changes})
 
     def learn(self, variants: Sequence[Variant], tasks: Sequence[str]) -> list[dict[str, dict[str, Any]]]:
         """For each variant and task, its learning `episodes` and what they left in the store."""
@@ -81,7 +83,8 @@ class Lab:
             for (label, variant), known in zip(variants.items(), learned, strict=True):
                 changes = {**variant.changes, **variant.by_task.get(task, {}), "frozen": True}
                 job = Job(self.settings(task, changes), (), **(known[task]["store"] if known else {}))
-                keys[label].append(key := job_key(job))
+                key = job_key(job)
+                keys[label].append(key)
                 jobs[key] = job
         missing = []
         for key, job in jobs.items():

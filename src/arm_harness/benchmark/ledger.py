@@ -14,7 +14,7 @@ from arm_harness.rollouts.job import Job, pack
 
 LEDGER_VERSION = 1
 CHANGES_NO_EPISODE = ("benchmark", "cli", "ros", "data")
-LIBRARIES = ("mujoco", "numpy", "onnxruntime", "scipy")
+LIBRARIES = ("mujoco", "numpy", "onnxruntime", "scikit-learn", "scipy")
 
 
 class Ledger:

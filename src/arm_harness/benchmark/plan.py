@@ -6,6 +6,16 @@ from arm_harness.core.errors import BadInput
 from arm_harness.learn.demonstrator import FIRST_SEED as TRAINING_SEED
 
 TASKS = ("lift", "stack", "sort", "insert")
+CARRYING_TASK = "weave"
+"""Its faults lie between the changes of the gripper. It tuned nothing."""
+TUNING_ENVS = ("metaworld:drawer-open", "metaworld:pick-place", "metaworld:peg-insert-side")
+OTHER_ENVS = (
+    "metaworld:stick-push",
+    "metaworld:coffee-push",
+    "metaworld:coffee-pull",
+    "metaworld:box-close",
+)
+"""Chosen by bench/metaworld_tasks.py, which looks only at `never` and `always` on development seeds."""
 DEVELOPMENT_SEED = 100
 CALIBRATION_SEED = 9_900
 PUBLISHED_SEED = 10_000
@@ -17,11 +27,13 @@ BLOCK = 1_000
 class Plan:
     tasks: tuple[str, ...] = TASKS
     first_seed: int = PUBLISHED_SEED
-    layouts: int = 100
+    envs: tuple[str, ...] = TUNING_ENVS + OTHER_ENVS
+    layouts: int = 50
     """For each task and headline mode."""
     side_layouts: int = 30
+    curve_layouts: int = 10
     door_layouts: int = 20
-    calibration_layouts: int = 20
+    calibration_layouts: int = 10
     calibration_rounds: int = 2
     learning_episodes: int = 30
     audit_runs: int = 10
@@ -50,7 +62,7 @@ class Plan:
     @property
     def is_published_size(self) -> bool:
         """Whether its verdicts are the protocol's own, or only a hint of them."""
-        whole = Plan(self.tasks, self.first_seed, max(self.layouts, Plan.layouts))
+        whole = Plan(tasks=self.tasks, first_seed=self.first_seed, layouts=max(self.layouts, Plan.layouts))
         return self == whole and set(self.tasks) == set(TASKS) and self.first_seed >= PUBLISHED_SEED
 
 
@@ -58,6 +70,7 @@ QUICK = Plan(
     first_seed=DEVELOPMENT_SEED,
     layouts=6,
     side_layouts=4,
+    curve_layouts=2,
     door_layouts=4,
     calibration_layouts=3,
     calibration_rounds=1,

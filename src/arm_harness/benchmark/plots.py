@@ -13,6 +13,7 @@ COLOURS = {
     "interval": "#d55e00",
     "random": "#e69f00",
     "gates": "#cc79a7",
+    "grip": "#56b4e9",
 }
 """A mode has one colour in every plot. They stay apart for colour-blind readers."""
 NEAR = 0.05
@@ -25,10 +26,10 @@ def draw(plot: Plot, path: Path) -> None:
     figure = Figure(figsize=(6.4, 3.6), dpi=100, layout="constrained")
     axes = figure.subplots()
     for series, marker, spare in zip(
-        plot.series, cycle("os^Dvp"), cycle(("#0072b2", "#d55e00")), strict=False
+        plot.series, cycle("os^DvpX"), cycle(("#0072b2", "#d55e00")), strict=False
     ):
         colour = COLOURS.get(series.label.partition(",")[0], spare)
-        style, size = (f"{marker}-", 4) if plot.lines else (marker, 7)
+        style, size = (f"{marker}-", 4) if plot.lines and len(series.xs) > 1 else (marker, 7)
         axes.plot(
             series.xs, series.ys, style, markersize=size, color=colour, label=series.label, clip_on=False
         )

@@ -8,27 +8,29 @@ from typing import Any
 
 from arm_harness import __version__
 from arm_harness.app.teachers import teacher_identity
-from arm_harness.benchmark import audits, doors, headline, studies
+from arm_harness.benchmark import audits, conditions, driving, studies, worlds
 from arm_harness.benchmark.findings import Findings
 from arm_harness.benchmark.lab import Lab
 from arm_harness.benchmark.ledger import code_digest
 from arm_harness.benchmark.plan import BLOCK
 
 SECTIONS: dict[str, Callable[[Lab], Findings]] = {
-    "full": headline.full,
-    "schedule": headline.schedule,
-    "disturbed": headline.disturbed,
-    "learning": headline.learning,
-    "dial": audits.dial,
+    "full": worlds.ours,
+    "weave": worlds.carrying,
+    "foreign": worlds.foreign,
+    "schedule": conditions.schedule,
+    "disturbed": conditions.disturbed,
+    "learning": conditions.learning,
+    "dial": audits.bounds,
     "audits": audits.coverage,
-    "doors": doors.doors,
-    "workspace": doors.workspace,
+    "doors": driving.driving,
+    "workspace": driving.workspace,
     "runs": studies.learning_runs,
     "gates": studies.gates,
     "wrong-teacher": studies.wrong_teacher,
     "chunks": studies.chunks,
 }
-QUICK_SECTIONS = ("full", "schedule", "disturbed", "learning", "doors", "workspace")
+QUICK_SECTIONS = ("full", "disturbed", "learning", "doors", "workspace")
 
 
 def about(lab: Lab, command: str, on_cluster: bool) -> dict[str, Any]:
@@ -46,15 +48,13 @@ def about(lab: Lab, command: str, on_cluster: bool) -> dict[str, Any]:
 
 def preface(lab: Lab, run: dict[str, Any]) -> str:
     plan = lab.plan
-    seeds, calibration = plan.seeds(plan.layouts), plan.calibration_seeds
-    tasks = ", ".join(f"`{each}`" for each in plan.tasks)
+    calibration = plan.calibration_seeds
     lines = [
         f"```sh\n{run['command']}\n```\n",
-        f"Release {run['release']} (code {run['code']}), on {run['hardware']}.",
-        f"The headline uses {plan.layouts} layouts, seeds {seeds[0]} to {seeds[-1]}, of each of {tasks}.",
-        f"No section tests on a seed past {seeds[0] + BLOCK - 1}.",
+        f"This is release {run['release']}, on {run['hardware']}.",
+        f"Layouts come from seeds {plan.first_seed} to {plan.first_seed + BLOCK - 1}.",
         f"Rivals were calibrated on seeds {calibration[0]} to {calibration[-1]}.",
-        "The teacher is the built-in, rule-based one: no language model was called, and tokens are estimates."
+        "On our tasks the teacher is rule-based: no language model was called, and tokens are estimates."
         if lab.base.teacher.provider == "builtin"
         else f"The teacher is `{teacher_identity(lab.base)}`.",
         f"Each call is modelled at {lab.base.teacher.latency_s:g} s.",
@@ -68,4 +68,5 @@ def _hardware(workers: int) -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return f"{workers} core{'s' * (workers > 1)} of {next(names, platform.machine())}, {platform.system()}"
+    cores = "1 core" if workers == 1 else f"{workers} cores"
+    return f"{cores} of {next(names, platform.machine())}, {platform.system()}"

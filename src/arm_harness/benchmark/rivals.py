@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from arm_harness.benchmark.lab import Episodes, Lab, Variant
+from arm_harness.benchmark.lab import Changes, Episodes, Lab, Variant
 from arm_harness.benchmark.modes import BLIND, rival
 from arm_harness.benchmark.stats import mean
 
@@ -15,9 +15,11 @@ FIRST_GATES_RATE = 0.3
 MOST_CHANGE = 3.0
 
 
-def calibrated(lab: Lab, learned: Variant, kinds: Sequence[str]) -> dict[str, Variant]:
-    tasks = lab.plan.tasks
-    rivals = {kind: learned if kind == "gates" else BLIND for kind in kinds}
+def calibrated(
+    lab: Lab, learned: Variant, kinds: Sequence[str], tasks: Sequence[str], common: Changes | None = None
+) -> dict[str, Variant]:
+    """`common` has the changes that `learned` runs under, which its rivals then share."""
+    rivals = {kind: learned if kind == "gates" else BLIND.plus(common or {}) for kind in kinds}
     by_task = {task: _rates(lab, task, learned, rivals) for task in tasks}
     return {
         kind: replace(variant, by_task={task: rival(kind, by_task[task][kind]) for task in tasks})

@@ -1,26 +1,16 @@
 """Means and paired 95% intervals over episodes. A field that an episode lacks counts as zero."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from arm_harness.arbiter.trust import wilson_interval
 from arm_harness.benchmark.lab import Episodes
 from arm_harness.core.geometry import Floats
+from arm_harness.util.intervals import Z_95, Estimate, share_difference
 from arm_harness.util.rng import keyed_rng
 
-Z = 1.96
 RESAMPLES = 2000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 95% interval. NaN where a ratio has nothing to divide by."""
-
-    value: float
-    low: float
-    high: float
 
 
 def column(episodes: Episodes, name: str) -> Floats:
@@ -39,27 +29,25 @@ def mean(episodes: Episodes, name: str) -> float:
 
 
 def percent(episodes: Episodes, part: str, whole: str) -> float:
-    return 100 * total(episodes, part) / count if (count := total(episodes, whole)) else math.nan
+    count = total(episodes, whole)
+    return 100 * total(episodes, part) / count if count else math.nan
 
 
 def success(episodes: Episodes) -> Estimate:
-    """In percent, with Wilson's interval."""
-    solved, count = total(episodes, "success"), len(episodes)
-    low, high = wilson_interval(solved, count, Z)
+    """In percent of the episodes that were scored, with Wilson's interval."""
+    verdicts = [each["success"] for each in episodes if each["success"] is not None]
+    solved, count = sum(verdicts), len(verdicts)
+    if not count:
+        return Estimate(math.nan, math.nan, math.nan)
+    low, high = wilson_interval(solved, count, Z_95)
     return Estimate(100 * solved / count, 100 * low, 100 * high)
 
 
 def success_gain(ours: Episodes, theirs: Episodes) -> Estimate:
     """In points, with Agresti and Min's paired interval, which keeps a width when no pair differs."""
     _check_paired(ours, theirs)
-    differences = column(ours, "success") - column(theirs, "success")
-    wins, losses, count = (differences > 0).sum() + 0.5, (differences < 0).sum() + 0.5, len(ours) + 2
-    centre, spread = (
-        (wins - losses) / count,
-        Z * math.sqrt(wins + losses - (wins - losses) ** 2 / count) / count,
-    )
-    low, high = max(float(centre - spread), -1.0), min(float(centre + spread), 1.0)
-    return Estimate(100 * float(differences.sum()) / len(ours), 100 * low, 100 * high)
+    gain = share_difference(column(ours, "success") - column(theirs, "success"))
+    return Estimate(100 * gain.value, 100 * gain.low, 100 * gain.high)
 
 
 def ratio(ours: Episodes, theirs: Episodes, name: str) -> Estimate:

@@ -8,10 +8,11 @@ from typing import Any, get_args
 
 from arm_harness.app.setup import Setup
 from arm_harness.benchmark import tables
-from arm_harness.benchmark.findings import Findings, Row, Table
+from arm_harness.benchmark.findings import Check, Findings, Row, Table
 from arm_harness.benchmark.lab import Episodes, Lab, Variant
 from arm_harness.benchmark.ledger import job_key
-from arm_harness.benchmark.modes import ALWAYS, FULL, NEVER
+from arm_harness.benchmark.modes import ALWAYS, LEARNED, NEVER
+from arm_harness.benchmark.rivals import calibrated
 from arm_harness.benchmark.stats import ratio, saving, success_gain
 from arm_harness.learn.training import train_student
 from arm_harness.rollouts.job import Job
@@ -28,7 +29,7 @@ SHORT_CHUNK, LONG_CHUNK = 5, 20
 def learning_runs(lab: Lab) -> Findings:
     count = lab.plan.learning_episodes
     variants = {
-        f"{run * count} to {(run + 1) * count - 1}": replace(FULL, learning_run=run)
+        f"{run * count} to {(run + 1) * count - 1}": replace(LEARNED, learning_run=run)
         for run in range(LEARNING_RUNS)
     }
     runs = _measure(lab, "learning runs", {"always": ALWAYS, **variants})
@@ -38,9 +39,9 @@ def learning_runs(lab: Lab) -> Findings:
 
 
 def gates(lab: Lab) -> Findings:
-    without = {name: FULL.plus({"gates.off": [name]}) for name in get_args(GateName)}
-    without["first_episode"] = FULL.relearned({"gates.off": ["first_episode"]})
-    runs = _measure(lab, "each gate left out", {"none": FULL, **without})
+    without = {name: LEARNED.plus({"gates.off": [name]}) for name in get_args(GateName)}
+    without["first_episode"] = LEARNED.relearned({"gates.off": ["first_episode"]})
+    runs = _measure(lab, "each gate left out", {"none": LEARNED, **without})
     rows: list[Row] = [
         {
             "left out": label,
@@ -59,21 +60,23 @@ def gates(lab: Lab) -> Findings:
 
 def wrong_teacher(lab: Lab) -> Findings:
     wrong = {"teacher.error_rate": ERROR_RATE}
-    # The shadow would be asked of the same wrong teacher, so its count would mean nothing.
-    variants = {
-        "always": ALWAYS,
-        "learned": FULL,
-        "always, wrong teacher": ALWAYS.relearned(wrong),
-        "learned, wrong teacher": FULL.relearned(wrong).plus({"shadow": False}),
-    }
-    runs = _measure(lab, "a wrong teacher", variants)
-    rows: list[Row] = [
-        {"mode": name, **tables.savings(runs[name], runs[name.replace("learned", "always")])}
-        for name in ("learned", "learned, wrong teacher")
-    ]
-    text = f"{ERROR_RATE:.0%} of the teacher's verdicts are made wrong, also while learning. {_where(lab)}"
-    shown = [tables.levels(runs, "Figures"), Table("Against `always` with the same teacher, paired", rows)]
-    return Findings("A teacher that errs", text, shown)
+    erring = LEARNED.relearned(wrong)
+    interval = calibrated(lab, erring, ["interval"], [lab.plan.study_task], common=wrong)["interval"]
+    runs = _measure(
+        lab, "a wrong teacher", {"always": ALWAYS.plus(wrong), "learned": erring, "interval": interval}
+    )
+    missed = ratio(runs["learned"], runs["interval"], "missed_faults")
+    text = (
+        f"{ERROR_RATE:.0%} of the teacher's verdicts are made wrong, also while learning. Missed faults are "
+        f"counted by the teacher that does not err. {_where(lab)}"
+    )
+    shown = [tables.levels(runs, "Figures"), tables.against(runs, "learned", "`learned` against each rival")]
+    return Findings(
+        "A teacher that errs",
+        text,
+        shown,
+        [Check("missed faults over those of `interval`", missed, most=0.5)],
+    )
 
 
 def chunks(lab: Lab) -> Findings:
@@ -85,7 +88,7 @@ def chunks(lab: Lab) -> Findings:
         lengths[str(LONG_CHUNK)] = {"student.path": str(_long_student(lab))}
     rows: list[Row] = []
     for steps, changes in lengths.items():
-        modes = {"never": NEVER, "always": ALWAYS, "learned": FULL}
+        modes = {"never": NEVER, "always": ALWAYS, "learned": LEARNED}
         runs = _measure(
             lab, f"chunks of {steps}", {name: each.relearned(changes) for name, each in modes.items()}
         )
@@ -104,7 +107,8 @@ def train_long_student(argument: Mapping[str, Any]) -> list[int]:
     """Runs on a worker, which may be on another machine, and so returns the file's bytes."""
     setup = Setup.load(Settings.model_validate(argument))
     with tempfile.TemporaryDirectory() as folder:
-        train_student(setup, weights := Path(folder, "student.onnx"), setup.task.demonstrations, LONG_CHUNK)
+        weights = Path(folder, "student.onnx")
+        train_student(setup, weights, setup.task.demonstrations, LONG_CHUNK)
         return list(weights.read_bytes())
 
 
@@ -125,7 +129,7 @@ def _measure(lab: Lab, title: str, variants: Mapping[str, Variant]) -> dict[str,
 
 
 def _where(lab: Lab) -> str:
-    return f"On {lab.plan.side_layouts} layouts of `{lab.plan.study_task}`."
+    return f"The figures are from {lab.plan.side_layouts} layouts of `{lab.plan.study_task}`."
 
 
 def _few(episodes: Episodes) -> Row:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from arm_harness.benchmark.findings import Row, Table
 from arm_harness.benchmark.lab import Episodes
-from arm_harness.benchmark.stats import mean, percent, saving, success, success_gain, total
+from arm_harness.benchmark.stats import column, mean, percent, ratio, saving, success, success_gain, total
 
 POOLED = "pooled"
 
@@ -24,13 +24,13 @@ def pooled_and_by_task(episodes: Episodes) -> dict[str, Episodes]:
 def figures(episodes: Episodes) -> Row:
     """Calls, tokens and time are an episode's mean. Faults and events are totals."""
     shadowed = all("missed_faults" in each for each in episodes)
-    missed = {"missed faults": "missed_faults", "in runs": "missed_fault_runs"}
     return {
         "success %": success(episodes),
         "calls": mean(episodes, "teacher_calls"),
         "tokens": round(mean(episodes, "tokens")),
         "robot time s": mean(episodes, "robot_time_s"),
-        **{heading: total(episodes, name) if shadowed else "" for heading, name in missed.items()},
+        "missed faults": total(episodes, "missed_faults") if shadowed else "",
+        "longest unseen": round(column(episodes, "longest_unseen_steps").max()),
         "irreversible": total(episodes, "irreversible"),
         "student's steps %": student_share(episodes),
     }
@@ -61,12 +61,23 @@ def savings(ours: Episodes, theirs: Episodes) -> Row:
     }
 
 
-def against_always(ours: Episodes, always: Episodes, name: str) -> Table:
-    theirs = pooled_and_by_task(always)
+def against(runs: Mapping[str, Episodes], name: str, caption: str) -> Table:
+    ours = runs[name]
     rows: list[Row] = [
-        {"task": task, **savings(some, theirs[task])} for task, some in pooled_and_by_task(ours).items()
+        {
+            "rival": label,
+            "success, points": success_gain(ours, theirs),
+            "calls, ours over theirs": ratio(ours, theirs, "teacher_calls")
+            if total(theirs, "teacher_calls")
+            else "",
+            "missed faults, ours over theirs": ratio(ours, theirs, "missed_faults")
+            if total(theirs, "missed_faults")
+            else "",
+        }
+        for label, theirs in runs.items()
+        if label != name
     ]
-    return Table(f"`{name}` against `always`, paired", rows)
+    return Table(caption, rows)
 
 
 def breakdown(runs: Mapping[str, Episodes], counts: str, heading: str, caption: str) -> Table:
@@ -79,15 +90,3 @@ def breakdown(runs: Mapping[str, Episodes], counts: str, heading: str, caption: 
         for name in ordered
     ]
     return Table(caption, rows)
-
-
-def endings(runs: Mapping[str, Episodes]) -> Table:
-    reasons = sorted({each["end_reason"] for episodes in runs.values() for each in episodes})
-    rows: list[Row] = [
-        {
-            "ending": reason,
-            **{label: sum(each["end_reason"] == reason for each in some) for label, some in runs.items()},
-        }
-        for reason in reasons
-    ]
-    return Table("How the episodes ended", rows)

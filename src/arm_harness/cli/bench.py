@@ -14,7 +14,7 @@ from typer import Option
 
 from arm_harness.app.setup import Setup
 from arm_harness.app.students import make_student
-from arm_harness.benchmark.document import check_lines, tally, write_json, write_page
+from arm_harness.benchmark.document import check_lines, write_json, write_page
 from arm_harness.benchmark.findings import Findings
 from arm_harness.benchmark.lab import Lab, Progress
 from arm_harness.benchmark.plan import BLOCK, QUICK, Plan
@@ -26,23 +26,27 @@ from arm_harness.settings.load import changed, flatten, load_settings
 from arm_harness.settings.schema import Settings
 
 _PROTOCOL_SETS = (
-    *("task", "seed", "episodes", "review", "drive", "program", "frozen", "shadow", "disturb"),
+    *("task", "env", "seed", "episodes", "review", "drive", "program", "frozen", "shadow", "disturb"),
     *("store", "out", "realtime", "hardware.enabled"),
 )
 
 Tasks = Annotated[
     list[str] | None, Option("--task", metavar="NAME|FILE", help="May repeat; the four shipped by default.")
 ]
+Envs = Annotated[
+    list[str] | None, Option("--env", metavar="WORLD", help="A foreign world, as for sim. May repeat.")
+]
 Sections = Annotated[
     list[str] | None, Option("--section", metavar="NAME", help=f"May repeat: {', '.join(SECTIONS)}.")
 ]
-Layouts = Annotated[int | None, Option(metavar="N", min=1, max=BLOCK, help="For each task; 100 by default.")]
+Layouts = Annotated[int | None, Option(metavar="N", min=1, max=BLOCK, help="For each task; 50 by default.")]
 FirstSeed = Annotated[int | None, Option(metavar="SEED", help="10000 by default, and 100 with --quick.")]
 
 
 def bench(
     quick: Annotated[bool, Option("--quick", help="A few layouts of the main sections.")] = False,
     tasks: Tasks = None,
+    envs: Envs = None,
     sections: Sections = None,
     layouts: Layouts = None,
     first_seed: FirstSeed = None,
@@ -62,8 +66,9 @@ def bench(
     """Run the benchmark on all cores. The same command again resumes it."""
     base = load_settings(config, {"robot": robot, "patch": patch}, assignments or ())
     plan = _plan(QUICK if quick else Plan(), _listed(tasks), layouts, first_seed)
-    names = _sections(_listed(sections), quick)
-    _check(base, plan)
+    plan = replace(plan, envs=tuple(changed(base, {"env": env}).env for env in _listed(envs)) or plan.envs)
+    names = _sections(_listed(sections), quick, has_tasks=bool(tasks), has_envs=bool(envs))
+    _check(base, plan.tasks if names != ["foreign"] else ())
     folders = [out, *([docs] if docs else [])]
     for folder in folders:
         if folder.exists() and not folder.is_dir():
@@ -76,7 +81,7 @@ def bench(
         "patch": patch,
         "config": config,
     }
-    command = _command(quick, once, {"task": tasks, "section": sections, "set": assignments})
+    command = _command(quick, once, {"task": tasks, "env": envs, "section": sections, "set": assignments})
     found: dict[str, Findings] = {}
     with Pool(workers, ray) as pool:
         lab = Lab(plan, base, pool, out)
@@ -87,14 +92,14 @@ def bench(
             write_json(out / "results.json", run, found)
     pages = [write_page(folder, preface(lab, run), found) for folder in folders]
     print(*check_lines(found), sep="\n")
-    print(f"{tally(found)} The tables and plots are in {pages[-1]}", file=sys.stderr)
+    print(f"The tables and plots are in {pages[-1]}", file=sys.stderr)
 
 
 def _command(quick: bool, once: Mapping[str, object], repeated: Mapping[str, list[str] | None]) -> str:
     """The command that gives these figures, without the flags that only say where things run or go."""
     given = [*once.items(), *((flag, each) for flag, some in repeated.items() for each in some or ())]
     words = [word for flag, value in given if value for word in (f"--{flag}", str(value))]
-    return shlex.join(["arm-harness", "bench", *["--quick"] * quick, *words])
+    return shlex.join(["arm-harness", "bench", *(["--quick"] if quick else []), *words])
 
 
 def _listed(values: Sequence[str] | None) -> tuple[str, ...]:
@@ -113,25 +118,34 @@ def _plan(plan: Plan, tasks: tuple[str, ...], layouts: int | None, first_seed: i
         first_seed=plan.first_seed if first_seed is None else first_seed,
         layouts=layouts,
         side_layouts=min(plan.side_layouts, layouts),
+        curve_layouts=min(plan.curve_layouts, layouts),
         door_layouts=min(plan.door_layouts, layouts),
         calibration_layouts=min(plan.calibration_layouts, layouts),
     )
 
 
-def _sections(names: Sequence[str], quick: bool) -> Sequence[str]:
+def _sections(names: Sequence[str], quick: bool, *, has_tasks: bool, has_envs: bool) -> list[str]:
     for name in names:
         if name not in SECTIONS:
             raise BadInput(unknown_name("section", name, SECTIONS))
-    return names or (QUICK_SECTIONS if quick else tuple(SECTIONS))
+    if names and has_envs and "foreign" not in names:
+        raise BadInput("--env is for the section foreign; add it, or leave --section out")
+    if names:
+        return list(names)
+    usual = list(QUICK_SECTIONS if quick else SECTIONS)
+    if not (has_tasks or has_envs):
+        return usual
+    on_tasks = [name for name in usual if name not in ("weave", "foreign")] if has_tasks else []
+    return [*on_tasks, "foreign"] if has_envs else on_tasks
 
 
-def _check(base: Settings, plan: Plan) -> None:
+def _check(base: Settings, tasks: Sequence[str]) -> None:
     """What would otherwise be ignored, or found only after minutes."""
     given = flatten(base.model_dump(exclude_defaults=True))
     for key in _PROTOCOL_SETS:
         if key in given:
             raise BadInput(f"the benchmark sets {key} itself; leave it out of --set and --config")
-    setups = [Setup.load(changed(base, {"task": task})) for task in plan.tasks]
+    setups = [Setup.load(changed(base, {"task": task})) for task in tasks]
     if len({setup.task.name for setup in setups}) < len(setups):
         raise BadInput("two of the tasks have the same name; give each file a `name` of its own")
     for setup in setups:

@@ -76,7 +76,7 @@ class TrustSettings(Section):
 class RiskSettings(Section):
     fit: bool = True
     """Let `learned` fit the chance of a refusal. Off leaves every decision to the stages' trust."""
-    threshold: float = Field(0.4, gt=0, le=1)
+    threshold: float = Field(0.35, gt=0, le=1)
     """The fitted chance of a refusal from which a chunk is reviewed. Lower costs calls and misses less."""
     max_share: float | None = Field(None, gt=0, le=1)
     """The share of released chunks that may be faults. If it is set, audits alone choose the threshold."""

@@ -1,5 +1,6 @@
-"""The teacher at the wheel: each door beside the student loop, frozen programs, and the workspace."""
+"""The teacher drives the arm itself: by single moves and by programs, beside the student loop."""
 
+import math
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,25 +12,25 @@ from arm_harness.benchmark import tables
 from arm_harness.benchmark.findings import Check, Findings, Row, Table
 from arm_harness.benchmark.lab import Lab, Variant
 from arm_harness.benchmark.ledger import job_key
-from arm_harness.benchmark.modes import ALWAYS, FULL
+from arm_harness.benchmark.modes import ALWAYS, LEARNED
 from arm_harness.benchmark.stats import mean, ratio, success, success_gain
 from arm_harness.programs.frozen import FILE_NAME
 from arm_harness.rollouts.job import Job
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
 
-DOOR_TASKS = ("lift", "stack")
+DRIVEN_TASKS = ("lift", "stack")
 HIDDEN_TASK = "hidden"
 WORKSPACE_PARTS = ("belief", "progress", "experience")
 WORKSPACE_CALLS = ("track", "commit", "recall", "note")
 
 
-def doors(lab: Lab) -> Findings:
+def driving(lab: Lab) -> Findings:
     plan = lab.plan
-    tasks = [task for task in plan.tasks if task in DOOR_TASKS] or [plan.study_task]
-    variants = {"student, always": ALWAYS, "student, learned": FULL}
-    variants |= {door: Variant({"drive": door}) for door in ("tools", "programs", "both")}
-    runs = lab.measure("the doors", variants, tasks, plan.seeds(plan.door_layouts))
+    tasks = [task for task in plan.tasks if task in DRIVEN_TASKS] or [plan.study_task]
+    variants = {"student, always": ALWAYS, "student, learned": LEARNED}
+    variants |= {way: Variant({"drive": way}) for way in ("tools", "programs", "both")}
+    runs = lab.measure("driving", variants, tasks, plan.seeds(plan.door_layouts))
     tools, programs = tables.by_task(runs["tools"]), tables.by_task(runs["programs"])
     checks = []
     for task in tasks:
@@ -47,7 +48,7 @@ def doors(lab: Lab) -> Findings:
         "program for each call. The built-in teacher delegates nothing to the student, so neither do the "
         "frozen programs that are replayed here."
     )
-    return Findings("The doors", text, [tables.levels(runs, "Figures", "who drives")], checks)
+    return Findings("The teacher drives", text, [tables.levels(runs, "Figures", "who drives")], checks)
 
 
 def freeze_and_replay(argument: Mapping[str, Any]) -> list[bool | None]:
@@ -66,7 +67,7 @@ def freeze_and_replay(argument: Mapping[str, Any]) -> list[bool | None]:
 
 def _replays(lab: Lab, tasks: Sequence[str]) -> list[bool | None]:
     plan = lab.plan
-    episodes = {"seed": plan.first_seed, "episodes": -(-plan.door_layouts // len(tasks))}
+    episodes = {"seed": plan.first_seed, "episodes": math.ceil(plan.door_layouts / len(tasks))}
     each = [lab.settings(task, {"drive": "programs", "frozen": True, **episodes}) for task in tasks]
     key = "replays/" + "".join(job_key(Job(settings, ())) for settings in each)
     if lab.ledger.get(key) is None:
