@@ -24,7 +24,7 @@ def scene(brightness):
 def _learned(tmp_path_factory):
     store = tmp_path_factory.mktemp("learned")
     arbiter = Arbiter(store, "s")
-    for seed in range(15):
+    for seed in range(20):
         play(arbiter, seed, images=scene(118 + seed % 5))
     return store
 
@@ -97,7 +97,7 @@ def test_faults_that_no_signal_shows_bring_reviews_back_soon_after_an_audit_meet
     def stricter(state, chunk):
         return is_good(state, chunk) and state[0] < 0.4
 
-    arbiter, failures = Arbiter(store, "s"), []
+    arbiter, failures = Arbiter(store, "s", settings={"gates": {"audit_rate": 0.05}}), []
     for seed in range(first_seed, first_seed + 15):
         episode, decisions, _ = play(arbiter, seed, stricter)
         failures.append(any(each.reasons == ("audit",) and each.id >= 0.4 * CHUNKS for each in decisions))

@@ -156,7 +156,7 @@ def test_contact_is_left_to_the_risk_model_only_on_evidence_and_never_when_turne
 
     toy.learn(4)
     assert contact_reviews() > 0
-    toy.run(50, 8, review="always")
+    toy.run(50, 22, review="always", **BY_TRUST)
     assert contact_reviews() == 0 < contact_reviews(**{"reuse.at_contact": False})
 
 

@@ -18,9 +18,10 @@ MIN_EPISODES, MIN_CASES, MIN_CONFIRMED = 3, 60, 20
 """The evidence that the risk model needs. Until then the stages' trust decides."""
 SETTLED_EPISODES = 10
 """Before this, a surprise says more of the model's youth than of a change in the world."""
-MIN_CASES_OF_GATE = 10
-"""A forced review is left to the risk model once it has this many cases in which that gate fired."""
-WAIVABLE = ("contact", "stage_entry", "near_failure")
+MATURE_EPISODES = 30
+"""The threshold grows to its full size over this many episodes, since only reviews find the rare faults."""
+EPISODES_TO_WAIVE = {"stage_entry": 3, "near_failure": 3, "contact": 25}
+"""A forced review is left to the risk model once it has cases of that gate from this many episodes."""
 
 
 class Knowledge:
@@ -38,7 +39,9 @@ class Knowledge:
         self.model = RiskModel(experience.cases) if self._can_fit() else None
         self.casebook = Casebook(experience.cases) if self.model else None
         self.former_model = self._former_model()
-        self.is_settled = len({case.episode for case in experience.cases}) >= SETTLED_EPISODES
+        episodes = len({case.episode for case in experience.cases})
+        self.is_settled = episodes >= SETTLED_EPISODES
+        self.threshold = settings.risk.threshold * min(episodes / MATURE_EPISODES, 1.0)
         self.audits = experience.risk_audits if self.model else experience.audits
         max_share = settings.risk.max_share
         self.safe_bands = None if max_share is None else self.audits.safe_bands(max_share)
@@ -53,8 +56,9 @@ class Knowledge:
         """The forced reviews that the risk model has seen often enough to judge by itself."""
         if self.model is None:
             return frozenset()
-        seen = Counter(gate for case in self.experience.cases for gate in case.gates)
-        waived = {gate for gate in WAIVABLE if seen[gate] >= MIN_CASES_OF_GATE}
+        seen = {(gate, case.episode) for case in self.experience.cases for gate in case.gates}
+        episodes = Counter(gate for gate, _ in seen)
+        waived = {gate for gate, needed in EPISODES_TO_WAIVE.items() if episodes[gate] >= needed}
         return frozenset(waived - {"contact"} if self._settings.always_review_contact else waived)
 
     def _former_model(self) -> RiskModel | None:

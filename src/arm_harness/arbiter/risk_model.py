@@ -13,7 +13,7 @@ from arm_harness.core.geometry import Floats
 
 CONTEXT = ("the step", "following a fault", "the claim to be done")
 """The first signals of every case, which come from the episode and not from the featurizer."""
-FOREST = {"n_estimators": 48, "max_depth": 14, "min_samples_leaf": 2, "max_features": 0.6, "random_state": 0}
+FOREST = {"n_estimators": 32, "max_depth": 14, "min_samples_leaf": 2, "max_features": 0.6, "random_state": 0}
 NOVELTY = 1.3
 """A proposal is novel this many times as far from its nearest case as 99% of cases are. Smaller asks more."""
 MIN_NOVEL_DISTANCE = 1.0

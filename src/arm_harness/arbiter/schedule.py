@@ -22,8 +22,10 @@ from arm_harness.util.rng import keyed_rng
 
 DRAWS = 4096
 """Random numbers are drawn for this many chunks at once, which is far cheaper than one by one."""
-AUDIT_RATE, FITTED_AUDIT_RATE = 0.05, 0.02
-"""Fewer with a risk model, since every other review then checks a prediction too."""
+AUDIT_RATE, FITTED_AUDIT_RATE = 0.05, 0.01
+"""Fewer with a risk model, since every other review then checks a prediction too, the cap's among them."""
+AT_THE_GRIPPER = 0.4
+"""The threshold is this much of itself where the gripper changes, since a bad grasp or drop costs most."""
 LEAST_REVIEW_COST = 0.2
 
 
@@ -130,7 +132,8 @@ class Schedule:
     def _audit_rate(self) -> float:
         rate = self._settings.gates.audit_rate
         if rate is None:
-            rate = FITTED_AUDIT_RATE if self._knowledge.model else AUDIT_RATE
+            rests_on_audits = self._knowledge.model is None or self._settings.risk.max_share is not None
+            rate = AUDIT_RATE if rests_on_audits else FITTED_AUDIT_RATE
         if rate and self.surprise > change.SUSPICIOUS:
             return max(rate, change.SUSPICIOUS_AUDIT_RATE)
         return rate
@@ -159,12 +162,14 @@ class Schedule:
     def _by_risk(self, now: gates.Moment, risk: float, *, novel: bool) -> gates.Moment:
         """With few reviews the teacher seldom names the stage, so the whole episode's length is watched."""
         settings, pace = self._settings, self.pace
+        threshold = self._knowledge.threshold * self._review_cost()
+        if now.gripper_changes:
+            threshold *= AT_THE_GRIPPER
         return replace(
             now,
             familiar=not novel,
             overdue=pace.steps > settings.gates.stall_factor * self._knowledge.usual_episode_steps,
-            too_risky=settings.risk.max_share is None
-            and risk >= settings.risk.threshold * self._review_cost(),
+            too_risky=settings.risk.max_share is None and risk >= threshold,
             gap_spent=1 - pace.all_well * (1 - max(risk, LEAST_RISK)) > settings.trust.tolerance,
         )
 

@@ -43,7 +43,7 @@ class ReviewMode:
 
 class GateSettings(Section):
     audit_rate: float | None = Field(None, ge=0, le=1)
-    """The share of released chunks that are reviewed at random: by default 0.05, or 0.02 with fitted risk."""
+    """The share of released chunks that are reviewed at random: by default 0.05, or 0.01 with fitted risk."""
     max_unreviewed_steps: int = Field(120, ge=1)
     """No more steps than this run unapproved between two looks of the teacher, in the modes that learn."""
     reach: float = Field(1.0, gt=0, le=2)
