@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 
-from arbiter.made_up_world import CHUNKS, calls, is_good, play
+from arbiter.made_up_world import CHUNKS, calls, is_good, play, proposals
 from arm_harness import Arbiter
 from arm_harness.arbiter import risk_model
 from arm_harness.arbiter.audits import Audit, AuditBook, risk_band
@@ -154,3 +154,17 @@ def test_names_as_varied_as_a_models_save_as_many_calls_as_none():
         arbiter = Arbiter(None, "s")
         spent.append(sum([calls(play(arbiter, seed, name=name)[1]) for seed in range(20)][10:]))
     assert spent[1] <= 1.25 * spent[0] < 0.5 * 10 * CHUNKS
+
+
+def test_a_student_that_moves_differently_is_noticed_though_the_teacher_approves(store):
+    arbiter = Arbiter(store, "s", settings={"review": "always"})
+    changes = []
+    for seed in range(100, 104):
+        episode = arbiter.begin(seed)
+        for state, chunk in proposals(seed):
+            decision = episode.decide(state, chunk + np.array([0.0, 0.1, 0.0]))
+            episode.judge(decision, is_good(state, chunk))
+            episode.ran(decision)
+        episode.end()
+        changes.append(episode.change)
+    assert changes == ["", "", "", "the mean of column 1 has been far from its usual value for 3 episodes"]

@@ -36,7 +36,7 @@ def importers(module):
 
 def test_only_ros_imports_rclpy_and_only_sim_imports_mujoco():
     assert importers("rclpy") == {"ros"}
-    assert importers("mujoco") == {"sim"}
+    assert importers("mujoco") == {"sim", "guests"}  # a guest runs in its own Python, with its own MuJoCo
 
 
 def test_nothing_that_decides_imports_the_simulator():

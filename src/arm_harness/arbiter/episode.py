@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arm_harness.arbiter import change, gates
+from arm_harness.arbiter import gates
 from arm_harness.arbiter.decision import Decision
 from arm_harness.arbiter.experience import MAX_STAGES, Experience, Lessons, Move
 from arm_harness.arbiter.features import Featurizer
@@ -245,8 +245,7 @@ class Episode:
         lessons = self._lessons
         lessons.shape, lessons.layout = proposal.shape, proposal.layout(self._seed)
         lessons.scene = proposal.mean_colour()
-        if self._knowledge.model and change.scene_differs(lessons.scene, self.experience.scenes):
-            self._schedule.change = change.OTHER_SCENE
+        self._schedule.look_for_change(lessons.scene, proposal.shape)
 
     def _entry(self, decision: Decision) -> Entry:
         self._check_running()
@@ -292,6 +291,7 @@ class Episode:
         lessons = [entry.lesson(self._space.tool_path) for entry in self._entries]
         cases = [entry.case() for entry in self._entries]
         audits = [audit for audit in map(Entry.audit, self._entries) if audit]
+        executed = [entry.signals for entry in self._entries if entry.steps_run]
         fitted = self._knowledge.model is not None
         return replace(
             self._lessons,
@@ -301,6 +301,7 @@ class Episode:
             audits=[] if fitted else audits,
             risk_audits=audits if fitted else [],
             steps=self._pace.steps,
+            mean_signals=np.mean(executed, axis=0) if executed else None,
             surprise=self._schedule.surprise,
             change=self.change,
             success=success,

@@ -79,6 +79,7 @@ class Lessons:
     steps: int = 0
     layout: str = ""
     scene: tuple[float, ...] = ()
+    mean_signals: Floats | None = None
     shape: tuple[int, int] | None = None
     surprise: float = 0.0
     change: str = ""
@@ -89,9 +90,9 @@ class Lessons:
 class Experience:
     """`audits` are of the stages' trust, and `risk_audits` of the risk model.
 
-    `retired` has the episode in which each learned node last failed an audit. `lengths` has the steps of
-    the latest episodes, `layouts` their names and `scenes` their mean colours. `change` is the last change
-    that was noticed, with its episode.
+    `retired` has the episode in which each learned node last failed an audit. `lengths`, `layouts`,
+    `scenes` and `mean_signals` describe the latest episodes: their steps, names, mean colours and signals.
+    `change` is the last change that was noticed, with its episode.
     """
 
     episodes: int = 0
@@ -105,6 +106,7 @@ class Experience:
     lengths: list[int] = field(default_factory=list)
     layouts: list[str] = field(default_factory=list)
     scenes: list[tuple[float, ...]] = field(default_factory=list)
+    mean_signals: list[Floats] = field(default_factory=list)
     shape: tuple[int, int] | None = None
     surprise: float = 0.0
     suspicious_since: int | None = None
@@ -143,7 +145,7 @@ class Experience:
     def _distrust(self, change: str) -> None:
         """Examples stay, so that stages are still recognised. All that vouched for them goes."""
         self.change, self.surprise, self.suspicious_since = (self.episodes, change), 0.0, None
-        self.cases, self.scenes, self.layouts = [], [], []
+        self.cases, self.scenes, self.mean_signals, self.layouts = [], [], [], []
         self.audits, self.risk_audits = AuditBook(), AuditBook()
         for stage in self.stages.values():
             stage.record = Record()
@@ -211,6 +213,8 @@ class Experience:
             self.layouts = [*self.layouts, lessons.layout][-MAX_LAYOUTS:]
         if lessons.scene:
             self.scenes = [*self.scenes, lessons.scene][-MAX_SCENES:]
+        if lessons.mean_signals is not None:
+            self.mean_signals = [*self.mean_signals, lessons.mean_signals][-MAX_SCENES:]
         if lessons.success is not None:
             self.scored += 1
         if lessons.success:

@@ -13,7 +13,7 @@ from arm_harness.arbiter.knowledge import Knowledge
 from arm_harness.arbiter.ledger import Entry, Judgement
 from arm_harness.arbiter.pace import Pace
 from arm_harness.arbiter.proposal import Proposal
-from arm_harness.arbiter.risk_model import LEAST_RISK
+from arm_harness.arbiter.risk_model import CONTEXT, LEAST_RISK
 from arm_harness.arbiter.stages import Match
 from arm_harness.arbiter.trust import Record
 from arm_harness.core.geometry import Floats
@@ -106,6 +106,18 @@ class Schedule:
             step=pace.steps,
             follows=follows,
         )
+
+    def look_for_change(self, scene: tuple[float, ...], shape: tuple[int, int]) -> None:
+        """At an episode's start, from its first pictures and from the episodes just before it."""
+        experience = self._knowledge.experience
+        if self._knowledge.model is None:
+            return
+        shifted = change.shifted_signal([means[len(CONTEXT) :] for means in experience.mean_signals])
+        if change.scene_differs(scene, experience.scenes):
+            self.change = change.OTHER_SCENE
+        elif shifted is not None and not self._settings.frozen:
+            name = self._featurizer.signal_names(shape)[shifted]
+            self.change = f"{name} has been far from its usual value for {change.SHIFTED_EPISODES} episodes"
 
     def answered(self) -> None:
         """A review that was due has been made, begun or answered by a graph, so the gap starts again."""

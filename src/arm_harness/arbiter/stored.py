@@ -58,6 +58,7 @@ class _Experience(_Model):
     lengths: list[NonNegativeInt] = Field([], max_length=limits.MAX_LENGTHS)
     layouts: list[str] = Field([], max_length=limits.MAX_LAYOUTS)
     scenes: list[_Triple] = Field([], max_length=MAX_SCENES)
+    mean_signals: list[str] = Field([], max_length=MAX_SCENES)
     shape: tuple[NonNegativeInt, NonNegativeInt] | None = None
     surprise: NonNegativeFloat = 0.0
     suspicious_since: int | None = None
@@ -89,6 +90,7 @@ def dump_experience(experience: Experience) -> str:
             (_pack(each.signals), each.refused, each.episode, each.step, each.gates)
             for each in experience.cases
         ],
+        "mean_signals": [_pack(each) for each in experience.mean_signals],
         "remedies": {name: (record.good, record.total) for name, record in experience.remedies.items()},
     }
     return _Experience(**vars(experience) | packed).model_dump_json()
@@ -133,13 +135,15 @@ def parse_experience(text: str) -> Experience:
     ]
     examples = [example for stage in stages.values() for example in stage.examples]
     _check_one_size([each.features for each in examples] + [each.features for each in failures])
-    _check_one_size([each.signals for each in cases])
+    mean_signals = [_unpack(each) for each in stored.mean_signals]
+    _check_one_size([each.signals for each in cases] + mean_signals)
     unpacked: dict[str, Any] = {
         "stages": stages,
         "failures": failures,
         "audits": AuditBook(np.array(stored.audits)),
         "risk_audits": AuditBook(np.array(stored.risk_audits)),
         "cases": cases,
+        "mean_signals": mean_signals,
         "remedies": {name: _record(*counts) for name, counts in stored.remedies.items()},
     }
     return Experience(**dict(stored) | unpacked)

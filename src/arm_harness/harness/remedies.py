@@ -121,8 +121,8 @@ class Remedies:
         """Away from what the tool points at. A grip that was to come first needs no position, and stays."""
         first = verdict.correction[0]
         dx_m, dy_m, dz_m = (-BACK_OFF_M * self._episode.setpoint.tool.rotation[:, 2]).tolist()
-        retreat = MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=dz_m)
-        if self._move([first, retreat] if isinstance(first, Grip) else [retreat]):
+        away = MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=dz_m)
+        if self._move([first, away] if isinstance(first, Grip) else [away]):
             return "The arm backed off, for the policy to try again."
         return "The arm could not back off."
 
