@@ -20,8 +20,10 @@ from arm_harness.app.run import local_parts
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import Setup
 from arm_harness.settings.load import changed, load_settings
+from arm_harness.util.resources import shipped
 
-EPISODES = 10
+EPISODES = 8
+OTHER_WEIGHTS = shipped("config", "tasks", "insert.onnx")
 DRIFT_M = 0.008
 DIMMER = 0.6
 LARGER = 1.3
@@ -80,28 +82,37 @@ def main(task="lift", first_seed="100"):
     seeds = range(int(first_seed), int(first_seed) + EPISODES)
     with tempfile.TemporaryDirectory() as folder:
         settings = load_settings(
-            flags={"task": task, "evidence.enabled": False, "store": f"{folder}/learned"}
+            flags={
+                "task": task,
+                "evidence.enabled": False,
+                "store": f"{folder}/learned",
+                "student.name": "same",
+            }
         )
         run(Setup.load(settings), range(30))
 
-        def fresh(name):
+        def fresh(name, **more):
             store = shutil.copytree(settings.store, Path(folder, name))
-            return Setup.load(changed(settings, {"store": str(store)}))
+            return Setup.load(changed(settings, {"store": str(store), "shadow": True, **more}))
 
         runs = {
             "nothing": run(fresh("nothing"), seeds),
-            "the student": run(
+            "the student's weights": run(fresh("weights", **{"student.path": str(OTHER_WEIGHTS)}), seeds),
+            "the student's aim": run(
                 fresh("student"), seeds, lambda parts: replace(parts, student=Drifting(parts.student))
             ),
             "the light": run(fresh("light"), seeds, lambda parts: replace(parts, world=Dimmed(parts.world))),
             "the objects": run(with_larger_objects(fresh("objects")), seeds),
         }
-    print(f"| {task}: what changed | noticed in episode | calls, episode by episode | what it said |")
-    print("|---|---|---|---|")
+    print(f"| {task}: what changed | alarm in episode | calls | missed faults | solved | what it said |")
+    print("|---|---|---|---|---|---|")
     for name, results in runs.items():
         alarms = [(number, each.change) for number, each in enumerate(results, start=1) if each.change]
-        number, said = alarms[0] if alarms else ("never", "")
-        print(f"| {name} | {number} | {', '.join(str(each.teacher_calls) for each in results)} | {said} |")
+        number, said = alarms[0] if alarms else ("none", "")
+        calls = ", ".join(str(each.teacher_calls) for each in results)
+        missed = sum(each.as_json()["missed_faults"] for each in results)
+        solved = f"{sum(each.success for each in results)} of {len(results)}"
+        print(f"| {name} | {number} | {calls} | {missed} | {solved} | {said} |")
 
 
 if __name__ == "__main__":
