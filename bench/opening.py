@@ -24,7 +24,7 @@ from arm_harness.views.terms import KINDS
 from arm_harness.views.video import APPROVAL_S, REFUSAL_S
 
 LEARNING_EPISODES = 20
-STEPS_A_FRAME, FRAME_MS = 7, 90
+FRAMES_AN_EPISODE, FRAME_MS = 60, 90
 SIZE_PX = (504, 432)
 MAX_BYTES = 2_000_000
 
@@ -38,8 +38,7 @@ def run(folder: Path, **flags: object) -> Result:
 def three_episodes(folder: Path) -> dict[str, Result]:
     for seed in itertools.count(100):
         alone = run(folder, seed=seed, review="never", frozen=True)
-        # A failure that is over at once, or that never ends, is hard to see in a few seconds.
-        if alone.success or not 20 <= alone.chunks <= 45:
+        if alone.success or alone.chunks < 20:  # A student that quits at once leaves nothing to see.
             continue
         reviewed = run(folder, seed=seed, review="always", frozen=True)
         if reviewed.success:
@@ -73,8 +72,12 @@ def main(out: Path) -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         for heading, result in three_episodes(Path(folder)).items():
-            print(f"{heading}: seed {result.seed}, success {result.success}, {result.teacher_calls} calls")
-            play(Recording.open(Path(result.dir)), screen, heading=heading, steps_a_frame=STEPS_A_FRAME)
+            print(
+                f"{heading}: seed {result.seed}, success {result.success}, {result.teacher_calls} calls",
+                flush=True,
+            )
+            steps = result.steps // FRAMES_AN_EPISODE
+            play(Recording.open(Path(result.dir)), screen, heading=heading, steps_a_frame=steps)
     write_gif(frames, durations_ms, out)
     print(f"wrote {out}: {sum(durations_ms) / 1000:.0f} s, {out.stat().st_size / 1e6:.2f} MB")
     if out.stat().st_size > MAX_BYTES:

@@ -1,41 +1,81 @@
-"""What recording costs: CPU time and bytes for each chunk of `stack`, all reviewed or none."""
+"""What recording costs a chunk, in CPU time and bytes: for `stack`, and for a foreign world's photographs."""
 
 import os
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+import numpy as np
+from matplotlib.cbook import get_sample_data
+from PIL import Image
+
 from arm_harness.app.identity import experience_key
 from arm_harness.app.recording import recording
 from arm_harness.app.run import run_episodes
-from arm_harness.app.setup import Setup
-from arm_harness.core.events import Event
+from arm_harness.app.setup import AnySetup, ForeignSetup, Setup
+from arm_harness.core.action_space import ActionSpace
+from arm_harness.core.chunk import Path as Waypoints
+from arm_harness.core.chunk import Receipt
+from arm_harness.core.events import Command, Decision, Event, Proposal
+from arm_harness.core.observation import ArmState, CameraImage, Observation
+from arm_harness.harness.opaque import OpaqueGenerator
 from arm_harness.settings.load import changed, load_settings
 
-REPEATS = 7
+REPEATS = 5
+FOREIGN_CHUNKS = 50
 
 
-def cost(setup: Setup, events: list[Event]) -> tuple[float, int]:
-    started_s = time.process_time()
-    with recording(setup, experience_key(setup), 0) as (folder, (record,)):
-        for event in events:
-            record(event)
-    return time.process_time() - started_s, sum(path.stat().st_size for path in Path(folder).iterdir())
+def print_cost(name: str, setup: AnySetup, events: list[Event]) -> None:
+    chunks = len([event for event in events if isinstance(event, Command)])
+    key, times_s = experience_key(setup), []
+    for _ in range(REPEATS):
+        started_s = time.process_time()
+        with recording(setup, key, seed=0) as (folder, (record,)):
+            for event in events:
+                record(event)
+        times_s.append(time.process_time() - started_s)
+    size = sum(path.stat().st_size for path in Path(folder).iterdir())
+    cost = f"{min(times_s) / chunks * 1e3:.1f} ms and {size / chunks / 1e3:.0f} kB"
+    print(f"{name}: {cost} a chunk, over {chunks} chunks")
+
+
+def released_foreign_chunks() -> Iterator[Event]:
+    """As a LIBERO client would cause them: two 224 px pictures, 8 state values and 10 rows of 7."""
+    photograph = np.asarray(Image.open(get_sample_data("grace_hopper.jpg")).resize((224, 224)))
+    images = (
+        CameraImage.uncalibrated("image", photograph),
+        CameraImage.uncalibrated("wrist", photograph[::-1, ::-1].copy()),
+    )
+    rng = np.random.default_rng(0)
+    for number in range(1, FOREIGN_CHUNKS + 1):
+        tick = 10 * number
+        chunk = Waypoints.opaque(rng.normal(size=(10, 7))).chunk(0, 10, number, "student", number, tick)
+        yield Observation(
+            id=number, tick=tick, stamp_ns=0, arm=ArmState.unknown(), images=images, state=rng.normal(size=8)
+        )
+        yield Proposal(chunk)
+        yield Decision(
+            number, "release", reasons=(), stage="", trust=0.9, gap=8, would_skip=True, decide_s=0.0
+        )
+        yield Command(chunk, "released")
+        yield Receipt.of_rows(number, 10, tick + 10, np.zeros((0, 0)))
 
 
 def main() -> None:
-    for review in ("never", "always"):
-        with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
+        for review in ("never", "always"):
             settings = load_settings(flags={"review": review, "episodes": 1, "store": folder, "out": folder})
             events: list[Event] = []
-            (result,) = run_episodes(settings, [events.append])
+            list(run_episodes(settings, [events.append]))
             for markers in (True, False):
                 setup = Setup.load(changed(settings, {"evidence.markers": markers}))
-                cpu_s, size = min(cost(setup, events) for _ in range(REPEATS))
-                per_chunk = f"{cpu_s / result.chunks * 1e3:.1f} ms, {size / result.chunks / 1e3:.0f} kB"
-                print(f"review {review}, markers {markers}: {per_chunk} a chunk, over {result.chunks} chunks")
+                print_cost(f"stack, review {review}, markers {markers}", setup, events)
+        names = {"world": "foreign", "student": "any", "teacher": "any"}
+        foreign = ForeignSetup(settings, setup.task, generator=OpaqueGenerator(ActionSpace()), **names)
+        print_cost("two photographs, released", foreign, list(released_foreign_chunks()))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
@@ -26,30 +27,23 @@ from arm_harness.evidence.reader import Recording
 from arm_harness.settings.live import LiveSettings
 from arm_harness.views.live.view import LiveView
 from evidence.recorded import first, foreign_events, settings_in
+from serve.rig import OpenpiClient, libero, random_chunks
+from student.policy_server import PolicyServer
 
-KILL_S = 150
+KILL_S = 280
+SIM = ["sim", "--task", "lift", "--episodes", "2"]
 HUMAN = ["--review", "always", "--set", "teacher.provider=human"]
 fetch = build_opener(ProxyHandler({})).open
 
 
 @pytest.fixture
 def start(tmp_path):
-    """Starts `sim --view`, and returns its process and the address that it printed."""
+    """Starts a command with `--view`, and returns its process and the address that it printed."""
     with ExitStack() as stack:
 
-        def begin(*flags):
-            command = [
-                "timeout",
-                "-s",
-                "KILL",
-                str(KILL_S),
-                sys.executable,
-                "-m",
-                "arm_harness",
-                "sim",
-                "--view",
-            ]
-            command += ["--json", "--task", "lift", "--episodes", "2", *flags]
+        def begin(*arguments):
+            command = ["timeout", "-s", "KILL", str(KILL_S), sys.executable, "-m", "arm_harness"]
+            command += [*arguments, "--view", "--json"]
             pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, text=True, **pipes))
             stack.callback(process.terminate)
@@ -82,7 +76,7 @@ def until(read):
 
 
 def test_a_person_approves_corrects_by_a_click_and_stops_from_the_page(start, browser, tmp_path):
-    process, url = start("--transport", "local", "--set", "live.speed=20", *HUMAN)
+    process, url = start(*SIM, "--transport", "local", "--set", "live.speed=20", *HUMAN)
     page, trouble = browser.new_page(viewport={"width": 900, "height": 600}), []
     page.set_default_timeout(60_000)
     page.on("pageerror", trouble.append)
@@ -137,7 +131,7 @@ def test_a_person_approves_corrects_by_a_click_and_stops_from_the_page(start, br
 
 @pytest.mark.skipif(importlib.util.find_spec("rclpy") is None, reason="ROS 2 is not installed")
 def test_over_ros_the_page_answers_for_the_teacher_and_its_stop_reaches_the_controller(start):
-    process, url = start("--transport", "ros", *HUMAN)
+    process, url = start(*SIM, "--transport", "ros", *HUMAN)
     question = until(lambda: state(url)["question"])
     body = json.dumps({"question": question["id"], "line": "ok"}).encode()
     assert post(url, "answer", body) == 200
@@ -146,6 +140,20 @@ def test_over_ros_the_page_answers_for_the_teacher_and_its_stop_reaches_the_cont
     assert post(url, "stop") == 200
     (result,) = map(json.loads, process.communicate(timeout=60)[0].splitlines())
     assert (result["end_reason"], result["error"], result["chunks"]) == ("stopped", "stop was requested", 1)
+
+
+def test_behind_serve_the_page_answers_for_the_teacher_and_after_a_stop_no_action_is_sent(start):
+    with PolicyServer(random_chunks((10, 7))) as upstream:
+        process, url = start("serve", "--upstream", upstream.url, "--port", "0", *HUMAN)
+        address = next(re.search(r"ws://[\d.:]+", line)[0] for line in process.stderr if "serving" in line)
+        with connect(address, proxy=None) as socket_, ThreadPoolExecutor() as pool:
+            client = OpenpiClient(socket_)
+            first_answer = pool.submit(client.infer, libero())
+            question = until(lambda: state(url)["question"])
+            assert post(url, "answer", json.dumps({"question": question["id"], "line": "ok"}).encode()) == 200
+            assert first_answer.result()["actions"].shape == (10, 7)
+            assert post(url, "stop") == 200
+            assert "Stop was pressed" in client.infer(libero())
 
 
 @pytest.fixture
@@ -185,6 +193,18 @@ def test_of_two_foreign_episodes_at_once_one_is_shown_and_both_are_counted(view)
     assert [each["camera"] for each in shown["pictures"]] == ["top"]
     assert [each["kind"] for each in shown["episode"]["cells"]] == ["released", "corrected"]
     assert (shown["outcomes"], shown["spent"]["calls"], shown["scene_port"]) == ({"unscored": 2}, 2, None)
+
+
+def test_a_world_with_no_tool_pose_shows_its_cameras_and_its_text_stays_text(view, browser):
+    hear = listener(view)
+    for event in foreign_events(["<b>top</b>"]):
+        hear(event)
+    page = browser.new_page()
+    page.goto(view.url)
+    assert page.inner_text("figcaption") == "<b>top</b>"
+    assert "drifting" in page.inner_text("#decisions")
+    assert (page.inner_text("#ending").strip(), page.is_visible("#scene")) == ("unscored", False)
+    page.close()
 
 
 def test_browsers_that_never_read_change_nothing_of_an_episode(runs, tmp_path, capfd):

@@ -178,7 +178,7 @@ def _fields(message: Any, kind: str, images: _RecentImages) -> Any:
     """The fields that `kind` has now, with their pixels. Any that the recording lacks is zero or empty."""
     if kind == "Pixels":
         return images.pixels(message.shape[1])
-    fields = {}
+    fields: dict[str, Any] = {}
     for each in messages.layout(kind):
         value = getattr(message, each.name, None)
         if each.count and each.is_message:

@@ -40,7 +40,9 @@ def build_report(
     problems = list(unreadable)
     if len(groups) > MAX_GROUPS:
         problems.insert(0, f"{len(groups) - MAX_GROUPS} older groups; report their folders apart")
-    shown = {group: overview(group) | {"timelines": []} for group in groups[:MAX_GROUPS]}
+    shown: dict[Group, dict[str, Any]] = {
+        group: overview(group) | {"timelines": []} for group in groups[:MAX_GROUPS]
+    }
     data: dict[str, Any] = {
         "groups": list(shown.values()),
         "comparisons": [asdict(comparison_text.table(each)) for each in comparisons],

@@ -78,7 +78,7 @@ def _mesh(description: Description, link: str, element: Element) -> Any:
     (radius,), (length,) = (description.numbers(shape, key, (0,), link) for key in ("radius", "length"))
     if shape.tag == "mesh":
         mesh = trimesh.load_mesh(find_file(shape.get("filename", ""), description.path))
-        mesh.apply_scale(description.numbers(shape, "scale", (1, 1, 1), link))
+        mesh.vertices = mesh.vertices * description.numbers(shape, "scale", (1, 1, 1), link)
     elif shape.tag == "box":
         mesh = trimesh.creation.box(description.numbers(shape, "size", (0, 0, 0), link))
     elif shape.tag == "sphere":
