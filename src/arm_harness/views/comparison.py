@@ -72,6 +72,11 @@ class Comparison:
         return sum(group.repeats for group in self.a + self.b)
 
     @property
+    def faults(self) -> int:
+        """Episodes that a fault or a stop ended. They stay in, since dropping them could flatter a side."""
+        return len([each for group in self.a + self.b for each in group.by_seed.values() if each.error])
+
+    @property
     def unpaired(self) -> int:
         """Seeds that are left out because only one side ran them."""
         return sum(len(group.by_seed) for group in self.a + self.b) - 2 * self.pairs

@@ -48,6 +48,7 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
         "b": comparison.b[0].method,
         "pairs": comparison.pairs,
         "repeats": comparison.repeats,
+        "faults": comparison.faults,
         "unpaired": comparison.unpaired,
         "measures": measures,
     }
@@ -81,6 +82,8 @@ def _remarks(comparison: Comparison) -> list[str]:
         remarks.append(f"Left out: {counted(comparison.repeats, 'episode')} that repeated a seed.")
     if comparison.unpaired:
         remarks.append(f"Left out: {counted(comparison.unpaired, 'seed')} that only one side ran.")
+    if comparison.faults:
+        remarks.append(f"A fault or a stop ended {counted(comparison.faults, 'episode')}; none is left out.")
     if any(not group.seeds_fix_the_scene for group in groups):
         remarks.append(
             "Here a seed only numbers an episode, so a pair is fair only if its scenes were alike."

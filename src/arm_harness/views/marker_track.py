@@ -24,17 +24,22 @@ class MarkerTrack:
         self._picture: ReviewPicture | None = None
 
     def __call__(self, event: Event, time_ns: int) -> None:
-        markers, stamped = self._markers, header(time_ns, self._frame)
-        markers(event)
+        self._markers(event)
         # A review's picture is written when the verdict is on it, and again with each chunk that corrects.
-        picture = markers.picture
-        if isinstance(event, Answer | Command) and picture and picture is not self._picture:
-            self._picture = picture
-            self._bag.write(f"/{PICTURE_TOPIC}", IMAGE, picture.fields(stamped), time_ns)
+        if isinstance(event, Answer | Command):
+            self._write_picture(time_ns)
         if isinstance(event, _SHOWN):
-            changes = [{"header": stamped, "action": DELETE_ALL}] if isinstance(event, Started) else []
-            changes += [
-                shape.fields(stamped) for shape in markers.shapes.values() if shape not in self._written
-            ]
-            self._written = set(markers.shapes.values())
-            self._bag.write(f"/{MARKERS_TOPIC}", MARKER_ARRAY, {"markers": changes}, time_ns)
+            self._write_changes(time_ns, clear=isinstance(event, Started))
+
+    def _write_picture(self, time_ns: int) -> None:
+        picture = self._markers.picture
+        if picture and picture is not self._picture:
+            self._picture = picture
+            self._bag.write(f"/{PICTURE_TOPIC}", IMAGE, picture.fields(header(time_ns, self._frame)), time_ns)
+
+    def _write_changes(self, time_ns: int, *, clear: bool) -> None:
+        stamped, shapes = header(time_ns, self._frame), self._markers.shapes.values()
+        changes = [{"header": stamped, "action": DELETE_ALL}] if clear else []
+        changes += [shape.fields(stamped) for shape in shapes if shape not in self._written]
+        self._written = set(shapes)
+        self._bag.write(f"/{MARKERS_TOPIC}", MARKER_ARRAY, {"markers": changes}, time_ns)

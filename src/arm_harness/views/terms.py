@@ -46,23 +46,6 @@ _KIND_OF_DECISION = {
     "unsure": "unsure",
 }
 
-REASONS = {
-    "always": "every chunk is reviewed in this mode",
-    "first_episode": "there is no experience yet",
-    "unfamiliar": "nothing like this has been approved before",
-    "stall": "the arm is making no progress",
-    "contact": "the gripper is about to act, or to touch something",
-    "stage_entry": "a new stage begins",
-    "near_failure": "something like this has failed before",
-    "step_cap": "the teacher has not looked for too many steps",
-    "routine": "this stage's routine review is due",
-    "risk": "the chance of a refusal is too high",
-    "audit": "it was picked at random, to check what is being skipped",
-    "recovery": "a fault has not been put right yet",
-    "done": "the student says that the task is done",
-}
-"""For a decision that has no explanation of its own, as in the recordings of 0.1.0."""
-
 GLOSSARY = {
     "student": "The robot policy. It proposes what to do next.",
     "teacher": "The slow, costly judge. A privileged one reads the simulator's state, which no real one can.",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from arm_harness.arbiter import explanation
 from arm_harness.core.chunk import Receipt
 from arm_harness.core.events import Command, Decision, Intervention, Recovery, Reuse, Shadow
 from arm_harness.core.primitives import Primitive, Program
@@ -10,7 +11,7 @@ from arm_harness.core.replies import Graph, Node, Primitives, ProgramReply, Repl
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer, Usage
 from arm_harness.evidence.skips import verdict_of
-from arm_harness.views.terms import REASONS, counted, kind_of_verdict
+from arm_harness.views.terms import counted, kind_of_verdict
 
 Fact: TypeAlias = tuple[str, str]
 
@@ -36,8 +37,8 @@ _RUNGS = {
 
 
 def why_decided(event: Decision) -> str:
-    reasons = (REASONS.get(each, each.replace("_", " ")) for each in event.reasons)
-    return event.explanation or "; ".join(reasons) or "no review was due"
+    """The recordings of 0.1.0 have no explanation, but the same reasons."""
+    return event.explanation or explanation.why(event.reasons)
 
 
 def decision(event: Decision) -> list[Fact]:
