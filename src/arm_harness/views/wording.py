@@ -45,7 +45,9 @@ def decision(event: Decision) -> list[Fact]:
     gates = ", ".join(each.replace("_", " ") for each in event.reasons)
     if gates and event.would_skip:
         gates += "; learned review would have skipped it"
-    match = f"{event.stage}, with trust {event.trust:.2f} and a gap of {counted(event.gap, 'chunk')}"
+    match = f"{event.stage}, with trust {event.trust:.2f}"
+    if event.risk is None:  # Once there is a fitted risk, that spaces the reviews.
+        match += f" and a gap of {counted(event.gap, 'chunk')}"
     return _present(
         ("Why", why_decided(event)),
         ("Gates", gates),
