@@ -24,7 +24,7 @@ from arm_harness.views.terms import KINDS
 from arm_harness.views.video import APPROVAL_S, REFUSAL_S
 
 LEARNING_EPISODES = 20
-FRAMES_AN_EPISODE, FRAME_MS = 60, 90
+FRAMES_AN_EPISODE, FRAME_MS = 50, 90
 SIZE_PX = (504, 432)
 MAX_BYTES = 2_000_000
 
@@ -68,7 +68,7 @@ def main(out: Path) -> None:
     def screen(rgb: Pixels, seconds: float) -> None:
         if seconds > APPROVAL_S:
             frames.append(Image.fromarray(rgb).resize(SIZE_PX, Image.Resampling.BOX))
-            durations_ms.append(round(800 * seconds) if seconds >= REFUSAL_S else FRAME_MS)
+            durations_ms.append(round(700 * seconds) if seconds >= REFUSAL_S else FRAME_MS)
 
     with tempfile.TemporaryDirectory() as folder:
         for heading, result in three_episodes(Path(folder)).items():
