@@ -1,11 +1,13 @@
 """Files that release 0.1.0 wrote still do their job. Never regenerate one: a new release adds a folder."""
 
+import hashlib
 import json
-import platform
+import re
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from arm_harness.cli.main import main
@@ -23,10 +25,15 @@ SEARCH = "evolve --task lift --review never --episodes 8 --workers 1 --out linea
 SEARCH += " --set evolve.rounds=1 --set evolve.candidates=3"
 SEARCH += " --set evolve.validation_episodes=8 --set evolve.test_episodes=0"
 
-same_physics = pytest.mark.skipif(
-    (platform.machine(), version("mujoco")) != (WRITTEN_WITH["machine"], WRITTEN_WITH["mujoco"]),
-    reason="the last bit of the physics depends on the processor and on MuJoCo's version",
-)
+ARITHMETIC_SHA256 = "19bb0fe649d1d600"
+
+
+def same_arithmetic():
+    """Whether this machine rounds as the one that wrote the files did, which an exact replay needs."""
+    a, b = np.random.default_rng(0).normal(size=(2, 7, 7))
+    probe = np.array([np.linalg.solve(a, b), a @ b, np.arctan2(a, b), np.sin(a)])
+    same_libraries = all(version(name) == WRITTEN_WITH[name] for name in ("mujoco", "numpy", "scipy", "pin"))
+    return same_libraries and hashlib.sha256(probe.tobytes()).hexdigest()[:16] == ARITHMETIC_SHA256
 
 
 @pytest.fixture(autouse=True)
@@ -101,14 +108,20 @@ def test_the_recording_holds_the_result_that_was_printed():
     assert {key: new[key] for key in old} == old
 
 
-@same_physics
-def test_the_recording_replays(run):
-    assert run("replay", "episode").startswith("identical")
+def test_the_recording_replays(capsys):
+    main(["replay", "episode"])
+    out, err = capsys.readouterr()
+    if not out.startswith("identical"):
+        assert not same_arithmetic(), err
+        recorded, replayed = re.search(r"recorded (\S+), replayed (\S+)", err).groups()
+        assert float(replayed) == pytest.approx(float(recorded), abs=1e-9)
 
 
-@same_physics
-def test_the_frozen_programs_replay(run):
-    assert "identical" in run("replay", "programs.json")
+def test_the_frozen_programs_replay(capsys):
+    main(["replay", "programs.json"])
+    out = capsys.readouterr().out
+    assert out.startswith("replay:") and "; solved" in out
+    assert "identical" in out or not same_arithmetic()
 
 
 @pytest.mark.parametrize("patch", ["patch.py", "lineage/best.py"])
