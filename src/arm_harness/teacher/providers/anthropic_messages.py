@@ -18,6 +18,8 @@ class AnthropicMessages:
         self._sdk = base.import_sdk("anthropic")
         options = base.client_options(self._sdk, url, key, settings.timeout_s)
         self._client = self._sdk.AsyncAnthropic(**options)
+        # Older SDKs read ANTHROPIC_AUTH_TOKEN even when they are given a key, and send it to any host.
+        self._client.auth_token = None
         self._create = self._client.messages.with_streaming_response.create
 
     async def complete(self, prompt: Prompt) -> base.Completion:
