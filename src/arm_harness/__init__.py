@@ -10,7 +10,7 @@ from arm_harness.released import ReleasedPaths
 if TYPE_CHECKING:
     from arm_harness.arbiter.arbiter import Arbiter
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["ActionSpace", "Arbiter", "BadInput"]
 
 sys.meta_path.insert(0, ReleasedPaths())

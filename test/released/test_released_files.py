@@ -77,7 +77,8 @@ def test_the_store_goes_on_saving_calls():
 
     learned, empty = results("store"), results("empty")
     assert all(each.success for each in learned)
-    assert sum(each.teacher_calls for each in learned) <= 0.7 * sum(each.teacher_calls for each in empty)
+    # The release saved more, by reusing decisions in a stage whose gap was 1. That was a fault.
+    assert sum(each.teacher_calls for each in learned) <= 0.85 * sum(each.teacher_calls for each in empty)
 
 
 def test_the_store_and_its_export_show_all_that_they_showed(run):
