@@ -63,9 +63,9 @@ def run(tmp_path, monkeypatch):
     ("provider", "drive"),
     [*((each, "student") for each in PROVIDERS), ("openai", "tools"), ("anthropic", "programs")],
 )
-def test_an_episode_succeeds_through_each_provider_and_each_door(run, provider, drive):
+def test_an_episode_succeeds_through_each_provider_and_each_way_to_drive(run, provider, drive):
     with ProviderServer(run.by_the_rules) as server:
-        result = run.episode(server.settings(provider) | {"drive": drive})
+        result = run.episode(server.settings(provider, error_m=0) | {"drive": drive})
     assert (result.success, result.end_reason) == (True, "finished")
     assert result.teacher_calls == len(server.heard) > 1
     assert result.tokens == 2509 * result.teacher_calls and not result.tokens_estimated
