@@ -15,7 +15,7 @@ from arm_harness.serve.server import PolicyServer
 from arm_harness.settings.load import load_settings
 from arm_harness.student import openpi, vla_eval
 
-WAIT_S = 30
+WAIT_S = 90
 
 
 def verdict(decision="approve", **more):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from arm_harness.core.chunk import Receipt
 from arm_harness.core.events import Command
 from arm_harness.core.primitives import Grip, MoveBy
 from arm_harness.evidence.reader import Recording
@@ -164,10 +165,15 @@ def test_a_correction_is_sent_in_the_worlds_own_rows_over_as_many_requests_as_it
     ):
         client = served.client()
         answers = [client.infer(libero())["actions"] for _ in range(5)]
+        client.end(None)
+        events = Recording.open(Path(served.result().dir)).events()
+    # This client's arm never moves, so it falls short by the whole correction.
+    error_m = max(event.tracking_error_m for event in events if isinstance(event, Receipt))
     assert {(actions.shape, actions.dtype.name) for actions in answers} == {((10, 7), "float32")}
     ran = np.vstack([actions[:5] for actions in answers[1:]])
     assert ran[:, 0].sum() * 0.05 * 0.235 == pytest.approx(0.06) and np.abs(ran).max() <= 1
     assert ran[:, 6].tolist() == [1] * 8 + [-1] * 12 and len(upstream.heard) == 2
+    assert error_m == pytest.approx(0.06)
 
 
 def test_recovery_takes_a_described_world_back_to_where_the_teacher_last_saw_it_go_well(tmp_path):

@@ -1,5 +1,6 @@
 """One episode of a client's world as the loop's arm. Its request is the observation; our answer moves it."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -83,7 +84,10 @@ class ClientPlant:
         steps = 0
         while steps < chunk.steps and isinstance(self._now, Request):
             steps += self._run(self._now, chunk.rows[steps : steps + self._answers.rows_each])
-        return self._receipt(chunk.id, steps)
+        receipt = self._receipt(chunk.id, steps)
+        if chunk.opaque or not receipt.reached.known:
+            return receipt
+        return replace(receipt, tracking_error_m=math.dist(chunk.end.position_m, receipt.reached.position_m))
 
     def brake(self) -> Receipt:
         """Nothing of ours is running while the client waits for an answer."""

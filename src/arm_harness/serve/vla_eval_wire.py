@@ -113,7 +113,7 @@ class VlaEvalWire:
         return message
 
     def _answer_hello(self, hello: dict[str, Any]) -> None:
-        self._benchmark = str(hello.get("benchmark", ""))[:200]
+        self._benchmark = str(hello.get("benchmark", "")).rpartition(":")[2][:100]  # From `module:Class`.
         if self._upstream:
             self._upstream.hello = hello
             self._upstream.reset()
