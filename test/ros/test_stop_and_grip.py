@@ -120,3 +120,14 @@ def test_the_arm_lifts_only_once_late_fingers_have_closed(late_s, joins):
     rig.run(STILL, width_m=0.0)
     rig.run(UP, 2, width_m=0.0)
     assert (rig.record.joins, rig.driver.width_m) == (joins, pytest.approx(0.03))
+
+
+def test_another_clients_goal_just_before_a_join_is_noticed_and_not_replaced():
+    rig = Rig()
+    rig.run(SIDEWAYS)
+    rig.pause(0.005)
+    rig.send_foreign_goal()
+    rig.pause(0.005)
+    with pytest.raises(ArmFault, match="aborted the goal"):
+        rig.run(SIDEWAYS)
+    assert len(rig.actuators.sent_s) == 1

@@ -86,6 +86,7 @@ class PacedDrive:
 
     def follow(self, trajectory: JointTrajectory) -> None:
         self.read()  # raises if the joints are stale, as they are after this process has stood still
+        self._actuators.watch()  # or a goal that another client has just sent would be replaced unnoticed
         now_ns, sent_s = self._clock.now_ns(), self._time.steady_s()
         if self._running:
             # Stamped in the past, the goal takes over in mid-segment. Stamped zero, the driver would start it
