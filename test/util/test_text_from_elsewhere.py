@@ -8,7 +8,7 @@ import pytest
 
 from arm_harness.core.errors import BadInput, one_line
 from arm_harness.util.keys import without_key
-from arm_harness.util.user_object import load_object
+from arm_harness.util.plugins import load_object
 from arm_harness.util.worker import Worker
 
 KEY = "sk-Made/up+for&a<test=="

@@ -21,7 +21,7 @@ from arm_harness.student.lerobot import LeRobotModel
 from arm_harness.student.profile import STATE_ONLY, Profile, check_drives, load_profile, with_joints_of
 from arm_harness.student.space import DescribedSpace, action_space_of, describes_tool_path
 from arm_harness.util.files import read_text
-from arm_harness.util.user_object import load_object
+from arm_harness.util.plugins import load_object
 
 
 def make_student(settings: Settings, task: Task, robot: Robot) -> Policy:

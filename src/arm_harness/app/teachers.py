@@ -10,7 +10,7 @@ from arm_harness.core.review import Teacher
 from arm_harness.settings.schema import Settings
 from arm_harness.teacher.calls import CheckedReviewer, DeadlineTeacher, InlineTeacher
 from arm_harness.teacher.prompt import PROMPT_VERSION
-from arm_harness.util.user_object import load_object
+from arm_harness.util.plugins import load_object
 from arm_harness.util.worker import Worker
 
 GRACE_S = 1.0

@@ -1,4 +1,4 @@
-"""Loads a user's own student or teacher, named as `package.module:name` or `path/to/file.py:name`."""
+"""Loads a user's own code, named as `package.module:name` or `path/to/file.py:name`."""
 
 import importlib
 import importlib.util
@@ -30,3 +30,18 @@ def load_plugin(reference: str, setting: str) -> Any:
         public = [key for key in vars(module) if not key.startswith("_")]
         raise BadInput(f"{setting}: {unknown_name(f'name in {where}:', name, public)}")
     return getattr(module, name)
+
+
+def load_object(reference: str, setting: str, *methods: str) -> Any:
+    """An object with these methods. A class or a function is called, with no arguments, to make it."""
+    found = load_plugin(reference, setting)
+    if isinstance(found, type) or (callable(found) and not hasattr(found, methods[0])):
+        try:
+            found = found()
+        except (Exception, SystemExit) as error:
+            cause = f"{type(error).__name__}: {one_line(error)}"
+            raise BadInput(f"{setting}: calling {reference} with no arguments failed: {cause}") from error
+    for method in methods:
+        if not callable(getattr(found, method, None)):
+            raise BadInput(f"{setting}: {reference} has no method {method}()")
+    return found
