@@ -125,7 +125,7 @@ def test_the_ledger_passes_over_what_it_did_not_write(tmp_path):
 
 def test_only_the_whole_protocol_on_fresh_seeds_counts_as_published():
     assert Plan().is_published_size
-    assert not any(plan.is_published_size for plan in (Plan(first_seed=100), Plan(layouts=49), TINY))
+    assert not any(plan.is_published_size for plan in (Plan(first_seed=100), Plan(layouts=39), TINY))
 
 
 @pytest.mark.parametrize(

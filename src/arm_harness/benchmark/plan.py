@@ -14,6 +14,8 @@ OTHER_ENVS = (
     "metaworld:coffee-push",
     "metaworld:coffee-pull",
     "metaworld:box-close",
+    "metaworld:pick-out-of-hole",
+    "metaworld:hammer",
 )
 """Chosen by bench/metaworld_tasks.py, which looks only at `never` and `always` on development seeds."""
 DEVELOPMENT_SEED = 100
@@ -28,9 +30,9 @@ class Plan:
     tasks: tuple[str, ...] = TASKS
     first_seed: int = PUBLISHED_SEED
     envs: tuple[str, ...] = TUNING_ENVS + OTHER_ENVS
-    layouts: int = 50
+    layouts: int = 40
     """For each task and headline mode."""
-    side_layouts: int = 30
+    side_layouts: int = 20
     curve_layouts: int = 10
     door_layouts: int = 20
     calibration_layouts: int = 10

@@ -39,7 +39,7 @@ Envs = Annotated[
 Sections = Annotated[
     list[str] | None, Option("--section", metavar="NAME", help=f"May repeat: {', '.join(SECTIONS)}.")
 ]
-Layouts = Annotated[int | None, Option(metavar="N", min=1, max=BLOCK, help="For each task; 50 by default.")]
+Layouts = Annotated[int | None, Option(metavar="N", min=1, max=BLOCK, help="For each task; 40 by default.")]
 FirstSeed = Annotated[int | None, Option(metavar="SEED", help="10000 by default, and 100 with --quick.")]
 
 
