@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import pytest
 import arm_harness
 from arbiter.made_up_world import CHUNKS, calls, is_good, play, proposals
 from arm_harness import ActionSpace, Arbiter, BadInput
+from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience
 from arm_harness.cli.main import main
 
@@ -153,3 +156,19 @@ def test_identical_episodes_become_familiar():
             episode.ran(decision)
         episode.end()
     assert not any("unfamiliar" in each.reasons for each in play(arbiter, 0)[1][:-1])
+
+
+def test_stored_vectors_of_the_wrong_size_are_refused_at_the_start(tmp_path):
+    play(Arbiter(tmp_path, "s"), 0)
+    store = Store(tmp_path)
+    store.change(store.keys()[0], lambda experience: replace(experience, shape=(4, 3)))
+    with pytest.raises(BadInput, match="wrong size"):
+        Arbiter(tmp_path, "s")
+
+
+def test_the_manuals_example_runs_and_its_calls_fall(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "library.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python")[1].split("```")[0], {})
+    spent = [int(line.split()[0]) for line in capsys.readouterr().out.splitlines()]
+    assert sum(spent[-3:]) < 1.5 * spent[0]

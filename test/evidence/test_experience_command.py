@@ -10,7 +10,7 @@ from arm_harness.arbiter.experience import Experience, Stage
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.trust import Record
 from arm_harness.harness.workspace.lessons import Lesson
-from arm_harness.harness.workspace.library import Contents, Shelf, change_contents, read_contents
+from arm_harness.harness.workspace.library import Contents, LessonSet, change_contents, read_contents
 from evidence.recorded import contents
 
 
@@ -25,11 +25,11 @@ def add_setup(store, experience, **identity):
 
 def add_lessons(store):
     general, own = Lesson(kind="general", text="look first"), Lesson(kind="task", text="grip low")
-    shelves = Contents(
-        version=1, general=(general,), tasks={"lift on panda in simulation": Shelf(lessons=(own,))}
+    lesson_sets = Contents(
+        version=1, general=(general,), tasks={"lift on panda in simulation": LessonSet(lessons=(own,))}
     )
-    change_contents(store, lambda _: shelves)
-    return shelves
+    change_contents(store, lambda _: lesson_sets)
+    return lesson_sets
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_looking_at_or_resetting_no_store_makes_none(cli, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_export_imports_whole_however_it_was_saved_again(store, cli, tmp_path, encoding):
-    shelves, file = add_lessons(store), tmp_path / "expérience.json"
+    lesson_sets, file = add_lessons(store), tmp_path / "expérience.json"
     add_setup(store, Experience(1), features=-1)
     assert cli("experience", "export", file, "--store", store)[0] == 0
     file.write_text(
@@ -81,7 +81,7 @@ def test_an_export_imports_whole_however_it_was_saved_again(store, cli, tmp_path
     )
     assert cli("experience", "import", file, "--store", tmp_path / "new")[0] == 0
     assert held(tmp_path / "new") == held(store)
-    assert read_contents(tmp_path / "new") == shelves
+    assert read_contents(tmp_path / "new") == lesson_sets
     assert "another release's features" in cli("experience", "--store", tmp_path / "new")[1]
 
 
@@ -153,7 +153,10 @@ def other(entry, **changes):
         (lambda text: text.replace("{", '{"setups": [],', 1), "duplicate key 'setups'"),
         (with_setup(lambda entry: entry), "comes twice"),
         (with_setup(lambda entry: entry | {"key": "[]"}), "does not name a setup"),
-        (with_setup(lambda entry: entry | {"key": '{"task": "a", "workspace": 1}'}), "does not name a shelf"),
+        (
+            with_setup(lambda entry: entry | {"key": '{"task": "a", "workspace": 1}'}),
+            "does not name a lesson_set",
+        ),
         (with_setup(lambda entry: other(entry, episodes=-1)), "setups.1: episodes"),
         (with_setup(lambda entry: other(entry, episodes=float("nan"))), "setups.1"),
     ],

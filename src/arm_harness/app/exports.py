@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from arm_harness.app.lesson_rows import is_shelf, parse_shelf, shelf_rows, shelved
+from arm_harness.app.lesson_rows import holds_lessons, lesson_rows, library_of, parse_lessons
 from arm_harness.arbiter.arbiter import FEATURE_NAMES
 from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.store import STORE_VERSION, Store
 from arm_harness.arbiter.stored import parse_experience
 from arm_harness.core.errors import BadInput, one_line
 from arm_harness.evidence.files import first_error
-from arm_harness.harness.workspace.library import Contents, Shelf, change_contents, read_contents
+from arm_harness.harness.workspace.library import Contents, LessonSet, change_contents, read_contents
 from arm_harness.util.files import read_versioned, write_whole
 
 FORMAT = "arm-harness-experience"
@@ -56,15 +56,18 @@ class Loss:
 
 
 class WholeStore(Store):
-    """All setups at once, with the workspace's shelves. Each change is made under the locks of both."""
+    """All setups at once, with the workspace's lessons. Each change is made under the locks of both."""
 
     def rows(self) -> Rows:
         with self._reading() as database:
-            return (self._checked(database) if database else {}) | shelf_rows(read_contents(self.path.parent))
+            return (self._checked(database) if database else {}) | lesson_rows(
+                read_contents(self.path.parent)
+            )
 
     def put(self, new: Rows, replace: bool) -> Loss:
         def edit(rows: Rows) -> Rows:
-            if not replace and (lost := _lost(rows, rows | new)):
+            lost = _lost(rows, rows | new)
+            if lost and not replace:
                 ids = ", ".join(map(setup_id, list(lost)[:5]))
                 raise BadInput(
                     f"{self.path.parent} has other experience for setup {ids}; "
@@ -89,14 +92,14 @@ class WholeStore(Store):
         losses: list[Loss] = []
 
         def change(contents: Contents) -> Contents:
-            old = self._checked(database) | shelf_rows(contents)
+            old = self._checked(database) | lesson_rows(contents)
             new = edit(old)
             lost = _lost(old, new)
             losses.append(Loss(lost, self._back_up(lost, cause)))
             database.execute("DELETE FROM experience")
-            setups = [(key, body) for key, body in new.items() if not is_shelf(key)]
+            setups = [(key, body) for key, body in new.items() if not holds_lessons(key)]
             database.executemany("INSERT INTO experience VALUES (?, ?)", setups)
-            return shelved(new)
+            return library_of(new)
 
         with self._writing() as database:
             change_contents(self.path.parent, change)
@@ -127,7 +130,7 @@ def setup_id(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()[:8]
 
 
-def usable(key: str, body: str) -> Experience | Shelf | None:
+def usable(key: str, body: str) -> Experience | LessonSet | None:
     """None for features of another version, which are carried along unread. Raises ValueError if invalid."""
     identity = json.loads(key)
     if (
@@ -136,8 +139,8 @@ def usable(key: str, body: str) -> Experience | Shelf | None:
         or not {"features", "workspace"} & {*identity}
     ):
         raise ValueError("a key does not name a setup")
-    if is_shelf(key):
-        return parse_shelf(key, body)
+    if holds_lessons(key):
+        return parse_lessons(key, body)
     if identity["features"] in FEATURE_NAMES:
         return parse_experience(body)
     json.loads(body)

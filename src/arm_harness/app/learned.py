@@ -13,7 +13,7 @@ from arm_harness.app.exports import setup_id, usable
 from arm_harness.arbiter.audits import Estimate
 from arm_harness.arbiter.tool_features import ToolFeaturizer
 from arm_harness.harness.learned_nodes import learned_nodes
-from arm_harness.harness.workspace.library import Shelf
+from arm_harness.harness.workspace.library import LessonSet
 from arm_harness.settings.schema import Settings
 
 _STAGE_COLUMNS = {
@@ -35,7 +35,7 @@ def describe(key: str, body: str, settings: Settings) -> dict[str, Any]:
     described = {"setup": setup_id(key), "identity": json.loads(key), "usable": experience is not None}
     if experience is None:
         return described
-    if isinstance(experience, Shelf):
+    if isinstance(experience, LessonSet):
         lessons = [each.model_dump() for each in experience.lessons]
         return described | {"lessons": lessons, "pending_episodes": len(experience.pending)}
     failures = Counter(each.stage for each in experience.failures)
@@ -73,11 +73,11 @@ def describe(key: str, body: str, settings: Settings) -> dict[str, Any]:
 
 
 def show(described: dict[str, Any], console: Console) -> None:
-    (_show_shelf if "lessons" in described else _show_setup)(described, console)
+    (_show_lessons if "lessons" in described else _show_setup)(described, console)
     console.print()
 
 
-def _show_shelf(described: dict[str, Any], console: Console) -> None:
+def _show_lessons(described: dict[str, Any], console: Console) -> None:
     title = f"setup {described['setup']}: workspace lessons, {described['identity']['workspace']}"
     console.print(_text(title, "bold"), soft_wrap=True)
     console.print(_text(f"episodes waiting for the end of their batch: {described['pending_episodes']}"))

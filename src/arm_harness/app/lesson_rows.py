@@ -6,37 +6,41 @@ from collections.abc import Mapping
 from pydantic import ValidationError
 
 from arm_harness.evidence.files import first_error
-from arm_harness.harness.workspace.library import LIBRARY_VERSION, Contents, Shelf
+from arm_harness.harness.workspace.library import LIBRARY_VERSION, Contents, LessonSet
 
 GENERAL = "general"
-"""The shelf that all tasks share. Any other is named "TASK on ROBOT in WORLD"."""
+"""The set of lessons that all tasks share. Any other is named "TASK on ROBOT in WORLD"."""
 
 
-def shelf_rows(contents: Contents) -> dict[str, str]:
-    shelves = contents.tasks | ({GENERAL: Shelf(lessons=contents.general)} if contents.general else {})
-    return {_key(name): shelf.model_dump_json() for name, shelf in shelves.items()}
+def lesson_rows(contents: Contents) -> dict[str, str]:
+    lesson_sets = contents.tasks | (
+        {GENERAL: LessonSet(lessons=contents.general)} if contents.general else {}
+    )
+    return {_key(name): lesson_set.model_dump_json() for name, lesson_set in lesson_sets.items()}
 
 
-def shelved(rows: Mapping[str, str]) -> Contents:
-    """Of those rows that are shelves."""
+def library_of(rows: Mapping[str, str]) -> Contents:
+    """Of those rows that hold lessons."""
     tasks = {
-        json.loads(key)["workspace"]: parse_shelf(key, body) for key, body in rows.items() if is_shelf(key)
+        json.loads(key)["workspace"]: parse_lessons(key, body)
+        for key, body in rows.items()
+        if holds_lessons(key)
     }
-    general = tasks.pop(GENERAL, Shelf()).lessons
+    general = tasks.pop(GENERAL, LessonSet()).lessons
     return Contents(version=LIBRARY_VERSION, general=general, tasks=tasks)
 
 
-def is_shelf(key: str) -> bool:
+def holds_lessons(key: str) -> bool:
     return "workspace" in json.loads(key)
 
 
-def parse_shelf(key: str, body: str) -> Shelf:
+def parse_lessons(key: str, body: str) -> LessonSet:
     """Raises ValueError, with one line."""
     name = json.loads(key)["workspace"]
     if not isinstance(name, str) or key != _key(name):
-        raise ValueError("a key does not name a shelf of the workspace")
+        raise ValueError("a key does not name a set of the workspace's lessons")
     try:
-        return Shelf.model_validate_json(body)
+        return LessonSet.model_validate_json(body)
     except ValidationError as failure:
         raise ValueError(first_error(failure)) from failure
 

@@ -82,7 +82,8 @@ def _run_all(programs: Sequence[str], limits: DriveSettings, episode: Episode) -
     with closing(Machine(episode, limits)) as machine:
         for number, source in enumerate(programs, start=1):
             episode.observe()
-            if error := machine.run(source).error:
+            error = machine.run(source).error
+            if error:
                 raise ProgramError(f"program {number}: {error}")
     raise EpisodeOver("finished")
 

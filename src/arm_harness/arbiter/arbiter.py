@@ -14,6 +14,7 @@ from arm_harness.arbiter.experience import Experience, Lessons
 from arm_harness.arbiter.features import Featurizer
 from arm_harness.arbiter.generic_features import GenericFeaturizer
 from arm_harness.arbiter.knowledge import Knowledge
+from arm_harness.arbiter.risk_model import CONTEXT
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience, parse_experience
 from arm_harness.arbiter.tool_features import ToolFeaturizer
@@ -112,6 +113,8 @@ class Arbiter:
         return self._store.load(self._key.text, self._key.former_text)
 
     def _know(self, experience: Experience) -> Knowledge:
+        if not _fits(experience, self._featurizer):
+            raise BadInput("this setup's stored experience is damaged: its vectors have the wrong size")
         return Knowledge(experience, self._settings, self._featurizer.has_units)
 
     def _learn(self, lessons: Lessons) -> None:
@@ -134,3 +137,16 @@ def _validated(settings: ArbiterSettings | Mapping[str, Any] | None) -> ArbiterS
     if isinstance(settings, ArbiterSettings):
         return settings
     return validate(ArbiterSettings, dict(settings or {}), {}, "settings")
+
+
+def _fits(experience: Experience, featurizer: Featurizer) -> bool:
+    if experience.shape is None:
+        return not experience.cases
+    examples = [example for stage in experience.stages.values() for example in stage.examples]
+    situations = {len(each.features) for each in examples} | {
+        len(each.features) for each in experience.failures
+    }
+    signals = {len(case.signals) - len(CONTEXT) for case in experience.cases}
+    situation_size = featurizer.situation_size(experience.shape)
+    signal_count = len(featurizer.signal_names(experience.shape))
+    return situations <= {situation_size} and signals <= {signal_count}

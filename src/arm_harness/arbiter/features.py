@@ -26,4 +26,6 @@ class Featurizer(Protocol):
     def __call__(self, proposal: Proposal, before: Proposal | None) -> Features:
         """`before` is the proposal that ran last, cut to the steps that ran."""
 
+    def situation_size(self, shape: tuple[int, int]) -> int: ...
+
     def signal_names(self, shape: tuple[int, int]) -> list[str]: ...

@@ -45,6 +45,10 @@ class GenericFeaturizer:
             idle=before is not None and bool(state.any()) and not moved.any() and not jump.any(),
         )
 
+    def situation_size(self, shape: tuple[int, int]) -> int:
+        states, columns = shape
+        return states + 2 * columns
+
     def signal_names(self, shape: tuple[int, int]) -> list[str]:
         states, columns = shape
         return [

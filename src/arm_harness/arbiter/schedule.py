@@ -97,7 +97,7 @@ class Schedule:
         )
         return Entry(
             decision=decision,
-            proposal=proposal,
+            proposal=replace(proposal, previews={}),
             signals=signals,
             gates=all_gates,
             band=band,

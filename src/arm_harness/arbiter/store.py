@@ -24,8 +24,9 @@ class Store:
         if folder.exists() and not folder.is_dir():
             raise BadInput(f"the store {folder} is a file; give a folder")
         with self._reading() as database:
-            if database and (result := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise self._damaged(result)
+            health = database.execute("PRAGMA quick_check(1)").fetchone()[0] if database else "ok"
+        if health != "ok":
+            raise self._damaged(health)
 
     def keys(self) -> list[str]:
         with self._reading() as database:

@@ -111,6 +111,9 @@ class ToolFeaturizer:
         moves = math.dist(path_m[-1], start_m) >= IDLE_M or max(spin_rad, tilting_rad) >= IDLE_RAD
         return Features(situation, np.array(signals), gripper_changes, idle=not (moves or gripper_changes))
 
+    def situation_size(self, shape: tuple[int, int]) -> int:
+        return SIZE
+
     def signal_names(self, shape: tuple[int, int]) -> list[str]:
         return [*_PATH_SIGNALS, *_KEYPOINT_SIGNALS]
 

@@ -76,7 +76,8 @@ def export(
 ) -> None:
     """Write experience to a JSON file."""
     settings, opened = _open(store, config, assignments)
-    if not (rows := _chooser(task, setup)(opened.rows())):
+    rows = _chooser(task, setup)(opened.rows())
+    if not rows:
         raise BadInput(f"nothing has been learned in {settings.store}, so there is nothing to export")
     if file.exists() and file.samefile(opened.path):
         raise BadInput(f"{file} is the store itself; name another file")
@@ -135,7 +136,8 @@ def _chooser(task: str | None, setup: str | None) -> Callable[[Rows], Rows]:
     def choose(rows: Rows) -> Rows:
         for what, wanted, name_of in (("task", task, _task_of), ("setup", setup, setup_id)):
             if wanted is not None and rows:
-                if wanted not in (names := set(map(name_of, rows))):
+                names = set(map(name_of, rows))
+                if wanted not in names:
                     raise BadInput(unknown_name(what, wanted, names))
                 rows = {key: body for key, body in rows.items() if name_of(key) == wanted}
         return dict(rows)

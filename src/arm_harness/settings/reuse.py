@@ -17,7 +17,7 @@ class ReuseSettings(Section):
     contact_likeness: float = Field(0.6, ge=0, le=1)
     """The same at moments of contact. Larger saves calls and lets more misalignments through."""
     contact_trust: float = Field(0.75, ge=0, le=1)
-    """The bound that a stage needs for learned nodes at contact, where likeness misses millimetres."""
+    """The trust that a stage needs for learned nodes at contact, since their guards miss millimetres."""
 
 
 class BackgroundSettings(Section):

@@ -56,7 +56,8 @@ def consolidate(lessons: Sequence[Lesson], reports: Sequence[Report], cap: int) 
     kept = list(lessons)
     for report in reports:
         for used in report.recalled:
-            if (index := _find(kept, used)) is not None:
+            index = _find(kept, used)
+            if index is not None:
                 outcome = "helped" if report.success else "failed"
                 kept[index] = kept[index].model_copy(update={outcome: getattr(kept[index], outcome) + 1})
         # A failed episode has shown a mistake, but not that its skills or its sightings were right.

@@ -17,7 +17,7 @@ FILE_NAME = "workspace.json"
 LIBRARY_VERSION = 1
 
 
-class Shelf(Section):
+class LessonSet(Section):
     """One task's lessons, and the reports of the batch that is under way."""
 
     lessons: tuple[Lesson, ...] = ()
@@ -27,7 +27,7 @@ class Shelf(Section):
 class Contents(Section):
     version: int = Field(ge=1, le=LIBRARY_VERSION)
     general: tuple[Lesson, ...] = ()
-    tasks: dict[str, Shelf] = Field(default_factory=dict)
+    tasks: dict[str, LessonSet] = Field(default_factory=dict)
 
 
 def read_contents(folder: Path) -> Contents:
@@ -51,8 +51,8 @@ def change_contents(folder: Path, change: Callable[[Contents], Contents]) -> Non
 class Library:
     """The lessons of one task, robot and world, with the general ones."""
 
-    def __init__(self, folder: Path, shelf: str, settings: WorkspaceSettings) -> None:
-        self._folder, self._shelf, self._settings = folder, shelf, settings
+    def __init__(self, folder: Path, name: str, settings: WorkspaceSettings) -> None:
+        self._folder, self._name, self._settings = folder, name, settings
 
     def lessons(self) -> tuple[Lesson, ...]:
         if not self._settings.experience:
@@ -67,14 +67,18 @@ class Library:
         if report.notes or report.recalled or self._own(read_contents(self._folder)).pending:
             change_contents(self._folder, lambda contents: self._with(contents, report))
 
-    def _own(self, contents: Contents) -> Shelf:
-        return contents.tasks.get(self._shelf, Shelf())
+    def _own(self, contents: Contents) -> LessonSet:
+        return contents.tasks.get(self._name, LessonSet())
 
     def _with(self, contents: Contents, report: Report) -> Contents:
-        general, shelf = contents.general, self._own(contents)
-        shelf = Shelf(lessons=shelf.lessons, pending=(*shelf.pending, report))
-        if len(shelf.pending) >= self._settings.batch_episodes:
-            revised = consolidate(general + shelf.lessons, shelf.pending, self._settings.max_lessons)
+        general, lesson_set = contents.general, self._own(contents)
+        lesson_set = LessonSet(lessons=lesson_set.lessons, pending=(*lesson_set.pending, report))
+        if len(lesson_set.pending) >= self._settings.batch_episodes:
+            revised = consolidate(
+                general + lesson_set.lessons, lesson_set.pending, self._settings.max_lessons
+            )
             general = tuple(each for each in revised if each.kind == "general")
-            shelf = Shelf(lessons=tuple(each for each in revised if each.kind != "general"))
-        return Contents(version=LIBRARY_VERSION, general=general, tasks=contents.tasks | {self._shelf: shelf})
+            lesson_set = LessonSet(lessons=tuple(each for each in revised if each.kind != "general"))
+        return Contents(
+            version=LIBRARY_VERSION, general=general, tasks=contents.tasks | {self._name: lesson_set}
+        )

@@ -71,7 +71,8 @@ class Workspace:
     def _apply(self, op: WorkspaceOp, tick: int) -> str:
         """What was wrong with it, if anything."""
         op = replace(op, text=one_line(op.text, MAX_TEXT_CHARS).strip())
-        if problem := self._malformed(op):
+        problem = self._malformed(op)
+        if problem:
             self.invalid += 1
             return problem
         before = self.entries(tick)
