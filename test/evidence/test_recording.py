@@ -26,7 +26,7 @@ from arm_harness.core.observation import Observation
 from arm_harness.core.request import Request
 from arm_harness.core.review import Answer
 from arm_harness.evidence import bag, messages, ros_types
-from arm_harness.evidence.additions import additions
+from arm_harness.evidence.additions import additions, with_additions
 from arm_harness.evidence.reader import Recording
 from arm_harness.robot.profile import load_robot
 from evidence.recorded import (
@@ -92,7 +92,8 @@ def test_ros_itself_deserialises_every_topic(runs):
             latest[connection.topic] = serialization.deserialize_message(
                 raw, getattr(import_module(module), name)
             )
-    assert messages.from_fields(Result, latest["/arbiter/result"]) == events[-1]
+    result = messages.from_fields(Result, latest["/arbiter/result"])
+    assert with_additions(result, latest["/arbiter/additions"].json) == events[-1]
     assert (
         bytes(latest["/cameras/side/image_raw"].data)
         == first(events[::-1], Observation).image("side").rgb.tobytes()
@@ -275,14 +276,13 @@ def test_a_newer_or_damaged_summary_is_refused_by_name(episode, change, cause):
 
 
 def test_a_field_that_a_recording_lacks_reads_as_empty(episode, monkeypatch):
-    layout, added = (
-        messages.layout,
-        (messages.Field("later", "string", ""), messages.Field("more", "Count", "[]")),
-    )
+    layout = messages.layout
+    added = (messages.Field("detail", "string", ""), messages.Field("later", "Count", "[]"))
     monkeypatch.setattr(messages, "layout", lambda name: layout(name) + added * (name == "Result"))
-    monkeypatch.setattr(messages, "from_fields", lambda cls, fields: fields if cls is Result else None)
+    monkeypatch.setattr(messages, "from_fields", lambda cls, fields: fields)
+    monkeypatch.setattr("arm_harness.evidence.reader.with_additions", lambda event, text: event)
     *_, result = Recording.open(episode).events()
-    assert (result["task"], result["later"], result["more"]) == ("lift", "", [])
+    assert (result["task"], result["detail"], result["later"]) == ("lift", "", [])
 
 
 @pytest.mark.parametrize(

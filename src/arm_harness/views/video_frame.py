@@ -16,7 +16,7 @@ from arm_harness.util.images import resize
 from arm_harness.views.review_picture import with_paths
 from arm_harness.views.terms import KINDS, Colour
 
-WIDTH_PX, CAMERAS_PX, HEADING_PX, CAPTION_PX = 672, 448, 36, 92
+WIDTH_PX, CAMERAS_PX, HEADING_PX, CAPTION_PX = 720, 480, 36, 92
 HEIGHT_PX = HEADING_PX + CAMERAS_PX + CAPTION_PX
 MAX_CAMERAS = 4
 MARGIN_PX, GAP_PX = 12, 4
