@@ -43,7 +43,7 @@ class FrameRecorder(HarnessNode):
         self.subscribe(msg.Command, "arbiter/command", self._hear_command, 100)
         self.subscribe(msg.Receipt, "arbiter/receipt", self._hear_receipt, 100)
         self.subscribe(msg.Result, "arbiter/result", self._hear_result)
-        self.create_timer(TICK_S / hardware.speed if hardware.enabled else TICK_S, self._record_step)
+        self.every(TICK_S / hardware.speed if hardware.enabled else TICK_S, self._record_step)
 
     def _hear_command(self, command: Any) -> None:
         is_correction = command.chunk.source != "student"

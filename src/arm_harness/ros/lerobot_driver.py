@@ -33,7 +33,7 @@ class LeRobotDriver(HarnessNode):
         self._trajectories = TrajectoryServer(self, self._arm)
         self._gripper = GripperServer(self, self._arm)
         self._cycles = 0
-        self.create_timer(CYCLE_S, self._cycle)
+        self.every(CYCLE_S, self._cycle)
 
     def _cycle(self) -> None:
         self._cycles += 1

@@ -1,0 +1,97 @@
+"""`sim --env gym:ID`, on the real Gymnasium in its own process."""
+
+from pathlib import Path
+
+import pytest
+
+PARTS = Path(__file__).with_name("own_parts.py")
+CORRIDOR = ("--env", "gym:toy_worlds:Corridor-v0", "--episodes", "1")
+ALONE = ("--review", "never")
+
+
+def student(name):
+    return {"student__backend": "python", "student__path": f"{PARTS}:{name}"}
+
+
+def test_a_discrete_world_is_scored_by_its_reward_threshold(sim):
+    world = ("--env", "gym:CartPole-v1", "--episodes", "1", *ALONE)
+    quiet = student("Balancer") | {"envs__render": False, "evidence__enabled": False}
+    status, (episode,), _ = sim(*world, **quiet)
+    assert (status, episode["success"], episode["steps"]) == (0, True, 500)
+    _, (episode,), _ = sim(*world, **quiet, envs__max_steps=50)
+    assert (episode["success"], episode["steps"], episode["end_reason"]) == (False, 50, "step_budget")
+
+
+def test_a_world_that_says_nothing_of_success_is_unscored(sim):
+    world = ("--env", "gym:Pendulum-v1", "--episodes", "1", *ALONE)
+    status, (episode,), _ = sim(*world, **student("Constant"), envs__max_steps=4)
+    assert (status, episode["success"], episode["steps"]) == (0, None, 4)
+
+
+def test_actions_are_clipped_and_a_scorer_sees_how_the_world_was_left(sim):
+    status, (episode,), _ = sim(*CORRIDOR, *ALONE, **student("Constant"), success=f"{PARTS}:arrived")
+    assert (status, episode["success"], episode["steps"], episode["end_reason"]) == (0, True, 3, "finished")
+
+
+def test_your_own_teacher_sees_the_pictures_and_corrects_in_the_worlds_actions(sim):
+    teacher = {"teacher__provider": "python", "teacher__model": f"{PARTS}:Forwards"}
+    status, (episode,), _ = sim(*CORRIDOR, "--review", "always", **student("Backwards"), **teacher)
+    assert (status, episode["success"], episode["steps_by_source"]["correction"]) == (0, True, 3)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "words"),
+    [("crash", "has ended"), ("hang", "did not answer within 2 s"), ("raise", "the wheel came off")],
+)
+def test_a_world_that_fails_ends_the_episode_with_its_cause(sim, trouble, words):
+    broken = {"envs__arguments__trouble": trouble, "envs__timeout_s": 2}
+    status, (episode,), line = sim(*CORRIDOR, *ALONE, **student("Constant"), **broken)
+    assert (status, episode["end_reason"], episode["success"]) == (1, "arm_fault", False)
+    assert words in line
+
+
+def test_rows_of_the_wrong_width_are_the_students_error(sim):
+    status, (episode,), line = sim(*CORRIDOR, *ALONE, **student("TooWide"))
+    assert (status, episode["end_reason"]) == (1, "student_error")
+    assert "2 columns" in line
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "words"),
+    [
+        ("gym:Nothing-v0", {}, "Nothing"),
+        ("gym:toy_worlds:Endless-v0", {}, "envs.max_steps"),
+        ("gym:CartPole-v1", {"envs__cameras": "[wrist]"}, "valid: render"),
+        ("gym:CartPole-v1", {"envs__python": "/no/such/python"}, "envs.python: cannot run"),
+        ("gym:CartPole-v1", {"envs__python": "false"}, "envs.python: false cannot run"),
+    ],
+)
+def test_a_world_that_cannot_start_is_bad_input(sim, env, settings, words):
+    status, episodes, line = sim("--env", env, *ALONE, **student("Constant"), **settings)
+    assert (status, episodes) == (2, [])
+    assert words in line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--env libero:10", "is not metaworld:TASK or gym:ID"),
+        ("--env metaworld:", "is not metaworld:TASK or gym:ID"),
+        ("--env metaworld:reach --task stack", "--task does not apply"),
+        ("--env metaworld:reach --robot panda", "--robot does not apply"),
+        ("--env metaworld:reach --transport ros", "--transport ros does not apply"),
+        ("--env metaworld:reach --disturb 0.5", "disturb does not apply"),
+        ("--env metaworld:reach --drive tools", "drive does not apply"),
+        ("--env metaworld:reach --realtime", "realtime does not apply"),
+        ("--env metaworld:reach --set envs.arguments.g=1", "only for gym"),
+        ("--env gym:CartPole-v1", "no built-in student"),
+        (
+            "--env gym:CartPole-v1 --set student.backend=python --set student.path=a.py:B",
+            "no built-in teacher",
+        ),
+    ],
+)
+def test_what_does_not_apply_is_refused_before_anything_starts(sim, arguments, words):
+    status, episodes, line = sim(*arguments.split())
+    assert (status, episodes) == (2, [])
+    assert words in line

@@ -1,0 +1,116 @@
+"""`sim --env metaworld:TASK`, on the real Meta-World in its own process."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from arm_harness.cli.main import main
+from arm_harness.core.errors import BadInput
+from arm_harness.envs import cloning
+from arm_harness.envs.expert import judge_last_chunk
+from arm_harness.envs.student import ClonedStudent
+from arm_harness.envs.world import metaworld_tasks, open_world
+from arm_harness.rollouts.job import Job
+from arm_harness.rollouts.pool import Pool
+from arm_harness.settings.envs import EnvSettings
+from arm_harness.settings.load import changed, load_settings
+
+DRAWER = "metaworld:drawer-open"
+QUICK = {"env": DRAWER, "envs.demonstrations": 1, "envs.max_steps": 130, "evidence.enabled": False}
+
+
+@pytest.fixture(scope="module")
+def world(fresh_cache):
+    with open_world("metaworld:pick-place", EnvSettings()) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def run(fresh_cache):
+    with Pool(workers=1) as pool:
+
+        def episodes(seeds, experience="", **changes):
+            return pool.run([Job(changed(load_settings(flags=QUICK), changes), seeds, experience)])[0]
+
+        yield episodes
+
+
+def test_the_expert_rescues_a_student_that_fails_alone(run):
+    alone = run(range(100, 104), review="never").results
+    reviewed = run(range(100, 104), review="always").results
+    assert not all(each.success for each in alone)
+    assert all(each.success for each in reviewed)
+    assert all(each.teacher_calls == 0 for each in alone)
+
+
+def test_a_seed_repeats_its_episode_whatever_ran_before_and_whoever_looked(run):
+    (first,) = run([100], review="interval:3").results
+    other, again = run([101, 100], review="interval:3", shadow=True, frozen=True).results
+    assert again.trajectory_sha256 == first.trajectory_sha256 != other.trajectory_sha256
+    assert again.as_json()["skipped"] > 0
+
+
+def test_experience_from_one_job_saves_calls_in_the_next(run):
+    learned = run(range(6), review="learned")
+    (always,) = run([100], review="always").results
+    (frozen,) = run([100], learned.experience, review="learned", frozen=True).results
+    assert frozen.teacher_calls < always.teacher_calls
+
+
+def test_a_recorded_episode_is_reported_and_names_its_teacher_as_privileged(sim, run):
+    short = {"envs__demonstrations": 1, "envs__max_steps": 15}
+    status, (episode,), _ = sim("--env", f"{DRAWER}-v3", "--episodes", "1", "--review", "always", **short)
+    assert (status, episode["task"], episode["steps"]) == (0, "drawer-open", 15)
+    identity = json.loads(Path(episode["dir"], "summary.json").read_text())["identity"]
+    assert "privileged" in identity["teacher"]
+    assert identity["student"].startswith("cloned:")
+    assert main(["report"]) == 0
+    assert "privileged" in Path("runs/episodes/report.html").read_text()
+
+
+def test_an_unknown_task_is_refused_with_the_nearest_name(sim):
+    status, _, line = sim("--env", "metaworld:draw-open")
+    assert status == 2
+    assert "did you mean 'drawer-open'" in line
+
+
+def test_looking_ahead_predicts_the_world_to_the_bit_and_changes_nothing(world):
+    world.reset(100)
+    ahead = world.look_ahead(500)
+    assert ahead.success
+    for first in range(0, len(ahead.rows), 7):
+        world.look_ahead(3)
+        ran = world.step(ahead.rows[first : first + 7])
+        assert np.array_equal(ran.states, ahead.states[first : first + 7])
+    assert ran.success
+
+
+def test_the_expert_calls_a_dropped_object_an_error(world):
+    world.reset(100)
+    assert judge_last_chunk(world.latest)[0] == "unknown"
+    rows = world.look_ahead(500).rows
+    assert judge_last_chunk(world.step(rows[:-6]))[0] == "ok"
+    assert judge_last_chunk(world.step(np.tile([0.0, 0.0, 0.0, -1.0], (15, 1))))[0] == "error"
+
+
+def test_cloning_repeats_and_a_damaged_student_is_refused(world, tmp_path):
+    path = cloning.cached_student(world, 1)
+    assert ClonedStudent.load(path).digest == cloning.clone(world, 1).digest
+    damaged = tmp_path / "student.npz"
+    damaged.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(BadInput, match="not a cloned student"):
+        ClonedStudent.load(damaged)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_all_fifty_tasks_run_and_repeat(run):
+    tasks = metaworld_tasks(EnvSettings())
+    assert len(tasks) == 50
+    for task in tasks:
+        short = {"env": f"metaworld:{task}", "envs.max_steps": 60}
+        first, other, again = run([100, 101, 100], review="always", **short).results
+        assert not (first.error or other.error), task
+        assert first.trajectory_sha256 == again.trajectory_sha256 != other.trajectory_sha256, task
