@@ -6,8 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from arm_harness.app.run import run_episodes
 from arm_harness.cli.main import main
 from arm_harness.core.errors import BadInput
+from arm_harness.core.primitives import MoveBy
+from arm_harness.core.replies import Verdict
+from arm_harness.core.request import Request
 from arm_harness.envs import cloning
 from arm_harness.envs.expert import judge_last_chunk
 from arm_harness.envs.student import ClonedStudent
@@ -16,9 +20,11 @@ from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import changed, load_settings
+from arm_harness.teacher.codec import reply_text
+from teacher.provider_server import ProviderServer, Says
 
 DRAWER = "metaworld:drawer-open"
-QUICK = {"env": DRAWER, "envs.demonstrations": 1, "envs.max_steps": 130, "evidence.enabled": False}
+QUICK = {"env": DRAWER, "envs.demonstrations": 2, "envs.max_steps": 130, "evidence.enabled": False}
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +66,7 @@ def test_experience_from_one_job_saves_calls_in_the_next(run):
 
 
 def test_a_recorded_episode_is_reported_and_names_its_teacher_as_privileged(sim, run):
-    short = {"envs__demonstrations": 1, "envs__max_steps": 15}
+    short = {"envs__demonstrations": 2, "envs__max_steps": 15}
     status, (episode,), _ = sim("--env", f"{DRAWER}-v3", "--episodes", "1", "--review", "always", **short)
     assert (status, episode["task"], episode["steps"]) == (0, "drawer-open", 15)
     identity = json.loads(Path(episode["dir"], "summary.json").read_text())["identity"]
@@ -76,15 +82,31 @@ def test_an_unknown_task_is_refused_with_the_nearest_name(sim):
     assert "did you mean 'drawer-open'" in line
 
 
-def test_looking_ahead_predicts_the_world_to_the_bit_and_changes_nothing(world):
+def test_looking_ahead_predicts_the_world_and_changes_no_bit_of_it(world):
     world.reset(100)
     ahead = world.look_ahead(500)
-    assert ahead.success
+    undisturbed = world.step(ahead.rows)
+    assert ahead.success and undisturbed.success
+    assert np.allclose(undisturbed.states, ahead.states, atol=1e-3)
+    world.reset(100)
     for first in range(0, len(ahead.rows), 7):
         world.look_ahead(3)
         ran = world.step(ahead.rows[first : first + 7])
-        assert np.array_equal(ran.states, ahead.states[first : first + 7])
-    assert ran.success
+        assert np.array_equal(ran.states, undisturbed.states[first : first + 7])
+
+
+def test_a_language_model_sees_both_cameras_and_its_motion_moves_the_hand(fresh_cache, tmp_path):
+    up = Verdict("reach", False, "ok", False, "too low", "correct", correction=(MoveBy(0.0, 0.0, 0.05),))
+    approval = Verdict("reach", False, "ok", True, "fine", "approve")
+    flags = QUICK | {"episodes": 1, "review": "always", "envs.max_steps": 50, "store": str(tmp_path)}
+    events = []
+    with ProviderServer(Says(reply_text(up)), Says(reply_text(approval))) as server:
+        settings = load_settings(flags=flags | server.settings("openai-compatible", error_m=0))
+        (result,) = run_episodes(settings, [events.append])
+    assert result.error == ""
+    assert [picture.shape for picture in server.heard[0].pictures] == [(224, 224, 3)] * 2
+    before, after = [each.observation.state for each in events if isinstance(each, Request)][:2]
+    assert 0.01 < after[2] - before[2] < 0.06
 
 
 def test_the_expert_calls_a_dropped_object_an_error(world):

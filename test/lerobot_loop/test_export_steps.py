@@ -24,7 +24,11 @@ from arm_harness.settings.load import load_settings
 @pytest.fixture(scope="module")
 def episode(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
-    flags = {"task": "lift", "episodes": 1, "seed": 100, "review": "always", "disturb": 1}
+    flags = {"task": "lift", "episodes": 1, "seed": 100, "review": "always"}
+    flags |= {
+        "teacher.provider": "python",
+        "teacher.model": f"{Path(__file__).with_name('nudger.py')}:Nudger",
+    }
     (result,) = run_episodes(load_settings(flags=flags | {"out": str(folder), "store": str(folder)}))
     return result
 

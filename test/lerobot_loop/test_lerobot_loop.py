@@ -27,19 +27,24 @@ SMALL_ACT = {
     "output_dir": "act",
     "policy.dropout": 0,
     "policy.optimizer_lr": 2e-3,
-    "batch_size": 4,
+    "batch_size": 8,
     "num_workers": 0,
 }
 WORLDS = {
-    "so101": "--robot so101 --task lift --transport local --disturb 1",
+    "so101": "--robot so101 --task lift --transport local",
     "metaworld": "--env metaworld:drawer-open --set envs.demonstrations=1 --set envs.image_px=64",
 }
+NUDGER = f"{Path(__file__).with_name('nudger.py')}:Nudger"
+TEACHERS = {"so101": ["--set=teacher.provider=python", f"--set=teacher.model={NUDGER}"], "metaworld": []}
 # On our arm the limit gate refuses a policy that has not learned to start from where the arm is.
 ONE_CAMERA = {
     "observation.state": {"type": "STATE", "shape": [6]},
-    "observation.images.wrist": {"type": "VISUAL", "shape": [3, 224, 224]},
+    "observation.images.wrist": {"type": "VISUAL", "shape": [3, 32, 32]},
 }
-TRAINING = {"so101": {"steps": 120, "policy.input_features": json.dumps(ONE_CAMERA)}, "metaworld": {"steps": 5}}
+TRAINING = {
+    "so101": {"steps": 200, "policy.input_features": json.dumps(ONE_CAMERA)},
+    "metaworld": {"steps": 5},
+}
 
 
 @pytest.mark.parametrize("world", WORLDS)
@@ -49,9 +54,9 @@ def test_a_policy_that_lerobot_trained_on_our_export_runs_an_episode(
     monkeypatch.chdir(tmp_path)
     python = f"--set=lerobot.python={lerobot_python}"
     sim = ["sim", *WORLDS[world].split(), "--episodes=1", "--seed=100", "--json"]
-    assert main([*sim, "--review=always"]) == 0
+    assert main([*sim, "--review=always", *TEACHERS[world]]) == 0
     taught = json.loads(capfd.readouterr().out)
-    assert main(["export", "lerobot", "runs/episodes", "--out=data", python]) == 0
+    assert main(["export", "lerobot", "runs/episodes", "--out=data", "--image-px=32", python]) == 0
     info = json.loads(Path("data/meta/info.json").read_text())
     assert (info["codebase_version"], info["total_episodes"]) == ("v3.0", 1)
     assert info["total_frames"] >= taught["steps"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from arm_harness.app.setup import ForeignSetup
+from arm_harness.app.setup import WITHOUT_MOTIONS, ForeignSetup
 from arm_harness.app.students import foreign_profile, make_generator, make_row_student, student_identity
 from arm_harness.app.teachers import make_teacher, teacher_identity
 from arm_harness.core.errors import BadInput
@@ -48,7 +48,7 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
             teacher=expert.IDENTITY if has_expert else teacher_identity(settings),
             generator=generator,
             step_s=world.step_s,
-            decisions=expert.DECISIONS if has_expert else None,
+            decisions=_decisions(settings, generator),
         )
         render = settings.envs.render
         if render is None:
@@ -86,6 +86,15 @@ def _world_identity(settings: Settings, world: ForeignWorld) -> str:
         return kind
     options = json.dumps([envs.arguments, envs.instruction, world.cameras], sort_keys=True)
     return f"{kind} {hashlib.sha256(options.encode()).hexdigest()[:12]}"
+
+
+def _decisions(settings: Settings, generator: Generator) -> tuple[str, ...] | None:
+    if settings.teacher.provider == "builtin":
+        return expert.DECISIONS
+    # Only a program can correct in actions of which nobody has said what they mean.
+    if settings.teacher.provider == "python" and generator.opaque:
+        return (*WITHOUT_MOTIONS, "correct")
+    return None
 
 
 def _generator(settings: Settings) -> Generator:

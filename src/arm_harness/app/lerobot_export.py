@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,24 @@ import numpy as np
 
 from arm_harness.app.episode_steps import Step, check_has_steps, episode_steps
 from arm_harness.core.errors import BadInput, Fault
+from arm_harness.core.observation import CameraImage
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import Summary
 from arm_harness.settings.schema import Settings
 from arm_harness.util.guest import START_TIMEOUT_S, Guest
+from arm_harness.util.images import shrink
 
 ENCODE_TIMEOUT_S = 3600.0
 IMAGE_PREFIX = "observation.images."
 
 
 def export_lerobot(
-    recordings: Sequence[Recording], out: Path, settings: Settings, say: Callable[[str], None]
+    recordings: Sequence[Recording],
+    out: Path,
+    settings: Settings,
+    *,
+    image_px: int,
+    say: Callable[[str], None],
 ) -> None:
     """`out` appears only when the data set is complete."""
     if out.exists():
@@ -37,7 +45,7 @@ def export_lerobot(
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".draft") as drafts, closing(guest):
         guest.call("check", START_TIMEOUT_S)
-        dataset = _Dataset(guest, Path(drafts, out.name))
+        dataset = _Dataset(guest, Path(drafts, out.name), image_px)
         for recording in recordings:
             say(f"{recording.folder}: {dataset.add_episode(recording, settings)}")
         dataset.finish()
@@ -45,8 +53,8 @@ def export_lerobot(
 
 
 class _Dataset:
-    def __init__(self, guest: Guest, root: Path) -> None:
-        self._guest, self._root = guest, root
+    def __init__(self, guest: Guest, root: Path, image_px: int) -> None:
+        self._guest, self._root, self._image_px = guest, root, image_px
         self._features: dict[str, Any] = {}
 
     def add_episode(self, recording: Recording, settings: Settings) -> str:
@@ -54,7 +62,8 @@ class _Dataset:
         summary = recording.summary
         assert summary.result is not None
         steps = corrections = 0
-        for step in episode_steps(recording, settings.envs):
+        for whole in episode_steps(recording, settings.envs):
+            step = _shrunk(whole, self._image_px)
             self._fit(recording, step)
             frame = _frame(step) | {"task": summary.task["instruction"]}
             frame["episode_success"] = np.array([bool(summary.result.success)])
@@ -95,6 +104,11 @@ def _rig(summary: Summary) -> str:
     """All of Meta-World's tasks have one robot."""
     env = summary.settings.get("env", "")
     return "metaworld" if env.startswith("metaworld:") else env or summary.robot["name"]
+
+
+def _shrunk(step: Step, image_px: int) -> Step:
+    images = [CameraImage.uncalibrated(name, rgb) for name, rgb in step.pictures.items()]
+    return replace(step, pictures={image.name: shrink(image, image_px).rgb for image in images})
 
 
 def _frame(step: Step) -> dict[str, Any]:

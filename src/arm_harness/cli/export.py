@@ -26,6 +26,9 @@ def lerobot(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Episodes, or folders of them.")],
     out: Annotated[Path, Option(metavar="DIR", help="The data set's folder, which must be new.")],
     solved: Annotated[bool, Option("--solved", help="Only the episodes that succeeded.")] = False,
+    image_px: Annotated[
+        int, Option(metavar="N", min=32, max=4096, help="Shrink pictures whose longer side is larger.")
+    ] = 640,
     config: options.Config = None,
     assignments: options.Set = None,
 ) -> None:
@@ -37,7 +40,7 @@ def lerobot(
         recordings = [each for each in recordings if each.summary.result and each.summary.result.success]
         if not recordings:
             raise BadInput(f"none of these {len(episodes)} episodes succeeded")
-    export_lerobot(recordings, out, settings, say)
+    export_lerobot(recordings, out, settings, image_px=image_px, say=say)
     print(f"wrote {out}")
 
 

@@ -29,6 +29,8 @@ def check_env(settings: Any) -> None:
     for key, needed in ONLY_FOR.items():
         if kind != needed and _is_changed(settings, key):
             raise ValueError(f"{key} is only for {needed}: worlds")
+    if settings.teacher.provider == "builtin" and settings.teacher.error_m:
+        raise ValueError("teacher.error_m does not apply to Meta-World's expert, which names no positions")
     has_clone = settings.student.backend == "builtin"
     if settings.envs.demonstrations and (settings.student.path or not has_clone):
         raise ValueError("envs.demonstrations is for the cloned student, and you have named another")

@@ -49,7 +49,7 @@ class Guest:
                     stderr=self._log,
                     pass_fds=[theirs.fileno()],
                     env={**(variables or {}), **os.environ},
-                    start_new_session=True,  # Ctrl-C is for us, and we then close the guest.
+                    process_group=0,  # Ctrl-C is for us, and we then close the guest.
                 )
         except OSError as error:
             self._log.close()
