@@ -14,7 +14,7 @@ from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import load_settings
 
 TUNING = ("drawer-open", "pick-place", "peg-insert-side")
-OTHERS = 7
+OTHERS = 6
 SEEDS = range(100, 120)
 
 

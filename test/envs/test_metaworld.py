@@ -1,6 +1,7 @@
 """`sim --env metaworld:TASK`, on the real Meta-World in its own process."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +14,16 @@ from arm_harness.core.primitives import MoveBy
 from arm_harness.core.replies import Verdict
 from arm_harness.core.request import Request
 from arm_harness.envs import cloning
+from arm_harness.envs.cache import default_python
 from arm_harness.envs.expert import judge_last_chunk
 from arm_harness.envs.student import ClonedStudent
-from arm_harness.envs.world import metaworld_tasks, open_world
+from arm_harness.envs.world import ForeignWorld, open_world
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.teacher.codec import reply_text
+from arm_harness.util.guest import Guest
 from teacher.provider_server import ProviderServer, Says
 
 DRAWER = "metaworld:drawer-open"
@@ -128,11 +131,18 @@ def test_cloning_repeats_and_a_damaged_student_is_refused(world, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
-def test_all_fifty_tasks_run_and_repeat(run):
-    tasks = metaworld_tasks(EnvSettings())
-    assert len(tasks) == 50
-    for task in tasks:
-        short = {"env": f"metaworld:{task}", "envs.max_steps": 60}
-        first, other, again = run([100, 101, 100], review="always", **short).results
-        assert not (first.error or other.error), task
-        assert first.trajectory_sha256 == again.trajectory_sha256 != other.trajectory_sha256, task
+def test_in_all_fifty_tasks_a_seed_repeats_whatever_ran_before_and_whoever_looked():
+    guest = Guest("metaworld_world", default_python(), title="Meta-World", setting="envs.python")
+    with closing(guest):
+        tasks = guest.call("tasks", 600)
+        assert len(tasks) == 50
+        for task in tasks:
+            facts = guest.call("open", 600, name=task, cameras=[], image_px=64)
+            world = ForeignWorld(guest, task, facts, timeout_s=600)
+            world.reset(100)
+            rows = world.look_ahead(60).rows
+            first = world.step(rows).states
+            world.reset(101)
+            assert not np.array_equal(world.step(rows[:1]).states[0], first[0]), task
+            world.reset(100)
+            assert np.array_equal(world.step(rows).states, first), task
