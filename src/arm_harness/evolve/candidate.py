@@ -26,7 +26,7 @@ FREE: dict[str, tuple[Any, ...]] = {
 }
 """What the teacher is told and shown, with the values that the built-in engineer tries."""
 BOUNDED: dict[str, tuple[float, ...]] = {
-    "risk.threshold": (0.1, 0.15, 0.2, 0.3),
+    "risk.threshold": (0.1, 0.2, 0.35, 0.5),
     "gates.reach": (0.8, 1.0, 1.25),
     "gates.stage_margin": (1.0, 1.08, 1.2),
     "gates.failure_radius": (0.1, 0.25, 0.5, 1.0),
