@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -10,6 +11,9 @@ from arm_harness.views.terms import KINDS
 from arm_harness.views.video import ENDING_S, FRAMES_PER_S, REFUSAL_S, Film
 from arm_harness.views.video_frame import CAMERAS_PX, HEADING_PX
 from evidence.recorded import first, foreign_events, foreign_summary, record_foreign
+
+RING_PX = 11
+"""How far the ring at a path's end reaches, with its edge."""
 
 
 def frames_of(path):
@@ -75,7 +79,8 @@ def test_a_proposal_is_drawn_where_the_camera_sees_it(runs):
     changed = np.argwhere((drawn != plain.rgb).any(axis=2))[:, ::-1]
     pixels = plain.project(request.proposal.positions_m)[0]
     assert len(changed) > 20
-    assert np.linalg.norm(changed[:, None] - pixels, axis=2).min(axis=1).max() < 10
+    along = np.concatenate([np.linspace(start, end, 10) for start, end in pairwise(pixels)])
+    assert np.linalg.norm(changed[:, None] - along, axis=2).min(axis=1).max() < RING_PX
 
 
 def test_a_video_that_cannot_be_made_is_refused_before_anything_runs(cli, episode, tmp_path):
