@@ -12,6 +12,7 @@ from arm_harness.app.students import foreign_profile, make_generator, make_row_s
 from arm_harness.app.teachers import make_teacher, teacher_identity
 from arm_harness.core.errors import BadInput
 from arm_harness.core.plant import Generator, Parts
+from arm_harness.core.policy import Policy
 from arm_harness.envs import expert
 from arm_harness.envs.cloning import cached_student
 from arm_harness.envs.plant import WorldPlant
@@ -35,6 +36,7 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
     generator = _generator(settings)
     with open_world(settings.env, settings.envs) as world:
         task = _task(settings, world)
+        student: Policy
         if has_clone:
             student, student_name = _clone(settings, world)
         else:

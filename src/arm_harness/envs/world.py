@@ -75,7 +75,7 @@ def open_world(env: str, settings: EnvSettings) -> Iterator[ForeignWorld]:
             tasks = guest.call("tasks", START_TIMEOUT_S)
             if name not in tasks:
                 raise BadInput(unknown_name("Meta-World task", name, tasks))
-            own = {"image_px": settings.image_px}
+            own: dict[str, Any] = {"image_px": settings.image_px}
         else:
             own = {"arguments": settings.arguments}
         facts = guest.call("open", START_TIMEOUT_S, name=name, cameras=settings.cameras, **own)
