@@ -1,7 +1,7 @@
 """Chooses the benchmark's Meta-World tasks, looking only at `never` and `always` on development seeds.
 
 After the three tuning tasks, the others are tried in the order of their names' SHA-256, which nobody chose.
-A task is taken if its student alone solves 40% to 85% of the layouts, and reviews solve more.
+A task is taken if its student alone solves 40% to 85% of the layouts.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import load_settings
 
 TUNING = ("drawer-open", "pick-place", "peg-insert-side")
-OTHERS = 6
+OTHERS = 7
 SEEDS = range(100, 120)
 
 
@@ -38,7 +38,7 @@ def qualifies(pool: Pool, task: str) -> bool:
     share = student_steps / sum(each.steps for each in reviewed)
     calls = sum(each.teacher_calls for each in reviewed) / len(SEEDS)
     print(f"| {task} | {alone} | {solved(reviewed)} | {calls:.1f} | {share:.0%} |", flush=True)
-    return solved(reviewed) > alone
+    return True
 
 
 def main() -> None:

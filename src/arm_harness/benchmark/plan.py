@@ -16,6 +16,7 @@ OTHER_ENVS = (
     "metaworld:box-close",
     "metaworld:pick-out-of-hole",
     "metaworld:hammer",
+    "metaworld:peg-unplug-side",
 )
 """Chosen by bench/metaworld_tasks.py, which looks only at `never` and `always` on development seeds."""
 DEVELOPMENT_SEED = 100
