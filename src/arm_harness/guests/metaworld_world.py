@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import metaworld
@@ -14,6 +15,13 @@ from metaworld.policies import ENV_POLICY_MAP
 VERSION_SUFFIX = "-v3"
 CAMERAS = ["corner4", "behindGripper"]
 PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
+LAYOUTS_A_DRAW = 50
+
+
+@lru_cache
+def layouts(name: str, draw: int) -> Any:
+    """The 50 layouts of Meta-World's own MT1 benchmark for one of its seeds, with the goal in the state."""
+    return metaworld.MT1(name, seed=draw).train_tasks
 
 
 class MetaWorld:
@@ -21,12 +29,9 @@ class MetaWorld:
         return sorted(name.removesuffix(VERSION_SUFFIX) for name in ENV_POLICY_MAP)
 
     def open(self, name: str, cameras: list[str], image_px: int) -> dict[str, Any]:
-        make = metaworld.ALL_V3_ENVIRONMENTS_GOAL_OBSERVABLE[f"{name}{VERSION_SUFFIX}-goal-observable"]
-        self._env = make(seed=0)
-        self._expert = ENV_POLICY_MAP[name + VERSION_SUFFIX]()
-        # Meta-World has no public way to draw a new layout from a seed without loading the model again.
-        self._env._freeze_rand_vec = False
-        self._env.seeded_rand_vec = True
+        self._name = name + VERSION_SUFFIX
+        self._env = metaworld.ALL_V3_ENVIRONMENTS[self._name]()
+        self._expert = ENV_POLICY_MAP[self._name]()
         model = self._env.model
         known = [model.camera(index).name for index in range(model.ncam)]
         for camera in cameras:
@@ -43,6 +48,8 @@ class MetaWorld:
         }
 
     def reset(self, seed: int) -> Any:
+        draw, index = divmod(seed, LAYOUTS_A_DRAW)
+        self._env.set_task(layouts(self._name, draw)[index])
         self._env.seed(seed)
         self._state, _ = self._env.reset()
         return self._state
