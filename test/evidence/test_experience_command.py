@@ -155,7 +155,7 @@ def other(entry, **changes):
         (with_setup(lambda entry: entry | {"key": "[]"}), "does not name a setup"),
         (
             with_setup(lambda entry: entry | {"key": '{"task": "a", "workspace": 1}'}),
-            "does not name a lesson_set",
+            "does not name a set of the workspace's lessons",
         ),
         (with_setup(lambda entry: other(entry, episodes=-1)), "setups.1: episodes"),
         (with_setup(lambda entry: other(entry, episodes=float("nan"))), "setups.1"),

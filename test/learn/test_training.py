@@ -49,7 +49,7 @@ def test_a_task_with_no_student_says_how_to_train_one(task, capsys):
 @pytest.mark.parametrize(
     ("name", "old", "new", "words"),
     [
-        ("tidy.xml", "</worldbody>", "", "cannot build the scene"),
+        ("tidy.xml", "</worldbody>", "", "is not valid XML: mismatched tag: line 10"),
         ("tidy.xml", 'size="0.018 0.018', 'size="0.045 0.045', "the demonstrator solves tidy on only 0"),
         ("tidy.yaml", "tidy.xml", "gone.xml", "cannot read"),
     ],

@@ -61,7 +61,8 @@ def example(hint, rng, kind=""):
     origin, arguments = get_origin(hint), get_args(hint)
     if dataclasses.is_dataclass(hint):
         hints = get_type_hints(hint)
-        kinds = {f.name: f.kind for f in messages.layout(hint.__name__)}
+        has_message = shipped("interfaces", "msg").joinpath(f"{hint.__name__}.msg").exists()
+        kinds = {f.name: f.kind for f in messages.layout(hint.__name__)} if has_message else {}
         return hint(
             **{f.name: example(hints[f.name], rng, kinds.get(f.name)) for f in dataclasses.fields(hint)}
         )

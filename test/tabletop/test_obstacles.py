@@ -99,15 +99,16 @@ def test_a_toppled_obstacle_fails_an_otherwise_finished_task():
 
 
 def test_review_saves_a_bottle_that_the_student_alone_knocks_over(tmp_path):
-    def play(review):
-        flags = {"task": "weave", "seed": 100, "episodes": 1, "review": review, "store": str(tmp_path)}
-        [result] = run_episodes(load_settings(flags=flags | {"evidence.enabled": False}))
-        return result.as_json()
+    def play(review, episodes):
+        flags = {"task": "weave", "seed": 100, "episodes": episodes, "review": review, "store": str(tmp_path)}
+        results = run_episodes(load_settings(flags=flags | {"evidence.enabled": False}))
+        return [result.as_json() for result in results]
 
-    assert play("never")["irreversible"] == ("purple_bottle toppled",)
-    reviewed = play("always")
-    assert reviewed["success"]
-    assert reviewed["steps_by_source"]["student"] > 0.7 * reviewed["steps"]
+    assert play("never", 1)[0]["irreversible"] == ("purple_bottle toppled",)
+    reviewed = play("always", 2)
+    assert all(each["success"] for each in reviewed)
+    student_steps = sum(each["steps_by_source"]["student"] for each in reviewed)
+    assert student_steps > 0.7 * sum(each["steps"] for each in reviewed)
 
 
 @pytest.mark.parametrize(

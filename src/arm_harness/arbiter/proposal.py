@@ -40,7 +40,7 @@ class Proposal:
         return len(self.state), self.chunk.shape[1]
 
     def mean_colour(self) -> tuple[float, ...]:
-        """Red, green and blue from 0 to 1, over all cameras. Empty with no camera."""
+        """RGB from 0 to 1, over all cameras. Empty with no camera."""
         means = [cv2.mean(preview)[:3] for preview in self.previews.values()]
         return tuple((np.mean(means, axis=0) / 255).tolist()) if means else ()
 

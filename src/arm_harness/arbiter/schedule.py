@@ -25,7 +25,7 @@ DRAWS = 4096
 AUDIT_RATE, FITTED_AUDIT_RATE = 0.05, 0.01
 """Fewer with a risk model, since every other review then checks a prediction too, the cap's among them."""
 AT_THE_GRIPPER = 0.4
-"""The threshold is this much of itself where the gripper changes, since a bad grasp or drop costs most."""
+"""The threshold is this much of itself where the gripper changes, since a fault costs most there."""
 LEAST_REVIEW_COST = 0.2
 
 

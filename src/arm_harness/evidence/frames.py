@@ -69,5 +69,8 @@ def _read_frame(archive: ZipFile, step: int) -> ArmFrame:
     pictures = {}
     for index, name in enumerate(fields["pictures"]):
         jpeg = np.frombuffer(archive.read(f"{step}-{index}.jpg"), np.uint8)
-        pictures[name] = cv2.cvtColor(cv2.imdecode(jpeg, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+        bgr = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+        if bgr is None:
+            raise ValueError(f"picture {index} of step {step} is no JPEG")
+        pictures[name] = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
     return ArmFrame(**fields | {"joints_rad": np.array(fields["joints_rad"], float), "pictures": pictures})

@@ -132,7 +132,9 @@ def _at_the_students_pace(
     was_shut = correction[0].shut
     way = list(takewhile(lambda waypoint: waypoint.shut == was_shut, correction))
     grips = len(way) < len(correction)
-    poses = np.array([(*each.position_m, each.yaw_rad) for each in (start, *way)])
+    poses = np.array(
+        [(*start.position_m, start.yaw_rad), *((*each.position_m, each.yaw_rad) for each in way)]
+    )
     along_m = np.append(0.0, np.linalg.norm(np.diff(poses[:, :3], axis=0), axis=1).cumsum())
     paced_m = CRUISE_M * np.arange(1, steps + 1)
     paced = np.column_stack([np.interp(paced_m, along_m, column) for column in poses.T])

@@ -88,10 +88,11 @@ class Weights:
             "by_knot": (KNOTS, len(UNITS)),
             "flat": (-1,),
         }
-        arrays = {name: np.asarray(value, dtype=np.float32) for name, value in floats.items()}
-        integers = {name: np.asarray(value, dtype=np.int64) for name, value in shapes.items()}
-        for name, array in (*arrays.items(), *integers.items()):
-            model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+        constants = model.graph.initializer
+        for name, values in floats.items():
+            constants.append(onnx.numpy_helper.from_array(np.asarray(values, dtype=np.float32), name))
+        for name, shape in shapes.items():
+            constants.append(onnx.numpy_helper.from_array(np.asarray(shape, dtype=np.int64), name))
         notes = {"front_end": FRONT_END_VERSION, "demonstrations": self.demonstrations, "robot": self.robot}
         onnx.helper.set_model_props(model, {key: str(note) for key, note in notes.items() if note})
         onnx.checker.check_model(model)

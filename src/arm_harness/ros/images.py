@@ -110,7 +110,7 @@ def depth_for(image: CameraImage, message: Any, info: Any, rectified: bool) -> F
         raise ArmFault(f"{len(message.data)} bytes are too few for its size") from None
     # An average across an edge would be a distance at which there is nothing.
     depth_m = cv2.resize(raw.astype(float) * unit_m, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    distortion, fisheye = np.array(info.d), info.distortion_model == "equidistant"
+    distortion, fisheye = np.array(info.d, dtype=float), info.distortion_model == "equidistant"
     if not rectified and (fisheye or distortion.any()):
         make_maps: Any = cv2.fisheye.initUndistortRectifyMap if fisheye else cv2.initUndistortRectifyMap
         across, down = make_maps(
@@ -132,7 +132,7 @@ def _region_size(info: Any, rgb: Pixels) -> tuple[int, int]:
 
 
 def _undistorted(rgb: Pixels, matrix: Floats, info: Any) -> Pixels:
-    model, distortion = info.distortion_model, np.array(info.d)
+    model, distortion = info.distortion_model, np.array(info.d, dtype=float)
     fisheye = model == "equidistant"  # which bends lines even with four zeros
     if not (fisheye or distortion.any()):
         return rgb

@@ -57,7 +57,8 @@ def check_colours(things: tuple[Thing, ...]) -> None:
 
 
 def _hue(thing: Thing) -> Floats:
-    return np.array(thing.colour) / max(*thing.colour, 1e-6)
+    brightest: float = max(*thing.colour, 1e-6)
+    return np.array(thing.colour) / brightest
 
 
 @lru_cache(maxsize=8)
