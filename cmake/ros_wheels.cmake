@@ -17,3 +17,10 @@ function(drop_missing_include_folders)
 endfunction()
 
 cmake_language(DEFER CALL drop_missing_include_folders)
+
+# These files all include the same large C++ headers, so compiling them together is several times faster.
+function(compile_type_support_together)
+  set_target_properties(${PROJECT_NAME}__rosidl_typesupport_fastrtps_c
+    PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 40)
+endfunction()
+cmake_language(DEFER CALL compile_type_support_together)
