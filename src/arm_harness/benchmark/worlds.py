@@ -1,5 +1,6 @@
 """`learned` against every rival, in each world: our tasks, the carrying task, and foreign simulators."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from arm_harness.benchmark import tables
@@ -16,6 +17,7 @@ SHORT_CHUNK, SHORT_FOREIGN_CHUNK = 5, 3
 FAIR_BUDGET = 0.95
 """A rival that spent less than this share of our calls was not beaten at the same number of calls."""
 FEW_REFUSALS_PERCENT = 12
+CURVE_EPISODES = 24
 THRESHOLDS = (0.1, 0.7)
 """With the default, these are the points of our curve."""
 
@@ -151,7 +153,7 @@ def _curve(lab: Lab, name: str, variants: Mapping[str, Variant], tasks: Sequence
         "random": [BLIND.plus({"review": f"random:{share}"}) for share in (0.15, 0.5)],
         "gates": [PLAIN.plus({"review": f"gates:{gap}"}) for gap in (2, 1000)],
     } | {label: [variants[label]] for label in ("plain", "grip", "always") if label in variants}
-    seeds = lab.plan.seeds(lab.plan.curve_layouts)
+    seeds = lab.plan.seeds(min(lab.plan.curve_layouts, math.ceil(CURVE_EPISODES / len(tasks))))
     points = {
         f"{label} {index}": each for label, family in families.items() for index, each in enumerate(family)
     }
