@@ -15,6 +15,8 @@ teacher:
   timeout_s: 60
 gates:
   max_unreviewed_steps: 120
+trust:
+  max_unreviewed_steps: 60
 reuse:
   enabled: true
 background:

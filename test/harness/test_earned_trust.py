@@ -87,7 +87,13 @@ def test_a_dive_that_the_teacher_never_saw_is_never_released(toy, mode):
 
 
 @pytest.mark.parametrize(
-    ("mode", "cap"), [(BY_TRUST, 60), ({}, 120), ({"gates.max_unreviewed_steps": 30}, 30)]
+    ("mode", "cap"),
+    [
+        (BY_TRUST, 60),
+        ({}, 120),
+        ({"gates.max_unreviewed_steps": 30}, 30),
+        (BY_TRUST | {"gates.max_unreviewed_steps": 90}, 90),
+    ],
 )
 def test_nothing_but_a_look_of_the_teacher_resets_the_cap(toy, mode, cap):
     result = toy.learn().run(**mode, **NO_AUDITS, **{"trust.tolerance": 1.0})

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from arm_harness.core.errors import unknown_name
 from arm_harness.settings.files import Section
@@ -66,7 +66,7 @@ class TrustSettings(Section):
     tolerance: float = Field(0.5, gt=0, le=1)
     """The accepted chance, by the bound, of a fault somewhere in one gap. Larger gives longer gaps."""
     max_unreviewed_steps: int = Field(60, ge=1)
-    """The tighter cap that holds while the stages' trust decides, as it always does in `plain`."""
+    """The cap while the stages' trust decides, as in `plain`. It follows the gates' cap, if you set that."""
     examples: int = Field(96, ge=8, le=1024)
     """Examples kept for each stage."""
     failures: int = Field(48, ge=0, le=1024)
@@ -90,6 +90,14 @@ def _known_mode(text: str) -> str:
 Review = Annotated[str, AfterValidator(_known_mode)]
 
 
+def with_one_cap(given: Any) -> Any:
+    """A cap that the user sets for the gates also holds while trust decides, unless that has its own."""
+    match given:
+        case {"gates": {"max_unreviewed_steps": cap}} if isinstance(given.get("trust", {}), dict):
+            return given | {"trust": {"max_unreviewed_steps": cap} | given.get("trust", {})}
+    return given
+
+
 class ArbiterSettings(Section):
     """All that the arbiter reads."""
 
@@ -99,6 +107,8 @@ class ArbiterSettings(Section):
     trust: TrustSettings = TrustSettings()
     risk: RiskSettings = RiskSettings()
     always_review_contact: bool = False
+
+    _one_cap = model_validator(mode="before")(with_one_cap)
 
     @cached_property
     def mode(self) -> ReviewMode:

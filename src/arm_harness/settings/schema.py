@@ -22,6 +22,7 @@ from arm_harness.settings.review import (
     ReviewMode,
     RiskSettings,
     TrustSettings,
+    with_one_cap,
 )
 from arm_harness.settings.serve import ServeSettings
 from arm_harness.settings.student import StudentSettings
@@ -85,6 +86,8 @@ class Settings(Section):
     serve: ServeSettings = ServeSettings()
     envs: EnvSettings = EnvSettings()
     lerobot: LeRobotSettings = LeRobotSettings()
+
+    _one_cap = model_validator(mode="before")(with_one_cap)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> "Settings":
