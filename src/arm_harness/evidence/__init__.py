@@ -1,1 +1,1 @@
-"""Recording, replay and reports."""
+"""Writes and reads the recordings of episodes."""

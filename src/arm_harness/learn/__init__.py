@@ -1,1 +1,1 @@
-"""Student training, patch search and GRPO."""
+"""Trains the built-in student and the workspace policy."""

@@ -18,7 +18,7 @@ from arm_harness.ros.calls import ANSWER_S, Action, Service
 from arm_harness.ros.cameras import Cameras
 from arm_harness.ros.convert import to_message
 from arm_harness.ros.graph import node_names
-from arm_harness.ros.health import Peers
+from arm_harness.ros.peers import Peers
 from arm_harness.ros.report import STOP_REQUESTED
 
 CAPTURE_TRIES = 5

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -26,7 +27,7 @@ from arm_harness.core.errors import HarnessError, Stopped
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros import graph
 from arm_harness.ros.claims import claim_node
-from arm_harness.ros.health import Heartbeat
+from arm_harness.ros.heartbeat import Heartbeat
 from arm_harness.ros.report import failure_fields
 from arm_harness.settings.load import load_settings
 
@@ -66,7 +67,8 @@ class HarnessNode(Node):
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._alarm = self.every(WAKE_S, self._end_alarm)
         self.every(WAKE_S, self._take_health)
-        self.heartbeat = Heartbeat(self, ending)
+        diagnostics = self.publisher(DiagnosticArray, "/diagnostics")
+        self.heartbeat = Heartbeat(self, diagnostics, robot=self.robot.name, ending=ending)
 
     def _show_settings(self) -> None:
         shown = dict(graph.parameters(self.settings))

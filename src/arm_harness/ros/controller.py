@@ -20,7 +20,7 @@ from arm_harness.core.errors import ArmFault, Fault, Stopped
 from arm_harness.ros.base import LATCHED, Fields, HarnessNode
 from arm_harness.ros.convert import to_message, unpack
 from arm_harness.ros.drives import LockstepDrive, wall_drive
-from arm_harness.ros.health import Peers
+from arm_harness.ros.peers import Peers
 from arm_harness.ros.process import run_node
 from arm_harness.ros.report import STOP_REQUESTED
 from arm_harness.settings.task import load_task

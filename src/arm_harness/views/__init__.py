@@ -1,1 +1,1 @@
-"""Reports, markers and progress lines. They read events and nothing else."""
+"""The report, the live view, videos and markers. They read events and nothing else."""
