@@ -10,13 +10,13 @@ CARRYING_TASK = "weave"
 """Its faults lie between the changes of the gripper. It tuned nothing."""
 TUNING_ENVS = ("metaworld:drawer-open", "metaworld:pick-place", "metaworld:peg-insert-side")
 OTHER_ENVS = (
-    "metaworld:stick-push",
+    "metaworld:dial-turn",
     "metaworld:coffee-push",
+    "metaworld:button-press-topdown",
     "metaworld:coffee-pull",
     "metaworld:box-close",
     "metaworld:pick-out-of-hole",
-    "metaworld:hammer",
-    "metaworld:peg-unplug-side",
+    "metaworld:plate-slide-back",
 )
 """Chosen by bench/metaworld_tasks.py, which looks only at `never` and `always` on development seeds."""
 DEVELOPMENT_SEED = 100
