@@ -380,6 +380,7 @@ def test_the_retry_gets_a_schema_that_admits_no_contradiction(asked):
     usual, tight = (each.body["response_format"]["json_schema"]["schema"] for each in server.heard)
     approval = {key: to_plain(APPROVAL)[key] for key in usual["properties"]["reply"]["required"]}
     jsonschema.validate({"reply": approval}, tight)
+    assert "pixels" not in json.dumps(tight)
     for changes in ({"fits_goal": False}, {"prefix_steps": 3}, {"decision": "reword"}, {"stage": " "}):
         jsonschema.validate({"reply": approval | changes}, usual)
         with pytest.raises(jsonschema.ValidationError):

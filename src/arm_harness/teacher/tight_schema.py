@@ -9,7 +9,6 @@ from typing import Any
 
 from arm_harness.core.request import Request
 from arm_harness.teacher.offer import Offer
-from arm_harness.teacher.pictures import present
 from arm_harness.teacher.schema import reply_schema
 
 MAX_STEPS = 4
@@ -19,7 +18,8 @@ _EMPTY = {"type": "array", "items": {"type": "string"}, "maxItems": 0}
 
 
 def tight_schema(request: Request) -> dict[str, Any]:
-    offer = replace(Offer.of(request), kinds=("verdict",))
+    # No grammar can make pixels show one spot, so corrections are offsets here.
+    offer = replace(Offer.of(request), kinds=("verdict",), calibrated=False)
     schema = reply_schema(offer)
     verdict = schema["properties"]["reply"]
     steps = request.proposal.steps if request.proposal else 0
@@ -43,25 +43,7 @@ def tight_schema(request: Request) -> dict[str, Any]:
         for decision in offer.decisions
     ]
     schema["properties"]["reply"] = {"anyOf": forms}
-    if "correct" in offer.decisions and offer.calibrated:
-        move, grip = schema["$defs"]["Step"]["anyOf"]
-        schema["$defs"]["Step"]["anyOf"] = [*_move_forms(move, request), grip]
     return schema
-
-
-def _move_forms(move: dict[str, Any], request: Request) -> list[dict[str, Any]]:
-    """Pixels go with the origin pixels alone, and lie within their picture."""
-    pixel = move["properties"]["pixels"]["items"]
-    places = []
-    for image in (picture.image for picture in present(request) if picture.image.calibrated):
-        height, width = image.rgb.shape[:2]
-        across, down = ({"type": "integer", "minimum": 0, "maximum": side - 1} for side in (width, height))
-        places.append(_narrowed(pixel, {"camera": {"enum": [image.name]}, "u": across, "v": down}))
-    pixels = {"type": "array", "items": {"anyOf": places}, "minItems": 1, "maxItems": 2}
-    return [
-        _narrowed(move, {"origin": {"enum": ["tool", "aim", "base"]}, "pixels": _EMPTY}),
-        _narrowed(move, {"origin": {"enum": ["pixels"]}, "pixels": pixels}),
-    ]
 
 
 def _narrowed(form: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
