@@ -34,7 +34,7 @@ class Plan:
     layouts: int = 40
     """For each task and headline mode."""
     side_layouts: int = 20
-    curve_layouts: int = 10
+    curve_layouts: int = 20
     door_layouts: int = 20
     calibration_layouts: int = 10
     calibration_rounds: int = 2

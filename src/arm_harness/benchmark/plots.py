@@ -37,7 +37,7 @@ def draw(plot: Plot, path: Path) -> None:
             lows, highs = zip(*series.spans, strict=True)
             axes.vlines(series.xs, lows, highs, color=colour)
         for point, note in _notes(series, plot).items():
-            axes.annotate(note, point, (0, 6), textcoords="offset points", ha="center", size=8, color=colour)
+            axes.annotate(note, point, (5, 5), textcoords="offset points", size=8, color=colour)
     axes.set(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label)
     axes.set_xlim(left=0)
     axes.set_ylim(0, axes.get_ylim()[1] * 1.08)
@@ -56,4 +56,4 @@ def _notes(series: Series, plot: Plot) -> dict[tuple[float, float], str]:
         notes.setdefault(next((point for point in notes if abs(point[0] - x) < near), (x, y)), []).append(
             note
         )
-    return {point: ", ".join(some) for point, some in notes.items()}
+    return {point: ", ".join(dict.fromkeys(some)) for point, some in notes.items()}

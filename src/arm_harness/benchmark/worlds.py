@@ -17,7 +17,8 @@ SHORT_CHUNK, SHORT_FOREIGN_CHUNK = 5, 3
 FAIR_BUDGET = 0.95
 """A rival that spent less than this share of our calls was not beaten at the same number of calls."""
 FEW_REFUSALS_PERCENT = 12
-CURVE_EPISODES = 24
+CURVE_EPISODES = 80
+"""At most about this many lie behind each point of a curve."""
 THRESHOLDS = (0.1, 0.7)
 """With the default, these are the points of our curve."""
 
