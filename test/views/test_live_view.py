@@ -192,6 +192,7 @@ def test_of_two_foreign_episodes_at_once_one_is_shown_and_both_are_counted(view)
     shown = state(view.url)
     assert [each["camera"] for each in shown["pictures"]] == ["top"]
     assert [each["kind"] for each in shown["episode"]["cells"]] == ["released", "corrected"]
+    assert [each["name"] for each in shown["episode"]["cells"]] == ["chunk 1", "chunk 2"]
     assert (shown["outcomes"], shown["spent"]["calls"], shown["scene_port"]) == ({"unscored": 2}, 2, None)
 
 

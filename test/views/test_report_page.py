@@ -163,7 +163,7 @@ def test_every_kind_of_event_shows_on_its_own_chunk_and_its_text_stays_text(runs
         ("corrected", "grip(width_m=0.03)", f"pad: {HOSTILE} (0.500, 0.000, 0.000) m"),
         ("corrected", "back to the last checkpoint", "Command"),
         ("driven", "Program", HOSTILE),
-        ("driven", "chunk 10", "Command"),
+        ("driven", "chunk 9", "Command"),
         ("blocked", "grip(width_m=0.02)", "speed is 9, bound 1"),
         ("unanswered", "the call failed", HOSTILE),
     ]

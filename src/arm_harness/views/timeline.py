@@ -26,7 +26,7 @@ class Cell:
     """`kind` is a key of terms.KINDS. `why` is the arbiter's reason, and `said` the teacher's or a fault's.
 
     `seen` is what the decision was made on. `commands` are those that the limit gate has not refused.
-    `alert` names any fault here.
+    `alert` names any fault here. `number` counts the cells from 1, since the chunks' own ids have gaps.
     """
 
     kind: str
@@ -36,6 +36,7 @@ class Cell:
     verdict: Verdict | None = None
     commands: list[events.Command] = field(default_factory=list)
     chunk: int = 0
+    number: int = 0
     stage: str = ""
     why: str = ""
     said: str = ""
@@ -45,7 +46,7 @@ class Cell:
 
     @property
     def name(self) -> str:
-        return f"chunk {self.chunk}" if self.chunk else f"step {self.tick}"
+        return f"chunk {self.number}" if self.chunk else f"step {self.tick}"
 
     @property
     def paths(self) -> list[tuple[str, Floats]]:
@@ -96,7 +97,7 @@ class Timeline:
 
     def _begin(self, kind: str, proposal: Chunk | None = None) -> Cell:
         self._close_last()
-        cell = Cell(kind, self._tick, self._seen)
+        cell = Cell(kind, self._tick, self._seen, number=len(self.cells) + 1)
         self.cells.append(cell)
         if proposal:
             self._propose(cell, proposal)

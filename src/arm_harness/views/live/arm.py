@@ -14,6 +14,8 @@ from arm_harness.robot.packages import find_file
 from arm_harness.robot.profile import Robot
 
 GREY = (190, 194, 202)
+OPACITY = 0.35
+"""The paths lie between the fingers, so the arm must not hide them."""
 
 
 class Arm:
@@ -35,7 +37,12 @@ class Arm:
                 self._frames[joints[-1]] = scene.add_frame(node, show_axes=False)
             for index, mesh in enumerate(_link_meshes(description, link)):
                 scene.add_mesh_simple(
-                    f"{node}/shape{index}", mesh.vertices, mesh.faces, color=GREY, flat_shading=True
+                    f"{node}/shape{index}",
+                    mesh.vertices,
+                    mesh.faces,
+                    color=GREY,
+                    opacity=OPACITY,
+                    flat_shading=True,
                 )
         self._place_links()
 

@@ -20,7 +20,9 @@ from arm_harness.views.live.watch import Watch
 from arm_harness.views.markers import CUBE, LINE_STRIP, SPHERE_LIST, Shape
 
 FIELD_OF_VIEW_RAD = 0.7
-_LOOK_AT, _EYE = np.array([-0.3, 0.0, 0.4]), np.array([1.5, -1.7, 1.3])
+SIZES_M = {"proposal": 0.012, "correction": 0.014, "executed": 0.005, "failures": 0.008}
+"""Not rviz's, since these dots cannot be translucent and the first view is from further away."""
+_LOOK_AT, _EYE = np.array([-0.1, 0.0, 0.25]), np.array([0.9, -1.0, 0.8])
 """From the middle of the workspace's floor, in lengths of the workspace."""
 
 
@@ -151,11 +153,13 @@ class Scene:
                 name,
                 points_m,
                 shape.colour,
-                point_size=shape.size_m[0],
+                point_size=SIZES_M[shape.namespace],
                 point_shape="circle",
                 precision="float32",
             )
         if shape.kind == LINE_STRIP and len(points_m) > 1:
             segments_m = np.stack([points_m[:-1], points_m[1:]], axis=1)
-            return self._scene.add_line_segments(name, segments_m, shape.colour, thickness=shape.size_m[0])
+            return self._scene.add_line_segments(
+                name, segments_m, shape.colour, thickness=SIZES_M[shape.namespace]
+            )
         return None

@@ -56,7 +56,7 @@ class Things:
 def _add(scene: Any, node: str, thing: Thing) -> Any:
     look = {
         "color": np.array(thing.colour),
-        "opacity": 0.5 if thing.shape in _HOLLOW else None,
+        "opacity": 0.4 if thing.shape in _HOLLOW else 0.7,
         "visible": False,
     }
     if thing.is_round:

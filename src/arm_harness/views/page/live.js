@@ -68,4 +68,5 @@ byId("stop").addEventListener("click", async () => {
   const refused = await command("stop", {});
   fill(byId("status"), refused ? `The stop failed: ${refused}` : "The stop was sent.");
 });
+fill(byId("legend"), ["proposed", "released", "approved", "corrected", "blocked"].map((name) => badge(kinds[name])));
 follow();
