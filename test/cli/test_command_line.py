@@ -137,3 +137,34 @@ def test_an_interrupt_is_heard_even_in_a_job_that_inherited_it_ignored():
             signal.raise_signal(signal.SIGINT)
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+def test_shadow_says_in_the_terminal_what_was_missed(capfd):
+    arguments = "sim --task insert --review never --shadow --seed 100 --episodes 1 --transport local --json"
+    assert main(arguments.split()) == 0
+    out, err = capfd.readouterr()
+    result = json.loads(out)
+    assert f"{result['missed_faults']} missed faults" in err
+    assert f"would have refused {result['missed_faults']} of {result['skipped']} unreviewed chunks" in err
+    assert result["detail"] == "peg is not seated in socket"
+
+
+@pytest.mark.parametrize(("flag", "value"), [("--upstream", "127.0.0.1:8000"), ("--port", "99999")])
+def test_an_error_names_the_flag_that_was_typed(capfd, flag, value):
+    assert main(["serve", "--review", "never", flag, value]) == 2
+    assert f": {flag}: " in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ("teacher.provider=python", "teacher.model=own.py:Own"),
+        ("student.backend=python", "student.path=own.py:Own"),
+    ],
+)
+def test_a_crash_in_your_own_code_names_its_line(capfd, tmp_path, settings):
+    source = "import numpy\nclass Own:\n    def reset(self): pass\n    def infer(self, _): numpy.min([])\n"
+    (tmp_path / "own.py").write_text(source + "    answer = infer\n")
+    arguments = ["sim", "--task", "lift", "--transport", "local", *(f"--set={each}" for each in settings)]
+    assert main(arguments) == 1
+    assert "(own.py, line 4)" in capfd.readouterr().err

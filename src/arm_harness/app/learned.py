@@ -115,7 +115,9 @@ def _show_setup(described: dict[str, Any], console: Console) -> None:
     if described["missed_faults"]:
         estimate = Estimate(**described["missed_faults"])
         console.print(
-            _text(f"faults by the audits: {estimate}, worth {estimate.effective_audits:.0f} audits")
+            _text(
+                f"faults by the audits: {estimate}, as sure as {estimate.effective_audits:.0f} equal audits"
+            )
         )
 
 

@@ -11,7 +11,7 @@ from arm_harness.app.setup import AnySetup
 from arm_harness.core.errors import BadInput, Fault, one_line
 from arm_harness.core.observation import Observation
 from arm_harness.core.plant import Outcome, World
-from arm_harness.util.plugins import load_plugin
+from arm_harness.util.plugins import describe_failure, load_plugin
 
 NOBODY = "none"
 
@@ -53,7 +53,7 @@ class Scorer:
         try:
             success = self._function(deepcopy(last))
         except (Exception, SystemExit) as error:
-            raise ScoringError(f"{self._name} failed: {type(error).__name__}: {one_line(error)}") from error
+            raise ScoringError(f"{self._name} failed: {describe_failure(error)}") from error
         if not isinstance(success, bool | np.bool_ | None):
             raise ScoringError(
                 f"{self._name} returned {one_line(repr(success), 40)}, not True, False or None"

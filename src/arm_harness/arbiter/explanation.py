@@ -36,9 +36,10 @@ def by_trust(match: Match, trust: float, gap: int) -> str:
         return (
             f"The nearest past cases are of the stage {match.nearest!r}, but too far or too mixed to count."
         )
+    allowance = f"allows one review in {gap} chunks" if gap > 1 else "is too little to skip a review"
     return (
         f"The nearest past cases are approvals in the stage {match.stage!r}, where at least {trust:.0%} of "
-        f"chunks go well, which allows one review in {gap}."
+        f"chunks go well, which {allowance}."
     )
 
 

@@ -87,7 +87,7 @@ GATES: dict[Gate, str] = {
     near_failure: "a chunk like this one failed before",
     likely_fault: "the teacher is likely to refuse it",
     step_cap: "too many steps would have run since the teacher last looked",
-    routine: "the chunks since the last review have used up what trust allows",
+    routine: "trust does not reach to one more chunk without a review",
     risk: "audits have not shown that such chunks stay within risk.max_share",
     audit: "it was drawn at random, to check the chunks that go unreviewed",
 }

@@ -10,6 +10,11 @@ from arm_harness.settings.schema import Settings
 from arm_harness.settings.yaml_text import MAX_DEPTH, Places, parse_yaml
 from arm_harness.util.files import expand_home
 
+_FLAGS = {"student.url": "--upstream"} | {
+    f"serve.{name}": f"--{name}" for name in ("wire", "port", "host", "rows")
+}
+"""The flags that are not named after their key."""
+
 
 def load_settings(
     config: Path | None = None, flags: Mapping[str, Any] | None = None, assignments: Sequence[str] = ()
@@ -18,7 +23,7 @@ def load_settings(
     data, places = read_yaml(Path(expand_home(str(config)))) if config else ({}, {})
     for key, value in (flags or {}).items():
         if value is not None:
-            _put(data, places, key, value, f"--{key}")
+            _put(data, places, key, value, _FLAGS.get(key, f"--{key}"))
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():

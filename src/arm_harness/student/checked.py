@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from arm_harness.core.chunk import MAX_CHUNK_STEPS
-from arm_harness.core.errors import HarnessError, StudentError, one_line, unknown_name
+from arm_harness.core.errors import HarnessError, StudentError, unknown_name
 from arm_harness.core.geometry import Floats
 from arm_harness.core.observation import Observation
 from arm_harness.core.policy import Action, Keypoint, Policy
+from arm_harness.util.plugins import describe_failure
 from arm_harness.util.worker import Worker
 
 MAX_KEYPOINTS = 64
@@ -92,7 +93,7 @@ def guarded(call: Callable[[], T]) -> T:
     except HarnessError:
         raise
     except (Exception, SystemExit) as error:
-        raise StudentError(f"the student failed: {type(error).__name__}: {one_line(error)}") from error
+        raise StudentError(f"the student failed: {describe_failure(error)}") from error
 
 
 def output(outputs: object, key: str) -> Floats:

@@ -13,6 +13,7 @@ from arm_harness.core.review import Answer, Call, InvalidReply, Reviewer, Usage
 from arm_harness.teacher.codec import from_plain, to_plain
 from arm_harness.teacher.usage import estimate_usage
 from arm_harness.teacher.validity import checked
+from arm_harness.util.plugins import describe_failure
 
 MAX_COUNT = 2**31 - 1
 
@@ -40,8 +41,8 @@ class CheckedReviewer:
         except InvalidReply as error:
             return _failure(request.id, f"invalid reply: {one_line(error)}", usage)
         except (Exception, SystemExit) as error:
-            kind = "" if isinstance(error, HarnessError) else f"{type(error).__name__}: "
-            return _failure(request.id, f"the teacher failed: {kind}{one_line(error)}", usage)
+            cause = one_line(error) if isinstance(error, HarnessError) else describe_failure(error)
+            return _failure(request.id, f"the teacher failed: {cause}", usage)
 
     def _ask(self, request: Request) -> Answer:
         given: object = self._reviewer.answer(request)

@@ -161,4 +161,4 @@ class Score:
             yield "It holds back good chunks. That costs calls, and trust will grow slowly."
         if self.position_error_m is not None:
             per_axis_m = self.position_error_m / math.sqrt(2)
-            yield f"Its error along each axis, which teacher.error_m should state, is {per_axis_m:.3f}."
+            yield f"Its error along each axis, which teacher.error_m should state, is {per_axis_m:.3f} m."

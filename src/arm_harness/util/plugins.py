@@ -3,11 +3,22 @@
 import importlib
 import importlib.util
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
 from arm_harness.core.errors import BadInput, one_line, unknown_name
 from arm_harness.util.files import expand_home
+
+_NOT_THE_USERS = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<")
+
+
+def describe_failure(error: BaseException) -> str:
+    """An exception from a user's code in one line, with the last place in that code which it passed."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {one_line(error, 300)}{place}"
 
 
 def load_plugin(reference: str, setting: str) -> Any:
@@ -24,8 +35,7 @@ def load_plugin(reference: str, setting: str) -> Any:
         else:
             module = importlib.import_module(where)
     except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {one_line(error)}"
-        raise BadInput(f"{setting}: cannot load {where}: {cause}") from error
+        raise BadInput(f"{setting}: cannot load {where}: {describe_failure(error)}") from error
     if not hasattr(module, name):
         public = [key for key in vars(module) if not key.startswith("_")]
         raise BadInput(f"{setting}: {unknown_name(f'name in {where}:', name, public)}")
@@ -39,7 +49,7 @@ def load_object(reference: str, setting: str, *methods: str) -> Any:
         try:
             found = found()
         except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: {one_line(error)}"
+            cause = describe_failure(error)
             raise BadInput(f"{setting}: calling {reference} with no arguments failed: {cause}") from error
     for method in methods:
         if not callable(getattr(found, method, None)):

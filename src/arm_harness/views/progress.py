@@ -6,6 +6,7 @@ from pathlib import Path
 
 from arm_harness.arbiter.audits import estimate_from_tallies
 from arm_harness.core.events import Result
+from arm_harness.views.terms import counted
 
 CALLS_PER_MARK = 2
 MAX_MARKS = 40
@@ -22,6 +23,9 @@ def episode_line(result: Result, number: int, episodes: int | None = None) -> st
     )
     if result.end_reason != "finished":
         line += f"  ({result.end_reason})"
+    missed = _tallies(result).get("missed_faults")
+    if missed:
+        line += f"  {counted(missed, 'missed fault')}"
     if result.refusal:
         line += f"  {_tallies(result).get('refused_chunks', 0)} refused by the limit gate: {result.refusal}"
     if result.change:
@@ -31,7 +35,7 @@ def episode_line(result: Result, number: int, episodes: int | None = None) -> st
 
 def summary_line(results: Sequence[Result]) -> str:
     calls = sum(each.teacher_calls for each in results)
-    line = f"{_solved(results)}, {calls} teacher calls, {_tokens(results)} tokens"
+    line = f"{_solved(results)}, {counted(calls, 'teacher call')}, {_tokens(results)} tokens"
     if any(each.tokens_estimated for each in results):
         line += " (~ marks an estimate)"
     cost_usd = sum(each.cost_usd for each in results)
@@ -42,10 +46,13 @@ def summary_line(results: Sequence[Result]) -> str:
     if results and results[-1].dir:
         line += f"; evidence in {Path(results[-1].dir).parent}"
     tallies = [_tallies(each) for each in results]
+    if any("missed_faults" in each for each in tallies):
+        missed, skipped = (sum(each.get(key, 0) for each in tallies) for key in ("missed_faults", "skipped"))
+        line += f"\nthe teacher would have refused {missed} of {counted(skipped, 'unreviewed chunk')}"
     audits = sum(each.get("audits", 0) for each in tallies)
     if audits:
-        counted = "1 audit" if audits == 1 else f"{audits} audits"
-        line += f"\nfaults among unreviewed chunks, from {counted}: {estimate_from_tallies(tallies)}"
+        estimate = estimate_from_tallies(tallies)
+        line += f"\nfaults among unreviewed chunks, from {counted(audits, 'audit')}: {estimate}"
     return line
 
 
