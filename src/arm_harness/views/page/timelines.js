@@ -42,7 +42,9 @@ function enlarge(pictures, index) {
   fill(byId("enlarged"), styled(pictureWithPaths(picture, data.kinds), "--aspect", picture.width / picture.height));
   byId("next-camera").hidden = pictures.length === 1;
   byId("next-camera").onclick = () => enlarge(pictures, (index + 1) % pictures.length);
-  if (!byId("zoom").open) byId("zoom").showModal();
+  if (byId("zoom").open) return;
+  byId("zoom").showModal();
+  byId("close-zoom").focus();
 }
 
 function pictureGrid(pictures) {
