@@ -168,3 +168,27 @@ def test_a_crash_in_your_own_code_names_its_line(capfd, tmp_path, settings):
     arguments = ["sim", "--task", "lift", "--transport", "local", *(f"--set={each}" for each in settings)]
     assert main(arguments) == 1
     assert "(own.py, line 4)" in capfd.readouterr().err
+
+
+STUCK_IN_ONE_EPISODE = """
+import numpy as np
+from arm_harness.student.contract import Action
+
+class Stuck:
+    episodes = 0
+    def reset(self):
+        self.episodes += 1
+    def infer(self, observation):
+        stuck = self.episodes == {number}
+        return Action(np.full((10, 6), 5.0 if stuck else 0.0), np.full(10, 0.08), done=not stuck)
+"""
+
+
+@pytest.mark.parametrize(("number", "status", "episodes"), [(1, 1, 1), (2, 0, 3), (3, 0, 3)])
+def test_refusals_end_a_simulated_run_only_in_its_first_episode(capfd, tmp_path, number, status, episodes):
+    (tmp_path / "stuck.py").write_text(STUCK_IN_ONE_EPISODE.format(number=number))
+    arguments = "sim --task lift --review never --episodes 3 --transport local --json"
+    student = ["--set=student.backend=python", "--set=student.path=stuck.py:Stuck"]
+    assert main([*arguments.split(), *student]) == status
+    endings = [json.loads(line)["end_reason"] for line in capfd.readouterr().out.splitlines()]
+    assert (len(endings), endings[number - 1]) == (episodes, "chunks_refused")

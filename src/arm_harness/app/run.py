@@ -49,8 +49,14 @@ def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iter
         for seed in range(settings.seed, settings.seed + settings.episodes):
             result = runner.run(seed, [partial(_give_copy, listener) for listener in listeners])
             yield result
-            if result.error:
+            if ends_run(settings, result):
                 return
+
+
+def ends_run(settings: Settings, result: Result) -> bool:
+    """Refusals in the first episode point to a wrong profile. Later, they only cost a simulated layout."""
+    tolerates_refusals = result.seed > settings.seed and not settings.hardware.enabled
+    return result.is_breakdown if tolerates_refusals else bool(result.error)
 
 
 def _give_copy(listener: Listener, event: Event) -> None:

@@ -112,7 +112,7 @@ class Lab:
             # The built-in parts fail the same way every time, which is a result. A server's outage is none.
             if {job.settings.teacher.provider, job.settings.student.backend} != {"builtin"}:
                 for result in batch.results:
-                    if result.error:
+                    if result.is_breakdown:
                         raise Fault(f"{result.task}, seed {result.seed}: {result.error}; run again to resume")
             keep(key, batch)
             done += len(job.seeds)

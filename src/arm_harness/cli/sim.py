@@ -65,6 +65,8 @@ def _refuse_for_env(*, tasks: list[str] | None, robot: str | None, transport: st
 
 def _run(settings: Settings, json_lines: TextIO | None, *, video: bool) -> list[Result]:
     """One task's episodes, each printed as it ends."""
+    from arm_harness.app.run import ends_run
+
     earlier = recorded_folders(settings)
     results: list[Result] = []
     for result in _results(settings):
@@ -77,7 +79,7 @@ def _run(settings: Settings, json_lines: TextIO | None, *, video: bool) -> list[
             print(json.dumps(result.as_json()), file=json_lines, flush=True)
         if video:
             _write_video(result)
-    if results and results[-1].error:
+    if results and ends_run(settings, results[-1]):
         raise Fault(results[-1].error)
     say(summary_line(results))
     return results

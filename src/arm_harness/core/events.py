@@ -157,6 +157,11 @@ class Result:
     priced: bool = True
     """False if the teacher has no known price, so that `cost_usd` says nothing. In JSON that is then null."""
 
+    @property
+    def is_breakdown(self) -> bool:
+        """Whether a part failed. A student that is stuck at a limit has only failed the task."""
+        return bool(self.error) and self.end_reason != "chunks_refused"
+
     def as_json(self) -> dict[str, object]:
         """The object that --json prints. Tallies, such as `missed_faults`, become keys of their own."""
         fields: dict[str, object] = dict(vars(self))

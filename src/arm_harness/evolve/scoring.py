@@ -13,6 +13,7 @@ from arm_harness import __version__
 from arm_harness.app.identity import experience_key
 from arm_harness.app.setup import Setup
 from arm_harness.core.errors import BadInput, Fault
+from arm_harness.core.events import Result
 from arm_harness.evolve.candidate import LEARNING_MODES, Candidate, digest
 from arm_harness.evolve.packets import PLAY, Packet
 from arm_harness.patches.patch import Patch
@@ -87,7 +88,7 @@ class Scorer:
                 for at in range(0, len(missing), SEEDS_A_JOB)
             ]
         for index, batch in self._pool.as_finished([job for _, job in jobs]):
-            _need_no_fault([each.error for each in batch.results])
+            _need_no_fault(batch.results)
             self._record({"key": jobs[index][0], "packets": batch.values})
         return [[self._packets[f"{key}:{seed}"] for seed in seeds] for key in keys]
 
@@ -108,7 +109,7 @@ class Scorer:
         if learner and key not in self._experiences:
             seeds = range(self.settings.evolve.learning_episodes)
             (batch,) = self._pool.run([self._job(learner, trial.review, seeds, "", frozen=False)])
-            _need_no_fault([each.error for each in batch.results])
+            _need_no_fault(batch.results)
             self._record({"key": key, "packets": batch.values, "experience": batch.experience})
         return self._experiences.get(key, "")
 
@@ -152,8 +153,8 @@ def gain(patched: Sequence[Packet], unpatched: Sequence[Packet], evolve: EvolveS
     return round(reward(patched) - reward(unpatched), 9)
 
 
-def _need_no_fault(errors: Sequence[str]) -> None:
+def _need_no_fault(results: Sequence[Result]) -> None:
     """A teacher or student that is down says nothing about a candidate."""
-    for error in errors:
-        if error:
-            raise Fault(f"{error}; run the same command again to resume")
+    for result in results:
+        if result.is_breakdown:
+            raise Fault(f"{result.error}; run the same command again to resume")

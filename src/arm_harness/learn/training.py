@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from arm_harness.app.run import run_episodes
+from arm_harness.app.run import open_local
+from arm_harness.app.runner import Runner
 from arm_harness.app.setup import Setup
 from arm_harness.core.errors import BadInput, Fault
 from arm_harness.learn.demonstrator import FIRST_SEED, Demonstrator
@@ -67,9 +68,12 @@ def solved_alone(settings: Settings, weights: Path, layouts: int, first_seed: in
     """For each layout, whether these weights solve it with no review."""
     with tempfile.TemporaryDirectory() as store:
         alone = {"review": "never", "evidence.enabled": False, "store": store, "student.path": str(weights)}
-        results = list(run_episodes(changed(settings, alone | {"seed": first_seed, "episodes": layouts})))
-    if results[-1].error:
-        raise Fault(results[-1].error)
+        with open_local(changed(settings, alone)) as (setup, parts):
+            runner = Runner(setup, parts)
+            results = [runner.run(seed) for seed in range(first_seed, first_seed + layouts)]
+    for result in results:
+        if result.is_breakdown:
+            raise Fault(result.error)
     return [bool(result.success) for result in results]
 
 

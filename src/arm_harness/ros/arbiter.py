@@ -11,6 +11,7 @@ from arm_harness_ros import msg
 from arm_harness_ros.action import RunEpisode, RunEpisodeExtended
 from rcl_interfaces.srv import GetParameters
 
+from arm_harness.app.run import ends_run
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import Setup
 from arm_harness.app.watching import live_view
@@ -145,7 +146,7 @@ class ArbiterNode(HarnessNode):
             if not reported:
                 print(episode_line(result, len(results), settings.episodes), file=sys.stderr)
             stop_failure = self._arm.stop_failure if settings.hardware.enabled else ""
-            if result.error or stop_failure:
+            if ends_run(settings, result) or stop_failure:
                 raise Fault("; ".join(dict.fromkeys(filter(None, (result.error, stop_failure)))))
         if not reported:
             print(summary_line(results), file=sys.stderr)
