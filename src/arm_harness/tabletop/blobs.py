@@ -57,8 +57,8 @@ def check_colours(things: tuple[Thing, ...]) -> None:
 
 
 def _hue(thing: Thing) -> Floats:
-    brightest: float = max(*thing.colour, 1e-6)
-    return np.array(thing.colour) / brightest
+    hue: Floats = np.array(thing.colour) / max(*thing.colour, 1e-6)
+    return hue
 
 
 @lru_cache(maxsize=8)
