@@ -22,7 +22,7 @@ def own_program(folder, source, listeners=(), **changes):
     return play(folder, listeners=listeners, program=str(folder / "mine.py"), **changes)
 
 
-@pytest.mark.parametrize("task", ["lift", "stack"])
+@pytest.mark.parametrize("task", ["lift", pytest.param("stack", marks=pytest.mark.slow)])
 def test_each_way_to_drive_solves_18_of_20_and_programs_need_half_the_calls(tmp_path, task):
     tools, programs = (play(tmp_path, task=task, drive=way, episodes=20) for way in ("tools", "programs"))
     assert sum(each.success for each in tools) >= 18

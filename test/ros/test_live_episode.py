@@ -16,7 +16,7 @@ from teacher.provider_server import ProviderServer, Says
 from teacher.sample_requests import APPROVAL
 
 
-@pytest.mark.parametrize("gripper", ["gripper_command", "parallel"])
+@pytest.mark.parametrize("gripper", [pytest.param("gripper_command", marks=pytest.mark.slow), "parallel"])
 def test_a_whole_episode_succeeds_in_real_time(tmp_path, gripper):
     flags = hardware(tmp_path, task="lift", review="always")
     with Live(flags, driver={"task": "lift", "gripper": gripper}) as live:
