@@ -48,6 +48,7 @@ def figures(settings):
     # The same decisions recur in each repeat, and their least times leave out interruptions.
     times_ms = np.min([decision_times_ms(settings) for _ in range(REPEATS)], axis=0)
     return {
+        "a decision at the median, ms": np.median(times_ms),
         "a decision at the 99th percentile, ms": np.percentile(times_ms, 99),
         "a refit, s": min(refit_s(settings) for _ in range(REPEATS)),
         "the store, kB": Path(settings.store, FILE_NAME).stat().st_size / 1e3,

@@ -71,7 +71,7 @@ def measure(task, store):
     setup = Setup.load(load_settings(flags=flags))
     with local_parts(setup) as parts:
         runner, simulation = Runner(setup, parts), parts.world
-        renderer, least = Renderer(simulation.model), []
+        renderer, least = Renderer(simulation.model, simulation.mounts), []
         for seed in SEEDS:
             stretches, times = recorded(runner, seed), []
             for _ in range(REPEATS):

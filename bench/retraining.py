@@ -12,6 +12,7 @@ import itertools
 import os
 import sys
 import tempfile
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -79,8 +80,9 @@ def study(task, options, folder):
         )
         student = retrained(taught, results, folder / "reviewed.onnx")
 
-        solved = (each for each in play(setup, control_student, "never", number, folder) if each.success)
-        as_many = list(itertools.islice(solved, taught.used.total() - control.used.total()))
+        with closing(play(setup, control_student, "never", number, folder)) as unreviewed:
+            solved = (each for each in unreviewed if each.success)
+            as_many = list(itertools.islice(solved, taught.used.total() - control.used.total()))
         control_student = retrained(control, as_many, folder / "control.onnx")
         calls = [result.teacher_calls for result in results]
         yield Round(calls=calls, reviewed=alone(student), control=alone(control_student))
