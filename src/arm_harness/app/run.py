@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from copy import deepcopy
 from functools import partial
 
+from arm_harness.app.ending import ends_run
 from arm_harness.app.envs import open_env
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import AnySetup, Setup
@@ -51,12 +52,6 @@ def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iter
             yield result
             if ends_run(settings, result):
                 return
-
-
-def ends_run(settings: Settings, result: Result) -> bool:
-    """Refusals in the first episode point to a wrong profile. Later, they only cost a simulated layout."""
-    tolerates_refusals = result.seed > settings.seed and not settings.hardware.enabled
-    return result.is_breakdown if tolerates_refusals else bool(result.error)
 
 
 def _give_copy(listener: Listener, event: Event) -> None:

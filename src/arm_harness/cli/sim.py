@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TextIO
 
+from arm_harness.app.ending import ends_run
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
 from arm_harness.cli.suite import load_suite, recorded_folders, rerun_note
@@ -65,8 +66,6 @@ def _refuse_for_env(*, tasks: list[str] | None, robot: str | None, transport: st
 
 def _run(settings: Settings, json_lines: TextIO | None, *, video: bool) -> list[Result]:
     """One task's episodes, each printed as it ends."""
-    from arm_harness.app.run import ends_run
-
     earlier = recorded_folders(settings)
     results: list[Result] = []
     for result in _results(settings):

@@ -11,7 +11,7 @@ from arm_harness_ros import msg
 from arm_harness_ros.action import RunEpisode, RunEpisodeExtended
 from rcl_interfaces.srv import GetParameters
 
-from arm_harness.app.run import ends_run
+from arm_harness.app.ending import ends_run
 from arm_harness.app.runner import Runner
 from arm_harness.app.setup import Setup
 from arm_harness.app.watching import live_view
