@@ -50,6 +50,11 @@ class Goal:
     height_m: float = 0.0
     clearance_m: float = 0.0
 
+    @property
+    def relation_words(self) -> str:
+        """The relation as it stands before the target in a sentence."""
+        return "seated in" if self.relation == "seated" else self.relation
+
 
 @dataclass(frozen=True)
 class Brief:

@@ -70,11 +70,14 @@ def solved_alone(settings: Settings, weights: Path, layouts: int, first_seed: in
         alone = {"review": "never", "evidence.enabled": False, "store": store, "student.path": str(weights)}
         with open_local(changed(settings, alone)) as (setup, parts):
             runner = Runner(setup, parts)
-            results = [runner.run(seed) for seed in range(first_seed, first_seed + layouts)]
-    for result in results:
-        if result.is_breakdown:
-            raise Fault(result.error)
-    return [bool(result.success) for result in results]
+            return [_solves(runner, seed) for seed in range(first_seed, first_seed + layouts)]
+
+
+def _solves(runner: Runner, seed: int) -> bool:
+    result = runner.run(seed)
+    if result.is_breakdown:
+        raise Fault(result.error)
+    return bool(result.success)
 
 
 def _median_steps(demonstrator: Demonstrator, task_name: str) -> int:

@@ -27,7 +27,7 @@ class Truth:
 
     def unmet(self) -> list[str]:
         return [
-            f"{goal.thing} is not {goal.relation.replace('seated', 'seated in')} {goal.target}".strip()
+            f"{goal.thing} is not {goal.relation_words} {goal.target}".strip()
             for goal in self._brief.goals
             if not self._met(goal)
         ]

@@ -180,6 +180,6 @@ def _goal(brief: Brief, goal: Goal) -> str:
         return f"leave {goal.thing} {goal.relation}"
     target_m = min(brief.thing(goal.target).size_m[:2])
     room_m = {"seated": goal.clearance_m / 2, "inside": (target_m - narrow_m) / 2 - WALL_M}
-    place = "seated in" if goal.relation == "seated" else goal.relation
+    place = goal.relation_words
     room_mm = 1000 * room_m.get(goal.relation, target_m / 4)
     return f"{grasp}, leave it {place} {goal.target} within {room_mm:.3g} mm"

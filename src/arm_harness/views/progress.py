@@ -23,11 +23,12 @@ def episode_line(result: Result, number: int, episodes: int | None = None) -> st
     )
     if result.end_reason != "finished":
         line += f"  ({result.end_reason})"
-    missed = _tallies(result).get("missed_faults")
+    tallies = _tallies(result)
+    missed = tallies.get("missed_faults")
     if missed:
         line += f"  {counted(missed, 'missed fault')}"
     if result.refusal:
-        line += f"  {_tallies(result).get('refused_chunks', 0)} refused by the limit gate: {result.refusal}"
+        line += f"  {tallies.get('refused_chunks', 0)} refused by the limit gate: {result.refusal}"
     if result.change:
         line += f"\nreviews are back, because {result.change}"
     return line
