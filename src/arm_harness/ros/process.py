@@ -44,6 +44,8 @@ def run_node(make: Callable[[], HarnessNode]) -> None:
             status = error.exit_status
             if not report(**failure_fields(error)):
                 print(one_line(error, limit=1000), file=sys.stderr)
+    # A node that failed half-made was never closed, and its heartbeat would publish after the shutdown.
+    ending.set()
     sys.stdout.flush()
     sys.stderr.flush()
     threading.Timer(GOODBYE_S, os._exit, [status]).start()
