@@ -18,11 +18,11 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-from arm_harness.app.run import run_episodes
-from arm_harness.app.setup import Setup
-from arm_harness.app.wiring import make_arbiter
 from arm_harness.arbiter.store import FILE_NAME
-from arm_harness.core.events import Decision
+from arm_harness.harness.events import Decision
+from arm_harness.run import run_episodes
+from arm_harness.run.setup import Setup
+from arm_harness.run.wiring import make_arbiter
 from arm_harness.settings.load import changed, load_settings
 
 FIRST_SEED = 1_000

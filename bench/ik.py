@@ -11,8 +11,8 @@ import numpy as np
 import pink
 import pinocchio as pin
 
-from arm_harness.core.chunk import TICK_S
-from arm_harness.core.geometry import Floats, Pose, quat_matrix
+from arm_harness.control.chunk import TICK_S
+from arm_harness.geometry import Floats, Pose, quat_matrix
 from arm_harness.robot.collision import Clearance
 from arm_harness.robot.kinematics import DAMPING, MAX_ITERATIONS, TOLERANCE_M, TOLERANCE_RAD, Kinematics
 from arm_harness.robot.profile import Robot, load_robot

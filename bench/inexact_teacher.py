@@ -10,12 +10,12 @@ import argparse
 import tempfile
 from dataclasses import replace
 
-from arm_harness.app.run import local_parts
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
-from arm_harness.core.events import Result
+from arm_harness.harness.events import Result
+from arm_harness.run.local import local_parts
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
-from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
+from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
 from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
 
 FIRST_SEED = 15_000

@@ -6,12 +6,12 @@ A task is taken if its student alone solves 40% to 85% of the layouts.
 
 import hashlib
 
-from arm_harness.core.events import Result
-from arm_harness.envs.world import metaworld_tasks
+from arm_harness.harness.events import Result
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import load_settings
+from arm_harness.worlds.envs.world import metaworld_tasks
 
 TUNING = ("drawer-open", "pick-place", "peg-insert-side")
 OTHERS = 7

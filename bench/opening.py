@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from arm_harness.app.run import run_episodes
-from arm_harness.app.video import play
-from arm_harness.core.events import Result
-from arm_harness.core.observation import Pixels
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Result
+from arm_harness.observation import Pixels
+from arm_harness.replay.video import play
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 from arm_harness.views.terms import KINDS
 from arm_harness.views.video import APPROVAL_S, REFUSAL_S

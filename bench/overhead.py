@@ -16,12 +16,12 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 
-from arm_harness.app.run import local_parts
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
+from arm_harness.run.local import local_parts
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
-from arm_harness.sim.cameras import Renderer
-from arm_harness.sim.gl import mujoco
+from arm_harness.worlds.sim.cameras import Renderer
+from arm_harness.worlds.sim.gl import mujoco
 
 TASKS = ("lift", "stack", "sort", "insert")
 SEEDS = range(100, 104)

@@ -13,12 +13,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from arm_harness.app.run import local_parts
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
-from arm_harness.core.chunk import LEAD_TICKS, TICK_S, Receipt
-from arm_harness.core.events import Braked
+from arm_harness.control.chunk import LEAD_TICKS, TICK_S, Receipt
+from arm_harness.harness.events import Braked
 from arm_harness.robot.kinematics import Kinematics
+from arm_harness.run.local import local_parts
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
 
 TASKS = ("lift", "stack", "sort", "insert")

@@ -12,16 +12,16 @@ import numpy as np
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 
-from arm_harness.app.identity import experience_key
-from arm_harness.app.recording import recording
-from arm_harness.app.run import run_episodes
-from arm_harness.app.setup import AnySetup, ForeignSetup, Setup
-from arm_harness.core.action_space import ActionSpace
-from arm_harness.core.chunk import Path as Waypoints
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.events import Command, Decision, Event, Proposal
-from arm_harness.core.observation import ArmState, CameraImage, Observation
+from arm_harness.action_space import ActionSpace
+from arm_harness.control.chunk import Path as Waypoints
+from arm_harness.control.chunk import Receipt
+from arm_harness.harness.events import Command, Decision, Event, Proposal
 from arm_harness.harness.opaque import OpaqueGenerator
+from arm_harness.observation import ArmState, CameraImage, Observation
+from arm_harness.run import run_episodes
+from arm_harness.run.identity import experience_key
+from arm_harness.run.recording import recording
+from arm_harness.run.setup import AnySetup, ForeignSetup, Setup
 from arm_harness.settings.load import changed, load_settings
 
 REPEATS = 5

@@ -19,12 +19,12 @@ from statistics import fmean
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from arm_harness.app.run import run_episodes
-from arm_harness.app.setup import Setup
 from arm_harness.benchmark.stats import success_gain
 from arm_harness.evidence.reader import Recording
-from arm_harness.learn.retraining import Retraining
-from arm_harness.learn.training import solved_alone
+from arm_harness.evolve.student.retraining import Retraining
+from arm_harness.evolve.student.training import solved_alone
+from arm_harness.run import run_episodes
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import changed, load_settings
 
 ROUNDS = 3

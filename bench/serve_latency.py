@@ -22,11 +22,11 @@ import psutil
 from websockets.sync.client import ClientConnection, connect
 from websockets.sync.server import ServerConnection, serve
 
-from arm_harness.core.events import Decision
-from arm_harness.core.replies import Verdict
-from arm_harness.core.request import Request
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Decision
 from arm_harness.student.openpi import pack, unpack
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Request
 
 TARGET_MS = 3.0
 LEARNING_EPISODES = 8

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from arm_harness.envs.cache import CHECKOUT_UV, METAWORLD_VERSION, cache_folder, making
+from arm_harness.worlds.envs.cache import CHECKOUT_UV, METAWORLD_VERSION, cache_folder, making
 
 
 def python_with(client):

@@ -16,8 +16,8 @@ from arm_harness.cli.main import main
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import changed, load_settings
-from arm_harness.sim.mishap import is_disturbed
 from arm_harness.util.resources import shipped
+from arm_harness.worlds.sim.mishap import is_disturbed
 
 TINY = replace(
     QUICK,

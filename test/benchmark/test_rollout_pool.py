@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.app.run import run_episodes
-from arm_harness.core.errors import BadInput, Fault
+from arm_harness.errors import BadInput, Fault
 from arm_harness.rollouts.episodes import cool_down, run_packed
 from arm_harness.rollouts.job import Job, pack, unpack
 from arm_harness.rollouts.pool import Pool
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.util.resources import shipped
 from benchmark.ray_cluster import two_nodes

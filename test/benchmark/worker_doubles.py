@@ -5,7 +5,7 @@ import signal
 import time
 from pathlib import Path
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 
 
 def square(number):

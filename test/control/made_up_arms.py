@@ -3,7 +3,7 @@
 import numpy as np
 import yaml
 
-from arm_harness.core.chunk import Chunk
+from arm_harness.control.chunk import Chunk
 from arm_harness.robot.profile import load_robot
 
 LIMIT = '<limit lower="-3" upper="3" velocity="2" effort="50"/>'

@@ -8,7 +8,7 @@ import pytest
 from made_up_arms import ODD, ODD_URDF, odd_arm, profile
 
 from arm_harness.control.planner import Planner
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.robot.cautions import cautions
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot

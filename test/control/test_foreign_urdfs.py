@@ -9,12 +9,12 @@ import pytest
 from made_up_arms import joint_chunk, profile, tool_chunk
 
 from arm_harness.control.planner import Plan, Planner
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.packages import find_package
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.task import load_task
-from arm_harness.sim.simulation import Simulation
+from arm_harness.worlds.sim.simulation import Simulation
 
 pytestmark = pytest.mark.slow
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from arm_harness.control.chunk import TICK_S, Setpoint
 from arm_harness.control.generator import Generator, trapezoid
-from arm_harness.core.chunk import TICK_S, Setpoint
-from arm_harness.core.geometry import Pose, quat_yaws
-from arm_harness.core.primitives import Grip, Hold, MoveBy, MoveTo, RotateDown
+from arm_harness.control.primitives import Grip, Hold, MoveBy, MoveTo, RotateDown
+from arm_harness.geometry import Pose, quat_yaws
 from arm_harness.robot.profile import load_robot
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)

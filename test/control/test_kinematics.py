@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from made_up_arms import odd_arm
 
-from arm_harness.core.geometry import Pose
+from arm_harness.geometry import Pose
 from arm_harness.robot.kinematics import TOLERANCE_M, TOLERANCE_RAD, Kinematics
 from arm_harness.robot.profile import load_robot
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from made_up_arms import joint_chunk, odd_arm, profile, tool_chunk
 
+from arm_harness.control.chunk import TICK_S, Refusal
 from arm_harness.control.planner import Plan, Planner
-from arm_harness.core.chunk import TICK_S, Refusal
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.robot.collision import Clearance
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot

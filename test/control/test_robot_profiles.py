@@ -5,14 +5,14 @@ import pytest
 from made_up_arms import ODD_URDF, joint, link, odd_arm, profile
 
 from arm_harness.control.planner import Planner
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Pose
+from arm_harness.errors import BadInput
+from arm_harness.geometry import Pose
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
 from arm_harness.robot.solids import link_solids
 from arm_harness.settings.task import load_task
-from arm_harness.sim.simulation import Simulation
 from arm_harness.util.resources import shipped_names
+from arm_harness.worlds.sim.simulation import Simulation
 
 CUBE_OBJ = "".join(f"v {x} {y} {z}\n" for x in (-20, 20) for y in (-20, 20) for z in (0, 100)) + (
     "f 1 2 4 3\nf 5 7 8 6\nf 1 5 6 2\nf 3 4 8 7\n"

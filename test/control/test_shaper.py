@@ -6,15 +6,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from arm_harness.control.chunk import Setpoint
 from arm_harness.control.generator import Generator
 from arm_harness.control.grips import GripSchedule
 from arm_harness.control.planner import Plan, Planner
 from arm_harness.control.shaper import Shaper
-from arm_harness.core.chunk import Setpoint
-from arm_harness.core.policy import Action
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.mending import MendSettings
+from arm_harness.student.contract import Action
 
 ROBOT = load_robot("panda")
 KINEMATICS = Kinematics(ROBOT)

@@ -73,7 +73,7 @@ def test_the_real_cv_bridge_decodes_what_we_do_not():
     pytest.importorskip("cv_bridge", reason="cv_bridge comes with a ROS install, as in the image")
     from sensor_msgs.msg import Image
 
-    from arm_harness.ros.images import decode
+    from arm_harness.ros.wire.images import decode
 
     red = Image(height=1, width=1, encoding="bgr16", step=6, data=bytes([0, 0, 0, 0, 255, 255]))
     assert decode(red).tolist() == [[[255, 0, 0]]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arm_harness.core.replies import Verdict
+from arm_harness.teacher.replies import Verdict
 
 
 class Constant:

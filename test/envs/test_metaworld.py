@@ -7,23 +7,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arm_harness.app.run import run_episodes
 from arm_harness.cli.main import main
-from arm_harness.core.errors import BadInput
-from arm_harness.core.primitives import MoveBy
-from arm_harness.core.replies import Verdict
-from arm_harness.core.request import Request
-from arm_harness.envs import cloning
-from arm_harness.envs.cache import default_python
-from arm_harness.envs.expert import judge_last_chunk
-from arm_harness.envs.student import ClonedStudent
-from arm_harness.envs.world import ForeignWorld, open_world
+from arm_harness.control.primitives import MoveBy
+from arm_harness.errors import BadInput
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
+from arm_harness.run import run_episodes
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.teacher.codec import reply_text
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Request
 from arm_harness.util.guest import Guest
+from arm_harness.worlds.envs import cloning
+from arm_harness.worlds.envs.cache import default_python
+from arm_harness.worlds.envs.expert import judge_last_chunk
+from arm_harness.worlds.envs.student import ClonedStudent
+from arm_harness.worlds.envs.world import ForeignWorld, open_world
 from teacher.provider_server import ProviderServer, Says
 
 DRAWER = "metaworld:drawer-open"

@@ -7,23 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from arm_harness.app.identity import experience_key
-from arm_harness.app.recording import recording
-from arm_harness.app.run import run_episodes
-from arm_harness.app.setup import Setup
-from arm_harness.core.brief import Brief
-from arm_harness.core.chunk import Path as Waypoints
-from arm_harness.core.chunk import Receipt, Setpoint
-from arm_harness.core.events import Command, Decision, Proposal, Result, Started
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import ArmState, CameraImage, Observation
-from arm_harness.core.replies import Verdict
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Usage
+from arm_harness.brief import Brief
+from arm_harness.control.chunk import Path as Waypoints
+from arm_harness.control.chunk import Receipt, Setpoint
 from arm_harness.evidence.folder import new_folder
 from arm_harness.evidence.recorder import Recorder
 from arm_harness.evidence.summary import Summary
+from arm_harness.geometry import Pose
+from arm_harness.harness.events import Command, Decision, Proposal, Result, Started
+from arm_harness.observation import ArmState, CameraImage, Observation
+from arm_harness.run import run_episodes
+from arm_harness.run.identity import experience_key
+from arm_harness.run.recording import recording
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Request
 
 EAGER = {"trust.z": 0.1, "trust.tolerance": 1, "gates.off": ["unfamiliar", "near_failure"]}
 """Skips chunks after two episodes, where the defaults need many."""

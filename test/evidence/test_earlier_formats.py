@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 from rosbags.highlevel import AnyReader
 
-from arm_harness.app.exports import WholeStore
-from arm_harness.app.replay import recorded_setup
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience
-from arm_harness.core.observation import Observation
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.experience.exports import WholeStore
+from arm_harness.observation import Observation
+from arm_harness.replay.commands import recorded_setup
 
 FIXTURES = Path(__file__).parents[1] / "released"
 

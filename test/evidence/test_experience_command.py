@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.app import exports
-from arm_harness.app.exports import WholeStore
 from arm_harness.arbiter.audits import Audit
 from arm_harness.arbiter.experience import Experience, Stage
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.trust import Record
+from arm_harness.harness.experience import exports
+from arm_harness.harness.experience.exports import WholeStore
 from arm_harness.harness.workspace.lessons import Lesson
 from arm_harness.harness.workspace.library import Contents, LessonSet, change_contents, read_contents
 from evidence.recorded import contents

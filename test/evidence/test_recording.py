@@ -18,17 +18,17 @@ from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.errors import BadInput
-from arm_harness.core.events import Braked, Command, Decision, Result, Started
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import Observation
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
+from arm_harness.control.chunk import Receipt
+from arm_harness.errors import BadInput
 from arm_harness.evidence import bag, messages, ros_types
 from arm_harness.evidence.additions import additions, with_additions
 from arm_harness.evidence.reader import Recording
+from arm_harness.geometry import Pose
+from arm_harness.harness.events import Braked, Command, Decision, Result, Started
+from arm_harness.observation import Observation
 from arm_harness.robot.profile import load_robot
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.request import Request
 from evidence.recorded import (
     EAGER,
     contents,
@@ -206,8 +206,8 @@ def test_a_full_disk_stops_the_episode_before_an_unrecorded_move(tmp_path, monke
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from arm_harness.core.events import Command
-from arm_harness.app.run import run_episodes
+from arm_harness.harness.events import Command
+from arm_harness.run import run_episodes
 from recorded import settings_in
 
 commands = []

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.events import Command
+from arm_harness.control.chunk import Receipt
+from arm_harness.harness.events import Command
 from arm_harness.util.resources import shipped
 from evidence.recorded import edit_summary, first, record, run
 

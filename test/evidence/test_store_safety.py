@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.app.run import run_episodes
 from arm_harness.arbiter.store import Store
+from arm_harness.run import run_episodes
 from evidence.recorded import contents, settings_in
 
 KEY = "any"

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 import arm_harness
-from arm_harness.app.run import local_parts
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
+from arm_harness.run.local import local_parts
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task
 from arm_harness.util.resources import shipped_names
@@ -36,13 +36,13 @@ def importers(module):
 
 def test_only_ros_imports_rclpy_and_only_sim_imports_mujoco():
     assert importers("rclpy") == {"ros"}
-    assert importers("mujoco") == {"sim", "guests"}  # a guest runs in its own Python, with its own MuJoCo
+    assert importers("mujoco") == {"worlds", "guests"}  # a guest runs in its own Python, with its own MuJoCo
 
 
 def test_nothing_that_decides_imports_the_simulator():
-    users = importers("arm_harness.sim")
-    assert "app" in users
-    assert not users & {"arbiter", "harness", "teacher", "student", "control", "tabletop"}
+    users = importers("arm_harness.worlds.sim")
+    assert "run" in users
+    assert not users & {"arbiter", "harness", "teacher", "student", "control"}
 
 
 def test_the_arbiter_names_no_object_colour_or_stage():
@@ -58,7 +58,7 @@ def test_falsified_simulator_state_changes_the_verdict_and_no_decision(tmp_path)
     with local_parts(setup) as parts:
         honest = Runner(setup, parts).run(100)
         truth = parts.world.truth
-        truth._placement = lambda thing: arm_harness.core.brief.Placement(np.zeros(3), 0.0)
+        truth._placement = lambda thing: arm_harness.brief.Placement(np.zeros(3), 0.0)
         fooled = Runner(setup, parts).run(100)
     assert (honest.success, fooled.success) == (True, False)
     assert fooled.trajectory_sha256 == honest.trajectory_sha256

@@ -7,12 +7,12 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from arm_harness.arbiter.store import Store
-from arm_harness.core.events import Command, Decision, Reuse
-from arm_harness.core.geometry import Pose
-from arm_harness.core.primitives import Grip, MoveBy
-from arm_harness.core.replies import Graph, Guard, Node
-from arm_harness.core.request import Checkpoint
+from arm_harness.control.primitives import Grip, MoveBy
+from arm_harness.geometry import Pose
+from arm_harness.harness.events import Command, Decision, Reuse
 from arm_harness.harness.recovery import way_back
+from arm_harness.teacher.replies import Graph, Guard, Node
+from arm_harness.teacher.request import Checkpoint
 from harness.toy import BY_TRUST, PLAIN, START, approve, correct
 
 NO_AUDITS = {"gates.audit_rate": 0.0}

@@ -6,20 +6,20 @@ import shutil
 import numpy as np
 import pytest
 
-from arm_harness.app.identity import experience_key, setup_key
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import ForeignSetup, Setup
 from arm_harness.arbiter.store import Store
-from arm_harness.core.chunk import Receipt, Setpoint
-from arm_harness.core.errors import EpisodeOver
-from arm_harness.core.observation import ArmState, Observation
-from arm_harness.core.plant import Outcome, Parts
-from arm_harness.core.policy import Action
-from arm_harness.core.replies import Verdict
+from arm_harness.control.chunk import Receipt, Setpoint
+from arm_harness.errors import EpisodeOver
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.opaque import OpaqueGenerator
+from arm_harness.harness.plant import Outcome, Parts
+from arm_harness.observation import ArmState, Observation
+from arm_harness.run.identity import experience_key, setup_key
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import ForeignSetup, Setup
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import Task
+from arm_harness.student.contract import Action
+from arm_harness.teacher.replies import Verdict
 from arm_harness.util.resources import shipped
 from arm_harness.views.progress import episode_line, summary_line
 from harness.toy import Teacher

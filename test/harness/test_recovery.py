@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arm_harness.core.errors import ArmFault, StudentError
-from arm_harness.core.events import Command, Recovery
-from arm_harness.core.primitives import MoveBy
-from arm_harness.core.replies import Primitives
-from arm_harness.core.review import Answer, Usage
+from arm_harness.control.primitives import MoveBy
+from arm_harness.errors import ArmFault, StudentError
+from arm_harness.harness.events import Command, Recovery
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.replies import Primitives
 from arm_harness.views.progress import episode_line
 from harness.toy import PLAIN, approve, correct, stage_of
 

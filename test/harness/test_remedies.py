@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arm_harness.core.events import Command
-from arm_harness.core.observation import Observation
-from arm_harness.core.primitives import Grip, MoveBy
+from arm_harness.control.primitives import Grip, MoveBy
+from arm_harness.harness.events import Command
+from arm_harness.observation import Observation
 from harness.toy import START, approve, correct
 
 INEXACT = {"teacher.error_m": 0.004, "review": "always"}

@@ -9,14 +9,14 @@ from arm_harness.arbiter.audits import Audit, AuditBook, estimate_from_tallies
 from arm_harness.arbiter.experience import Experience, Lesson, Lessons
 from arm_harness.arbiter.stages import Match
 from arm_harness.arbiter.tool_features import SIZE
-from arm_harness.core.events import Command, Decision, Reading, Recovery, Reuse
-from arm_harness.core.geometry import Pose
-from arm_harness.core.primitives import Grip, MoveBy, MoveTo
-from arm_harness.core.replies import Graph, Guard, Node
+from arm_harness.control.primitives import Grip, MoveBy, MoveTo
+from arm_harness.geometry import Pose
+from arm_harness.harness.events import Command, Decision, Reading, Recovery, Reuse
 from arm_harness.harness.guards import Choice, only_eligible, truth
 from arm_harness.harness.learned_nodes import LearnedGraph, learned_nodes, tool_relative
 from arm_harness.settings.reuse import ReuseSettings
 from arm_harness.settings.review import TrustSettings
+from arm_harness.teacher.replies import Graph, Guard, Node
 from harness.toy import BY_TRUST, PLAIN, START, approve, correct, sensible
 
 NO_AUDITS = BY_TRUST | {"gates.audit_rate": 0.0}

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 import pytest
 
 from arm_harness.arbiter.store import Store
-from arm_harness.core.events import Command, Decision, Proposal
+from arm_harness.harness.events import Command, Decision, Proposal
 from harness.toy import BY_TRUST, PLAIN, approve, correct
 
 QUIET = PLAIN | {"gates.audit_rate": 0.0}

@@ -4,18 +4,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
-from arm_harness.core.chunk import Receipt, Refusal, Setpoint
-from arm_harness.core.events import Command, Decision
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import ArmState, CameraImage, Observation
-from arm_harness.core.plant import Outcome, Parts
-from arm_harness.core.policy import Action
-from arm_harness.core.primitives import MoveBy
-from arm_harness.core.replies import Verdict
-from arm_harness.core.review import Answer, Usage
+from arm_harness.control.chunk import Receipt, Refusal, Setpoint
+from arm_harness.control.primitives import MoveBy
+from arm_harness.geometry import Pose
+from arm_harness.harness.events import Command, Decision
+from arm_harness.harness.plant import Outcome, Parts
+from arm_harness.observation import ArmState, CameraImage, Observation
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
+from arm_harness.student.contract import Action
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.replies import Verdict
 
 START, TURN_Y, FLOOR_Z = (0.45, -0.4, 0.2), 0.3, 0.09
 PLAIN = {"review": "plain"}

@@ -6,8 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from arm_harness.app.setup import Setup
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evolve import grammar, parts
 from arm_harness.evolve.candidate import Candidate
 from arm_harness.evolve.engineer import BuiltinEngineer, Commission
@@ -17,8 +16,9 @@ from arm_harness.evolve.packets import Moment, Packet
 from arm_harness.evolve.policy import Situation, compose, load_policy, policy_text, suspect
 from arm_harness.evolve.scoring import gain
 from arm_harness.evolve.training import train
-from arm_harness.patches.patch import Patch
-from arm_harness.patches.replies import ActionReply, read_reply
+from arm_harness.programs.patches.patch import Patch
+from arm_harness.programs.patches.replies import ActionReply, read_reply
+from arm_harness.run.setup import Setup
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task

@@ -2,10 +2,10 @@ import importlib.util
 
 import pytest
 
-from arm_harness.core.errors import BadInput
-from arm_harness.learn.language import Recipe, train_language_model
-from arm_harness.learn.workspace_env import PENALTY, SUCCESS_REWARD, workspace_env
-from arm_harness.learn.workspace_text import WorkspaceText
+from arm_harness.errors import BadInput
+from arm_harness.evolve.language import Recipe, train_language_model
+from arm_harness.evolve.workspace.as_text import WorkspaceText
+from arm_harness.evolve.workspace.env import PENALTY, SUCCESS_REWARD, workspace_env
 
 HAS_TRL = importlib.util.find_spec("trl") is not None
 

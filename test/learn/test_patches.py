@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arm_harness.app.run import local_parts
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
-from arm_harness.core.errors import BadInput
-from arm_harness.core.events import Command, Decision, Intervention, Proposal, Recovery
-from arm_harness.core.policy import Action, Keypoint
-from arm_harness.core.primitives import Grip, MoveTo
-from arm_harness.core.request import Hint, Request
-from arm_harness.core.review import Answer
-from arm_harness.patches.patch import Patch
+from arm_harness.control.primitives import Grip, MoveTo
+from arm_harness.errors import BadInput
+from arm_harness.harness.events import Command, Decision, Intervention, Proposal, Recovery
+from arm_harness.programs.patches.patch import Patch
+from arm_harness.run.local import local_parts
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import changed, load_settings
-from arm_harness.tabletop.teacher.hints import detour
+from arm_harness.student.contract import Action, Keypoint
+from arm_harness.teacher.builtin.hints import detour
+from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.prompt import render
+from arm_harness.teacher.request import Hint, Request
 from arm_harness.util.resources import shipped
 
 SETTINGS = load_settings(None, {"task": "lift", "transport": "local", "evidence.enabled": False})

@@ -8,18 +8,18 @@ import numpy as np
 import pytest
 
 from arm_harness.cli.main import main
-from arm_harness.core.chunk import Chunk, Receipt, Setpoint
-from arm_harness.core.events import Command, Proposal, Recovery
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import ArmState, Observation
-from arm_harness.core.policy import Keypoint
-from arm_harness.learn import cloning, retraining
-from arm_harness.learn.corrections import read_examples
-from arm_harness.learn.demonstrator import FIRST_SEED, Demonstrator
-from arm_harness.learn.samples import CRUISE_M
-from arm_harness.learn.weights import Weights
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
+from arm_harness.evolve.student import cloning, retraining
+from arm_harness.evolve.student.corrections import read_examples
+from arm_harness.evolve.student.demonstrator import FIRST_SEED, Demonstrator
+from arm_harness.evolve.student.samples import CRUISE_M
+from arm_harness.evolve.student.weights import Weights
+from arm_harness.geometry import Pose
+from arm_harness.harness.events import Command, Proposal, Recovery
+from arm_harness.observation import ArmState, Observation
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.task import load_task
+from arm_harness.student.contract import Keypoint
 
 BRIEF = load_robot("panda").brief(load_task("stack"))
 OPEN, SHUT = 0.08, 0.0

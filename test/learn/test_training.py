@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.app.run import run_episodes
 from arm_harness.cli.main import main
-from arm_harness.learn import cloning, training
+from arm_harness.evolve.student import cloning, training
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own_task"

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from arm_harness.core.primitives import MoveBy
-from arm_harness.core.replies import Graph
-from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
+from arm_harness.control.primitives import MoveBy
+from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
+from arm_harness.teacher.replies import Graph
 
 
 class Nudger:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from arm_harness.core.policy import Action
+from arm_harness.student.contract import Action
 
 CHUNKS = 3
 TURN_RAD = 0.1

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arm_harness.app.episode_steps import episode_steps
-from arm_harness.app.run import run_episodes
 from arm_harness.cli.main import main
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.errors import BadInput
-from arm_harness.core.events import Braked
-from arm_harness.core.observation import Observation
+from arm_harness.control.chunk import Receipt
+from arm_harness.errors import BadInput
 from arm_harness.evidence.frames import ArmFrame, FrameWriter, read_frames
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Braked
+from arm_harness.observation import Observation
+from arm_harness.replay.episode_steps import episode_steps
+from arm_harness.run import run_episodes
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import load_settings
 

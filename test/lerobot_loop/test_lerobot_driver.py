@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arm_harness.app.episode_steps import episode_steps
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evidence.folder import FRAMES_NAME
 from arm_harness.evidence.reader import Recording
+from arm_harness.replay.episode_steps import episode_steps
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.lerobot import LeRobotSettings
 
 pytest.importorskip("rclpy")
-from arm_harness.ros.lerobot_arm import LeRobotArm
+from arm_harness.ros.driver.lerobot_arm import LeRobotArm
 from ros.live import Live, hardware
 
 pytestmark = pytest.mark.slow

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from arm_harness.cli.main import main
-from arm_harness.core.events import Command
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Command
 
 mcp = pytest.importorskip("mcp", reason="needs the mcp extra")
 

@@ -2,15 +2,15 @@ import json
 
 import pytest
 
-from arm_harness.app.sources import command_source
 from arm_harness.cli.main import main
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.errors import BadInput
-from arm_harness.core.events import Braked, Command
-from arm_harness.core.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
-from arm_harness.core.replies import Primitives, ProgramReply
+from arm_harness.control.chunk import Receipt
+from arm_harness.control.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
+from arm_harness.errors import BadInput
+from arm_harness.harness.events import Braked, Command
 from arm_harness.programs.machine import FUNCTIONS
+from arm_harness.run.sources import command_source
 from arm_harness.teacher.language import LANGUAGE
+from arm_harness.teacher.replies import Primitives, ProgramReply
 from arm_harness.util.resources import shipped
 from programs.driven_runs import Scripted, play, settings_in
 
@@ -198,8 +198,8 @@ def test_a_task_needs_no_student_unless_something_is_delegated(tmp_path, capsys)
 def test_driving_works_over_ros_and_the_nodes_outlive_a_bad_program(tmp_path, capfd):
     pytest.importorskip("rclpy")
     (tmp_path / "teacher.py").write_text(
-        "from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer\n"
-        "from arm_harness.core.replies import ProgramReply\n"
+        "from arm_harness.teacher.builtin.reviewer import BuiltinReviewer\n"
+        "from arm_harness.teacher.replies import ProgramReply\n"
         "BAD = ['while True: pass', 'x = [0] * 10 ** 9', 'open(\"a\")', 'move_by(float(\"nan\"))']\n"
         "class Teacher:\n"
         "    def answer(self, request):\n"

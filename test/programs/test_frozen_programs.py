@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.app.replay_programs import replay_programs
-from arm_harness.core.errors import BadInput
-from arm_harness.core.replies import ProgramReply
+from arm_harness.errors import BadInput
 from arm_harness.programs.frozen import FILE_NAME, load_frozen
-from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
+from arm_harness.replay.programs import replay_programs
+from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
+from arm_harness.teacher.replies import ProgramReply
 from arm_harness.util.resources import shipped
 from programs.driven_runs import Scripted, play
 

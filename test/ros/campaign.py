@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from arm_harness.core.errors import ArmFault, Fault
+from arm_harness.errors import ArmFault, Fault
 from arm_harness.robot.kinematics import Kinematics
 from ros.virtual import ROBOT, Rig
 from ros.virtual_driver import Knobs

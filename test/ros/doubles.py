@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from arm_harness.core.chunk import TICK_S, Chunk
-from arm_harness.core.policy import Action
-from arm_harness.core.replies import Verdict
+from arm_harness.control.chunk import TICK_S, Chunk
+from arm_harness.student.contract import Action
+from arm_harness.teacher.replies import Verdict
 
 
 class Circler:

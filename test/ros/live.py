@@ -18,16 +18,17 @@ from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
-from arm_harness.core.chunk import Receipt, Setpoint
-from arm_harness.core.errors import Fault
-from arm_harness.core.events import Result
-from arm_harness.core.observation import ArmState
+from arm_harness.control.chunk import Receipt, Setpoint
+from arm_harness.errors import Fault
 from arm_harness.evidence.messages import from_fields
-from arm_harness.ros import claims, graph
-from arm_harness.ros.base import LATCHED, HarnessNode
-from arm_harness.ros.calls import Action, Service
-from arm_harness.ros.convert import to_message, unpack
-from arm_harness.ros.report import STARTER_VARIABLE
+from arm_harness.harness.events import Result
+from arm_harness.observation import ArmState
+from arm_harness.ros import graph
+from arm_harness.ros.nodes import claims
+from arm_harness.ros.nodes.base import LATCHED, HarnessNode
+from arm_harness.ros.nodes.report import STARTER_VARIABLE
+from arm_harness.ros.wire.calls import Action, Service
+from arm_harness.ros.wire.convert import to_message, unpack
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arm_harness.core.geometry import Pose
+from arm_harness.geometry import Pose
 
 
 class IdealPlant:
@@ -50,9 +50,9 @@ class PhysicsPlant:
 
     def __init__(self, robot, task):
         from arm_harness.settings.task import load_task
-        from arm_harness.sim import robot_model
-        from arm_harness.sim.gl import mujoco
-        from arm_harness.sim.simulation import Simulation
+        from arm_harness.worlds.sim import robot_model
+        from arm_harness.worlds.sim.gl import mujoco
+        from arm_harness.worlds.sim.simulation import Simulation
 
         self.robot, self.lag_s, self.mujoco = robot, robot_model.SERVO_LAG_S, mujoco
         self.world = Simulation(load_task(task), robot)

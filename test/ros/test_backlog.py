@@ -1,5 +1,5 @@
-from arm_harness.core.events import Command, Recovery
-from arm_harness.ros.backlog import Backlog
+from arm_harness.harness.events import Command, Recovery
+from arm_harness.ros.loop.backlog import Backlog
 
 
 def test_events_wait_in_order_but_never_past_a_command():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.robot.profile import load_robot
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.core.errors import BadInput
-from arm_harness.ros import claims, graph
+from arm_harness.errors import BadInput
+from arm_harness.ros import graph
+from arm_harness.ros.nodes import claims
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 

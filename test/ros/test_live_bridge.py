@@ -14,10 +14,10 @@ from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from arm_harness.robot.kinematics import Kinematics
-from arm_harness.ros.base import LATCHED
-from arm_harness.ros.cameras import Cameras
-from arm_harness.ros.convert import nanoseconds, to_duration, to_time
-from arm_harness.ros.frames import Frames
+from arm_harness.ros.loop.cameras import Cameras
+from arm_harness.ros.nodes.base import LATCHED
+from arm_harness.ros.wire.convert import nanoseconds, to_duration, to_time
+from arm_harness.ros.wire.frames import Frames
 from ros.live import Live
 
 AWKWARD_TEXT = 'yes: "1e5" #\u00e9\n[x]'

@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from arm_harness.core.errors import ArmFault, Stopped
+from arm_harness.errors import ArmFault, Stopped
 from ros.doubles import line
 from ros.live import FORGIVING, Live
 

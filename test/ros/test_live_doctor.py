@@ -15,12 +15,12 @@ from arm_harness_ros.action import Propose, Review
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image
 
-from arm_harness.app.setup import Setup
 from arm_harness.cli.main import main
-from arm_harness.ros.convert import to_time
-from arm_harness.ros.doctor import diagnose
-from arm_harness.ros.finding import Finding
-from arm_harness.ros.survey import Survey
+from arm_harness.ros.doctor.examination import diagnose
+from arm_harness.ros.doctor.finding import Finding
+from arm_harness.ros.doctor.survey import Survey
+from arm_harness.ros.wire.convert import to_time
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
 from ros.live import FORGIVING, PATIENCE_S, Live
 
@@ -38,7 +38,7 @@ ros:
 WIDE_STUDENT = """
 from types import SimpleNamespace
 import numpy as np
-from arm_harness.core.policy import Action
+from arm_harness.student.contract import Action
 
 student = SimpleNamespace(reset=lambda: None, infer=lambda seen: Action(np.zeros((10, 8)), np.zeros(10)))
 """
@@ -175,7 +175,7 @@ def test_an_unreachable_teacher_and_a_student_of_the_wrong_shape_fail(live, tmp_
 
 def test_a_failure_is_printed_with_its_fix_and_exits_with_1(capsys):
     findings = [Finding("clocks", "ok", "fine"), Finding("side TF", "fail", "no\x1b frame", "publish it")]
-    with mock.patch("arm_harness.ros.doctor.examine", return_value=findings):
+    with mock.patch("arm_harness.ros.doctor.examination.examine", return_value=findings):
         assert main(["doctor"]) == 1
     out, err = capsys.readouterr()
     assert out.split() == ["ok", "clocks", "fine", "fail", "side", "TF", "no", "frame", "->", "publish", "it"]

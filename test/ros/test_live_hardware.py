@@ -8,7 +8,7 @@ from arm_harness_ros.action import Propose
 from rclpy.action import ActionClient
 
 from arm_harness.arbiter.store import Store
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evidence.reader import Recording
 from ros.doubles import line
 from ros.live import Live, doubles, hardware

@@ -11,15 +11,15 @@ from arm_harness_ros.srv import ResetScene
 from control_msgs.action import FollowJointTrajectory
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from arm_harness.core.errors import ArmFault, BadInput
-from arm_harness.ros.arm import RosArm
-from arm_harness.ros.base import HarnessNode
-from arm_harness.ros.bridge_quirks import Quirks
-from arm_harness.ros.convert import to_duration
-from arm_harness.ros.doctor_arm import check_actions
-from arm_harness.ros.survey import Survey
+from arm_harness.errors import ArmFault, BadInput
+from arm_harness.ros.bridge.quirks import Quirks
+from arm_harness.ros.doctor.arm import check_actions
+from arm_harness.ros.doctor.survey import Survey
+from arm_harness.ros.loop.arm import RosArm
+from arm_harness.ros.nodes.base import HarnessNode
+from arm_harness.ros.wire.convert import to_duration
 from arm_harness.settings.task import load_task
-from arm_harness.sim.simulation import Simulation
+from arm_harness.worlds.sim.simulation import Simulation
 from ros.doubles import line
 from ros.live import FORGIVING, Live
 

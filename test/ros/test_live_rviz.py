@@ -9,8 +9,8 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from arm_harness.ros.frames import Frames
 from arm_harness.ros.rviz_layout import rviz_layout
+from arm_harness.ros.wire.frames import Frames
 from ros.live import Live
 
 PROFILE = """
@@ -24,8 +24,8 @@ ros:
 PARTS = """
 from types import SimpleNamespace
 import numpy as np
-from arm_harness.core.policy import Action
-from arm_harness.core.replies import Verdict
+from arm_harness.student.contract import Action
+from arm_harness.teacher.replies import Verdict
 
 sinking = Action(np.outer(np.arange(1, 11), (0, 0, -0.002, 0, 0, 0)), np.full(10, 0.08))
 student = SimpleNamespace(reset=lambda: None, infer=lambda seen: sinking)

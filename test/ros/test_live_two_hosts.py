@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.app.run import run_episodes
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.ros import graph
 from arm_harness.ros.graph import nodes_for_host
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 
 CUT_OFF = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]

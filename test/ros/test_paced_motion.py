@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.core.errors import ArmFault
+from arm_harness.errors import ArmFault
 from ros.virtual import ROBOT, Rig
 from ros.virtual_driver import CYCLE_NS
 

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
-from arm_harness.core.errors import ArmFault
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import CameraImage
+from arm_harness.errors import ArmFault
+from arm_harness.geometry import Pose
+from arm_harness.observation import CameraImage
 from arm_harness.robot.profile import load_robot
-from arm_harness.ros.frames import Frames
-from arm_harness.ros.images import decode, depth_for, pinhole
-from arm_harness.ros.joint_states import JointTable
+from arm_harness.ros.driver.joint_states import JointTable
+from arm_harness.ros.wire.frames import Frames
+from arm_harness.ros.wire.images import decode, depth_for, pinhole
 
 ROBOT = load_robot("ur5e")
 CLEAN = dict(zip(ROBOT.joints, ROBOT.home_rad, strict=True)) | {ROBOT.gripper.joint: 0.02}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from arm_harness.core.errors import ArmFault, Stopped
+from arm_harness.errors import ArmFault, Stopped
 from ros.campaign import KINDS, run_fault
 from ros.virtual import Rig
 

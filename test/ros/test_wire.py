@@ -12,15 +12,15 @@ from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from mcap_ros2.writer import Writer
 
-from arm_harness.core.events import Event
-from arm_harness.core.observation import JointReading
-from arm_harness.core.plant import Outcome
-from arm_harness.core.policy import Action
-from arm_harness.core.primitives import Look
-from arm_harness.core.replies import Node
-from arm_harness.core.review import Answer, Usage
+from arm_harness.control.primitives import Look
 from arm_harness.evidence import messages, ros_types
 from arm_harness.evidence.additions import additions, with_additions
+from arm_harness.harness.events import Event
+from arm_harness.harness.plant import Outcome
+from arm_harness.observation import JointReading
+from arm_harness.student.contract import Action
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.replies import Node
 from arm_harness.util.resources import shipped
 
 ROOTS = (*get_args(Event), Action, Outcome, JointReading)
@@ -109,7 +109,7 @@ def through_mcap(value):
 
 def through_rclpy(value):
     serialization = pytest.importorskip("rclpy.serialization", reason="ROS 2 is not installed")
-    from arm_harness.ros.convert import to_message
+    from arm_harness.ros.wire.convert import to_message
 
     message = to_message(value)
     return serialization.deserialize_message(serialization.serialize_message(message), type(message))

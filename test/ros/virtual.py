@@ -6,14 +6,14 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from arm_harness.control.chunk import TICK_NS
 from arm_harness.control.controller import Controller
 from arm_harness.control.driver import JointTrajectory
 from arm_harness.control.paced import PacedDrive
 from arm_harness.control.supervisor import Supervisor
-from arm_harness.core.chunk import TICK_NS
-from arm_harness.core.errors import ArmFault, Stopped
+from arm_harness.errors import ArmFault, Stopped
 from arm_harness.robot.profile import load_robot
-from arm_harness.ros.joint_states import JointTable
+from arm_harness.ros.driver.joint_states import JointTable
 from arm_harness.settings.hardware import HardwareSettings
 from ros.doubles import line
 from ros.virtual_driver import CYCLE_NS, Goal, Knobs, VirtualDriver, stamp

@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 from marker_picture import colour_of, draw, project, recorded, scene_after, xyz
 
-from arm_harness.app.run import run_episodes
-from arm_harness.core import events
-from arm_harness.core.chunk import Receipt, Refusal
-from arm_harness.core.replies import Verdict
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Usage
+from arm_harness.control.chunk import Receipt, Refusal
+from arm_harness.harness import events
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros.rviz_layout import layout_file, rviz_layout
+from arm_harness.run import run_episodes
 from arm_harness.settings.files import read_yaml
 from arm_harness.settings.load import load_settings
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Request
 from arm_harness.util.resources import shipped
 from arm_harness.views.markers import COLOURS, DELETE, LINE_CHARACTERS, MAX_SEGMENTS, Markers
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros.rviz_layout import rviz_layout
 

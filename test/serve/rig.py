@@ -8,12 +8,12 @@ from queue import SimpleQueue
 import numpy as np
 from websockets.sync.client import connect
 
-from arm_harness.core.replies import Verdict
-from arm_harness.core.review import Answer, Usage
 from arm_harness.serve.checks import check_settings
 from arm_harness.serve.server import PolicyServer
 from arm_harness.settings.load import load_settings
 from arm_harness.student import openpi, vla_eval
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.replies import Verdict
 
 WAIT_S = 90
 

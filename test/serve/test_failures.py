@@ -11,9 +11,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from arm_harness.arbiter.store import Store
-from arm_harness.core.errors import BadInput
-from arm_harness.core.events import Command, Result
+from arm_harness.errors import BadInput
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Command, Result
 from arm_harness.serve.checks import cautions
 from arm_harness.student.frames import MAX_FRAME_BYTES
 from arm_harness.student.openpi import pack

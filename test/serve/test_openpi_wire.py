@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.events import Command
-from arm_harness.core.primitives import Grip, MoveBy
+from arm_harness.control.chunk import Receipt
+from arm_harness.control.primitives import Grip, MoveBy
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Command
 from arm_harness.student.openpi import pack
 from arm_harness.teacher.codec import reply_text
 from serve.rig import Served, aloha, droid, libero, picture, plain, random_chunks, verdict

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arm_harness.core.primitives import Hold, MoveBy
+from arm_harness.control.primitives import Hold, MoveBy
 from other_pythons import openpi_python, vla_eval_python
 from serve.other_ends.reach import chunk_for
 from serve.rig import Served, verdict
@@ -24,7 +24,7 @@ HERE = Path(__file__).with_name("other_ends")
 KILL_S = 240
 THEIR_VARIABLES = {"MUJOCO_GL": "egl", **os.environ, "PYTHONPATH": str(HERE), "LD_LIBRARY_PATH": ""}
 APPROVER = """
-from arm_harness.core.replies import Verdict
+from arm_harness.teacher.replies import Verdict
 
 class Approver:
     def answer(self, request):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task
@@ -107,7 +107,7 @@ def test_a_wrong_config_file_gets_one_line_with_the_cause(tmp_path, content, mes
     ],
 )
 def test_a_wrong_task_file_gets_one_line_with_the_cause(tmp_path, old, new, message):
-    from arm_harness.tabletop.blobs import check_colours
+    from arm_harness.util.blobs import check_colours
 
     with pytest.raises(BadInput, match=re.escape(message)):
         check_colours(

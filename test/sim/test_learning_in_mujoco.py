@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import pytest
 
-from arm_harness.app.run import local_parts, run_episodes
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
 from arm_harness.arbiter.store import Store
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
+from arm_harness.run import run_episodes
+from arm_harness.run.local import local_parts
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.review import TrustSettings
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.request import Request
 from arm_harness.util.resources import shipped
 
 

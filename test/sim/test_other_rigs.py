@@ -9,19 +9,19 @@ import pytest
 import yaml
 from scipy.spatial.transform import Rotation
 
-from arm_harness.app.replay import replay_commands
-from arm_harness.app.run import run_episodes
 from arm_harness.control.generator import Generator
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Pose
-from arm_harness.core.primitives import Grip, MoveBy, MoveTo
+from arm_harness.control.primitives import Grip, MoveBy, MoveTo
+from arm_harness.errors import BadInput
 from arm_harness.evidence.reader import Recording
+from arm_harness.geometry import Pose
+from arm_harness.replay.commands import replay_commands
 from arm_harness.robot.profile import load_robot
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.scene_file import read_scene
 from arm_harness.settings.task import Task, load_task
-from arm_harness.sim.arm import LocalArm
-from arm_harness.sim.simulation import Simulation
+from arm_harness.worlds.sim.arm import LocalArm
+from arm_harness.worlds.sim.simulation import Simulation
 
 LIFT = load_task("lift")
 ONLY_WORDS = Task(name="wave", instruction="Wave.")

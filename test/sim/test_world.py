@@ -10,16 +10,16 @@ import numpy as np
 import pytest
 
 from arm_harness.control.generator import Generator
-from arm_harness.core.errors import ArmFault, BadInput
-from arm_harness.core.primitives import Grip, Hold, MoveBy, MoveTo
+from arm_harness.control.primitives import Grip, Hold, MoveBy, MoveTo
+from arm_harness.errors import ArmFault, BadInput
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.task import load_task
-from arm_harness.sim.arm import LocalArm
-from arm_harness.sim.gl import mujoco
-from arm_harness.sim.layout import draw_layout
-from arm_harness.sim.mounts import reported_mounts, true_mounts
-from arm_harness.sim.simulation import Simulation
-from arm_harness.tabletop.teacher.perception import Perception
+from arm_harness.teacher.builtin.perception import Perception
+from arm_harness.worlds.sim.arm import LocalArm
+from arm_harness.worlds.sim.gl import mujoco
+from arm_harness.worlds.sim.layout import draw_layout
+from arm_harness.worlds.sim.mounts import reported_mounts, true_mounts
+from arm_harness.worlds.sim.simulation import Simulation
 
 ROBOT = load_robot("panda")
 TASKS = ["lift", "stack", "sort", "insert"]

@@ -6,8 +6,8 @@ from contextlib import suppress
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from arm_harness.app.students import make_student
 from arm_harness.robot.profile import load_robot
+from arm_harness.run.students import make_student
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task
 from arm_harness.student import vla_eval

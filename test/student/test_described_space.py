@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.app.students import foreign_profile, make_generator
-from arm_harness.core.chunk import Setpoint
-from arm_harness.core.errors import StudentError
-from arm_harness.core.geometry import Pose, wrap
-from arm_harness.core.primitives import Grip, Hold, MoveBy, MoveTo
+from arm_harness.control.chunk import Setpoint
+from arm_harness.control.primitives import Grip, Hold, MoveBy, MoveTo
+from arm_harness.errors import StudentError
+from arm_harness.geometry import Pose, wrap
 from arm_harness.robot.profile import load_robot
+from arm_harness.run.students import foreign_profile, make_generator
 from arm_harness.settings.load import load_settings
 from arm_harness.student.profile import Actions, Frame, load_profile
 from arm_harness.student.space import DescribedSpace, holding_row

@@ -10,8 +10,8 @@ import msgpack
 import numpy as np
 import pytest
 
-from arm_harness.core.errors import BadInput, StudentError
-from arm_harness.core.geometry import Pose
+from arm_harness.errors import BadInput, StudentError
+from arm_harness.geometry import Pose
 from arm_harness.robot.profile import load_robot
 from arm_harness.student.link import limit_sends
 from arm_harness.student.openpi import pack

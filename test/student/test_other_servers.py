@@ -10,7 +10,7 @@ import pytest
 import zmq
 from PIL import Image
 
-from arm_harness.core.errors import StudentError
+from arm_harness.errors import StudentError
 from arm_harness.student import gr00t, vla_eval
 from arm_harness.student.frames import MalformedFrame
 from student.policy_server import VlaEvalServer, student

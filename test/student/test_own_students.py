@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper, save
 
-from arm_harness.app.students import student_identity
-from arm_harness.core.errors import BadInput, StudentError
-from arm_harness.core.geometry import Pose
-from arm_harness.core.policy import Action, Keypoint
+from arm_harness.errors import BadInput, StudentError
+from arm_harness.geometry import Pose
 from arm_harness.robot.profile import load_robot
+from arm_harness.run.students import student_identity
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task
 from arm_harness.student.adapter import resample
+from arm_harness.student.contract import Action, Keypoint
 from student.policy_server import student
 from teacher.sample_requests import observation
 

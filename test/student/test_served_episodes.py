@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from arm_harness.app.run import run_episodes
-from arm_harness.app.students import make_student
-from arm_harness.core.events import Command
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import CAMERAS, ArmState, CameraImage, Observation
+from arm_harness.geometry import Pose
+from arm_harness.harness.events import Command
+from arm_harness.observation import CAMERAS, ArmState, CameraImage, Observation
 from arm_harness.robot.profile import load_robot
+from arm_harness.run import run_episodes
+from arm_harness.run.students import make_student
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task
 from student.policy_server import PolicyServer

@@ -6,17 +6,17 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from arm_harness.app.run import run_episodes
-from arm_harness.core.brief import Placement
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Pose
+from arm_harness.brief import Placement
+from arm_harness.errors import BadInput
+from arm_harness.geometry import Pose
 from arm_harness.robot.profile import load_robot
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task
-from arm_harness.sim.simulation import Simulation
-from arm_harness.tabletop.teacher.aim import Lost, take_aim
-from arm_harness.tabletop.teacher.obstacles import ROOM_M, Obstacle, WayRound, first_touch
+from arm_harness.teacher.builtin.aim import Lost, take_aim
+from arm_harness.teacher.builtin.obstacles import ROOM_M, Obstacle, WayRound, first_touch
 from arm_harness.util.resources import shipped
+from arm_harness.worlds.sim.simulation import Simulation
 
 ROBOT = load_robot("panda")
 BRIEF = ROBOT.brief(load_task("weave"))

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from arm_harness.app.run import run_episodes
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Pose
+from arm_harness.errors import BadInput
+from arm_harness.geometry import Pose
 from arm_harness.robot.kinematics import TOLERANCE_M, Kinematics
 from arm_harness.robot.profile import load_robot
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import load_task
-from arm_harness.sim.layout import within_reach
+from arm_harness.worlds.sim.layout import within_reach
 
 ROBOT = load_robot("so101")
 

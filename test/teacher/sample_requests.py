@@ -6,14 +6,14 @@ from typing import get_args
 
 import numpy as np
 
-from arm_harness.core.brief import Brief
-from arm_harness.core.chunk import Chunk, Receipt, Setpoint
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import CAMERAS, ArmState, CameraImage, Observation
-from arm_harness.core.replies import Choice, Verdict
-from arm_harness.core.request import Request
+from arm_harness.brief import Brief
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
+from arm_harness.geometry import Pose
+from arm_harness.observation import CAMERAS, ArmState, CameraImage, Observation
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.task import load_task
+from arm_harness.teacher.replies import Choice, Verdict
+from arm_harness.teacher.request import Request
 
 DECISIONS = get_args(Choice)
 APPROVAL = Verdict("reach", False, "ok", True, "The path ends above the green cube.", "approve")

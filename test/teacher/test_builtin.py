@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arm_harness.app.exam_questions import stage_questions
-from arm_harness.app.run import run_episodes
-from arm_harness.app.setup import Setup
-from arm_harness.core.brief import Placement
-from arm_harness.core.errors import BadInput
-from arm_harness.core.request import SHADOW_IDS
+from arm_harness.benchmark.exam_questions import stage_questions
+from arm_harness.brief import Placement
+from arm_harness.errors import BadInput
+from arm_harness.run import run_episodes
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
-from arm_harness.tabletop.teacher.inexact import with_error
-from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
+from arm_harness.teacher.builtin.inexact import with_error
+from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
+from arm_harness.teacher.request import SHADOW_IDS
 from teacher.sample_requests import request
 
 

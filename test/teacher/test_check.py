@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arm_harness.app.exam import drops_pictures
-from arm_harness.app.exam_questions import stage_questions
-from arm_harness.app.setup import Setup
-from arm_harness.app.teachers import make_teacher
+from arm_harness.benchmark.exam import drops_pictures
+from arm_harness.benchmark.exam_questions import stage_questions
 from arm_harness.cli.main import main
-from arm_harness.core.primitives import MoveBy
-from arm_harness.core.review import Answer, Usage
+from arm_harness.control.primitives import MoveBy
+from arm_harness.run.setup import Setup
+from arm_harness.run.teachers import make_teacher
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.codec import reply_text
+from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.exam import Question, Score, mark
 from teacher.provider_server import ProviderServer, Raw, Says
 from teacher.sample_requests import APPROVAL, TOOL, request

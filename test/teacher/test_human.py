@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 import pytest
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.primitives import Finish, Grip, MoveBy
+from arm_harness.control.primitives import Finish, Grip, MoveBy
+from arm_harness.errors import BadInput
 from arm_harness.teacher.commands import help_lines, read_command
 from arm_harness.teacher.human import Inbox
 from teacher.sample_requests import APPROVAL, DECISIONS, opaque_request, picture, proposal, request

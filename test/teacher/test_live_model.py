@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from arm_harness.app.run import run_episodes
-from arm_harness.core.review import Answer
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
+from arm_harness.teacher.contract import Answer
 
 
 @pytest.mark.live

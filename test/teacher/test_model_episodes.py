@@ -14,15 +14,15 @@ from dataclasses import replace
 import pytest
 from mcap.reader import make_reader
 
-from arm_harness.app.run import run_episodes
 from arm_harness.arbiter.store import Store
-from arm_harness.core.events import Command
-from arm_harness.core.request import Request
+from arm_harness.harness.events import Command
 from arm_harness.ros.graph import parameters
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
-from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
+from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
 from arm_harness.teacher.codec import reply_text
 from arm_harness.teacher.prompt import render
+from arm_harness.teacher.request import Request
 from teacher.provider_server import PROVIDERS, SILENCE, ProviderServer, Raw, Says
 from teacher.sample_requests import APPROVAL
 

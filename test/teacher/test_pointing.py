@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.core.primitives import Grip, MoveBy, MoveTo, RotateDown
-from arm_harness.core.replies import Pixel
-from arm_harness.core.review import InvalidReply
+from arm_harness.control.primitives import Grip, MoveBy, MoveTo, RotateDown
 from arm_harness.robot.profile import load_robot
-from arm_harness.sim.mounts import true_mounts
 from arm_harness.teacher.codec import parse_reply, to_plain
+from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.pictures import present
 from arm_harness.teacher.pointing import locate
+from arm_harness.teacher.replies import Pixel
 from arm_harness.teacher.validity import checked
 from arm_harness.util.images import shrink
+from arm_harness.worlds.sim.mounts import true_mounts
 from teacher.sample_requests import APPROVAL, TOOL, brief, observation, picture, request
 
 IMAGES = tuple(mount.image(picture().rgb, TOOL) for mount in true_mounts(load_robot("panda")))

@@ -6,16 +6,16 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
-from arm_harness.core.chunk import Refusal
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import CameraImage
-from arm_harness.core.request import Checkpoint, Entry, Hint, Request
+from arm_harness.control.chunk import Refusal
+from arm_harness.errors import BadInput
+from arm_harness.geometry import Pose
+from arm_harness.observation import CameraImage
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.codec import KINDS
 from arm_harness.teacher.overlay import draw_path
 from arm_harness.teacher.pictures import as_sent, present
 from arm_harness.teacher.prompt import render
+from arm_harness.teacher.request import Checkpoint, Entry, Hint, Request
 from arm_harness.teacher.usage import estimate_usage
 from arm_harness.util.images import shrink
 from teacher.sample_requests import (

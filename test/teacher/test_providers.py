@@ -11,12 +11,12 @@ from email.utils import formatdate
 import jsonschema
 import pytest
 
-from arm_harness.app.teachers import make_teacher
-from arm_harness.core.errors import BadInput, TeacherError
-from arm_harness.core.review import Usage
+from arm_harness.errors import BadInput, TeacherError
+from arm_harness.run.teachers import make_teacher
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher import model
 from arm_harness.teacher.codec import reply_text, to_plain
+from arm_harness.teacher.contract import Usage
 from arm_harness.teacher.keys import address_and_key
 from arm_harness.teacher.prompt import render
 from arm_harness.teacher.providers.base import retry_after_s

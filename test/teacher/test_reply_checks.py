@@ -10,16 +10,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.app.teachers import make_teacher, teacher_identity
-from arm_harness.core.errors import BadInput
-from arm_harness.core.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
-from arm_harness.core.replies import Graph, Guard, Node, Pixel, Primitives, ProgramReply, WorkspaceOp
-from arm_harness.core.request import Checkpoint
-from arm_harness.core.review import Answer, InvalidReply, Usage
+from arm_harness.control.primitives import Finish, Grip, Hold, Look, MoveBy, MoveTo, Program, RotateDown
+from arm_harness.errors import BadInput
+from arm_harness.run.teachers import make_teacher, teacher_identity
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.calls import CheckedReviewer
 from arm_harness.teacher.codec import KINDS, parse_reply, reply_text, to_plain
+from arm_harness.teacher.contract import Answer, InvalidReply, Usage
 from arm_harness.teacher.offer import Offer
+from arm_harness.teacher.replies import Graph, Guard, Node, Pixel, Primitives, ProgramReply, WorkspaceOp
+from arm_harness.teacher.request import Checkpoint
 from arm_harness.teacher.schema import reply_schema
 from teacher.sample_requests import APPROVAL, DECISIONS, TOOL, opaque_request, request
 

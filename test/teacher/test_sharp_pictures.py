@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from arm_harness.app.run import run_episodes
-from arm_harness.core.observation import Observation
-from arm_harness.core.request import Request
+from arm_harness.observation import Observation
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
+from arm_harness.teacher.request import Request
 
 
 def first(kinds, folder, image_px):

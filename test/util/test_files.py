@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.settings.load import flatten, load_settings
 from arm_harness.settings.task import load_task
 from arm_harness.util.files import read_versioned, write_whole

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from arm_harness.core.errors import BadInput, one_line
+from arm_harness.errors import BadInput, one_line
 from arm_harness.util.keys import without_key
 from arm_harness.util.plugins import load_object
 from arm_harness.util.worker import Worker

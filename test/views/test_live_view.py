@@ -17,13 +17,13 @@ import pytest
 import viser
 from websockets.sync.client import connect
 
-from arm_harness.app.run import run_episodes
-from arm_harness.app.watching import live_view
-from arm_harness.core.brief import Brief
-from arm_harness.core.errors import BadInput, Stopped
-from arm_harness.core.events import Command
-from arm_harness.core.observation import Observation
+from arm_harness.brief import Brief
+from arm_harness.errors import BadInput, Stopped
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Command
+from arm_harness.observation import Observation
+from arm_harness.run import run_episodes
+from arm_harness.run.watching import live_view
 from arm_harness.settings.live import LiveSettings
 from arm_harness.views.live.view import LiveView
 from evidence.recorded import first, foreign_events, settings_in

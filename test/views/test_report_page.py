@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 
 from arm_harness.arbiter.audits import Audit
-from arm_harness.core.chunk import Receipt, Refusal
-from arm_harness.core.events import (
+from arm_harness.control.chunk import Receipt, Refusal
+from arm_harness.control.primitives import Grip, MoveBy
+from arm_harness.harness.events import (
     Command,
     Count,
     Decision,
@@ -18,11 +19,10 @@ from arm_harness.core.events import (
     Reuse,
     Shadow,
 )
-from arm_harness.core.observation import Observation
-from arm_harness.core.primitives import Grip, MoveBy
-from arm_harness.core.replies import Primitives, ProgramReply, Verdict, WorkspaceOp
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
+from arm_harness.observation import Observation
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.replies import Primitives, ProgramReply, Verdict, WorkspaceOp
+from arm_harness.teacher.request import Request
 from arm_harness.views import wording
 from evidence.recorded import edit_summary, first, foreign_events, record, record_foreign, run
 

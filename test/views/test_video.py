@@ -5,7 +5,7 @@ import av
 import numpy as np
 import pytest
 
-from arm_harness.core.request import Request
+from arm_harness.teacher.request import Request
 from arm_harness.util.images import resize
 from arm_harness.views.terms import KINDS
 from arm_harness.views.video import ENDING_S, FRAMES_PER_S, REFUSAL_S, Film

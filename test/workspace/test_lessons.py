@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.harness.workspace.lessons import KINDS, Lesson, Report, consolidate, recall
 from arm_harness.harness.workspace.library import FILE_NAME, Library, read_contents
 from arm_harness.settings.workspace import WorkspaceSettings

@@ -3,17 +3,17 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.primitives import Finish, Hold
-from arm_harness.core.replies import Primitives, WorkspaceOp
-from arm_harness.core.request import Request
+from arm_harness.control.primitives import Finish, Hold
+from arm_harness.errors import BadInput
 from arm_harness.harness.workspace.library import FILE_NAME
 from arm_harness.harness.workspace.state import MAX_FACTS, MAX_IN_A_ROW, MAX_SUBGOALS
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.task import load_task
-from arm_harness.sim.simulation import Simulation
-from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
+from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
+from arm_harness.teacher.replies import Primitives, WorkspaceOp
+from arm_harness.teacher.request import Request
 from arm_harness.util.resources import shipped
+from arm_harness.worlds.sim.simulation import Simulation
 from programs.driven_runs import Scripted, play
 
 WAIT, DONE = Primitives((Hold(20),)), Primitives((Finish(),))

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from arm_harness.cli.main import main
-from arm_harness.core.errors import BadInput
-from arm_harness.learn.workspace_env import Rollout, reward, workspace_env
-from arm_harness.learn.workspace_training import evaluate, train_policy
-from arm_harness.tabletop.teacher.policy import WorkspacePolicy
-from arm_harness.tabletop.teacher.reviewer import BuiltinReviewer
+from arm_harness.errors import BadInput
+from arm_harness.evolve.workspace.env import Rollout, reward, workspace_env
+from arm_harness.evolve.workspace.training import evaluate, train_policy
+from arm_harness.teacher.builtin.policy import WorkspacePolicy
+from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
 from programs.driven_runs import play
 
 

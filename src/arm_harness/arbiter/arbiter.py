@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from arm_harness.action_space import ActionSpace
 from arm_harness.arbiter.episode import Episode
 from arm_harness.arbiter.experience import Experience, Lessons
 from arm_harness.arbiter.features import Featurizer
@@ -18,8 +19,7 @@ from arm_harness.arbiter.risk_model import CONTEXT
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience, parse_experience
 from arm_harness.arbiter.tool_features import ToolFeaturizer
-from arm_harness.core.action_space import ActionSpace
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.settings.files import validate
 from arm_harness.settings.review import ArbiterSettings
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arm_harness.arbiter.trust import wilson_interval
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 BANDS = 10
 """Audits are kept in this many bands, from the chunks that look safest to those that look least safe."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 WORSENING = 0.15
 """The change that is watched for: this share of the chunks that were good becomes faults."""

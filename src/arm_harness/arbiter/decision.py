@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from arm_harness.arbiter.stages import Match
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,6 +9,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from arm_harness.action_space import ActionSpace
 from arm_harness.arbiter import gates
 from arm_harness.arbiter.decision import Decision
 from arm_harness.arbiter.experience import MAX_STAGES, Experience, Lessons, Move
@@ -20,8 +21,7 @@ from arm_harness.arbiter.risk_model import LEAST_RISK
 from arm_harness.arbiter.schedule import Schedule
 from arm_harness.arbiter.stage_names import MAX_NAME_CHARS, UNNAMED, known_name
 from arm_harness.arbiter.trust import Record
-from arm_harness.core.action_space import ActionSpace
-from arm_harness.core.errors import BadInput, one_line, unknown_name
+from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.settings.review import ArbiterSettings
 
 

@@ -10,7 +10,7 @@ from arm_harness.arbiter.change import MAX_SCENES, SUSPICIOUS
 from arm_harness.arbiter.risk_model import Case
 from arm_harness.arbiter.stages import Example, reach, spread, thinned
 from arm_harness.arbiter.trust import Record
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 from arm_harness.settings.review import TrustSettings
 from arm_harness.util.rng import keyed_rng
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from arm_harness.arbiter.proposal import Proposal
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from arm_harness.action_space import ActionSpace
 from arm_harness.arbiter.features import Features
 from arm_harness.arbiter.proposal import Proposal
-from arm_harness.core.action_space import ActionSpace
 
 _OVERALL = (
     "the chunk's size",

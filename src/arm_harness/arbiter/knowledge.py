@@ -10,7 +10,7 @@ import numpy as np
 from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.risk_model import Casebook, RiskModel
 from arm_harness.arbiter.stages import Matcher
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 from arm_harness.settings.review import ArbiterSettings
 
 MIN_LENGTHS = 5

@@ -14,7 +14,7 @@ from arm_harness.arbiter.decision import Decision
 from arm_harness.arbiter.experience import Lesson, Move
 from arm_harness.arbiter.proposal import Proposal
 from arm_harness.arbiter.risk_model import Case
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 Outcome: TypeAlias = Literal["ok", "error", "unknown"]
 

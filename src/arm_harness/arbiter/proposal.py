@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arm_harness.core.action_space import ActionSpace
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Pixels
+from arm_harness.action_space import ActionSpace
+from arm_harness.errors import BadInput
+from arm_harness.geometry import Floats
+from arm_harness.observation import Pixels
 
 MAX_STATE = 1024
 MAX_COLUMNS = 128

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 CONTEXT = ("the step", "following a fault", "the claim to be done")
 """The first signals of every case, which come from the episode and not from the featurizer."""

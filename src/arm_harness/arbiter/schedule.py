@@ -16,7 +16,7 @@ from arm_harness.arbiter.proposal import Proposal
 from arm_harness.arbiter.risk_model import CONTEXT, LEAST_RISK
 from arm_harness.arbiter.stages import Match
 from arm_harness.arbiter.trust import Record
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 from arm_harness.settings.review import ArbiterSettings
 from arm_harness.util.rng import keyed_rng
 

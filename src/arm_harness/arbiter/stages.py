@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 from arm_harness.settings.review import GateSettings
 
 FAMILIAR_PERCENTILE = 98

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.stored import dump_experience, parse_experience
-from arm_harness.core.errors import BadInput, one_line
+from arm_harness.errors import BadInput, one_line
 
 STORE_VERSION = 3
 APPLICATION_ID = 0x41524D48

@@ -14,7 +14,7 @@ from arm_harness.arbiter.experience import Experience, Failure, Move, Stage
 from arm_harness.arbiter.risk_model import Case
 from arm_harness.arbiter.stages import Example
 from arm_harness.arbiter.trust import Record
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 _Triple = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 _Audits = Annotated[list[_Triple], Field(min_length=BANDS, max_length=BANDS)]

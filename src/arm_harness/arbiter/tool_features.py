@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
+from arm_harness.action_space import TOOL_PATH
 from arm_harness.arbiter.features import Features
 from arm_harness.arbiter.proposal import Proposal
-from arm_harness.core.action_space import TOOL_PATH
-from arm_harness.core.geometry import Floats, quat_matrix
+from arm_harness.geometry import Floats, quat_matrix
 
 THUMBNAIL_PX = 6
 WIDTH_SCALE_M, START_WIDTH_SCALE_M, END_WIDTH_SCALE_M = 0.02, 0.04, 0.06

@@ -37,7 +37,7 @@ def schedule(lab: Lab) -> Findings:
 
 
 def disturbed(lab: Lab) -> Findings:
-    from arm_harness.sim.mishap import is_disturbed
+    from arm_harness.worlds.sim.mishap import is_disturbed
 
     plan, variants = lab.plan, {"always": ALWAYS, "plain": PLAIN, "learned": LEARNED}
     seeds = plan.seeds(plan.layouts)

@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from arm_harness.app.replay_programs import replay_programs
-from arm_harness.app.run import run_episodes
 from arm_harness.benchmark import tables
 from arm_harness.benchmark.findings import Check, Findings, Row, Table
 from arm_harness.benchmark.lab import Lab, Variant
@@ -15,7 +13,9 @@ from arm_harness.benchmark.ledger import job_key
 from arm_harness.benchmark.modes import ALWAYS, LEARNED
 from arm_harness.benchmark.stats import mean, ratio, success, success_gain
 from arm_harness.programs.frozen import FILE_NAME
+from arm_harness.replay.programs import replay_programs
 from arm_harness.rollouts.job import Job
+from arm_harness.run import run_episodes
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from arm_harness.benchmark.ledger import Ledger, job_key
 from arm_harness.benchmark.plan import Plan
-from arm_harness.core.errors import Fault
+from arm_harness.errors import Fault
 from arm_harness.rollouts.job import Batch, Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import changed

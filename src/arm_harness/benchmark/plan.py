@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from arm_harness.core.errors import BadInput
-from arm_harness.learn.demonstrator import FIRST_SEED as TRAINING_SEED
+from arm_harness.errors import BadInput
+from arm_harness.evolve.student.demonstrator import FIRST_SEED as TRAINING_SEED
 
 TASKS = ("lift", "stack", "sort", "insert")
 CARRYING_TASK = "weave"

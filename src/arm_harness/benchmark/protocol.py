@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from arm_harness import __version__
-from arm_harness.app.teachers import teacher_identity
 from arm_harness.benchmark import audits, conditions, driving, studies, worlds
 from arm_harness.benchmark.findings import Findings
 from arm_harness.benchmark.lab import Lab
 from arm_harness.benchmark.ledger import code_digest
 from arm_harness.benchmark.plan import BLOCK
+from arm_harness.run.teachers import teacher_identity
 
 SECTIONS: dict[str, Callable[[Lab], Findings]] = {
     "full": worlds.ours,

@@ -6,7 +6,7 @@ import numpy as np
 
 from arm_harness.arbiter.trust import wilson_interval
 from arm_harness.benchmark.lab import Episodes
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 from arm_harness.util.intervals import Z_95, Estimate, share_difference
 from arm_harness.util.rng import keyed_rng
 

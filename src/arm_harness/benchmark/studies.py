@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from arm_harness.app.setup import Setup
 from arm_harness.benchmark import tables
 from arm_harness.benchmark.findings import Check, Findings, Row, Table
 from arm_harness.benchmark.lab import Episodes, Lab, Variant
@@ -14,8 +13,9 @@ from arm_harness.benchmark.ledger import job_key
 from arm_harness.benchmark.modes import ALWAYS, LEARNED, NEVER
 from arm_harness.benchmark.rivals import calibrated
 from arm_harness.benchmark.stats import ratio, saving, success_gain
-from arm_harness.learn.training import train_student
+from arm_harness.evolve.student.training import train_student
 from arm_harness.rollouts.job import Job
+from arm_harness.run.setup import Setup
 from arm_harness.settings.review import GateName
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task

@@ -12,16 +12,16 @@ from rich import progress
 from rich.console import Console
 from typer import Option
 
-from arm_harness.app.setup import Setup
-from arm_harness.app.students import make_student
 from arm_harness.benchmark.document import check_lines, write_json, write_page
 from arm_harness.benchmark.findings import Findings
 from arm_harness.benchmark.lab import Lab, Progress
 from arm_harness.benchmark.plan import BLOCK, QUICK, Plan
 from arm_harness.benchmark.protocol import QUICK_SECTIONS, SECTIONS, about, preface
 from arm_harness.cli import options, pool_options
-from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.errors import BadInput, unknown_name
 from arm_harness.rollouts.pool import Pool
+from arm_harness.run.setup import Setup
+from arm_harness.run.students import make_student
 from arm_harness.settings.load import changed, flatten, load_settings
 from arm_harness.settings.schema import Settings
 

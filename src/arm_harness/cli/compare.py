@@ -12,7 +12,7 @@ from rich.table import Table
 from typer import Argument, Option
 
 from arm_harness.cli import options
-from arm_harness.core.errors import BadInput, one_line
+from arm_harness.errors import BadInput, one_line
 from arm_harness.evidence.reader import find_recordings
 from arm_harness.settings.schema import Settings
 from arm_harness.views import comparison, comparison_text

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from arm_harness.cli import options
-from arm_harness.core.errors import BadInput, Fault, unknown_name
+from arm_harness.errors import BadInput, Fault, unknown_name
 from arm_harness.settings.load import load_settings
 
 SKIPPABLE = ("student", "teacher")
@@ -25,8 +25,8 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Check a driver, its cameras, the student and the teacher, in this shell's ROS domain. Nothing moves."""
-    from arm_harness.app.setup import Setup
     from arm_harness.ros.starter import require_ros
+    from arm_harness.run.setup import Setup
 
     for name in set(skip or ()) - set(SKIPPABLE):
         raise BadInput(unknown_name("--skip", name, SKIPPABLE))
@@ -35,7 +35,7 @@ def doctor(
     flags = {"robot": robot, "task": task, "transport": "ros", "hardware.enabled": True}
     setup = Setup.load(load_settings(config, flags, assignments or ()))
     require_ros()
-    from arm_harness.ros.doctor import examine
+    from arm_harness.ros.doctor.examination import examine
 
     failed = []
     for finding in examine(setup, wait, listen, skip or ()):

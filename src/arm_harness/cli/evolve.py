@@ -8,7 +8,7 @@ from typer import Option
 
 from arm_harness.cli import options, pool_options
 from arm_harness.cli.output import say
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.settings.schema import Settings
 

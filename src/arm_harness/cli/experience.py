@@ -9,10 +9,10 @@ from typing import Annotated, Any
 from rich.console import Console
 from typer import Argument, Context, Option, Typer
 
-from arm_harness.app import learned
-from arm_harness.app.exports import Rows, WholeStore, read_export, setup_id, write_export
 from arm_harness.cli import options
-from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.errors import BadInput, unknown_name
+from arm_harness.harness.experience import listing as learned
+from arm_harness.harness.experience.exports import Rows, WholeStore, read_export, setup_id, write_export
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from arm_harness.app.lerobot_export import export_lerobot
 from arm_harness.cli import options
 from arm_harness.cli.output import say
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evidence.folder import SUMMARY_NAME
 from arm_harness.evidence.reader import Recording
+from arm_harness.replay.lerobot_export import export_lerobot
 from arm_harness.settings.load import load_settings
 
 export = Typer(add_completion=False)

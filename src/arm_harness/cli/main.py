@@ -13,7 +13,7 @@ from typing import Any
 import typer
 
 from arm_harness import __version__
-from arm_harness.core.errors import BadInput, HarnessError, one_line, unknown_name
+from arm_harness.errors import BadInput, HarnessError, one_line, unknown_name
 from arm_harness.util.files import expand_home
 
 COMMANDS = {

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from arm_harness.app.setup import Setup
 from arm_harness.cli import options
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import changed, flatten, load_settings
 from arm_harness.settings.schema import Settings
 
@@ -18,7 +18,7 @@ FIXED = {
     "program": "",
     "patch": "",
     "teacher.provider": "python",
-    "teacher.model": "arm_harness.mcp.relay:Relay",
+    "teacher.model": "arm_harness.serve.mcp.relay:Relay",
 }
 DEFAULTS = {"doors.max_calls": 1000, "teacher.timeout_s": 3600}
 
@@ -49,7 +49,7 @@ def mcp(
     if importlib.util.find_spec("mcp") is None:
         raise BadInput("mcp needs the MCP SDK; install this package with its [mcp] extra")
 
-    from arm_harness.mcp.server import serve
+    from arm_harness.serve.mcp.server import serve
 
     serve(settings, max_steps)
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from arm_harness.core.errors import BadInput, one_line
+from arm_harness.errors import BadInput, one_line
 from arm_harness.evidence.pruning import Stored, choose
 from arm_harness.evidence.reader import find_recordings
 from arm_harness.views.terms import counted

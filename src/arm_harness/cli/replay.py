@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from arm_harness.app.replay import changed_versions, replay_commands
-from arm_harness.app.replay_programs import replay_programs
 from arm_harness.cli import options
-from arm_harness.core.errors import BadInput, HarnessError
+from arm_harness.errors import BadInput, HarnessError
 from arm_harness.evidence.reader import Recording
+from arm_harness.replay.commands import changed_versions, replay_commands
+from arm_harness.replay.programs import replay_programs
 
 _OTHER = "With --programs: evaluate them on another {}."
 
@@ -48,7 +48,7 @@ def replay(
 
 
 def _write_video(recording: Recording, out: str | None) -> None:
-    from arm_harness.app.video import write_video
+    from arm_harness.replay.video import write_video
 
     if out and not out.lower().endswith(".mp4"):
         raise BadInput(f"with --video, --out {out} must name an .mp4 file")

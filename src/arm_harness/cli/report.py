@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from arm_harness.cli.compare import Baseline, Folders, print_comparisons, print_left_out, read_groups
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.settings.schema import Settings
 from arm_harness.util.files import write_whole
 from arm_harness.views.comparison import compare

@@ -8,11 +8,11 @@ from typing import Annotated, TextIO
 
 from typer import Option
 
-from arm_harness.app.watching import answer_from_page, live_view
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
-from arm_harness.core.errors import BadInput
-from arm_harness.core.events import Result
+from arm_harness.errors import BadInput
+from arm_harness.harness.events import Result
+from arm_harness.run.watching import answer_from_page, live_view
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 from arm_harness.views.progress import episode_line, summary_line

@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TextIO
 
-from arm_harness.app.ending import ends_run
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
 from arm_harness.cli.suite import load_suite, recorded_folders, rerun_note
-from arm_harness.core.errors import BadInput, Fault
-from arm_harness.core.events import Result
+from arm_harness.errors import BadInput, Fault
+from arm_harness.harness.events import Result
+from arm_harness.run.ending import ends_run
 from arm_harness.settings.env_rules import not_for_env
 from arm_harness.settings.schema import Settings
 from arm_harness.views.progress import episode_line, summary_line
@@ -88,14 +88,14 @@ def _one_view(settings: Settings) -> AbstractContextManager[None]:
     """For all the tasks of a suite. In a ROS graph, the arbiter node has the view."""
     if _on_ros(settings):
         return nullcontext()
-    from arm_harness.app.watching import live_view
+    from arm_harness.run.watching import live_view
 
     return live_view(settings)
 
 
 def _write_video(result: Result) -> None:
-    from arm_harness.app.video import write_video
     from arm_harness.evidence.reader import Recording
+    from arm_harness.replay.video import write_video
 
     say(f"wrote {write_video(Recording.open(Path(result.dir)))}")
 
@@ -109,6 +109,6 @@ def _results(settings: Settings) -> Iterator[Result]:
         from arm_harness.ros.starter import run_graph
 
         return run_graph(settings)
-    from arm_harness.app.run import run_episodes
+    from arm_harness.run import run_episodes
 
     return run_episodes(settings)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task

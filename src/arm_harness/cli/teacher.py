@@ -8,13 +8,13 @@ from typing import Annotated
 
 from typer import Option, Typer, confirm
 
-from arm_harness.app import exam
-from arm_harness.app.exam_questions import stage_questions
-from arm_harness.app.setup import Setup
-from arm_harness.app.teachers import make_teacher
+from arm_harness.benchmark import exam
+from arm_harness.benchmark.exam_questions import stage_questions
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
+from arm_harness.run.setup import Setup
+from arm_harness.run.teachers import make_teacher
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.exam import Mark, Score
 

@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.progress import Progress, track
 from typer import Argument, Option
 
-from arm_harness.app.setup import Setup
 from arm_harness.cli import options
 from arm_harness.cli.output import say
-from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.errors import BadInput, unknown_name
 from arm_harness.evidence.reader import Recording, find_recordings
-from arm_harness.learn.training import require_train_extra, solved_alone, train_student
+from arm_harness.evolve.student.training import require_train_extra, solved_alone, train_student
+from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
 from arm_harness.util.resources import shipped_names
 
@@ -105,7 +105,7 @@ def _train(setup: Setup, out: Path | None, demonstrations: int, chunk_steps: int
 
 def _retrain(setup: Setup, recordings: Sequence[Recording], student: Path | None, out: Path | None) -> Path:
     require_train_extra()
-    from arm_harness.learn.retraining import Retraining
+    from arm_harness.evolve.student.retraining import Retraining
 
     start = student or setup.task.student
     assert start is not None
@@ -142,8 +142,8 @@ def _recorded(setting: str, recordings: Sequence[Recording]) -> str:
 
 
 def _train_workspace(task: str | None, robot: str | None, out: Path, iterations: int, check: int) -> None:
-    from arm_harness.learn.workspace_env import workspace_env
-    from arm_harness.learn.workspace_training import run_study
+    from arm_harness.evolve.workspace.env import workspace_env
+    from arm_harness.evolve.workspace.training import run_study
 
     if out.is_file():
         raise BadInput(f"--out {out} is a file; --policy workspace writes a folder")

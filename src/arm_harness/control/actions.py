@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from arm_harness.core.geometry import Floats
-from arm_harness.core.policy import Action
+from arm_harness.geometry import Floats
+from arm_harness.student.contract import Action
 
 LEVER_M = 0.3
 """Where angles and lengths must be compared, a radian counts as this far."""

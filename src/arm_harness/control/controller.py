@@ -5,14 +5,14 @@ import logging
 
 import numpy as np
 
+from arm_harness.control.chunk import Chunk, Receipt, Refusal, Setpoint
 from arm_harness.control.driver import Driver, TickClock, TooLate
 from arm_harness.control.grips import DEADBAND_M, GripSchedule
 from arm_harness.control.joining import Lead, from_rest
 from arm_harness.control.planner import Planner
 from arm_harness.control.trajectory import spline_goal, spline_point
-from arm_harness.core.chunk import Chunk, Receipt, Refusal, Setpoint
-from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.observation import ArmState, JointReading
+from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import ArmState, JointReading
 from arm_harness.robot.cautions import cautions
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import JointReading
+from arm_harness.geometry import Floats
+from arm_harness.observation import JointReading
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.core.action_space import TOOL_PATH
-from arm_harness.core.chunk import TICK_S, Chunk, Path, Setpoint
-from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.policy import Action
-from arm_harness.core.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.action_space import TOOL_PATH
+from arm_harness.control.chunk import TICK_S, Chunk, Path, Setpoint
+from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.geometry import Floats, Pose
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
+from arm_harness.student.contract import Action
 
 CRUISE_M_S = 0.15
 SLOWEST_M_S = 0.005

@@ -7,7 +7,7 @@ without `stalled`. A dead or inactive one accepts the goal too. Only the fingers
 import math
 from dataclasses import dataclass
 
-from arm_harness.core.errors import ArmFault
+from arm_harness.errors import ArmFault
 from arm_harness.robot.schema import GripperProfile
 
 REACHED_M = 0.005

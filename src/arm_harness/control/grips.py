@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 DEADBAND_M = 0.002
 """A smaller change of width sends no goal: real grippers restart their motion at each one."""

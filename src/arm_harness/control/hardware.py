@@ -5,8 +5,8 @@ from typing import Protocol
 
 from arm_harness.control.driver import JointTrajectory
 from arm_harness.control.driver_clock import DriverClock
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import JointReading
+from arm_harness.geometry import Floats
+from arm_harness.observation import JointReading
 
 
 class Actuators(Protocol):

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from arm_harness.control.actions import in_metres, path_of, retimed
-from arm_harness.core.chunk import LEAD_TICKS, Chunk, Setpoint
-from arm_harness.core.geometry import Floats
-from arm_harness.core.policy import Action
+from arm_harness.control.chunk import LEAD_TICKS, Chunk, Setpoint
+from arm_harness.geometry import Floats
+from arm_harness.student.contract import Action
 
 MAX_LEAD_TICKS = 20
 """An observation older than this second says too little about the arm that will act on it."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arm_harness.core.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Refusal, Setpoint
-from arm_harness.core.geometry import Floats
+from arm_harness.control.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Refusal, Setpoint
+from arm_harness.geometry import Floats
 from arm_harness.robot.kinematics import Kinematics, Solution
 from arm_harness.robot.profile import Robot
 

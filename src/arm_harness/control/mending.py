@@ -11,14 +11,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from arm_harness.control.actions import in_metres, path_of, retimed
+from arm_harness.control.chunk import MAX_CHUNK_STEPS, Setpoint
 from arm_harness.control.generator import Generator
 from arm_harness.control.limits import LimitGate
-from arm_harness.core.chunk import MAX_CHUNK_STEPS, Setpoint
-from arm_harness.core.geometry import Floats
-from arm_harness.core.policy import Action
+from arm_harness.geometry import Floats
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.mending import MendSettings
+from arm_harness.student.contract import Action
 
 STIFFNESSES = np.geomspace(1e-3, 1e3, 13)
 """The weights of bending against fit, among which the smoother chooses."""

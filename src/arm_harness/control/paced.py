@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from arm_harness.control.chunk import TICK_NS, TICK_S
 from arm_harness.control.driver import JointTrajectory, TooLate
 from arm_harness.control.driver_clock import clock_problem
 from arm_harness.control.grasp import GripperWatch
 from arm_harness.control.hardware import Actuators, Joints, Time
 from arm_harness.control.progress import Progress, Spline
 from arm_harness.control.watchdog import MotionWatchdog, StopWatchdog
-from arm_harness.core.chunk import TICK_NS, TICK_S
-from arm_harness.core.errors import ArmFault
-from arm_harness.core.observation import JointReading
+from arm_harness.errors import ArmFault
+from arm_harness.observation import JointReading
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.hardware import HardwareSettings
 

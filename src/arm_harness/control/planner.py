@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from arm_harness.control.chunk import Chunk, Refusal
 from arm_harness.control.grips import DEADBAND_M
 from arm_harness.control.limits import LimitGate
 from arm_harness.control.trajectory import braking_tail, ease
-from arm_harness.core.chunk import Chunk, Refusal
-from arm_harness.core.geometry import Floats, Pose
+from arm_harness.geometry import Floats, Pose
 from arm_harness.robot.collision import Clearance
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot

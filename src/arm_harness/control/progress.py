@@ -7,7 +7,7 @@ joints, and where those lie on the goal is the progress, however far the real ar
 import numpy as np
 
 from arm_harness.control.driver import JointTrajectory
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 HORIZON_S = 0.3
 """How long progress is assumed after the last feedback. Drivers send it at 20 Hz."""

@@ -4,17 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from arm_harness.control.chunk import LEAD_TICKS, Chunk, Setpoint, Shaped
 from arm_harness.control.generator import Generator
 from arm_harness.control.grips import CHATTER_STEPS, without_chatter
 from arm_harness.control.joining import from_where_the_arm_will_be, lasting
 from arm_harness.control.mending import Mender
-from arm_harness.core.chunk import LEAD_TICKS, Chunk, Setpoint
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Observation
-from arm_harness.core.plant import Shaped
-from arm_harness.core.policy import Action
+from arm_harness.geometry import Floats
+from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.mending import MendSettings
+from arm_harness.student.contract import Action
 
 
 class Shaper:

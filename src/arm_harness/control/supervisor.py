@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from arm_harness.control.chunk import Setpoint
 from arm_harness.control.controller import Controller
 from arm_harness.control.hardware import Time
-from arm_harness.core.chunk import Setpoint
-from arm_harness.core.errors import ArmFault, Fault, Stopped
+from arm_harness.errors import ArmFault, Fault, Stopped
 from arm_harness.settings.hardware import HardwareSettings
 
 DISARMED = "disarmed until `resume` is called"

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
+from arm_harness.control.chunk import TICK_NS, TICK_S
 from arm_harness.control.driver import JointTrajectory
-from arm_harness.core.chunk import TICK_NS, TICK_S
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 HEADROOM = 0.9
 """The share of the acceleration limit that seams and tails use."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arm_harness.core.errors import ArmFault
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import JointReading
+from arm_harness.errors import ArmFault
+from arm_harness.geometry import Floats
+from arm_harness.observation import JointReading
 from arm_harness.settings.hardware import HardwareSettings
 
 GOAL_STEP_S = 0.01

@@ -12,9 +12,9 @@ from zipfile import BadZipFile, ZipFile
 import cv2
 import numpy as np
 
-from arm_harness.core.errors import BadInput, one_line
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Pixels
+from arm_harness.errors import BadInput, one_line
+from arm_harness.geometry import Floats
+from arm_harness.observation import Pixels
 
 VERSION = 1
 MAX_ENTRY_BYTES = 64 * 2**20

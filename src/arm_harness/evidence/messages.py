@@ -20,19 +20,12 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from arm_harness.core import (
-    brief,
-    chunk,
-    events,
-    geometry,
-    observation,
-    plant,
-    policy,
-    primitives,
-    replies,
-    request,
-    review,
-)
+from arm_harness import brief, geometry, observation
+from arm_harness.control import chunk, primitives
+from arm_harness.harness import events, plant
+from arm_harness.student import contract as policy
+from arm_harness.teacher import contract as review
+from arm_harness.teacher import replies, request
 from arm_harness.util.resources import shipped
 
 T = TypeVar("T")

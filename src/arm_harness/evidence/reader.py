@@ -17,14 +17,14 @@ from mcap.records import Attachment, Channel, Chunk, McapRecord, Message, Schema
 from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap_ros2.decoder import DecoderFactory
 
-from arm_harness.core.errors import BadInput, one_line
-from arm_harness.core.events import Event
+from arm_harness.errors import BadInput, one_line
 from arm_harness.evidence import messages
 from arm_harness.evidence.additions import with_additions
 from arm_harness.evidence.folder import BAG_NAME, SUMMARY_NAME
 from arm_harness.evidence.recorder import ADDITIONS_TOPIC, SCENE_NAME
 from arm_harness.evidence.summary import Summary
 from arm_harness.evidence.topics import REMEMBERED_IMAGES, URDF_TOPIC
+from arm_harness.harness.events import Event
 
 MAX_RECORD_BYTES = 256 * 2**20
 _EVENTS: dict[str, Any] = {messages.type_name(cls): cls for cls in get_args(Event)}

@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from arm_harness.core.chunk import TICK_NS, Receipt
-from arm_harness.core.errors import BadInput, Stopped
-from arm_harness.core.events import Braked, Command, Event, Result, Started
-from arm_harness.core.observation import Observation
-from arm_harness.core.request import Request
+from arm_harness.control.chunk import TICK_NS, Receipt
+from arm_harness.errors import BadInput, Stopped
 from arm_harness.evidence import messages, ros_types, topics
 from arm_harness.evidence.additions import additions
 from arm_harness.evidence.bag import Bag
 from arm_harness.evidence.skips import SkipCounter
 from arm_harness.evidence.summary import Ending, Summary
+from arm_harness.harness.events import Braked, Command, Event, Result, Started
+from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.scene_file import read_scene
+from arm_harness.teacher.request import Request
 
 SCENE_NAME = "scene.xml"
 ADDITIONS_TOPIC = "/arbiter/additions"

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from arm_harness.core.events import Decision, Event
-from arm_harness.core.replies import Graph, Reply, Verdict
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
+from arm_harness.harness.events import Decision, Event
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.replies import Graph, Reply, Verdict
+from arm_harness.teacher.request import Request
 
 
 @dataclass

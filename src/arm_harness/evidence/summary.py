@@ -12,12 +12,11 @@ from typing import Any, Literal, TypeAlias
 from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from arm_harness import __version__
-from arm_harness.core.chunk import TICK_S
-from arm_harness.core.errors import BadInput
-from arm_harness.evidence.files import first_error
+from arm_harness.control.chunk import TICK_S
+from arm_harness.errors import BadInput
 from arm_harness.evidence.folder import SUMMARY_NAME
 from arm_harness.evidence.skips import Skips
-from arm_harness.util.files import read_versioned, write_whole
+from arm_harness.util.files import first_error, read_versioned, write_whole
 from arm_harness.util.resources import shipped
 
 FORMAT = "arm-harness-episode"

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.core.chunk import TICK_NS
-from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.observation import CameraImage, Pixels
+from arm_harness.control.chunk import TICK_NS
 from arm_harness.evidence.bag import Bag
+from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import CameraImage, Pixels
 from arm_harness.robot.description import Joint
 from arm_harness.robot.profile import Robot
 

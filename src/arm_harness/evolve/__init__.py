@@ -1,1 +1,1 @@
-"""The search for patches and settings."""
+"""Improves what runs around the models: the search for patches and settings, and training."""

@@ -11,7 +11,7 @@ import yaml
 from pydantic import BaseModel
 
 from arm_harness.arbiter.schedule import AUDIT_RATE
-from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.errors import BadInput, unknown_name
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
 

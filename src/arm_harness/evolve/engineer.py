@@ -6,13 +6,13 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from arm_harness.app.setup import Setup
-from arm_harness.core.review import Usage
 from arm_harness.evolve.candidate import BOUNDED, FREE, LEARNING_MODES, Candidate, value_of
 from arm_harness.evolve.grammar import Rule, extended
 from arm_harness.evolve.lineage import Attempt
 from arm_harness.evolve.packets import Packet
 from arm_harness.evolve.policy import Situation, compose, suspect
+from arm_harness.run.setup import Setup
+from arm_harness.teacher.contract import Usage
 from arm_harness.util.grpo import Softmax
 
 DRAWS_A_CANDIDATE = 10

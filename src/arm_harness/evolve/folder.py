@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evolve.candidate import as_yaml
 from arm_harness.evolve.lineage import LINEAGE_VERSION, Lineage
 from arm_harness.settings.files import load_json

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from arm_harness.evolve import parts
-from arm_harness.patches.patch import PATCH_VERSION
+from arm_harness.programs.patches.patch import PATCH_VERSION
 
 MOMENTS = (
     "descending", "closing", "empty", "reopening", "rising", "crossing", "lowering", "releasing", "finishing"

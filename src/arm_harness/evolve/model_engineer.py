@@ -3,12 +3,12 @@
 import json
 import re
 
-from arm_harness.core.errors import one_line
-from arm_harness.core.review import Usage
+from arm_harness.errors import one_line
 from arm_harness.evolve.candidate import BOUNDED, FREE, ONLY_TIGHTER, Candidate, value_of
 from arm_harness.evolve.engineer import Commission
 from arm_harness.evolve.packets import troubled
 from arm_harness.settings.evolve import EngineerSettings
+from arm_harness.teacher.contract import Usage
 
 SHOWN_PACKETS = 6
 SHOWN_ATTEMPTS = 12

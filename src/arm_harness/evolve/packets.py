@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
-from arm_harness.core.chunk import Chunk, Receipt
-from arm_harness.core.events import Event, Intervention, Recovery, Result
-from arm_harness.core.request import Hint
+from arm_harness.control.chunk import Chunk, Receipt
 from arm_harness.evolve import parts
 from arm_harness.harness.episode import Episode
+from arm_harness.harness.events import Event, Intervention, Recovery, Result
 from arm_harness.harness.hooks import Hooks, Screening
-from arm_harness.patches.view import moment_view
+from arm_harness.programs.patches.view import moment_view
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
+from arm_harness.teacher.request import Hint
 
 PLAY = f"{__name__}:play"
 MAX_MOMENTS = 40

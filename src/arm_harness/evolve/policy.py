@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Floats
+from arm_harness.errors import BadInput
 from arm_harness.evolve.grammar import AIMED, AIMS, CONDITIONS, FITTING, MOMENTS, SLOTS, Rule, holds
 from arm_harness.evolve.packets import Moment, Packet, troubled
+from arm_harness.geometry import Floats
 from arm_harness.util.files import read_versioned
 from arm_harness.util.grpo import Choice, Softmax
 from arm_harness.util.resources import shipped

@@ -10,15 +10,15 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from arm_harness import __version__
-from arm_harness.app.identity import experience_key
-from arm_harness.app.setup import Setup
-from arm_harness.core.errors import BadInput, Fault
-from arm_harness.core.events import Result
+from arm_harness.errors import BadInput, Fault
 from arm_harness.evolve.candidate import LEARNING_MODES, Candidate, digest
 from arm_harness.evolve.packets import PLAY, Packet
-from arm_harness.patches.patch import Patch
+from arm_harness.harness.events import Result
+from arm_harness.programs.patches.patch import Patch
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
+from arm_harness.run.identity import experience_key
+from arm_harness.run.setup import Setup
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings

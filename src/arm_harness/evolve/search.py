@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from arm_harness import __version__
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evolve.candidate import LEARNING_MODES, Candidate, digest
 from arm_harness.evolve.engineer import BuiltinEngineer, Commission, Engineer
 from arm_harness.evolve.folder import Folder
@@ -16,7 +16,7 @@ from arm_harness.evolve.model_engineer import ModelEngineer
 from arm_harness.evolve.packets import Packet, troubled
 from arm_harness.evolve.policy import load_policy
 from arm_harness.evolve.scoring import Scorer, Trial, gain
-from arm_harness.patches.patch import Patch
+from arm_harness.programs.patches.patch import Patch
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import flatten
 from arm_harness.settings.schema import Settings

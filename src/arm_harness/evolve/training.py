@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evolve.candidate import Candidate
 from arm_harness.evolve.grammar import Rule, render
 from arm_harness.evolve.packets import Packet, troubled

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from arm_harness.core.replies import Reply
-from arm_harness.core.request import Request
 from arm_harness.harness.calls import Pending
 from arm_harness.harness.episode import Episode
 from arm_harness.harness.routing import Route
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass
 
-from arm_harness.core.errors import EpisodeOver, TeacherError
-from arm_harness.core.events import Listener
-from arm_harness.core.replies import Reply
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Call, Teacher
+from arm_harness.errors import EpisodeOver, TeacherError
+from arm_harness.harness.events import Listener
 from arm_harness.settings.teacher import TeacherSettings
+from arm_harness.teacher.contract import Answer, Call, Teacher
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
 
 GRACE_S = 2.0
 """The gateway enforces the teacher's deadline. This much later, the gateway itself counts as lost."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from arm_harness.core.brief import Brief
-from arm_harness.core.plant import Generator, Shaper
+from arm_harness.brief import Brief
+from arm_harness.harness.plant import Generator, Shaper
 from arm_harness.settings.reuse import ReuseSettings
 from arm_harness.settings.review import RecoverySettings, ReviewMode
 from arm_harness.settings.teacher import TeacherSettings

@@ -7,20 +7,20 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Protocol
 
-from arm_harness.core.chunk import SOURCES, Chunk, Path, Receipt, Setpoint, Source
-from arm_harness.core.errors import ChunksRefused, EpisodeOver, StudentError
-from arm_harness.core.events import Basis, Braked, Command, Event, Listener, Proposal
-from arm_harness.core.observation import CameraImage, Observation
-from arm_harness.core.plant import Parts
-from arm_harness.core.policy import Action
-from arm_harness.core.primitives import Motion
-from arm_harness.core.replies import Reply
-from arm_harness.core.request import Request
+from arm_harness.control.chunk import SOURCES, Chunk, Path, Receipt, Setpoint, Source
+from arm_harness.control.primitives import Motion
+from arm_harness.errors import ChunksRefused, EpisodeOver, StudentError
 from arm_harness.harness.calls import Calls
 from arm_harness.harness.config import LoopConfig
+from arm_harness.harness.events import Basis, Braked, Command, Event, Listener, Proposal
+from arm_harness.harness.plant import Parts
 from arm_harness.harness.refusals import Refusals
 from arm_harness.harness.workspace.state import Workspace
+from arm_harness.observation import CameraImage, Observation
+from arm_harness.student.contract import Action
 from arm_harness.teacher.pictures import as_sent
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
 from arm_harness.util.images import subsample, without_depth
 
 MOTION_CHUNK_STEPS = 100

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from arm_harness.core.chunk import Chunk, Receipt
-from arm_harness.core.events import Reading
-from arm_harness.core.geometry import wrap
-from arm_harness.core.observation import Observation
-from arm_harness.core.primitives import Motion
-from arm_harness.core.replies import Graph, Guard
+from arm_harness.control.chunk import Chunk, Receipt
+from arm_harness.control.primitives import Motion
+from arm_harness.geometry import wrap
+from arm_harness.harness.events import Reading
+from arm_harness.observation import Observation
+from arm_harness.teacher.replies import Graph, Guard
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from arm_harness.core.chunk import Chunk, Receipt
-from arm_harness.core.request import Hint
+from arm_harness.control.chunk import Chunk, Receipt
+from arm_harness.teacher.request import Hint
 
 
 @dataclass(frozen=True, eq=False)

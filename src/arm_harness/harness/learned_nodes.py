@@ -15,9 +15,9 @@ from scipy.spatial.distance import cdist
 from arm_harness.arbiter import tool_features
 from arm_harness.arbiter.experience import Experience, Failure, Move
 from arm_harness.arbiter.stages import Match
-from arm_harness.core.events import Reading
-from arm_harness.core.geometry import Floats, Pose, wrap
-from arm_harness.core.primitives import Grip, Motion, MoveBy, MoveTo
+from arm_harness.control.primitives import Grip, Motion, MoveBy, MoveTo
+from arm_harness.geometry import Floats, Pose, wrap
+from arm_harness.harness.events import Reading
 from arm_harness.harness.guards import Choice, only_eligible
 from arm_harness.settings.reuse import ReuseSettings
 

@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
-from arm_harness.core.chunk import Chunk
-from arm_harness.core.errors import EpisodeOver
-from arm_harness.core.events import Basis, Recovery, Reuse
-from arm_harness.core.primitives import Motion
-from arm_harness.core.replies import Verdict
+from arm_harness.control.chunk import Chunk
+from arm_harness.control.primitives import Motion
+from arm_harness.errors import EpisodeOver
 from arm_harness.harness.background import Background
 from arm_harness.harness.episode import Episode
+from arm_harness.harness.events import Basis, Recovery, Reuse
 from arm_harness.harness.hooks import Hooks, Screening
 from arm_harness.harness.recovery import Ladder, way_back
 from arm_harness.harness.remedies import Remedies
 from arm_harness.harness.reuse import ACTION_CHUNKS, Graphs
 from arm_harness.harness.reviews import Reviews
 from arm_harness.harness.routing import Route, Router
+from arm_harness.teacher.replies import Verdict
 
 
 class Supervisor:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from arm_harness.core.action_space import ActionSpace
-from arm_harness.core.chunk import Chunk, Path, Setpoint
-from arm_harness.core.errors import TeacherError
-from arm_harness.core.geometry import Pose
-from arm_harness.core.policy import Action
-from arm_harness.core.primitives import Motion
+from arm_harness.action_space import ActionSpace
+from arm_harness.control.chunk import Chunk, Path, Setpoint
+from arm_harness.control.primitives import Motion
+from arm_harness.errors import TeacherError
+from arm_harness.geometry import Pose
+from arm_harness.student.contract import Action
 
 _NEEDS_PROFILE = "a motion needs to know what the action's columns mean; set student.profile"
 

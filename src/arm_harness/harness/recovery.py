@@ -4,11 +4,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from arm_harness.core.chunk import Setpoint
-from arm_harness.core.geometry import Pose
-from arm_harness.core.replies import Verdict
-from arm_harness.core.request import Checkpoint
+from arm_harness.control.chunk import Setpoint
+from arm_harness.geometry import Pose
 from arm_harness.settings.review import RecoverySettings
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Checkpoint
 
 Rung: TypeAlias = Literal["correct", "retry", "earlier", "exhausted"]
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from arm_harness.core.chunk import Chunk, Receipt, Refusal
+from arm_harness.control.chunk import Chunk, Receipt, Refusal
 
 MIN_REFUSED = 10
 HOPELESS_SHARE = 0.9

@@ -11,14 +11,14 @@ import numpy as np
 
 from arm_harness.arbiter.decision import Decision
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
-from arm_harness.core.chunk import Chunk, Path
-from arm_harness.core.errors import TeacherError
-from arm_harness.core.events import Intervention
-from arm_harness.core.primitives import Grip, Hold, Motion, MoveBy
-from arm_harness.core.replies import Verdict
+from arm_harness.control.chunk import Chunk, Path
+from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy
+from arm_harness.errors import TeacherError
 from arm_harness.harness.episode import Episode
+from arm_harness.harness.events import Intervention
 from arm_harness.harness.learned_nodes import tool_relative
 from arm_harness.harness.recovery import Ladder
+from arm_harness.teacher.replies import Verdict
 
 Remedy: TypeAlias = Literal["resample", "back_off", "reword", "correct"]
 

@@ -3,12 +3,12 @@
 from arm_harness.arbiter.decision import Decision
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
 from arm_harness.arbiter.stage_names import known_name
-from arm_harness.core.chunk import Chunk
-from arm_harness.core.primitives import Grip
-from arm_harness.core.replies import Graph
+from arm_harness.control.chunk import Chunk
+from arm_harness.control.primitives import Grip
 from arm_harness.harness.episode import Episode
 from arm_harness.harness.guards import Choice, TeacherGraph, read_signals
 from arm_harness.harness.learned_nodes import LearnedGraph, learned_nodes
+from arm_harness.teacher.replies import Graph
 
 ANSWERABLE = frozenset({"contact", "stage_entry", "near_failure", "routine"})
 """Every other reason, such as an unfamiliar state, an open fault or the step cap, reaches the teacher."""

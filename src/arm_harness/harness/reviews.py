@@ -3,16 +3,16 @@
 from typing import Any
 
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
-from arm_harness.core.chunk import Chunk
-from arm_harness.core.errors import EpisodeOver, TeacherError
-from arm_harness.core.events import Shadow
-from arm_harness.core.replies import Graph, Reply, Verdict
-from arm_harness.core.request import SHADOW_IDS, Checkpoint, Hint, Request
+from arm_harness.control.chunk import Chunk
+from arm_harness.errors import EpisodeOver, TeacherError
 from arm_harness.harness.episode import Episode
+from arm_harness.harness.events import Shadow
 from arm_harness.harness.hooks import Hooks
 from arm_harness.harness.recovery import Ladder
 from arm_harness.harness.reuse import Graphs
 from arm_harness.harness.routing import Route
+from arm_harness.teacher.replies import Graph, Reply, Verdict
+from arm_harness.teacher.request import SHADOW_IDS, Checkpoint, Hint, Request
 
 
 class Reviews:

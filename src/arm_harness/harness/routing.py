@@ -9,9 +9,9 @@ import numpy as np
 from arm_harness.arbiter.decision import Decision
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
 from arm_harness.arbiter.gates import SAMPLED
-from arm_harness.core import events
-from arm_harness.core.chunk import Chunk
-from arm_harness.core.errors import BadInput, StudentError
+from arm_harness.control.chunk import Chunk
+from arm_harness.errors import BadInput, StudentError
+from arm_harness.harness import events
 from arm_harness.harness.episode import Episode
 from arm_harness.harness.guards import Choice
 from arm_harness.harness.hooks import Screening

@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.events import Command, Event, Result
-from arm_harness.core.replies import Primitives, ProgramReply
-from arm_harness.core.review import Answer
+from arm_harness.errors import BadInput
+from arm_harness.harness.events import Command, Event, Result
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.files import Section, load_json
 from arm_harness.settings.task import Task
+from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.language import as_program
+from arm_harness.teacher.replies import Primitives, ProgramReply
 from arm_harness.util.files import write_whole
 from arm_harness.util.resources import shipped_names
 

@@ -6,11 +6,11 @@ from functools import partial
 from inspect import signature
 from typing import Any, NamedTuple
 
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.errors import EpisodeOver, one_line
-from arm_harness.core.events import Intervention
-from arm_harness.core.primitives import PRIMITIVES, Finish, Look, Primitive, Program
+from arm_harness.control.chunk import Receipt
+from arm_harness.control.primitives import PRIMITIVES, Finish, Look, Primitive, Program
+from arm_harness.errors import EpisodeOver, one_line
 from arm_harness.harness.episode import Episode
+from arm_harness.harness.events import Intervention
 from arm_harness.settings.drive import DriveSettings
 from arm_harness.util.sandbox import Sandbox, SandboxError
 

@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from textwrap import dedent
 
-from arm_harness.core.errors import BadInput, EpisodeOver, Fault, TeacherError, one_line, printable
-from arm_harness.core.primitives import Program
-from arm_harness.core.replies import Primitives, ProgramReply
+from arm_harness.control.primitives import Program
+from arm_harness.errors import BadInput, EpisodeOver, Fault, TeacherError, one_line, printable
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.programs.machine import Ending, Machine, first_error
 from arm_harness.settings.drive import DriveSettings
 from arm_harness.teacher.instructions import vector
 from arm_harness.teacher.language import as_program
+from arm_harness.teacher.replies import Primitives, ProgramReply
 from arm_harness.util.files import read_text
 from arm_harness.util.sandbox import MAX_SOURCE_CHARS
 

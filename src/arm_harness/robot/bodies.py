@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pinocchio as pin
 
-from arm_harness.core.geometry import Pose
+from arm_harness.geometry import Pose
 from arm_harness.robot.chain import Chain, carrier
 from arm_harness.robot.description import rpy_quat
 from arm_harness.robot.limits import HELD, TABLE, Limits

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 import pinocchio as pin
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 from arm_harness.robot.description import spaced
 from arm_harness.robot.schema import Robot
 

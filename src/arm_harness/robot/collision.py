@@ -6,9 +6,9 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.core.chunk import Refusal
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Floats
+from arm_harness.control.chunk import Refusal
+from arm_harness.errors import BadInput
+from arm_harness.geometry import Floats
 from arm_harness.robot import bodies
 from arm_harness.robot.chain import Chain
 from arm_harness.robot.distances import Distances, Pair

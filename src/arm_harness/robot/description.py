@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from arm_harness.core.errors import BadInput, unknown_name
-from arm_harness.core.geometry import Floats, Pose, quat_matrix
+from arm_harness.errors import BadInput, unknown_name
+from arm_harness.geometry import Floats, Pose, quat_matrix
 
 MOVING = ("revolute", "continuous", "prismatic")
 KINDS = (*MOVING, "fixed", "floating", "planar")

@@ -13,8 +13,8 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import NDArray
 
-from arm_harness.core.chunk import Refusal
-from arm_harness.core.geometry import Floats
+from arm_harness.control.chunk import Refusal
+from arm_harness.geometry import Floats
 from arm_harness.robot.bodies import Body
 from arm_harness.robot.chain import Chain
 from arm_harness.robot.solids import coal

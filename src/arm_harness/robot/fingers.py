@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.robot.description import Description
 from arm_harness.robot.solids import link_solids
 

@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 from scipy.linalg.lapack import dposv
 
-from arm_harness.core.geometry import Floats, Pose, quat_matrix
+from arm_harness.geometry import Floats, Pose, quat_matrix
 from arm_harness.robot.chain import Chain
 from arm_harness.robot.profile import Robot
 

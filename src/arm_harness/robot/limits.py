@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 from arm_harness.settings.files import Section
 
 Triple = tuple[float, float, float]

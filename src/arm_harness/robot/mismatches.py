@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from arm_harness.core.errors import unknown_name
+from arm_harness.errors import unknown_name
 from arm_harness.robot.description import MOVING
 from arm_harness.robot.limits import HELD, TABLE
 from arm_harness.robot.schema import Robot

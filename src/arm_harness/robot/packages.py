@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.util.files import read_text
 
 SEARCH_DEPTH = 5

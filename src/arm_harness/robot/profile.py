@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.robot.limits import HELD, TABLE
 from arm_harness.robot.mismatches import mismatches
 from arm_harness.robot.packages import find_file

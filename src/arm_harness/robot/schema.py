@@ -7,8 +7,8 @@ from xml.etree.ElementTree import SubElement
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from arm_harness.core.brief import Brief
-from arm_harness.core.observation import CAMERAS
+from arm_harness.brief import Brief
+from arm_harness.observation import CAMERAS
 from arm_harness.robot.description import Description, Joint, spaced
 from arm_harness.robot.limits import Limits, Triple
 from arm_harness.robot.simulated import Simulated

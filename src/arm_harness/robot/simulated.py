@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field, model_validator
 
-from arm_harness.core.geometry import Pose
+from arm_harness.geometry import Pose
 from arm_harness.robot.limits import Triple
 from arm_harness.settings.files import Section
 from arm_harness.settings.task import Span

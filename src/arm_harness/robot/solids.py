@@ -12,8 +12,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import pinocchio as pin
 
-from arm_harness.core.errors import BadInput, one_line, unknown_name
-from arm_harness.core.geometry import Floats, Pose
+from arm_harness.errors import BadInput, one_line, unknown_name
+from arm_harness.geometry import Floats, Pose
 from arm_harness.robot.description import Description
 from arm_harness.robot.packages import find_file
 

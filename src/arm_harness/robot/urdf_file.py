@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from arm_harness.core.errors import BadInput, one_line
+from arm_harness.errors import BadInput, one_line
 from arm_harness.robot.packages import find_package
 from arm_harness.util.files import read_text
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
-from arm_harness.core.observation import CAMERAS
+from arm_harness.observation import CAMERAS
 from arm_harness.settings.files import Section
 
 

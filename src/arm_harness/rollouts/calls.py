@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from arm_harness.core.errors import BadInput, Fault, HarnessError
+from arm_harness.errors import BadInput, Fault, HarnessError
 
 ATTEMPTS = 3
 """A call whose worker dies this many times is taken to be the cause."""

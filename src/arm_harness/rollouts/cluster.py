@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
-from arm_harness.core.errors import BadInput, Fault, one_line
+from arm_harness.errors import BadInput, Fault, one_line
 from arm_harness.rollouts.calls import ATTEMPTS, answer
 
 CONNECT_S = 5.0

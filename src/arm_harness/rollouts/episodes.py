@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from arm_harness.app.envs import open_env
-from arm_harness.app.identity import experience_key
-from arm_harness.app.run import local_parts
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import AnySetup, Setup
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience, parse_experience
-from arm_harness.core.plant import Parts
+from arm_harness.harness.plant import Parts
 from arm_harness.robot.profile import load_robot
 from arm_harness.rollouts.calls import find_function
 from arm_harness.rollouts.job import RESULT
+from arm_harness.run.envs import open_env
+from arm_harness.run.identity import experience_key
+from arm_harness.run.local import local_parts
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import AnySetup, Setup
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Task

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.events import Result
+from arm_harness.errors import BadInput
+from arm_harness.harness.events import Result
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task
 

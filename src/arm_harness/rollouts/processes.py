@@ -14,7 +14,7 @@ from itertools import islice
 
 from loky import ProcessPoolExecutor
 
-from arm_harness.core.errors import Fault
+from arm_harness.errors import Fault
 from arm_harness.rollouts.calls import ATTEMPTS, answer
 
 ORPHAN_CHECK_S = 0.5

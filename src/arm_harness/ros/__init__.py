@@ -1,1 +1,4 @@
-"""The nodes, one a file, and the clients that plug them into the episode loop."""
+"""The node graph. Each node is a module here that runs with `python -m`.
+
+`graph` lists the nodes of a run, and `starter` or `launching` starts them.
+"""

@@ -11,27 +11,27 @@ from arm_harness_ros import msg
 from arm_harness_ros.action import RunEpisode, RunEpisodeExtended
 from rcl_interfaces.srv import GetParameters
 
-from arm_harness.app.ending import ends_run
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import Setup
-from arm_harness.app.watching import live_view
-from arm_harness.core.errors import BadInput, Fault, Stopped
-from arm_harness.core.events import Decision, Event, Listener, Result
-from arm_harness.core.plant import Parts
+from arm_harness.errors import BadInput, Fault, Stopped
 from arm_harness.evidence.additions import additions
 from arm_harness.evidence.messages import to_fields
-from arm_harness.ros.arm import RosArm
-from arm_harness.ros.backlog import Backlog
-from arm_harness.ros.base import Fields, HarnessNode, ending
-from arm_harness.ros.calls import Service
-from arm_harness.ros.clients import RosStudent, RosTeacher, SimulatedWorld
-from arm_harness.ros.convert import pack, to_message
+from arm_harness.harness.events import Decision, Event, Listener, Result
+from arm_harness.harness.plant import Parts
 from arm_harness.ros.graph import node_names
-from arm_harness.ros.live_view import PageTeacher, RosRemote
-from arm_harness.ros.operator import Operator
-from arm_harness.ros.process import run_node
-from arm_harness.ros.report import report
-from arm_harness.ros.rviz import RvizPublisher
+from arm_harness.ros.loop.arm import RosArm
+from arm_harness.ros.loop.backlog import Backlog
+from arm_harness.ros.loop.clients import RosStudent, RosTeacher, SimulatedWorld
+from arm_harness.ros.loop.live_view import PageTeacher, RosRemote
+from arm_harness.ros.loop.operator import Operator
+from arm_harness.ros.loop.rviz import RvizPublisher
+from arm_harness.ros.nodes.base import Fields, HarnessNode, ending
+from arm_harness.ros.nodes.process import run_node
+from arm_harness.ros.nodes.report import report
+from arm_harness.ros.wire.calls import Service
+from arm_harness.ros.wire.convert import pack, to_message
+from arm_harness.run.ending import ends_run
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import Setup
+from arm_harness.run.watching import live_view
 from arm_harness.settings.task import load_task
 from arm_harness.views.progress import episode_line, summary_line
 

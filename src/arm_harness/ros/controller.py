@@ -12,17 +12,17 @@ from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 
+from arm_harness.control.chunk import TICK_S, Chunk
 from arm_harness.control.controller import Controller
 from arm_harness.control.paced import PacedDrive
 from arm_harness.control.supervisor import Supervisor
-from arm_harness.core.chunk import TICK_S, Chunk
-from arm_harness.core.errors import ArmFault, Fault, Stopped
-from arm_harness.ros.base import LATCHED, Fields, HarnessNode
-from arm_harness.ros.convert import to_message, unpack
-from arm_harness.ros.drives import LockstepDrive, wall_drive
-from arm_harness.ros.peers import Peers
-from arm_harness.ros.process import run_node
-from arm_harness.ros.report import STOP_REQUESTED
+from arm_harness.errors import ArmFault, Fault, Stopped
+from arm_harness.ros.driver.drives import LockstepDrive, wall_drive
+from arm_harness.ros.nodes.base import LATCHED, Fields, HarnessNode
+from arm_harness.ros.nodes.peers import Peers
+from arm_harness.ros.nodes.process import run_node
+from arm_harness.ros.nodes.report import STOP_REQUESTED
+from arm_harness.ros.wire.convert import to_message, unpack
 from arm_harness.settings.task import load_task
 
 

@@ -12,13 +12,13 @@ from arm_harness_ros import msg
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 
-from arm_harness.core.chunk import TICK_S
+from arm_harness.control.chunk import TICK_S
 from arm_harness.evidence.folder import FRAMES_NAME
 from arm_harness.evidence.frames import ArmFrame, FrameWriter
-from arm_harness.ros.base import HarnessNode
-from arm_harness.ros.cameras import CameraFeed
-from arm_harness.ros.joint_states import JointTable
-from arm_harness.ros.process import run_node
+from arm_harness.ros.driver.joint_states import JointTable
+from arm_harness.ros.loop.cameras import CameraFeed
+from arm_harness.ros.nodes.base import HarnessNode
+from arm_harness.ros.nodes.process import run_node
 
 TAIL_STEPS = 4
 """Recorded after the last commanded step, while the arm brakes. Nothing is recorded while it then waits."""

@@ -12,9 +12,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.errors import BadInput, unknown_name
 from arm_harness.robot.profile import load_robot
-from arm_harness.ros.claims import claim_domain
+from arm_harness.ros.nodes.claims import claim_domain
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task
 from arm_harness.util.resources import shipped

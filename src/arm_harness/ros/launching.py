@@ -13,10 +13,10 @@ from launch.events import Shutdown
 from launch.events.process import ShutdownProcess
 from launch_ros.actions import Node
 
-from arm_harness.core.errors import BadInput, Fault
+from arm_harness.errors import BadInput, Fault
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros import graph
-from arm_harness.ros.report import STARTER_VARIABLE
+from arm_harness.ros.nodes.report import STARTER_VARIABLE
 from arm_harness.ros.rviz_layout import layout_file
 from arm_harness.settings.load import load_settings
 

@@ -6,13 +6,13 @@ from typing import Any
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Header
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.observation import JointReading, Pixels
-from arm_harness.ros.base import HarnessNode
-from arm_harness.ros.bridge_actions import GripperServer, TrajectoryServer
-from arm_harness.ros.convert import to_time
-from arm_harness.ros.lerobot_arm import LeRobotArm
-from arm_harness.ros.process import run_node
+from arm_harness.errors import BadInput
+from arm_harness.observation import JointReading, Pixels
+from arm_harness.ros.bridge.actions import GripperServer, TrajectoryServer
+from arm_harness.ros.driver.lerobot_arm import LeRobotArm
+from arm_harness.ros.nodes.base import HarnessNode
+from arm_harness.ros.nodes.process import run_node
+from arm_harness.ros.wire.convert import to_time
 
 CYCLE_S = 1 / 30
 CYCLES_A_PICTURE = 2

@@ -6,14 +6,14 @@ from arm_harness_ros.srv import Advance, GetOutcome, GetOutcomeExtended, ResetSc
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
-from arm_harness.core.chunk import TICK_NS, TICK_S
-from arm_harness.core.errors import BadInput
-from arm_harness.ros.base import Fields, HarnessNode
-from arm_harness.ros.bridge_actions import GripperServer, TrajectoryServer
-from arm_harness.ros.bridge_quirks import Quirks, offer_quirks
-from arm_harness.ros.bridge_sensors import BridgeSensors
-from arm_harness.ros.convert import pack, to_message, to_time
-from arm_harness.ros.process import run_node
+from arm_harness.control.chunk import TICK_NS, TICK_S
+from arm_harness.errors import BadInput
+from arm_harness.ros.bridge.actions import GripperServer, TrajectoryServer
+from arm_harness.ros.bridge.quirks import Quirks, offer_quirks
+from arm_harness.ros.bridge.sensors import BridgeSensors
+from arm_harness.ros.nodes.base import Fields, HarnessNode
+from arm_harness.ros.nodes.process import run_node
+from arm_harness.ros.wire.convert import pack, to_message, to_time
 from arm_harness.settings.task import load_task
 
 TICKS_A_FRAME = 2
@@ -25,7 +25,9 @@ RENDER_AHEAD_TICKS = 4
 
 class MujocoBridge(HarnessNode):
     def __init__(self) -> None:
-        from arm_harness.sim.simulation import Simulation  # here, where a missing OpenGL becomes one line
+        from arm_harness.worlds.sim.simulation import (
+            Simulation,  # here, where a missing OpenGL becomes one line
+        )
 
         super().__init__("mujoco_bridge")
         self._simulation = Simulation(

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from arm_harness.core.observation import CAMERAS
+from arm_harness.observation import CAMERAS
 from arm_harness.robot.profile import Robot
 from arm_harness.util.resources import shipped
 

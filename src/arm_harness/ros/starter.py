@@ -10,13 +10,13 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from arm_harness.core.errors import BadInput, Fault
-from arm_harness.core.events import Result
+from arm_harness.errors import BadInput, Fault
 from arm_harness.evidence.additions import with_additions
 from arm_harness.evidence.messages import from_fields
+from arm_harness.harness.events import Result
 from arm_harness.ros import graph
-from arm_harness.ros.claims import release_domains
-from arm_harness.ros.report import PIPE_VARIABLE, STARTER_VARIABLE, failure_error
+from arm_harness.ros.nodes.claims import release_domains
+from arm_harness.ros.nodes.report import PIPE_VARIABLE, STARTER_VARIABLE, failure_error
 from arm_harness.settings.schema import Settings
 
 POLL_S = 0.1

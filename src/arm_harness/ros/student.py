@@ -5,11 +5,11 @@ from typing import Any
 from arm_harness_ros.action import Propose
 from arm_harness_ros.srv import ProposeExtended, ResetStudent
 
-from arm_harness.app.students import make_student
-from arm_harness.core.observation import Observation
-from arm_harness.ros.base import Fields, HarnessNode
-from arm_harness.ros.convert import pack, unpack
-from arm_harness.ros.process import run_node
+from arm_harness.observation import Observation
+from arm_harness.ros.nodes.base import Fields, HarnessNode
+from arm_harness.ros.nodes.process import run_node
+from arm_harness.ros.wire.convert import pack, unpack
+from arm_harness.run.students import make_student
 from arm_harness.settings.task import load_task
 
 

@@ -6,15 +6,15 @@ from typing import Any
 from arm_harness_ros.action import Review, ReviewExtended
 from rclpy.task import Future
 
-from arm_harness.app.setup import Setup
-from arm_harness.app.teachers import check_teacher_can_review, make_teacher
-from arm_harness.core.errors import HarnessError
-from arm_harness.core.request import Request
-from arm_harness.core.review import Call
-from arm_harness.ros.base import HarnessNode
-from arm_harness.ros.convert import pack, unpack
-from arm_harness.ros.process import run_node
-from arm_harness.ros.report import failure_fields
+from arm_harness.errors import HarnessError
+from arm_harness.ros.nodes.base import HarnessNode
+from arm_harness.ros.nodes.process import run_node
+from arm_harness.ros.nodes.report import failure_fields
+from arm_harness.ros.wire.convert import pack, unpack
+from arm_harness.run.setup import Setup
+from arm_harness.run.teachers import check_teacher_can_review, make_teacher
+from arm_harness.teacher.contract import Call
+from arm_harness.teacher.request import Request
 
 
 class TeacherGateway(HarnessNode):

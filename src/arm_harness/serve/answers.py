@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.core.chunk import Chunk, Refusal
-from arm_harness.core.geometry import Floats
+from arm_harness.control.chunk import Chunk, Refusal
+from arm_harness.geometry import Floats
 from arm_harness.student.adapter import ForeignPolicy
 from arm_harness.student.outputs import actions_key
 from arm_harness.student.profile import Profile

@@ -7,11 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from urllib.parse import urlsplit
 
-from arm_harness.app.students import foreign_profile
 from arm_harness.arbiter.store import Store
-from arm_harness.core.brief import Brief
-from arm_harness.core.errors import BadInput
-from arm_harness.patches.hooks import load_hooks
+from arm_harness.brief import Brief
+from arm_harness.errors import BadInput
+from arm_harness.programs.patches.hooks import load_hooks
+from arm_harness.run.students import foreign_profile
 from arm_harness.serve.vla_eval_wire import RUNNER_TIMEOUT_S
 from arm_harness.settings.schema import Settings
 from arm_harness.student.space import describes_tool_path

@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.sync.server import ServerConnection
 
-from arm_harness.core.errors import EpisodeOver, Fault, Stopped
+from arm_harness.errors import EpisodeOver, Fault, Stopped
 from arm_harness.student.adapter import ArrayPolicy
 from arm_harness.student.frames import MAX_FRAME_BYTES, MalformedFrame
 from arm_harness.student.requests import Contents

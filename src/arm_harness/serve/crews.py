@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
-from arm_harness.app.students import foreign_profile, make_backend
-from arm_harness.app.teachers import make_teacher
-from arm_harness.app.watching import StoppableTeacher
-from arm_harness.core.errors import Stopped, StudentError, TeacherError
-from arm_harness.core.review import Teacher
+from arm_harness.errors import Stopped, StudentError, TeacherError
+from arm_harness.run.students import foreign_profile, make_backend
+from arm_harness.run.teachers import make_teacher
+from arm_harness.run.watching import StoppableTeacher
 from arm_harness.serve.client import STOPPED
 from arm_harness.settings.schema import Settings
 from arm_harness.student.adapter import ArrayPolicy
 from arm_harness.student.profile import Profile
+from arm_harness.teacher.contract import Teacher
 
 
 @dataclass

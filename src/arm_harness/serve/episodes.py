@@ -4,14 +4,14 @@ import hashlib
 import re
 from typing import Any
 
-from arm_harness.app.runner import Runner
-from arm_harness.app.setup import WITHOUT_MOTIONS, ForeignSetup
-from arm_harness.app.students import make_generator, student_identity
-from arm_harness.app.teachers import teacher_identity
-from arm_harness.core.errors import one_line
-from arm_harness.core.events import Result
-from arm_harness.core.observation import Observation
-from arm_harness.core.plant import Parts
+from arm_harness.errors import one_line
+from arm_harness.harness.events import Result
+from arm_harness.harness.plant import Parts
+from arm_harness.observation import Observation
+from arm_harness.run.runner import Runner
+from arm_harness.run.setup import WITHOUT_MOTIONS, ForeignSetup
+from arm_harness.run.students import make_generator, student_identity
+from arm_harness.run.teachers import teacher_identity
 from arm_harness.serve.answers import Answers, can_pad
 from arm_harness.serve.client import Client, Opening
 from arm_harness.serve.crews import Crew

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.events import Command, Decision, Event, Listener, Proposal
-from arm_harness.core.observation import Observation
+from arm_harness.control.chunk import Receipt
+from arm_harness.harness.events import Command, Decision, Event, Listener, Proposal
+from arm_harness.observation import Observation
 
 _ROUTINE = (Receipt, Observation, Proposal, Decision, Command)
 """Any other event, such as a question for the teacher, goes out at once, after those that were held."""

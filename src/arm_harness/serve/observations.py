@@ -1,7 +1,7 @@
 """A client's request as the pictures and the state that the arbiter and the teacher see."""
 
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import CameraImage
+from arm_harness.geometry import Floats
+from arm_harness.observation import CameraImage
 from arm_harness.serve.client import Request
 from arm_harness.student.inputs import turned_over
 from arm_harness.student.profile import Profile

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from arm_harness.core.errors import EpisodeOver
+from arm_harness.errors import EpisodeOver
 from arm_harness.serve.client import (
     Channel,
     ClientError,

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from arm_harness.core.chunk import Chunk, Receipt, Setpoint
-from arm_harness.core.errors import EpisodeOver, Fault, StudentError, one_line
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import ArmState, Observation
-from arm_harness.core.plant import Outcome
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
+from arm_harness.errors import EpisodeOver, Fault, StudentError, one_line
+from arm_harness.geometry import Floats
+from arm_harness.harness.plant import Outcome
+from arm_harness.observation import ArmState, Observation
 from arm_harness.serve.answers import Answers
 from arm_harness.serve.client import Client, ClientError, Request
 from arm_harness.serve.observations import images_of, state_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 FAR_CHANGES = 2.0
 """A value is far from its start when even this many of its largest changes would not bring it back."""

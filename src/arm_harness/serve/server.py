@@ -12,8 +12,8 @@ from websockets import http11
 from websockets.frames import CloseCode
 from websockets.sync.server import ServerConnection, serve
 
-from arm_harness.core.errors import BadInput, HarnessError, Stopped, one_line
-from arm_harness.core.events import Result
+from arm_harness.errors import BadInput, HarnessError, Stopped, one_line
+from arm_harness.harness.events import Result
 from arm_harness.serve.client import Channel, Client, ClientError, ClientLeft, Opening
 from arm_harness.serve.crews import Crew, Crews
 from arm_harness.serve.episodes import rows_to_run, run_episode

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.core.errors import EpisodeOver, StudentError
+from arm_harness.errors import EpisodeOver, StudentError
 from arm_harness.serve.client import Channel, ClientError, Opening, Progress, Request, malformed, read_success
 from arm_harness.settings.serve import ServeSettings
 from arm_harness.student import vla_eval

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
-from arm_harness.core.errors import BadInput, one_line, unknown_name
+from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.settings.yaml_text import Key, Places, parse_yaml
 from arm_harness.util.files import MAX_JSON_BYTES, expand_home, read_text, read_versioned
 

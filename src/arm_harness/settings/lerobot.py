@@ -2,7 +2,7 @@
 
 from pydantic import Field, JsonValue
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.settings.files import Section, UserPath
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.settings.files import read_yaml, validate
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.yaml_text import MAX_DEPTH, Places, parse_yaml

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AfterValidator, Field, model_validator
 
-from arm_harness.core.errors import unknown_name
+from arm_harness.errors import unknown_name
 from arm_harness.settings.files import Section
 
 GateName: TypeAlias = Literal[

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.util.files import read_text
 
 MAX_BYTES = 5_000_000

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, model_validator
 
-from arm_harness.core.brief import Goal, Relation, Shape, Thing
-from arm_harness.core.errors import unknown_name
+from arm_harness.brief import Goal, Relation, Shape, Thing
+from arm_harness.errors import unknown_name
 from arm_harness.settings.files import Section, load_model
 from arm_harness.util.files import expand_home
 from arm_harness.util.resources import find_config

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from arm_harness.core.observation import IMAGE_PX
+from arm_harness.observation import IMAGE_PX
 from arm_harness.settings.addresses import VariableName, check_address
 from arm_harness.settings.files import Section, UserPath
 

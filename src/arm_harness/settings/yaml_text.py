@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import yaml
 
-from arm_harness.core.errors import BadInput, one_line
+from arm_harness.errors import BadInput, one_line
 
 MAX_DEPTH = 16
 MAX_VALUES = 20_000

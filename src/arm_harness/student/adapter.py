@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from arm_harness.core.chunk import LEAD_TICKS, TICK_S
-from arm_harness.core.errors import StudentError
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Observation
-from arm_harness.core.policy import Action
+from arm_harness.control.chunk import LEAD_TICKS, TICK_S
+from arm_harness.errors import StudentError
+from arm_harness.geometry import Floats
+from arm_harness.observation import Observation
 from arm_harness.student.checked import guarded
+from arm_harness.student.contract import Action
 from arm_harness.student.inputs import arm_inputs
 from arm_harness.student.outputs import (
     action_rows,

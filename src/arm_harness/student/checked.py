@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from arm_harness.core.chunk import MAX_CHUNK_STEPS
-from arm_harness.core.errors import HarnessError, StudentError, unknown_name
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Observation
-from arm_harness.core.policy import Action, Keypoint, Policy
+from arm_harness.control.chunk import MAX_CHUNK_STEPS
+from arm_harness.errors import HarnessError, StudentError, unknown_name
+from arm_harness.geometry import Floats
+from arm_harness.observation import Observation
+from arm_harness.student.contract import Action, Keypoint, Policy
 from arm_harness.util.plugins import describe_failure
 from arm_harness.util.worker import Worker
 

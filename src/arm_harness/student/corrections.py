@@ -6,9 +6,9 @@ from dataclasses import astuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.core.chunk import TICK_S, Setpoint
-from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.control.chunk import TICK_S, Setpoint
+from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.geometry import Floats, Pose
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.student.outputs import action_axes
 from arm_harness.student.profile import Profile

@@ -7,7 +7,7 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.core.errors import one_line
+from arm_harness.errors import one_line
 
 MAX_FRAME_BYTES = 64 * 2**20
 MAX_LIST_ITEMS = 2**20

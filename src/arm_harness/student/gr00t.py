@@ -9,7 +9,7 @@ import numpy as np
 import zmq
 from pydantic import BaseModel, Field, ValidationError
 
-from arm_harness.core.errors import StudentError, one_line, unknown_name
+from arm_harness.errors import StudentError, one_line, unknown_name
 from arm_harness.settings.student import StudentSettings
 from arm_harness.student.checked import late
 from arm_harness.student.frames import MAX_FRAME_BYTES, MalformedFrame, array_from, unpack_frame

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.core.errors import StudentError
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import CameraImage, Observation
+from arm_harness.errors import StudentError
+from arm_harness.geometry import Floats
+from arm_harness.observation import CameraImage, Observation
 from arm_harness.student.profile import ImageInput, Profile, StatePart
 from arm_harness.util.images import resize
 

@@ -5,7 +5,7 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from arm_harness.core.errors import BadInput, StudentError
+from arm_harness.errors import BadInput, StudentError
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.lerobot import LeRobotSettings
 from arm_harness.settings.student import StudentSettings

@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 from websockets.sync.connection import Connection
 from websockets.uri import parse_uri
 
-from arm_harness.core.errors import StudentError, one_line
+from arm_harness.errors import StudentError, one_line
 from arm_harness.settings.student import StudentSettings
 from arm_harness.student.checked import late
 from arm_harness.student.frames import MAX_FRAME_BYTES, MalformedFrame

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from arm_harness.core.errors import BadInput, one_line, unknown_name
+from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.student.inputs import input_shapes
 from arm_harness.student.profile import Profile
 

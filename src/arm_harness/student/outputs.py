@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.core.errors import StudentError
-from arm_harness.core.geometry import Floats, Pose, quat_matrix, quat_product
+from arm_harness.errors import StudentError
+from arm_harness.geometry import Floats, Pose, quat_matrix, quat_product
 from arm_harness.student.checked import output
 from arm_harness.student.profile import Profile
 

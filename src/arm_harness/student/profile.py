@@ -7,8 +7,8 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
-from arm_harness.core.errors import BadInput, unknown_name
-from arm_harness.core.geometry import Pose
+from arm_harness.errors import BadInput, unknown_name
+from arm_harness.geometry import Pose
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.files import Section, load_model
 from arm_harness.util.resources import find_config

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Pixels
+from arm_harness.geometry import Floats
+from arm_harness.observation import Pixels
 from arm_harness.student.frames import MalformedFrame
 
 MAX_DEPTH = 8

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.core.action_space import ActionSpace
-from arm_harness.core.chunk import Chunk, Path, Setpoint
-from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.observation import ArmState
-from arm_harness.core.policy import Action
-from arm_harness.core.primitives import Motion
+from arm_harness.action_space import ActionSpace
+from arm_harness.control.chunk import Chunk, Path, Setpoint
+from arm_harness.control.primitives import Motion
+from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import ArmState
 from arm_harness.robot.kinematics import Kinematics
+from arm_harness.student.contract import Action
 from arm_harness.student.corrections import RowPlanner
 from arm_harness.student.inputs import split_state
 from arm_harness.student.outputs import gripper_widths_m, joint_offsets, tool_offsets

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import replace
 
-from arm_harness.core.errors import HarnessError, one_line
-from arm_harness.core.replies import Reply
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Call, InvalidReply, Reviewer, Usage
+from arm_harness.errors import HarnessError, one_line
 from arm_harness.teacher.codec import from_plain, to_plain
+from arm_harness.teacher.contract import Answer, Call, InvalidReply, Reviewer, Usage
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
 from arm_harness.teacher.usage import estimate_usage
 from arm_harness.teacher.validity import checked
 from arm_harness.util.plugins import describe_failure

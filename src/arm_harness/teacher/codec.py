@@ -14,11 +14,11 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from arm_harness.core.errors import one_line, unknown_name
-from arm_harness.core.primitives import PRIMITIVES, Motion
-from arm_harness.core.replies import Graph, Reply
-from arm_harness.core.review import InvalidReply
+from arm_harness.control.primitives import PRIMITIVES, Motion
+from arm_harness.errors import one_line, unknown_name
+from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.pointing import Move, Step
+from arm_harness.teacher.replies import Graph, Reply
 
 MAX_REPLY_CHARS = 200_000
 MAX_ITEMS = 32

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arm_harness.core.errors import BadInput, unknown_name
-from arm_harness.core.primitives import Finish, Grip, MoveBy
-from arm_harness.core.replies import Choice, Pixel, Primitives, ProgramReply, Reply, Verdict
-from arm_harness.core.request import Request
-from arm_harness.core.review import InvalidReply
+from arm_harness.control.primitives import Finish, Grip, MoveBy
+from arm_harness.errors import BadInput, unknown_name
+from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.language import as_program
 from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.pointing import Move, Step, locate, with_correction
+from arm_harness.teacher.replies import Choice, Pixel, Primitives, ProgramReply, Reply, Verdict
+from arm_harness.teacher.request import Request
 from arm_harness.teacher.situation import GRIP_CHANGE_M
 from arm_harness.teacher.validity import checked
 

@@ -8,11 +8,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from arm_harness.core.geometry import Floats
-from arm_harness.core.primitives import MoveBy, MoveTo
-from arm_harness.core.replies import Verdict
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Usage
+from arm_harness.control.primitives import MoveBy, MoveTo
+from arm_harness.geometry import Floats
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Request
 
 Grade: TypeAlias = Literal["right", "false approval", "false refusal", "undecided", "invalid"]
 

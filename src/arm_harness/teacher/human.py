@@ -5,12 +5,12 @@ import time
 from concurrent.futures import Future, InvalidStateError
 from dataclasses import dataclass
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.replies import Reply
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Call, InvalidReply, Usage
+from arm_harness.errors import BadInput
 from arm_harness.teacher.calls import PendingCall
 from arm_harness.teacher.codec import from_plain, to_plain
+from arm_harness.teacher.contract import Answer, Call, InvalidReply, Usage
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
 from arm_harness.teacher.validity import checked
 
 _CLOSED = "that question is no longer open"

@@ -6,7 +6,7 @@ The reply's keys are all named, so that a model needs no second copy of the sche
 
 from collections.abc import Iterable
 
-from arm_harness.core.brief import WALL_M, Brief, Goal, Thing
+from arm_harness.brief import WALL_M, Brief, Goal, Thing
 from arm_harness.teacher.language import LANGUAGE
 from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.validity import MAX_NODES

@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from arm_harness.core.primitives import Program
-from arm_harness.core.replies import Primitives, ProgramReply
+from arm_harness.control.primitives import Program
+from arm_harness.teacher.replies import Primitives, ProgramReply
 
 LANGUAGE = """\
 You drive the arm with a short Python program, in source. It has loops, conditions, functions and \

@@ -10,13 +10,11 @@ from functools import partial
 from typing import TypeVar
 from weakref import finalize
 
-from arm_harness.core.errors import TeacherError, one_line
-from arm_harness.core.replies import Graph, Reply, Verdict
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, InvalidReply, Usage
+from arm_harness.errors import TeacherError, one_line
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.calls import late
 from arm_harness.teacher.codec import parse_reply
+from arm_harness.teacher.contract import Answer, InvalidReply, Usage
 from arm_harness.teacher.keys import address_and_key
 from arm_harness.teacher.prices import find_price
 from arm_harness.teacher.prompt import Prefix, Prompt, render
@@ -24,6 +22,8 @@ from arm_harness.teacher.providers.anthropic_messages import AnthropicMessages
 from arm_harness.teacher.providers.base import Completion, Provider, Unanswered
 from arm_harness.teacher.providers.chat_completions import ChatCompletions
 from arm_harness.teacher.providers.openai_responses import OpenAIResponses
+from arm_harness.teacher.replies import Graph, Reply, Verdict
+from arm_harness.teacher.request import Request
 from arm_harness.teacher.tight_schema import tight_schema
 from arm_harness.teacher.usage import estimate_exchange
 from arm_harness.teacher.validity import checked

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from arm_harness.core.request import Request
+from arm_harness.teacher.request import Request
 
 
 @dataclass(frozen=True)

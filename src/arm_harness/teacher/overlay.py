@@ -6,9 +6,9 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from arm_harness.core.chunk import Chunk
-from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.observation import CameraImage, Pixels
+from arm_harness.control.chunk import Chunk
+from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import CameraImage, Pixels
 
 Colour: TypeAlias = tuple[int, int, int]
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arm_harness.core.chunk import Chunk
-from arm_harness.core.errors import BadInput, unknown_name
-from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.observation import CameraImage, Pixels
-from arm_harness.core.request import Request
+from arm_harness.control.chunk import Chunk
+from arm_harness.errors import BadInput, unknown_name
+from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import CameraImage, Pixels
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.overlay import NEAR_M, annotate
+from arm_harness.teacher.request import Request
 from arm_harness.util.images import resize, shrink
 
 CLOSE_UP_M = 0.14

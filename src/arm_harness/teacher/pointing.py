@@ -6,14 +6,14 @@ from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from arm_harness.core.errors import unknown_name
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import CameraImage
-from arm_harness.core.primitives import Motion, MoveBy, MoveTo, RotateDown
-from arm_harness.core.replies import Pixel, Verdict
-from arm_harness.core.request import Request
-from arm_harness.core.review import InvalidReply
+from arm_harness.control.primitives import Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.errors import unknown_name
+from arm_harness.geometry import Floats
+from arm_harness.observation import CameraImage
+from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.pictures import present
+from arm_harness.teacher.replies import Pixel, Verdict
+from arm_harness.teacher.request import Request
 
 MAX_MISS_M = 0.03
 """Pixels whose rays pass farther than this from the result do not show one spot."""

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.review import Usage
+from arm_harness.errors import BadInput
 from arm_harness.settings.files import Section, load_model
 from arm_harness.settings.teacher import TeacherSettings
+from arm_harness.teacher.contract import Usage
 from arm_harness.util.resources import shipped
 
 _SNAPSHOT_DATE = re.compile(r"-\d{4}-?\d\d-?\d\d$")

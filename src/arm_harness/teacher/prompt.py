@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from arm_harness.core.brief import Brief
-from arm_harness.core.observation import CameraImage
-from arm_harness.core.request import Request
+from arm_harness.brief import Brief
+from arm_harness.observation import CameraImage
 from arm_harness.teacher import pictures
 from arm_harness.teacher.instructions import instructions, vector
 from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.pictures import Picture
+from arm_harness.teacher.request import Request
 from arm_harness.teacher.schema import reply_schema
 from arm_harness.teacher.situation import memory_lines, situation_lines
 

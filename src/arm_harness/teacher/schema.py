@@ -7,11 +7,11 @@ that cannot be used now is left out, which also saves its tokens in the schema a
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from arm_harness.core.primitives import Grip
-from arm_harness.core.replies import Node, Verdict
+from arm_harness.control.primitives import Grip
 from arm_harness.teacher.codec import KINDS, SCALARS, TAGS, fields_of
 from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.pointing import Move, Step
+from arm_harness.teacher.replies import Node, Verdict
 
 
 def reply_schema(offer: Offer) -> dict[str, Any]:

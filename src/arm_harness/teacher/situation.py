@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from arm_harness.core.chunk import Chunk, Receipt
-from arm_harness.core.geometry import Floats, Pose
-from arm_harness.core.request import Entry, Hint, Request
+from arm_harness.control.chunk import Chunk, Receipt
+from arm_harness.geometry import Floats, Pose
 from arm_harness.teacher.instructions import vector
+from arm_harness.teacher.request import Entry, Hint, Request
 
 MAX_COLUMNS = 16
 """Of a state or an action whose meaning is unknown. More numbers would tell a model nothing more."""

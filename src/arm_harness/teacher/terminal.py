@@ -13,13 +13,13 @@ from typing import IO
 import cv2
 import numpy as np
 
-from arm_harness.core.errors import BadInput, printable
-from arm_harness.core.observation import Pixels
-from arm_harness.core.request import Request
+from arm_harness.errors import BadInput, printable
+from arm_harness.observation import Pixels
 from arm_harness.teacher import pictures
 from arm_harness.teacher.commands import help_lines, read_command
 from arm_harness.teacher.human import Inbox
 from arm_harness.teacher.pictures import Picture
+from arm_harness.teacher.request import Request
 from arm_harness.teacher.situation import memory_lines, situation_lines
 from arm_harness.util.files import write_whole
 

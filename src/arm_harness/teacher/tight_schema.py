@@ -7,8 +7,8 @@ has a form for each decision, and bounds. It is several times as long, so it is 
 from dataclasses import replace
 from typing import Any
 
-from arm_harness.core.request import Request
 from arm_harness.teacher.offer import Offer
+from arm_harness.teacher.request import Request
 from arm_harness.teacher.schema import reply_schema
 
 MAX_STEPS = 4

@@ -6,12 +6,12 @@ import string
 from functools import lru_cache
 from typing import Any
 
-from arm_harness.core.replies import Reply
-from arm_harness.core.request import Request
-from arm_harness.core.review import Usage
 from arm_harness.teacher.codec import as_written
+from arm_harness.teacher.contract import Usage
 from arm_harness.teacher.pictures import Picture
 from arm_harness.teacher.prompt import Prefix, Prompt, render
+from arm_harness.teacher.replies import Reply
+from arm_harness.teacher.request import Request
 
 WORD_CHARS_PER_TOKEN = 5.0
 FIGURE_CHARS_PER_TOKEN = 1.3

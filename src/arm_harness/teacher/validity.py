@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from arm_harness.core.errors import one_line, unknown_name
-from arm_harness.core.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
-from arm_harness.core.request import Request
-from arm_harness.core.review import InvalidReply
+from arm_harness.errors import one_line, unknown_name
 from arm_harness.teacher.codec import MAX_REPLY_CHARS
+from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.offer import accepted_kinds
 from arm_harness.teacher.pointing import plain_motions, with_correction
+from arm_harness.teacher.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
+from arm_harness.teacher.request import Request
 
 MAX_NAME_CHARS = 64
 MAX_TEXT_CHARS = 1000

@@ -6,7 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from arm_harness.core.errors import BadInput, one_line
+from pydantic import ValidationError
+
+from arm_harness.errors import BadInput, one_line
 
 MAX_TEXT_BYTES = 256_000
 MAX_JSON_BYTES = 16_000_000
@@ -93,3 +95,9 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"duplicate key {key!r}")
         found[key] = value
     return found
+
+
+def first_error(failure: ValidationError) -> str:
+    """Words for what is wrong in a stored file."""
+    error = failure.errors()[0]
+    return one_line(f"{'.'.join(map(str, error['loc']))}: {error['msg']}", 200)

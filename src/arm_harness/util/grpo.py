@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 
 
 @dataclass(frozen=True, eq=False)

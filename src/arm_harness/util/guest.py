@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from arm_harness import guests
-from arm_harness.core.errors import ArmFault, BadInput, Fault, one_line
+from arm_harness.errors import ArmFault, BadInput, Fault, one_line
 from arm_harness.guests.harness_wire import decode, encode
 
 START_TIMEOUT_S = 600.0

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from arm_harness.core.observation import CameraImage, Pixels
+from arm_harness.observation import CameraImage, Pixels
 
 
 def shrink(image: CameraImage, px: int) -> CameraImage:

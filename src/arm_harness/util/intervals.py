@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arm_harness.core.geometry import Floats
+from arm_harness.geometry import Floats
 from arm_harness.util.rng import keyed_rng
 
 Z_95 = 1.96

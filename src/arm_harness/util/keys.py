@@ -3,7 +3,7 @@
 import os
 import re
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 
 MIN_SECRET_CHARS = 8
 """Anything shorter is a placeholder for a local server, and striking it would mangle ordinary words."""

@@ -7,7 +7,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from arm_harness.core.errors import BadInput, one_line, unknown_name
+from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.util.files import expand_home
 
 _NOT_THE_USERS = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<")

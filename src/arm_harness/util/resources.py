@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from arm_harness.core.errors import BadInput, unknown_name
+from arm_harness.errors import BadInput, unknown_name
 from arm_harness.util.files import expand_home
 
 _PACKAGE = Path(__file__).resolve().parents[1]

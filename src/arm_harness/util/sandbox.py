@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import pydantic_monty as monty
 
-from arm_harness.core.errors import one_line, unknown_name
+from arm_harness.errors import one_line, unknown_name
 
 MAX_SOURCE_CHARS = 20_000
 MAX_HOST_CALLS = 10_000

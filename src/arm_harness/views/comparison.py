@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evidence.summary import Ending
 from arm_harness.util.intervals import Estimate, chance_of_difference, mean_difference, share_difference
 from arm_harness.views.groups import Group

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arm_harness.core.chunk import Chunk
-from arm_harness.core.events import Command
-from arm_harness.core.geometry import Floats, Pose, wrap
-from arm_harness.core.primitives import Grip, Motion, MoveBy, MoveTo, RotateDown
-from arm_harness.core.replies import Verdict
+from arm_harness.control.chunk import Chunk
+from arm_harness.control.primitives import Grip, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.geometry import Floats, Pose, wrap
+from arm_harness.harness.events import Command
+from arm_harness.teacher.replies import Verdict
 from arm_harness.views.terms import counted
 
 NEAR_M = 0.005

@@ -1,7 +1,7 @@
 """Why an episode failed, and the moment at which it began to."""
 
-from arm_harness.core import events
-from arm_harness.core.chunk import Receipt
+from arm_harness.control.chunk import Receipt
+from arm_harness.harness import events
 from arm_harness.views.timeline import Cell, Timeline
 
 EMPTY_HAND_M = 0.002

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from arm_harness.core.errors import one_line
+from arm_harness.errors import one_line
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import Ending, Summary
 from arm_harness.views.terms import is_privileged

@@ -1,13 +1,13 @@
 """Writes rviz's topics into a recording. Each message holds only what changed, which viewers add up."""
 
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.events import Braked, Command, Event, Result, Started
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
+from arm_harness.control.chunk import Receipt
 from arm_harness.evidence.bag import Bag
 from arm_harness.evidence.ros_types import prepare
 from arm_harness.evidence.topics import IMAGE, header
+from arm_harness.harness.events import Braked, Command, Event, Result, Started
 from arm_harness.robot.profile import Robot
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.request import Request
 from arm_harness.views.markers import DELETE_ALL, MARKERS_TOPIC, PICTURE_TOPIC, Markers, Shape
 from arm_harness.views.review_picture import ReviewPicture
 

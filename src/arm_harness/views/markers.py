@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.core import events
-from arm_harness.core.chunk import Chunk, Receipt
-from arm_harness.core.geometry import Floats
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
+from arm_harness.control.chunk import Chunk, Receipt
 from arm_harness.evidence.skips import verdict_of
+from arm_harness.geometry import Floats
+from arm_harness.harness import events
 from arm_harness.robot.description import rpy_quat
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.request import Request
 from arm_harness.views.failure import outcome
 from arm_harness.views.review_picture import ReviewPicture
 from arm_harness.views.terms import KINDS, Colour, kind_of_verdict

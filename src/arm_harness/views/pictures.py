@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import CameraImage
+from arm_harness.geometry import Floats
+from arm_harness.observation import CameraImage
 from arm_harness.teacher.overlay import NEAR_M
 from arm_harness.util.images import shrink
 

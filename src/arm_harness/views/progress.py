@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arm_harness.arbiter.audits import estimate_from_tallies
-from arm_harness.core.events import Result
+from arm_harness.harness.events import Result
 from arm_harness.views.terms import counted
 
 CALLS_PER_MARK = 2

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import Ending
 from arm_harness.views.failure import Diagnosis, outcome

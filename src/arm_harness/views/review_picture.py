@@ -7,9 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import CameraImage, Pixels
 from arm_harness.evidence.topics import image_fields
+from arm_harness.geometry import Floats
+from arm_harness.observation import CameraImage, Pixels
 from arm_harness.teacher.overlay import draw_path
 from arm_harness.views.terms import Colour
 

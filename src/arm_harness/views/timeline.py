@@ -5,14 +5,14 @@ The report, the video and the live view all show these, so they cannot disagree 
 
 from dataclasses import dataclass, field
 
-from arm_harness.core import events
-from arm_harness.core.chunk import Chunk, Receipt
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Observation
-from arm_harness.core.replies import Verdict
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
+from arm_harness.control.chunk import Chunk, Receipt
 from arm_harness.evidence.skips import verdict_of
+from arm_harness.geometry import Floats
+from arm_harness.harness import events
+from arm_harness.observation import Observation
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.replies import Verdict
+from arm_harness.teacher.request import Request
 from arm_harness.views import wording
 from arm_harness.views.corrections import shortfall
 from arm_harness.views.terms import counted, kind_of_verdict

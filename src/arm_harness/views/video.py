@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 import av
 
-from arm_harness.core import events
-from arm_harness.core.observation import CameraImage, Observation, Pixels
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
 from arm_harness.evidence.recorder import receipt_of
 from arm_harness.evidence.summary import Summary
+from arm_harness.harness import events
+from arm_harness.observation import CameraImage, Observation, Pixels
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.request import Request
 from arm_harness.util.files import write_whole
 from arm_harness.views.failure import Diagnosis, outcome
 from arm_harness.views.terms import KINDS, Kind, counted, is_privileged

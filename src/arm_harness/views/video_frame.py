@@ -9,9 +9,9 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from arm_harness.core.errors import one_line
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import CameraImage, Pixels
+from arm_harness.errors import one_line
+from arm_harness.geometry import Floats
+from arm_harness.observation import CameraImage, Pixels
 from arm_harness.util.images import resize
 from arm_harness.views.review_picture import with_paths
 from arm_harness.views.terms import KINDS, Colour

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from arm_harness.arbiter import explanation
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.events import Command, Decision, Intervention, Recovery, Reuse, Shadow
-from arm_harness.core.primitives import Primitive, Program
-from arm_harness.core.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer, Usage
+from arm_harness.control.chunk import Receipt
+from arm_harness.control.primitives import Primitive, Program
 from arm_harness.evidence.skips import verdict_of
+from arm_harness.harness.events import Command, Decision, Intervention, Recovery, Reuse, Shadow
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
+from arm_harness.teacher.request import Request
 from arm_harness.views.terms import counted, kind_of_verdict
 
 Fact: TypeAlias = tuple[str, str]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from arm_harness.core.errors import BadInput
+from arm_harness.errors import BadInput
 from arm_harness.harness.workspace.lessons import Lesson, Report, consolidate
 from arm_harness.settings.files import Section, load_json
 from arm_harness.settings.workspace import WorkspaceSettings

@@ -3,19 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from arm_harness.core.chunk import TICK_S
-from arm_harness.core.errors import TeacherError, one_line
-from arm_harness.core.replies import Reply, WorkspaceOp
-from arm_harness.core.request import Entry, Request
+from arm_harness.control.chunk import TICK_S
+from arm_harness.errors import TeacherError, one_line
 from arm_harness.harness.workspace.lessons import KINDS, MAX_TEXT_CHARS, Lesson, Report, recall
 from arm_harness.settings.workspace import WorkspaceSettings
+from arm_harness.teacher.replies import Reply, WorkspaceOp
+from arm_harness.teacher.request import NOTED, Entry, Request
 
 MAX_FACTS = 16
 MAX_SUBGOALS = 8
 MAX_NOTES = 4
 MAX_IN_A_ROW = 8
 """After this many operations, the question must be answered."""
-NOTED, NOT_FOUND = "your note", "nothing found"
+NOT_FOUND = "nothing found"
 
 
 class Workspace:

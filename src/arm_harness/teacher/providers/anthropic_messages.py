@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from arm_harness.core.review import Usage
 from arm_harness.settings.teacher import TeacherSettings
+from arm_harness.teacher.contract import Usage
 from arm_harness.teacher.pictures import Picture
 from arm_harness.teacher.prompt import Prompt
 from arm_harness.teacher.providers import base

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, Protocol
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.review import Usage
+from arm_harness.errors import BadInput
+from arm_harness.teacher.contract import Usage
 from arm_harness.teacher.pictures import Picture
 from arm_harness.teacher.prompt import Prefix, Prompt
 from arm_harness.util.images import png_base64

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import trimesh
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Floats, Pose
+from arm_harness.errors import BadInput
+from arm_harness.geometry import Floats, Pose
 from arm_harness.robot.description import Description, Joint
 from arm_harness.robot.packages import find_file
 from arm_harness.robot.profile import Robot

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from arm_harness.core.errors import BadInput
-from arm_harness.core.request import Request
-from arm_harness.evidence.files import first_error
+from arm_harness.errors import BadInput
 from arm_harness.teacher.commands import offered_commands, read_command
 from arm_harness.teacher.human import Inbox
 from arm_harness.teacher.pictures import present
+from arm_harness.teacher.request import Request
+from arm_harness.util.files import first_error
 from arm_harness.views.failure import outcome
 from arm_harness.views.live.watch import Watch
 from arm_harness.views.pictures import picture

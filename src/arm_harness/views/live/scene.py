@@ -11,8 +11,8 @@ import numpy as np
 import rich
 import viser
 
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import Observation
+from arm_harness.geometry import Pose
+from arm_harness.observation import Observation
 from arm_harness.views.live.arm import Arm, place
 from arm_harness.views.live.server import HOST
 from arm_harness.views.live.things import Things

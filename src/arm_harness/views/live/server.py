@@ -13,7 +13,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from arm_harness.core.errors import BadInput, HarnessError, one_line
+from arm_harness.errors import BadInput, HarnessError, one_line
 
 HOST = "127.0.0.1"
 MAX_COMMAND_BYTES = 10_000

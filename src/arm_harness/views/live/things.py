@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.core.brief import Brief, Placement, Thing
-from arm_harness.core.errors import BadInput
-from arm_harness.core.geometry import Pose
-from arm_harness.core.observation import Observation
+from arm_harness.brief import Brief, Placement, Thing
+from arm_harness.errors import BadInput
+from arm_harness.geometry import Pose
+from arm_harness.observation import Observation
 from arm_harness.robot.description import rpy_quat
-from arm_harness.tabletop.teacher.perception import Perception
+from arm_harness.teacher.builtin.perception import Perception
 from arm_harness.views.live.arm import place
 
 HELD_WITHIN_M = 0.04

@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any, Protocol
 
-from arm_harness.core.brief import Brief
-from arm_harness.core.errors import Stopped
-from arm_harness.core.events import Command, Event, Listener, Result
-from arm_harness.core.observation import Observation
+from arm_harness.brief import Brief
+from arm_harness.errors import Stopped
 from arm_harness.evidence.recorder import receipt_of
+from arm_harness.harness.events import Command, Event, Listener, Result
+from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.live import LiveSettings
 from arm_harness.teacher.human import Inbox

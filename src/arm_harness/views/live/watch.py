@@ -7,15 +7,15 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from arm_harness.core import events
-from arm_harness.core.brief import Brief
-from arm_harness.core.chunk import Receipt
-from arm_harness.core.geometry import Floats
-from arm_harness.core.observation import Observation
-from arm_harness.core.request import Request
-from arm_harness.core.review import Answer
+from arm_harness.brief import Brief
+from arm_harness.control.chunk import Receipt
 from arm_harness.evidence.recorder import receipt_of
+from arm_harness.geometry import Floats
+from arm_harness.harness import events
+from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.request import Request
 from arm_harness.views.failure import Diagnosis
 from arm_harness.views.markers import Markers
 

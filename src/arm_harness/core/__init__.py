@@ -1,1 +1,0 @@
-"""The values that cross boundaries, and the errors."""

@@ -1,0 +1,1 @@
+"""Trains the built-in student, from demonstrations and from the teacher's corrections."""

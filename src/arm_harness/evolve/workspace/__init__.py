@@ -1,0 +1,1 @@
+"""Trains the policy that chooses the workspace's operations."""

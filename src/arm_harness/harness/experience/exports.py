@@ -1,0 +1,173 @@
+"""Moves experience in and out of a store. Whatever is replaced or removed is first saved as an export."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from arm_harness.arbiter.arbiter import FEATURE_NAMES
+from arm_harness.arbiter.experience import Experience
+from arm_harness.arbiter.store import STORE_VERSION, Store
+from arm_harness.arbiter.stored import parse_experience
+from arm_harness.errors import BadInput, one_line
+from arm_harness.harness.experience.lesson_rows import holds_lessons, lesson_rows, library_of, parse_lessons
+from arm_harness.harness.workspace.library import Contents, LessonSet, change_contents, read_contents
+from arm_harness.util.files import first_error, read_versioned, write_whole
+
+FORMAT = "arm-harness-experience"
+VERSION = STORE_VERSION
+"""An export holds rows as the store does, so it has the store's version."""
+MAX_BYTES = 128_000_000
+MAX_KEY_CHARS = 8000
+
+Rows: TypeAlias = dict[str, str]
+"""Each setup's key, and its experience as JSON text."""
+
+
+class _Entry(BaseModel):
+    """`key` stays text, since a tool that sorts an object's keys would make it name another setup."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    key: str = Field(max_length=MAX_KEY_CHARS)
+    experience: dict[str, Any]
+
+
+class _Export(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: str
+    version: int
+    setups: list[_Entry]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What an import replaced or a reset removed, and the export that keeps it."""
+
+    rows: Rows
+    backup: Path | None
+
+
+class WholeStore(Store):
+    """All setups at once, with the workspace's lessons. Each change is made under the locks of both."""
+
+    def rows(self) -> Rows:
+        with self._reading() as database:
+            return (self._checked(database) if database else {}) | lesson_rows(
+                read_contents(self.path.parent)
+            )
+
+    def put(self, new: Rows, replace: bool) -> Loss:
+        def edit(rows: Rows) -> Rows:
+            lost = _lost(rows, rows | new)
+            if lost and not replace:
+                ids = ", ".join(map(setup_id, list(lost)[:5]))
+                raise BadInput(
+                    f"{self.path.parent} has other experience for setup {ids}; "
+                    "nothing was imported. With --replace it is backed up and replaced"
+                )
+            return rows | new
+
+        return self._edit(edit, "import")
+
+    def drop(self, chosen: Callable[[Rows], Rows]) -> Loss:
+        def edit(rows: Rows) -> Rows:
+            unwanted = chosen(rows)
+            return {key: body for key, body in rows.items() if key not in unwanted}
+
+        return self._edit(edit, "reset")
+
+    def _edit(self, edit: Callable[[Rows], Rows], cause: str) -> Loss:
+        # A trial first, so that a refusal, or a change that changes nothing, touches no file.
+        before = self.rows()
+        if edit(before) == before:
+            return Loss({}, None)
+        losses: list[Loss] = []
+
+        def change(contents: Contents) -> Contents:
+            old = self._checked(database) | lesson_rows(contents)
+            new = edit(old)
+            lost = _lost(old, new)
+            losses.append(Loss(lost, self._back_up(lost, cause)))
+            database.execute("DELETE FROM experience")
+            setups = [(key, body) for key, body in new.items() if not holds_lessons(key)]
+            database.executemany("INSERT INTO experience VALUES (?, ?)", setups)
+            return library_of(new)
+
+        with self._writing() as database:
+            change_contents(self.path.parent, change)
+        return losses[0]
+
+    def _checked(self, database: Any) -> Rows:
+        rows = dict(database.execute("SELECT key, body FROM experience ORDER BY key"))
+        try:
+            for key, body in rows.items():
+                usable(key, body)
+        except (ValueError, TypeError) as error:
+            raise self._damaged(error) from error
+        return rows
+
+    def _back_up(self, rows: Rows, cause: str) -> Path | None:
+        if not rows:
+            return None
+        path = self.path.parent / "backups" / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-before-{cause}.json"
+        write_export(path, rows)
+        return path
+
+
+def _lost(old: Rows, new: Rows) -> Rows:
+    return {key: body for key, body in old.items() if json.loads(body) != json.loads(new.get(key, "null"))}
+
+
+def setup_id(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:8]
+
+
+def usable(key: str, body: str) -> Experience | LessonSet | None:
+    """None for features of another version, which are carried along unread. Raises ValueError if invalid."""
+    identity = json.loads(key)
+    if (
+        not isinstance(identity, dict)
+        or "task" not in identity
+        or not {"features", "workspace"} & {*identity}
+    ):
+        raise ValueError("a key does not name a setup")
+    if holds_lessons(key):
+        return parse_lessons(key, body)
+    if identity["features"] in FEATURE_NAMES:
+        return parse_experience(body)
+    json.loads(body)
+    return None
+
+
+def write_export(path: Path, rows: Rows) -> None:
+    setups = [{"key": key, "experience": json.loads(body)} for key, body in rows.items()]
+    text = json.dumps({"format": FORMAT, "version": VERSION, "setups": setups}, indent=1) + "\n"
+    if len(text) > MAX_BYTES:
+        raise BadInput(f"these setups are over an export's limit of {MAX_BYTES} bytes; pick some with --task")
+    write_whole(path, text)
+
+
+def read_export(path: Path) -> Rows:
+    """Every value is checked before any is used."""
+    try:
+        data = read_versioned(path, newest=VERSION, format_name=FORMAT, max_bytes=MAX_BYTES)
+        export = _Export.model_validate(data)
+    except ValidationError as failure:
+        raise BadInput(f"{path} is damaged: {first_error(failure)}") from failure
+    rows: Rows = {}
+    for number, entry in enumerate(export.setups):
+        try:
+            if entry.key in rows:
+                raise ValueError("this setup comes twice")
+            rows[entry.key] = json.dumps(entry.experience, separators=(",", ":"), allow_nan=False)
+            usable(entry.key, rows[entry.key])
+        except (ValueError, RecursionError) as error:
+            raise BadInput(f"{path} is damaged: setups.{number}: {one_line(error, 200)}") from error
+    return rows

@@ -1,0 +1,82 @@
+"""The small protocols that the episode loop is written against. A transport plugs them in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from arm_harness.action_space import ActionSpace
+from arm_harness.control.chunk import Chunk, Path, Receipt, Setpoint, Shaped
+from arm_harness.control.primitives import Motion
+from arm_harness.geometry import Pose
+from arm_harness.observation import Observation
+from arm_harness.student.contract import Action, Policy
+from arm_harness.teacher.contract import Teacher
+
+
+class Arm(Protocol):
+    """The controller and the sensors. Any call may raise ArmFault or Stopped."""
+
+    def begin(self) -> Setpoint:
+        """Start an episode at tick 0, from the measured joints."""
+
+    def observe(self) -> Observation:
+        """The loop gives the observation its id."""
+
+    def execute(self, chunk: Chunk) -> Receipt:
+        """Gate and start the chunk, and return LEAD_TICKS or more before it ends, with the arm moving."""
+
+    def brake(self) -> Receipt:
+        """Let the last chunk and its braking tail run out. The receipt's setpoint is then at rest."""
+
+    def stop(self) -> None:
+        """Hold now. Never raises."""
+
+
+class Generator(Protocol):
+    """Turns commands into what the arm executes. An opaque action space has only `from_action`."""
+
+    opaque: bool
+    action_space: ActionSpace
+
+    def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk: ...
+
+    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path: ...
+
+    def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path: ...
+
+
+class Shaper(Protocol):
+    """Fits a student's action to our own arm's timing and limits. A foreign world has none."""
+
+    def begin(self) -> None: ...
+
+    def shape(self, action: Action, start: Setpoint, observation: Observation, chunk_id: int) -> Shaped: ...
+
+    def ran(self, chunk: Chunk) -> None:
+        """Called for each chunk that the arm accepts, whatever its source."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`success` is None when nobody scored the episode. `irreversible` names what could not be undone."""
+
+    success: bool | None
+    irreversible: tuple[str, ...] = ()
+    disturbance: str = ""
+    detail: str = ""
+
+
+class World(Protocol):
+    """The simulator or, on hardware, the operator. Nothing from it reaches a decision."""
+
+    def reset(self, seed: int) -> None: ...
+
+    def outcome(self) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class Parts:
+    arm: Arm
+    student: Policy
+    teacher: Teacher
+    world: World

@@ -1,1 +1,0 @@
-"""Trains the built-in student and the workspace policy."""

@@ -1,0 +1,99 @@
+"""The one observation. Student, teacher and arbiter get this and nothing else."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arm_harness.errors import ArmFault, unknown_name
+from arm_harness.geometry import Floats, Pose
+
+Pixels: TypeAlias = NDArray[np.uint8]
+
+CAMERAS = ("front", "side", "wrist")
+IMAGE_PX = 224
+"""The side of the pictures that a student gets in our simulator."""
+
+
+@dataclass(frozen=True, eq=False)
+class CameraImage:
+    """An upright (height, width, 3) RGB picture, with its calibration if it has one.
+
+    `intrinsics` is the 3x3 pinhole matrix, with pixel centres at whole numbers. The camera frame is
+    optical: x right, y down, z forward. As in ROS, zero intrinsics mean that the camera is not calibrated.
+    `depth_m` is empty, or has each pixel's distance along z, with 0 or NaN where there is no reading.
+    """
+
+    name: str
+    rgb: Pixels
+    intrinsics: Floats
+    base_from_camera: Pose
+    depth_m: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+
+    @staticmethod
+    def uncalibrated(name: str, rgb: Pixels) -> "CameraImage":
+        return CameraImage(name, rgb, np.zeros((3, 3)), Pose(np.zeros(3), np.array([0.0, 0.0, 0.0, 1.0])))
+
+    @property
+    def calibrated(self) -> bool:
+        return bool(self.intrinsics[0, 0] > 0)
+
+    def project(self, points_m: Floats) -> tuple[Floats, Floats]:
+        """The pixels (N, 2) and depths (N,) of (N, 3) points in the base frame."""
+        local = (points_m - self.base_from_camera.position_m) @ self.base_from_camera.rotation
+        depth_m = local[:, 2]
+        return (local @ self.intrinsics.T)[:, :2] / np.maximum(depth_m, 1e-4)[:, None], depth_m
+
+
+@dataclass(frozen=True, eq=False)
+class JointReading:
+    """Measured joints in the profile's order, and the gripper's full width."""
+
+    stamp_ns: int
+    joints_rad: Floats
+    speeds_rad_s: Floats
+    width_m: float
+
+
+@dataclass(frozen=True, eq=False)
+class ArmState:
+    """What the arm's sensors measure. Joints are in the profile's order."""
+
+    tool: Pose
+    width_m: float
+    joints_rad: Floats
+    joint_speeds_rad_s: Floats
+
+    @staticmethod
+    def unknown() -> "ArmState":
+        """For a world whose state is only a vector."""
+        return ArmState(Pose.unknown(), math.nan, np.zeros(0), np.zeros(0))
+
+    @property
+    def known(self) -> bool:
+        return self.tool.known
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """`tick` counts 50 ms steps from the episode's start; `id` counts its observations.
+
+    A foreign world counts its own steps, and gives its own `state` vector. `instruction` is empty unless
+    the teacher has reworded the task's instruction for the student.
+    """
+
+    id: int
+    tick: int
+    stamp_ns: int
+    arm: ArmState
+    images: tuple[CameraImage, ...]
+    state: Floats = field(default_factory=lambda: np.zeros(0))
+    instruction: str = ""
+
+    def image(self, name: str) -> CameraImage:
+        for image in self.images:
+            if image.name == name:
+                return image
+        raise ArmFault(unknown_name("camera", name, (image.name for image in self.images)))

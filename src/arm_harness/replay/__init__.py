@@ -1,0 +1,1 @@
+"""Runs recorded episodes again: to check them, to film them, and to export their steps."""

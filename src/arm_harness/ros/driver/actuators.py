@@ -1,0 +1,167 @@
+"""The client of a ros2_control arm: FollowJointTrajectory, and either type of gripper action."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
+from control_msgs import action as control_actions
+from control_msgs.msg import GripperCommand
+from rclpy.action import get_action_names_and_types
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory as TrajectoryMessage
+from trajectory_msgs.msg import JointTrajectoryPoint
+
+from arm_harness.control.driver import JointTrajectory
+from arm_harness.errors import ArmFault
+from arm_harness.geometry import Floats
+from arm_harness.ros.driver.activity import Activity
+from arm_harness.ros.nodes.base import LATCHED, HarnessNode
+from arm_harness.ros.wire.calls import ANSWER_S, Action, Goal, Service
+from arm_harness.ros.wire.convert import nanoseconds, to_duration, to_time
+
+GRIPPER_TYPES = {"gripper_command": "GripperCommand", "parallel": "ParallelGripperCommand"}
+_RUNNING = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
+_ERROR_CODES = {
+    -1: "INVALID_GOAL",
+    -2: "INVALID_JOINTS",
+    -3: "OLD_HEADER_TIMESTAMP",
+    -4: "PATH_TOLERANCE_VIOLATED",
+    -5: "GOAL_TOLERANCE_VIOLATED",
+}
+
+
+class RosActuators:
+    """See `control.hardware.Actuators`."""
+
+    def __init__(self, node: HarnessNode) -> None:
+        self._node, self._robot, self._wiring = node, node.robot, node.robot.ros
+        action = self._wiring.trajectory_action
+        self._arm = Action(node, control_actions.FollowJointTrajectory, action, ArmFault)
+        # The ROS 2 action protocol names this service, and defines an empty request as "every goal".
+        self._cancel_all = Service(node, CancelGoal, f"{action}/_action/cancel_goal", ArmFault)
+        self._gripper: Action | None = None
+        self._gripper_type = ""
+        self._activity = Activity(node, [action, self._wiring.gripper_action])
+        self._accept_s = node.settings.hardware.stall_s if node.on_wall_clock else ANSWER_S
+        self._trajectory: Goal | None = None
+        self._grip: Goal | None = None
+        self._unended: list[Goal] = []
+        self._cancelling: Any = None
+        self._statuses = b""
+        """Every client's recent goals. They can be many, so they are decoded only during a stop."""
+        if node.on_wall_clock:
+            node.subscribe(
+                GoalStatusArray, f"{action}/_action/status", self._hear_statuses, LATCHED, raw=True
+            )
+
+    def _hear_statuses(self, raw: bytes) -> None:
+        self._statuses = raw
+
+    def missing(self) -> str:
+        return self._activity.inactive() or self._absent() or self._activity.unheard()
+
+    def _absent(self) -> str:
+        if not (self._arm.is_ready() and self._cancel_all.is_ready()):
+            return f"nothing serves {self._arm.name}"
+        self._gripper = self._gripper or self._find_gripper()
+        if not (self._gripper and self._gripper.is_ready()):
+            name = self._node.resolve_topic_name(self._wiring.gripper_action)
+            kind = GRIPPER_TYPES.get(self._wiring.gripper_type, "gripper action")
+            return f"nothing serves {name} as a {kind}"
+        return ""
+
+    def _find_gripper(self) -> Action | None:
+        """Both stock controllers use one action name, so only the graph can tell the type."""
+        name = self._node.resolve_topic_name(self._wiring.gripper_action)
+        offered = dict(get_action_names_and_types(self._node)).get(name, ())
+        for key, kind in GRIPPER_TYPES.items():
+            if self._wiring.gripper_type in ("auto", key) and f"control_msgs/action/{kind}" in offered:
+                self._gripper_type = key
+                return Action(self._node, getattr(control_actions, kind), name, ArmFault)
+        return None
+
+    def follow(
+        self, trajectory: JointTrajectory, desired: Callable[[int, Floats], None] | None = None
+    ) -> None:
+        feedback = (lambda heard: self._hear(heard.feedback, desired)) if desired else None
+        goal = self._trajectory = self._arm.send(feedback, trajectory=self._message(trajectory))
+        self._unended = [each for each in self._unended if not each.ended] + [goal]
+        self._arm.await_acceptance(goal, self._accept_s)
+
+    def _message(self, trajectory: JointTrajectory) -> Any:
+        arrays = (trajectory.positions_rad, trajectory.velocities_rad_s, trajectory.accelerations_rad_s2)
+        points = [
+            JointTrajectoryPoint(positions=p, velocities=v, accelerations=a, time_from_start=to_duration(t))
+            for t, p, v, a in zip(*(each.tolist() for each in (trajectory.times_ns, *arrays)), strict=True)
+        ]
+        message = TrajectoryMessage(joint_names=list(self._robot.joints), points=points)
+        message.header.stamp = to_time(trajectory.start_ns)
+        return message
+
+    def _hear(self, feedback: Any, desired: Callable[[int, Floats], None]) -> None:
+        by_name = dict(zip(feedback.joint_names, feedback.desired.positions, strict=False))
+        joints_rad = np.array([by_name.get(name, np.nan) for name in self._robot.joints])
+        if np.isfinite(joints_rad).all():
+            desired(nanoseconds(feedback.header.stamp), joints_rad)
+
+    def arrived(self) -> bool:
+        goal = self._trajectory
+        if goal is None or not goal.ended:
+            return False
+        return goal.status == GoalStatus.STATUS_SUCCEEDED and not goal.result.error_code
+
+    def grip(self, width_m: float) -> None:
+        assert self._gripper is not None
+        position = self._robot.gripper.joint_of(width_m) if self._wiring.gripper_goal == "joint" else width_m
+        effort = float(self._wiring.gripper_effort)
+        if self._gripper_type == "parallel":
+            command = JointState(name=[self._robot.gripper.joint], position=[position], effort=[effort])
+        else:
+            command = GripperCommand(position=float(position), max_effort=effort)
+        self._grip = self._gripper.send(command=command)
+
+    def await_grip_acceptance(self) -> None:
+        assert self._gripper is not None and self._grip is not None
+        self._gripper.await_acceptance(self._grip)
+
+    def grip_gave_up(self) -> bool:
+        grip = self._grip
+        if grip is None or not (grip.accepted and grip.ended):
+            return False
+        return grip.status != GoalStatus.STATUS_SUCCEEDED or bool(grip.result.stalled)
+
+    def halt(self) -> None:
+        if self._cancelling is None or self._cancelling.done():
+            self._cancelling = self._cancel_all.send()
+        for goal in self._unended:
+            if not goal.answered:  # it may reach the driver after that request
+                goal.cancel()
+        self._trajectory = self._grip = None
+
+    def halted(self) -> bool:
+        if self._cancelling is None or not self._cancelling.done():
+            return False
+        listed = deserialize_message(self._statuses, GoalStatusArray).status_list if self._statuses else []
+        running = any(each.status in _RUNNING for each in listed)
+        return not running and all(goal.ended for goal in self._unended)
+
+    def forget(self) -> None:
+        self._unended, self._cancelling, self._statuses = [], None, b""
+
+    def watch(self) -> None:
+        goal, grip = self._trajectory, self._grip
+        inactive = self._activity.inactive()
+        if inactive:
+            raise ArmFault(inactive)
+        if goal and not goal.ended and not self._arm.is_ready():
+            raise ArmFault(f"{self._arm.name} vanished during a goal")
+        if goal and goal.accepted and goal.ended and not self.arrived():
+            # A cancelled goal reports error code 0.
+            how = "cancelled" if goal.status == GoalStatus.STATUS_CANCELED else "aborted"
+            detail = f"{_ERROR_CODES.get(goal.result.error_code, '')} {goal.result.error_string}".strip()
+            raise ArmFault(f"{self._arm.name} {how} the goal{': ' if detail else ''}{detail}")
+        if grip and grip.answered and not grip.accepted:
+            raise ArmFault(f"the gripper's action {self._wiring.gripper_action} rejected the goal")

@@ -1,0 +1,1 @@
+"""Plugs the other nodes, the cameras and the operator into the episode loop."""

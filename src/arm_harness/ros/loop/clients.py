@@ -1,0 +1,101 @@
+"""The episode loop's student, teacher and simulated world, each a client of another node.
+
+A user's own student or gateway node may serve only the released action, so the extended one is optional.
+"""
+
+import contextlib
+import time
+
+from arm_harness_ros.action import Propose, Review, ReviewExtended
+from arm_harness_ros.srv import GetOutcomeExtended, ProposeExtended, ResetScene, ResetStudent
+
+from arm_harness.errors import ArmFault, StudentError, TeacherError
+from arm_harness.harness.plant import Outcome
+from arm_harness.observation import Observation
+from arm_harness.ros.nodes.base import HarnessNode
+from arm_harness.ros.wire.calls import Action, Goal, Service
+from arm_harness.ros.wire.convert import pack, unpack
+from arm_harness.student.contract import Action as Proposed
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.request import Request
+
+GRACE_S = 3.0
+"""The student's and the teacher's nodes keep their own deadlines. This much later we give up on the node."""
+
+
+class RosStudent:
+    def __init__(self, node: HarnessNode) -> None:
+        self._timeout_s = node.settings.student.timeout_s + GRACE_S
+        self._reset = Service(node, ResetStudent, "student/reset", StudentError)
+        self._extended = Service(node, ProposeExtended, "student/propose_extended", StudentError)
+        self._propose = Action(node, Propose, "student/propose", StudentError)
+        self.servers = [self._reset, self._propose]
+
+    def reset(self) -> None:
+        self._reset.call(self._timeout_s)
+
+    def infer(self, observation: Observation) -> Proposed:
+        if self._extended.is_ready():
+            answer = self._extended.call(self._timeout_s, **pack("observation", observation))
+        else:
+            goal = self._propose.send(**pack("observation", observation, extended=False))
+            answer = self._propose.result(goal, self._timeout_s)
+        return unpack(Proposed, answer, "action")
+
+
+class RosTeacher:
+    def __init__(self, node: HarnessNode) -> None:
+        self._node = node
+        self._extended = Action(node, ReviewExtended, "teacher_gateway/review_extended", TeacherError)
+        self._review = Action(node, Review, "teacher_gateway/review", TeacherError)
+        self.servers = [self._review]
+
+    def submit(self, request: Request) -> "RosCall":
+        extended = self._extended.is_ready()
+        review = self._extended if extended else self._review
+        goal = review.send(**pack("request", request, extended))
+        return RosCall(self._node, review, goal, request.id)
+
+
+class RosCall:
+    """Its first outcome is final: an answer that comes after the deadline or a cancel is never seen."""
+
+    def __init__(self, node: HarnessNode, review: Action, goal: Goal, request_id: int) -> None:
+        self._node, self._review, self._goal, self._id = node, review, goal, request_id
+        self._timeout_s = node.settings.teacher.timeout_s + GRACE_S
+        self._deadline = time.monotonic() + self._timeout_s
+        self._answer: Answer | None = None
+        with contextlib.suppress(TeacherError):  # `poll` reports it
+            review.await_acceptance(goal, self._timeout_s)
+
+    def poll(self, wait_s: float) -> Answer | None:
+        left_s = self._deadline - time.monotonic()
+        if self._answer is None and self._node.wait(lambda: self._goal.ended, min(wait_s, left_s)):
+            try:
+                self._answer = unpack(Answer, self._review.result(self._goal, 0.0), "answer")
+            except TeacherError as error:
+                self._give_up(str(error))
+        elif left_s <= wait_s:
+            self._give_up(f"{self._review.name} did not answer within {self._timeout_s:g} s")
+        return self._answer
+
+    def cancel(self) -> None:
+        self._give_up("the call was cancelled")
+
+    def _give_up(self, error: str) -> None:
+        self._answer = self._answer or Answer(self._id, None, Usage(), error)
+        self._goal.cancel()
+
+
+class SimulatedWorld:
+    def __init__(self, node: HarnessNode) -> None:
+        self._node = node
+        self._reset = Service(node, ResetScene, "simulator/reset", ArmFault)
+        self._outcome = Service(node, GetOutcomeExtended, "simulator/outcome_extended", ArmFault)
+        self.servers = [self._reset, self._outcome]
+
+    def reset(self, seed: int) -> None:
+        self._reset.call(seed=seed)
+
+    def outcome(self) -> Outcome:
+        return unpack(Outcome, self._outcome.call(), "outcome")

@@ -1,0 +1,30 @@
+"""The one place that turns settings into objects, and `run_episodes`, which runs them as `sim` does."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from functools import partial
+
+from arm_harness.harness.events import Event, Listener, Result
+from arm_harness.run.ending import ends_run
+from arm_harness.settings.schema import Settings
+
+
+def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iterator[Result]:
+    """Each episode's result, in this process whatever `settings.transport` says. A fault ends the run."""
+    # Every node imports this package for its setup, and most of them need none of these.
+    from arm_harness.run.local import open_local
+    from arm_harness.run.runner import Runner
+    from arm_harness.run.watching import live_view
+
+    with open_local(settings) as (setup, parts), live_view(settings):
+        runner = Runner(setup, parts)
+        for seed in range(settings.seed, settings.seed + settings.episodes):
+            result = runner.run(seed, [partial(_give_copy, listener) for listener in listeners])
+            yield result
+            if ends_run(settings, result):
+                return
+
+
+def _give_copy(listener: Listener, event: Event) -> None:
+    """A listener that edits an array must not change the chunk that runs."""
+    listener(deepcopy(event))

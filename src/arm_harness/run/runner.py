@@ -1,0 +1,171 @@
+"""Runs episodes on whatever parts a transport plugs in, from the reset to the stored lessons."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+
+from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.errors import ArmFault, BadInput, EpisodeOver, Fault, Stopped
+from arm_harness.harness.episode import CommandSource, Episode
+from arm_harness.harness.events import Count, Listener, Result, Started
+from arm_harness.harness.loop import Supervisor
+from arm_harness.harness.plant import Outcome, Parts
+from arm_harness.harness.workspace.state import Workspace
+from arm_harness.programs.frozen import Freezer
+from arm_harness.programs.patches.hooks import load_hooks
+from arm_harness.run.identity import experience_key
+from arm_harness.run.recording import recording
+from arm_harness.run.scoring import Scorer
+from arm_harness.run.setup import AnySetup, Setup
+from arm_harness.run.sources import command_source, program_origin
+from arm_harness.run.watching import watched, watchers
+from arm_harness.run.wiring import loop_config, make_arbiter, make_library
+
+Relay = Callable[[Sequence[Listener]], Sequence[Listener]]
+
+
+@dataclass(frozen=True)
+class _Ending:
+    reason: EpisodeOver | Fault
+    outcome: Outcome
+
+
+class Runner:
+    """Whatever is wrong with the settings, the store or a patch is refused here, before anything moves."""
+
+    def __init__(self, setup: AnySetup, parts: Parts, relay: Relay = list) -> None:
+        """`relay` stands between each episode and its listeners."""
+        self._setup, self._parts, self._relay = setup, watched(setup.settings, parts), relay
+        self._config = loop_config(setup)
+        self._source = command_source(setup.settings)
+        self.hooks_for = load_hooks(setup.settings.patch, setup.brief)
+        self._scorer = Scorer(setup, parts.world)
+        self._key = experience_key(setup)
+        self._arbiter = make_arbiter(setup)
+        self._library = make_library(setup)
+        self._lessons = self._library.lessons()
+
+    def run(
+        self, seed: int, listeners: Sequence[Listener] = (), source: CommandSource | None = None
+    ) -> Result:
+        """One episode. A Fault ends it and is reported in the result, not raised."""
+        started_s, setup = time.monotonic(), self._setup
+        arbiter = self._arbiter.begin(seed)
+        with recording(setup, self._key, seed) as (folder, recorders):
+            listeners = self._relay([*recorders, *self._freezers(), *watchers(setup), *listeners])
+            episode = Episode(self._config, self._parts, seed, listeners, self._workspace())
+            failures = arbiter.experience.failures if setup.robot else []
+            episode.emit(
+                Started(setup.task.name, seed, tuple(float(x) for each in failures for x in each.tool_m))
+            )
+            ending = self._measure(
+                episode, self._drive(episode, source or self._source or self._supervisor(arbiter))
+            )
+            result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
+            result = replace(result, dir=folder, error=self._store(episode, arbiter, result) or result.error)
+            episode.emit(result)
+        return result
+
+    def _freezers(self) -> list[Listener]:
+        setup = self._setup
+        if isinstance(setup, Setup) and setup.settings.drive != "student":
+            return [Freezer(program_origin(setup))]
+        return []
+
+    def _workspace(self) -> Workspace:
+        settings = self._setup.settings
+        if not settings.frozen:
+            self._lessons = self._library.lessons()
+        return Workspace(settings.workspace, self._lessons)
+
+    def _supervisor(self, arbiter: ArbiterEpisode) -> CommandSource:
+        def supervise(episode: Episode) -> None:
+            with closing(self.hooks_for(episode)) as hooks:
+                Supervisor(episode, arbiter, hooks).run()
+
+        return supervise
+
+    def _drive(self, episode: Episode, source: CommandSource) -> EpisodeOver | Fault:
+        """Whatever happens, the arm is holding when this returns."""
+        parts = self._parts
+        reason: EpisodeOver | Fault = EpisodeOver("finished")
+        try:
+            try:
+                parts.world.reset(episode.seed)
+                episode.begin()
+                parts.student.reset()
+                source(episode)
+            except (ArmFault, Stopped):
+                raise
+            except (EpisodeOver, Fault) as ended:
+                reason = ended
+            episode.brake()
+            if self._scorer.needs_observation:
+                with suppress(EpisodeOver):
+                    episode.observe()
+        except Fault as fault:
+            reason = fault
+        finally:
+            parts.arm.stop()
+            episode.calls.cancel_all()
+        return reason
+
+    def _measure(self, episode: Episode, reason: EpisodeOver | Fault) -> _Ending:
+        """A verdict that cannot be had is a fault, so that it never passes for a measured failure."""
+        if isinstance(reason, ArmFault | Stopped):
+            return _Ending(reason, self._scorer.unmeasured)
+        try:
+            return _Ending(reason, self._scorer.outcome(episode.latest_observation))
+        except Fault as fault:
+            return _Ending(reason if isinstance(reason, Fault) else fault, self._scorer.unmeasured)
+
+    def _store(self, episode: Episode, arbiter: ArbiterEpisode, result: Result) -> str:
+        """Returns what went wrong, if anything. The episode has run, so it is reported either way."""
+        try:
+            arbiter.end(result.success)
+            if not (self._setup.settings.frozen or result.error or result.success is None):
+                self._library.add(episode.workspace.report(bool(result.success)))
+        except BadInput as error:
+            return "; ".join(
+                filter(None, (result.error, f"what this episode taught was not stored: {error}"))
+            )
+        return ""
+
+    def _result(self, episode: Episode, arbiter: ArbiterEpisode, ending: _Ending, wall_s: float) -> Result:
+        reason, outcome, calls = ending.reason, ending.outcome, episode.calls
+        episode.tallies.update(arbiter.audit_tallies())
+        return Result(
+            task=self._setup.task.name,
+            seed=episode.seed,
+            success=outcome.success,
+            claimed=isinstance(reason, EpisodeOver) and reason.claimed,
+            end_reason=reason.end_reason,
+            error=str(reason) if isinstance(reason, Fault) else "",
+            chunks=episode.chunks,
+            steps=episode.steps,
+            steps_by_source=_counts(episode.steps_by_source),
+            teacher_calls=calls.count,
+            tokens=calls.tokens,
+            tokens_estimated=calls.estimated,
+            cost_usd=calls.cost_usd,
+            priced=calls.priced,
+            reviews=_counts(calls.by_reason),
+            tallies=_counts(episode.tallies),
+            robot_time_s=round(episode.robot_time_s if self._config.lockstep else wall_s, 3),
+            wall_s=round(wall_s, 4),
+            irreversible=outcome.irreversible,
+            disturbance=outcome.disturbance,
+            trajectory_sha256=episode.trajectory.hexdigest(),
+            longest_unseen_steps=arbiter.longest_unseen_steps
+            if arbiter.has_decided
+            else episode.longest_between_calls,
+            refusal=episode.refusals.commonest,
+            detail=outcome.detail,
+            change=arbiter.change,
+        )
+
+
+def _counts(counter: Counter[str]) -> tuple[Count, ...]:
+    return tuple(Count(name, count) for name, count in counter.items())

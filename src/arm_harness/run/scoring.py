@@ -1,0 +1,68 @@
+"""Who says whether an episode succeeded: the world, the user's own function, or nobody."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from arm_harness.errors import BadInput, Fault, one_line
+from arm_harness.harness.plant import Outcome, World
+from arm_harness.observation import Observation
+from arm_harness.run.setup import AnySetup
+from arm_harness.util.plugins import describe_failure, load_plugin
+
+NOBODY = "none"
+
+
+class ScoringError(Fault):
+    """The user's function failed. That must never pass for a measured failure of the task."""
+
+    end_reason = "scoring_error"
+
+
+class Scorer:
+    def __init__(self, setup: AnySetup, world: World) -> None:
+        self._world = world
+        self._name = setup.settings.success
+        self._on_hardware = setup.settings.hardware.enabled
+        self._function = _load(self._name) if self._name not in ("", NOBODY) else None
+        world_scores = self._on_hardware or bool(setup.task.goals) or setup.robot is None
+        self._scores = self._function is not None or (world_scores and self._name != NOBODY)
+
+    @property
+    def needs_observation(self) -> bool:
+        return self._function is not None
+
+    @property
+    def unmeasured(self) -> Outcome:
+        """For an episode that the arm's fault or a stop cut short."""
+        return Outcome(False if self._scores else None, detail="not measured")
+
+    def outcome(self, last: Observation | None) -> Outcome:
+        if not self._name:
+            return self._world.outcome()
+        # A simulator still knows what was irreversible. An operator is not asked for a verdict.
+        known = Outcome(None) if self._on_hardware else self._world.outcome()
+        return replace(known, success=self._success(last), detail="")
+
+    def _success(self, last: Observation | None) -> bool | None:
+        if self._function is None or last is None:
+            return None
+        try:
+            success = self._function(deepcopy(last))
+        except (Exception, SystemExit) as error:
+            raise ScoringError(f"{self._name} failed: {describe_failure(error)}") from error
+        if not isinstance(success, bool | np.bool_ | None):
+            raise ScoringError(
+                f"{self._name} returned {one_line(repr(success), 40)}, not True, False or None"
+            )
+        return None if success is None else bool(success)
+
+
+def _load(name: str) -> Callable[[Observation], Any]:
+    function: Callable[[Observation], Any] = load_plugin(name, "success")
+    if not callable(function):
+        raise BadInput(f"success: {name} is not a function")
+    return function

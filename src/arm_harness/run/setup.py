@@ -1,0 +1,80 @@
+"""The settings, with the task and the arm or foreign world that they name."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from arm_harness.brief import Brief
+from arm_harness.control.chunk import TICK_S
+from arm_harness.control.generator import Generator
+from arm_harness.harness import plant
+from arm_harness.robot.profile import Robot, load_robot
+from arm_harness.settings.schema import Settings
+from arm_harness.settings.task import Task, load_task
+
+WITHOUT_MOTIONS = ("approve", "approve_prefix", "finish", "resample", "reword", "unsure")
+ALL_DECISIONS = (*WITHOUT_MOTIONS, "correct", "wait")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """An arm that our controller drives, in our simulator or on hardware."""
+
+    settings: Settings
+    task: Task
+    robot: Robot
+
+    step_s = TICK_S
+
+    @staticmethod
+    def load(settings: Settings) -> "Setup":
+        return Setup(settings, load_task(settings.task), load_robot(settings.robot))
+
+    @cached_property
+    def brief(self) -> Brief:
+        return self.robot.brief(self.task)
+
+    @property
+    def decisions(self) -> tuple[str, ...]:
+        """The built-in student reads no instruction, so there is none to reword."""
+        reads = self.settings.student.backend != "builtin"
+        return tuple(each for each in ALL_DECISIONS if reads or each != "reword")
+
+    @cached_property
+    def generator(self) -> Generator:
+        return Generator(self.robot)
+
+    @property
+    def world(self) -> str:
+        return "hardware" if self.settings.hardware.enabled else "simulation"
+
+    @property
+    def lockstep(self) -> bool:
+        return not (self.settings.realtime or self.settings.hardware.enabled)
+
+
+@dataclass(frozen=True)
+class ForeignSetup:
+    """A world that takes its own actions. `world`, `student` and `teacher` are names for experience.
+
+    `decisions` are those that a verdict may take. By default they are all that the generator can carry out.
+    """
+
+    settings: Settings
+    task: Task
+    world: str
+    student: str
+    teacher: str
+    generator: plant.Generator
+    step_s: float = TICK_S
+    decisions: tuple[str, ...] | None = None
+    lockstep: bool = True
+
+    robot = None
+
+    @cached_property
+    def brief(self) -> Brief:
+        return Brief.of_instruction(self.task.instruction)
+
+
+AnySetup: TypeAlias = Setup | ForeignSetup

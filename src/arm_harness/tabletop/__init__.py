@@ -1,1 +1,0 @@
-"""The shipped tasks' rule-based teacher and small student."""

@@ -1,0 +1,1 @@
+"""Where episodes happen: our own simulator, and foreign worlds."""

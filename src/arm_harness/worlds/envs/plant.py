@@ -1,0 +1,84 @@
+"""A foreign world as the episode loop sees it: an arm that runs rows, and a world that scores them."""
+
+from dataclasses import replace
+
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
+from arm_harness.errors import EpisodeOver, StudentError, TeacherError
+from arm_harness.harness.plant import Outcome
+from arm_harness.observation import ArmState, CameraImage, Observation
+from arm_harness.student.space import DescribedSpace
+from arm_harness.worlds.envs.world import ForeignWorld
+
+
+class WorldPlant:
+    """The world stands still between chunks. Without `render`, observations have no pictures.
+
+    `space` is None unless a student profile says where the tool is.
+    """
+
+    def __init__(self, world: ForeignWorld, *, render: bool, space: DescribedSpace | None) -> None:
+        self._world, self._render, self._space = world, render, space
+        self._tick = 0
+        self._has_ended = False
+        self._images: tuple[CameraImage, ...] = ()
+
+    def reset(self, seed: int) -> None:
+        self._world.reset(seed)
+        self._tick, self._images, self._has_ended = 0, (), False
+
+    def begin(self) -> Setpoint:
+        arm = self._arm()
+        return Setpoint(0, arm.tool, arm.width_m, arm.joints_rad, moving=False)
+
+    def observe(self) -> Observation:
+        world = self._world
+        if world.latest and world.latest.ended:
+            self._end_once()
+        if self._render and not self._images:
+            self._images = world.render()
+        return Observation(
+            id=0,
+            tick=self._tick,
+            stamp_ns=round(self._tick * world.step_s * 1e9),
+            arm=self._arm(),
+            images=self._images,
+            state=world.state.copy(),
+        )
+
+    def _arm(self) -> ArmState:
+        return self._space.arm(self._world.state) if self._space else ArmState.unknown()
+
+    def _end_once(self) -> None:
+        """After the loop has ended, a scoring function may still look at how the world was left."""
+        out_of_steps = self._tick == self._world.max_steps  # The loop counts those itself.
+        if not (self._has_ended or out_of_steps):
+            self._has_ended = True
+            raise EpisodeOver("finished")
+
+    def execute(self, chunk: Chunk) -> Receipt:
+        given, needed = chunk.rows.shape[1], len(self._world.low)
+        if given != needed:
+            fault = StudentError if chunk.source == "student" else TeacherError
+            raise fault(
+                f"the {chunk.source}'s rows have {given} columns, but {self._world.name} takes {needed}"
+            )
+        run = self._world.step(chunk.rows)
+        self._tick += len(run.rows)
+        self._images = ()
+        receipt = Receipt.of_rows(chunk.id, len(run.rows), self._tick, run.states)
+        if self._space is None:
+            return receipt
+        # The next command continues the gripper's last one, which is narrower than what a held object allows.
+        arm, width_m = self._arm(), self._space.commanded_width_m(run.rows)
+        setpoint = Setpoint(self._tick, arm.tool, width_m, arm.joints_rad, moving=False)
+        return replace(receipt, commanded=setpoint, reached=arm.tool, reached_width_m=arm.width_m)
+
+    def brake(self) -> Receipt:
+        raise AssertionError("a foreign world is never moving between chunks")
+
+    def stop(self) -> None:
+        pass
+
+    def outcome(self) -> Outcome:
+        latest = self._world.latest
+        return Outcome(latest.success if latest else False)

@@ -1,0 +1,92 @@
+"""A foreign world in its own process. A whole chunk of steps is one call."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from arm_harness.errors import BadInput, unknown_name
+from arm_harness.geometry import Floats
+from arm_harness.observation import CameraImage
+from arm_harness.settings.envs import EnvSettings
+from arm_harness.util.guest import START_TIMEOUT_S, Guest
+from arm_harness.worlds.envs.cache import default_python
+
+HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "LP_NUM_THREADS": "0"}
+"""Defaults with which a world renders with no display. The user's own variables win."""
+if sys.platform == "linux":
+    HEADLESS["MUJOCO_GL"] = "egl"
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The actions that ran, with the state and the reward after each. `success` is None if unscored."""
+
+    rows: Floats
+    states: Floats
+    rewards: list[float]
+    success: bool | None
+    ended: bool
+
+
+class ForeignWorld:
+    """`low` and `high` bound each column of an action. `max_steps` is None if the world sets no limit."""
+
+    def __init__(self, guest: Guest, name: str, facts: dict[str, Any], timeout_s: float) -> None:
+        self._guest, self._timeout_s = guest, timeout_s
+        self.name = name
+        self.low: Floats = facts["low"].astype(np.float64)
+        self.high: Floats = facts["high"].astype(np.float64)
+        self.step_s: float = facts["step_s"]
+        self.max_steps: int | None = facts["max_steps"]
+        self.cameras: tuple[str, ...] = tuple(facts["cameras"])
+        self.state: Floats = np.zeros(0)
+        self.latest: Steps | None = None
+        """The last chunk of this episode."""
+
+    def reset(self, seed: int) -> None:
+        self.state = self._guest.call("reset", self._timeout_s, seed=seed)
+        self.latest = None
+
+    def step(self, rows: Floats) -> Steps:
+        """Run the rows, up to the end of the episode. As in any Gymnasium world, actions are clipped."""
+        self.latest = Steps(**self._guest.call("step", self._timeout_s, rows=rows.clip(self.low, self.high)))
+        self.state = self.latest.states[-1]
+        return self.latest
+
+    def look_ahead(self, steps: int) -> Steps:
+        """What Meta-World's scripted expert would do from here. This is privileged, and changes nothing."""
+        return Steps(**self._guest.call("look_ahead", self._timeout_s, steps=steps))
+
+    def render(self) -> tuple[CameraImage, ...]:
+        pictures = self._guest.call("render", self._timeout_s)
+        return tuple(CameraImage.uncalibrated(name, rgb) for name, rgb in pictures.items())
+
+
+@contextmanager
+def open_world(env: str, settings: EnvSettings) -> Iterator[ForeignWorld]:
+    """`env` is `metaworld:TASK` or `gym:ID`."""
+    kind, _, name = env.partition(":")
+    with closing(_start(kind, env, settings)) as guest:
+        if kind == "metaworld":
+            tasks = guest.call("tasks", START_TIMEOUT_S)
+            if name not in tasks:
+                raise BadInput(unknown_name("Meta-World task", name, tasks))
+            own: dict[str, Any] = {"image_px": settings.image_px}
+        else:
+            own = {"arguments": settings.arguments}
+        facts = guest.call("open", START_TIMEOUT_S, name=name, cameras=settings.cameras, **own)
+        yield ForeignWorld(guest, env, facts, settings.timeout_s)
+
+
+def metaworld_tasks(settings: EnvSettings) -> list[str]:
+    with closing(_start("metaworld", "Meta-World", settings)) as guest:
+        return list(guest.call("tasks", START_TIMEOUT_S))
+
+
+def _start(kind: str, title: str, settings: EnvSettings) -> Guest:
+    python = settings.python or default_python()
+    return Guest(f"{kind}_world", python, title=title, setting="envs.python", variables=HEADLESS)
