@@ -10,6 +10,7 @@ import numpy as np
 from arm_harness.geometry import Floats
 from arm_harness.observation import Pixels
 from arm_harness.student.frames import MalformedFrame
+from arm_harness.util.pixels import as_rgb
 
 MAX_DEPTH = 8
 MAX_PICTURES = 16
@@ -17,7 +18,6 @@ MAX_STATE_VALUES = 4096
 MAX_INSTRUCTION_CHARS = 2000
 INSTRUCTION_NAMES = ("prompt", "task_description", "instruction", "language_instruction", "language", "task")
 STATE_NAMES = ("states", "state")
-_SMALLEST_SIDE_PX = 5
 
 KeyPath: TypeAlias = tuple[Any, ...]
 """The keys that lead to a value in nested maps."""
@@ -85,7 +85,7 @@ def _instruction_path(values: dict[KeyPath, Any]) -> KeyPath | None:
 def _pictures(values: dict[KeyPath, Any]) -> dict[str, Pixels]:
     pictures: dict[str, Pixels] = {}
     for path, value in values.items():
-        rgb = _as_rgb(value)
+        rgb = as_rgb(value) if isinstance(value, np.ndarray) and value.ndim > 2 else None
         if rgb is None or "depth" in str(path):
             continue
         if len(pictures) == MAX_PICTURES:
@@ -96,23 +96,6 @@ def _pictures(values: dict[KeyPath, Any]) -> dict[str, Pixels]:
             name = f"camera{len(pictures)}_{name}"
         pictures[name] = rgb
     return pictures
-
-
-def _as_rgb(value: Any) -> Pixels | None:
-    """Takes channels first or last, bytes or floats from 0 to 1, and the last of a batch or a history."""
-    if not isinstance(value, np.ndarray) or value.ndim < 3 or value.size == 0:
-        return None
-    picture = value[(-1,) * (value.ndim - 3)]
-    if picture.shape[2] not in (1, 3, 4):
-        picture = picture.transpose(1, 2, 0)
-    if picture.shape[2] not in (1, 3, 4) or min(picture.shape[:2]) < _SMALLEST_SIDE_PX:
-        return None
-    if picture.dtype.kind == "f":
-        full_scale = 255 if picture.max() > 1 else 1
-        picture = np.nan_to_num(picture * (255 / full_scale)).clip(0, 255).round().astype(np.uint8)
-    if picture.dtype != np.uint8:
-        return None
-    return np.ascontiguousarray(picture.repeat(3, axis=2) if picture.shape[2] == 1 else picture[:, :, :3])
 
 
 def _state(values: dict[KeyPath, Any]) -> Floats:
