@@ -1,11 +1,12 @@
+import hashlib
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from arm_harness.control.chunk import Receipt
+from arm_harness.evidence.recorder import receipt_of
 from arm_harness.harness.events import Command
 from arm_harness.util.resources import shipped
 from evidence.recorded import edit_summary, first, record, run
@@ -17,15 +18,30 @@ def test_an_episode_replays_identically(runs, cli):
     assert (status, out.split(",")[0]) == (0, f"identical: {result.chunks} chunks")
 
 
-def test_one_changed_bit_is_reported_with_its_chunk_tick_and_joint(runs, tmp_path, cli):
-    events = list(runs[1][0])
-    receipt = first(events, Receipt)
+def recorded_elsewhere(folder, events, off_rad):
+    """As another machine would have recorded it: one joint is off from the third tick of the first chunk."""
+    events, receipt = list(events), first(events, Receipt)
     joints_rad = receipt.joints_rad.copy()
-    joints_rad[2:, 3] = np.nextafter(joints_rad[2:, 3], 9)
+    joints_rad[2:, 3] += off_rad
     events[events.index(receipt)] = replace(receipt, joints_rad=joints_rad)
-    status, _, err = cli("replay", record(tmp_path, events))
+    moved = b"".join(each.joints_rad.tobytes() for each in map(receipt_of, events) if each)
+    events[-1] = replace(events[-1], trajectory_sha256=hashlib.sha256(moved).hexdigest())
+    made = record(folder, events)
+    edit_summary(made, lambda summary: summary["versions"].update(mujoco="1.0"))
+    return made
+
+
+def test_rounding_is_no_divergence_and_blames_no_version(runs, tmp_path, cli):
+    status, out, err = cli("replay", recorded_elsewhere(tmp_path, runs[1][0], 1e-12))
+    assert (status, err) == (0, "")
+    assert out.startswith("the same but for rounding (the largest difference is 1.0e-12)")
+
+
+def test_a_divergence_is_reported_with_its_chunk_tick_joint_and_size(runs, tmp_path, cli):
+    status, _, err = cli("replay", recorded_elsewhere(tmp_path, runs[1][0], 1e-4))
     assert status == 1
-    assert f"chunk {receipt.chunk_id}, tick 3, panda_joint4: recorded {joints_rad[2, 3]}" in err
+    assert f"chunk {first(runs[1][0], Receipt).chunk_id}, tick 3, panda_joint4: recorded" in err
+    assert "the largest difference is 1.0e-04" in err
 
 
 def test_a_changed_command_shows_in_the_physics(runs, tmp_path, cli):

@@ -108,7 +108,12 @@ def test_stop_overtakes_a_program_that_would_never_end(tmp_path, transport):
             waving = asyncio.create_task(refusal(client, "program", source=WAVE))
             await asyncio.sleep(1)
             assert "busy" in await refusal(client, "hold")
-            assert await call(client, "stop") == {"stopped": "the arm was stopped"}
+            result = (await call(client, "stop"))["stopped"]
+            assert (result["end_reason"], result["success"], result["teacher_calls"] > 0) == (
+                "stopped",
+                None,
+                True,
+            )
             assert "stopped" in await waving
             assert "is over" in await refusal(client, "hold")
             assert not sim_processes()

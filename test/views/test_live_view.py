@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 import pytest
 import viser
+from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from arm_harness.brief import Brief
@@ -23,6 +24,7 @@ from arm_harness.evidence.reader import Recording
 from arm_harness.harness.events import Command
 from arm_harness.observation import Observation
 from arm_harness.run import run_episodes
+from arm_harness.run.setup import Setup
 from arm_harness.run.watching import live_view
 from arm_harness.settings.live import LiveSettings
 from arm_harness.views.live.view import LiveView
@@ -215,7 +217,7 @@ def test_browsers_that_never_read_change_nothing_of_an_episode(runs, tmp_path, c
         page = stalled.enter_context(socket.create_connection(("127.0.0.1", urlsplit(url).port)))
         page.sendall(f"GET {urlsplit(url).path}state HTTP/1.1\r\n".encode())
         assert next(results).trajectory_sha256 == runs[1][0][-1].trajectory_sha256
-        scene = f"ws://127.0.0.1:{until(lambda: state(url)['scene_port'])}"
+        scene = f"ws://127.0.0.1:{until(lambda: state(url)['scene_port'])}{urlsplit(url).path[:-1]}"
         protocols = [f"viser-v{viser.__version__}"]
         stalled.enter_context(
             connect(scene, subprotocols=protocols, max_queue=1, close_timeout=0.1, proxy=None)
@@ -223,6 +225,21 @@ def test_browsers_that_never_read_change_nothing_of_an_episode(runs, tmp_path, c
         assert next(results).end_reason == "finished"
         assert sum(state(url)["outcomes"].values()) == 2
     assert capfd.readouterr().out == ""
+
+
+def test_the_scene_turns_away_whoever_lacks_the_pages_secret(view, runs):
+    hear = view.listener(
+        Setup.load(settings_in(runs[0])).robot, Brief.of_instruction("x"), step_s=0, lockstep=False
+    )
+    for event in runs[1][0][:-1]:
+        hear(event)
+    scene = f"ws://127.0.0.1:{until(lambda: state(view.url)['scene_port'])}"
+    options = {"subprotocols": [f"viser-v{viser.__version__}"], "proxy": None, "close_timeout": 0.1}
+    for path, origin in [("", "http://other.example"), ("/", None), ("/guess", None)]:
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(scene + path, origin=origin, **options)
+    with connect(scene + urlsplit(view.url).path[:-1], **options) as own:
+        assert own.recv(5)
 
 
 def test_a_port_that_is_taken_is_named(view):

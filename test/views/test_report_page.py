@@ -8,6 +8,7 @@ import pytest
 from arm_harness.arbiter.audits import Audit
 from arm_harness.control.chunk import Receipt, Refusal
 from arm_harness.control.primitives import Grip, MoveBy
+from arm_harness.evidence.reader import Recording
 from arm_harness.harness.events import (
     Command,
     Count,
@@ -313,3 +314,16 @@ def test_a_correction_that_was_held_back_is_shown_as_the_remedy_that_ran(runs, r
     )
     assert "A gentler remedy was tried before the correction. The arm backed off." in shown
     assert "was cut" not in shown
+
+
+def test_folders_that_a_full_disk_left_are_named(episode, cli):
+    for name in ("lift-0007", "lift-0008-run2", "notes"):
+        (episode.parent / name).mkdir()
+    (episode.parent / "lift-0007" / "episode.mcap").touch()
+    status, _, err = cli("report", episode.parent)
+    assert (status, err.count("has no summary.json"), "lift-0008-run2" in err) == (0, 2, True)
+
+
+def test_an_episode_that_an_earlier_release_stopped_is_unscored(episode, cli):
+    edit_summary(episode, lambda summary: summary["result"].update(success=False, end_reason="stopped"))
+    assert Recording.open(episode).summary.result.success is None

@@ -1,14 +1,18 @@
 """Puts the questions of `teacher check` to the teacher that the settings name."""
 
 import json
+import sys
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 
-from arm_harness.errors import TeacherError
+from arm_harness.errors import EpisodeOver, TeacherError
+from arm_harness.harness.calls import Calls
+from arm_harness.harness.events import Event
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.contract import Answer, Teacher
 from arm_harness.teacher.exam import Mark, Question, mark
@@ -45,47 +49,55 @@ def cost_statement(questions: Sequence[Question], settings: TeacherSettings) -> 
     )
 
 
-def examine(teacher: Teacher, questions: Sequence[Question], settings: TeacherSettings) -> Iterator[Mark]:
-    """Ends early once `teacher.max_cost_usd` is spent. Raises TeacherError if the teacher is not there."""
-    spent_usd = 0.0
-    for index, question in enumerate(questions):
-        if index and settings.max_cost_usd is not None and spent_usd >= settings.max_cost_usd:
-            return
-        started_s = time.monotonic()
-        answer = _ask(teacher, question.request)
-        if index == 0 and answer.error and not answer.error.startswith("invalid reply"):
-            raise TeacherError(answer.error)
-        spent_usd += answer.usage.cost_usd
-        yield mark(question, answer, time.monotonic() - started_s)
+class Sitting:
+    """One exam, whose calls are counted and capped as one episode's are."""
 
+    def __init__(self, teacher: Teacher, settings: TeacherSettings) -> None:
+        self._settings = settings
+        self._heard: list[Event] = []
+        self._calls = Calls(teacher, settings, sys.maxsize, self._heard.append)
+        self.bill = self._calls.bill
 
-def drops_pictures(teacher: Teacher, questions: Sequence[Question], settings: TeacherSettings) -> bool | None:
-    """Ollama silently drops the first pictures of a prompt that does not fit. Then it counts no more tokens
-    with them than without. None if that cannot be told."""
-    request = _request_to_probe(questions, settings)
-    if request is None:
-        return None
-    usages = [_ask(teacher, each).usage for each in (request, replace(request, before=()))]
-    if any(usage.estimated or usage.attempts != 1 or not usage.tokens for usage in usages):
-        return None
-    whole, shorter = (usage.tokens - usage.output for usage in usages)
-    return whole - shorter < MIN_PICTURE_TOKENS * len(request.before)
+    def marks(self, questions: Sequence[Question]) -> Iterator[Mark]:
+        """Ends early at a cap. Raises TeacherError if the teacher is not there."""
+        with suppress(EpisodeOver):
+            for index, question in enumerate(questions):
+                started_s = time.monotonic()
+                answer = self._ask(question.request)
+                if index == 0 and answer.error and not answer.error.startswith("invalid reply"):
+                    raise TeacherError(answer.error)
+                yield mark(question, answer, time.monotonic() - started_s)
+
+    def drops_pictures(self, questions: Sequence[Question]) -> bool | None:
+        """Ollama silently drops the first pictures of a prompt that does not fit. Then it counts no more
+        tokens with them than without. None if that cannot be told."""
+        request = _request_to_probe(questions, self._settings)
+        if request is None:
+            return None
+        try:
+            usages = [self._ask(each).usage for each in (request, replace(request, before=()))]
+        except EpisodeOver:
+            return None
+        if any(usage.estimated or usage.attempts != 1 or not usage.tokens for usage in usages):
+            return None
+        whole, shorter = (usage.tokens - usage.output for usage in usages)
+        return whole - shorter < MIN_PICTURE_TOKENS * len(request.before)
+
+    def _ask(self, request: Request) -> Answer:
+        try:
+            with suppress(TeacherError):  # A failed answer is marked too.
+                self._calls.ask(request, "exam")
+        finally:
+            self._calls.cancel_all()
+        answer = self._heard.pop()
+        assert isinstance(answer, Answer)
+        return answer
 
 
 def _request_to_probe(questions: Sequence[Question], settings: TeacherSettings) -> Request | None:
-    if settings.provider != "openai-compatible" or settings.max_cost_usd is not None:
+    if settings.provider != "openai-compatible":
         return None
     return next((question.request for question in questions if question.request.before), None)
-
-
-def _ask(teacher: Teacher, request: Request) -> Answer:
-    call, answer = teacher.submit(request), None
-    try:
-        while answer is None:
-            answer = call.poll(1.0)
-    finally:
-        call.cancel()
-    return answer
 
 
 def save_question(question: Question, guidance: str, folder: Path) -> None:

@@ -30,14 +30,14 @@ def replay(
     config: options.Config = None,
     assignments: options.Set = None,
 ) -> None:
-    """Rerun an episode in fresh physics, with no model. At a difference, report the first and exit 1."""
+    """Rerun an episode in fresh physics, with no model. Exit 1 at a difference beyond rounding."""
     flags = {"seed": seed, "task": task, "robot": robot, "out": None if video else out}
     if programs or (path.suffix == ".json" and path.name != "summary.json"):
         if video:
             raise BadInput("--video shows a recorded episode, so it cannot go with --programs")
         rerun = replay_programs(path, flags, config, assignments or ())
         print(rerun.line)
-        raise Exit(1 if rerun.is_replay and not rerun.identical else 0)
+        raise Exit(1 if rerun.is_replay and rerun.motion.divergence else 0)
     for name, value in (flags | {"config": config, "set": assignments or None}).items():
         if value is not None:
             raise BadInput(f"--{name} needs --programs; recorded commands replay only as they were recorded")
@@ -66,4 +66,4 @@ def _replay_commands(recording: Recording) -> None:
         if result
         else "up to where the recording ends"
     )
-    print(f"identical: {replayed.chunks} chunks, {replayed.ticks} ticks, {ending}")
+    print(f"{replayed.verdict}: {replayed.chunks} chunks, {replayed.ticks} ticks, {ending}")

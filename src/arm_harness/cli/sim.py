@@ -11,7 +11,7 @@ from arm_harness.cli.output import results_only, say
 from arm_harness.cli.suite import load_suite, recorded_folders, rerun_note
 from arm_harness.errors import BadInput, Fault
 from arm_harness.harness.events import Result
-from arm_harness.run.ending import ends_run
+from arm_harness.run.ending import Interrupted, ends_run
 from arm_harness.settings.env_rules import not_for_env
 from arm_harness.settings.schema import Settings
 from arm_harness.views.progress import episode_line, summary_line
@@ -68,7 +68,8 @@ def _run(settings: Settings, json_lines: TextIO | None, *, video: bool) -> list[
     """One task's episodes, each printed as it ends."""
     earlier = recorded_folders(settings)
     results: list[Result] = []
-    for result in _results(settings):
+
+    def show(result: Result) -> None:
         note = "" if results else rerun_note(settings, result.task, earlier)
         if note:
             say(note)
@@ -76,11 +77,21 @@ def _run(settings: Settings, json_lines: TextIO | None, *, video: bool) -> list[
         say(episode_line(result, len(results), settings.episodes))
         if json_lines:
             print(json.dumps(result.as_json()), file=json_lines, flush=True)
-        if video:
-            _write_video(result)
-    if results and ends_run(settings, results[-1]):
+
+    try:
+        for result in _results(settings):
+            show(result)
+            if video:
+                _write_video(result)
+    except Interrupted as interrupted:
+        for result in interrupted.results:
+            show(result)
+        raise
+    finally:
+        if results:  # However the run ends, its calls have been paid for.
+            say(summary_line(results))
+    if results and ends_run(settings, results):
         raise Fault(results[-1].error)
-    say(summary_line(results))
     return results
 
 

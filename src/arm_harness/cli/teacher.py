@@ -61,21 +61,27 @@ def check(
         if settings.teacher.is_language_model and sys.stdin.isatty() and not yes:
             confirm("Go on?", abort=True, err=True)
 
-        marks = []
-        for mark in exam.examine(examinee, staged, settings.teacher):
-            marks.append(mark)
-            say(_mark_line(mark, len(marks), len(staged)))
+        sitting, marks = exam.Sitting(examinee, settings.teacher), []
+        try:
+            for mark in sitting.marks(staged):
+                marks.append(mark)
+                say(_mark_line(mark, len(marks), len(staged)))
+            drops_pictures = sitting.drops_pictures(staged)
+        finally:
+            say(f"spent in all: {sitting.bill}")
+        if not marks:
+            raise BadInput("teacher.max_calls, max_tokens or max_cost_usd leaves room for no question")
         score = Score.of(marks)
         advice = list(score.advice())
         if len(marks) < len(staged):
-            advice.append("The exam ended early, at teacher.max_cost_usd.")
-        drops_pictures = exam.drops_pictures(examinee, staged, settings.teacher)
+            advice.append("The exam ended early, at teacher.max_cost_usd, max_tokens or max_calls.")
         if drops_pictures:
             advice.append(_DROPS_PICTURES)
 
         if as_json:
             more = {
                 "drops_pictures": drops_pictures,
+                "bill": asdict(sitting.bill),
                 "advice": advice,
                 "marks": [asdict(each) for each in marks],
             }

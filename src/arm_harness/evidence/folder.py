@@ -14,6 +14,11 @@ RECORDED_FILES = (BAG_NAME, FRAMES_NAME, METADATA_NAME, VIDEO_NAME, SUMMARY_NAME
 """The summary is last, so that a folder that is half removed is still found the next time."""
 
 
+def was_begun(name: str, contents: list[str]) -> bool:
+    """Whether a folder with no summary is an episode's, of which little or nothing could be written."""
+    return BAG_NAME in contents or (not contents and bool(re.search(r"-\d{4,}(-run\d+)?$", name)))
+
+
 def new_folder(out: Path, task: str, seed: int) -> Path:
     """Making a folder either succeeds or fails, so parallel runs cannot get the same one."""
     name = re.sub(r"[^\w .+-]", "_", task[:60]).lstrip(".")  # A foreign task's name may hold anything.

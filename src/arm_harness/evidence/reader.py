@@ -20,11 +20,11 @@ from mcap_ros2.decoder import DecoderFactory
 from arm_harness.errors import BadInput, one_line
 from arm_harness.evidence import messages
 from arm_harness.evidence.additions import with_additions
-from arm_harness.evidence.folder import BAG_NAME, SUMMARY_NAME
+from arm_harness.evidence.folder import BAG_NAME, SUMMARY_NAME, was_begun
 from arm_harness.evidence.recorder import ADDITIONS_TOPIC, SCENE_NAME
-from arm_harness.evidence.summary import Summary
+from arm_harness.evidence.summary import Summary, as_scored
 from arm_harness.evidence.topics import REMEMBERED_IMAGES, URDF_TOPIC
-from arm_harness.harness.events import Event
+from arm_harness.harness.events import Event, Result
 
 MAX_RECORD_BYTES = 256 * 2**20
 _EVENTS: dict[str, Any] = {messages.type_name(cls): cls for cls in get_args(Event)}
@@ -79,7 +79,10 @@ class Recording:
             elif schema.name in _EVENTS:
                 cls = _EVENTS[schema.name]
                 fields = _fields(_decoded(schema, message), messages.MESSAGES[cls], images)
-                yield with_additions(messages.from_fields(cls, fields), added)
+                event = with_additions(messages.from_fields(cls, fields), added)
+                if isinstance(event, Result):
+                    event = replace(event, success=as_scored(event.success, event.end_reason))
+                yield event
                 added = ""
 
     def _messages(self, path: Path) -> Iterator[tuple[str, Schema, Message]]:
@@ -105,9 +108,11 @@ def find_recordings(paths: Sequence[Path]) -> tuple[list[Recording], list[str]]:
         if not path.exists():
             raise BadInput(f"there is no folder {path}; `arm-harness sim` records episodes")
         top = path.parent if path.is_file() else path
-        for folder, _, files in os.walk(top, onerror=lambda error: problems.append(str(error))):
+        for folder, inner, files in os.walk(top, onerror=lambda error: problems.append(str(error))):
             if SUMMARY_NAME in files:
                 folders.setdefault(Path(folder).resolve(), Path(folder))
+            elif was_begun(Path(folder).name, [*inner, *files]):
+                problems.append(f"{folder} has no {SUMMARY_NAME}; the disk was full, or the run was killed")
     recordings = []
     for found in sorted(folders.values()):
         try:

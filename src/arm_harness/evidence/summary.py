@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveFloat, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveFloat, ValidationError, model_validator
 
 from arm_harness import __version__
 from arm_harness.control.chunk import TICK_S
@@ -24,6 +24,11 @@ VERSION = 2
 """Since 1: `success` and `cost_usd` may be null, and `world` may be "foreign", with no robot."""
 MAX_BYTES = 2_000_000
 World: TypeAlias = Literal["lockstep", "realtime", "hardware", "foreign"]
+
+
+def as_scored(success: bool | None, end_reason: str) -> bool | None:
+    """Up to 0.2.0, an episode that was cut short before it could be scored was recorded as failed."""
+    return None if not success and end_reason in ("stopped", "arm_fault", "scoring_error") else success
 
 
 class Ending(BaseModel):
@@ -44,6 +49,11 @@ class Ending(BaseModel):
     robot_time_s: float
     reviews: dict[str, int]
     trajectory_sha256: str
+
+    @model_validator(mode="after")
+    def _as_scored(self) -> "Ending":
+        self.success = as_scored(self.success, self.end_reason)
+        return self
 
     def extra(self, key: str) -> Any:
         """A key that not every release or episode has, or None."""

@@ -104,10 +104,12 @@ class Lineage(BaseModel):
             scores = {"validation": each.validation, "test": each.test}
             lines += [f"  {name}: {score}" for name, score in scores.items() if score]
         rollouts, engineer = self.rollouts, self.engineer
+        cost_usd = rollouts.cost_usd + engineer.cost_usd
+        cost = f"${cost_usd:.2f}" if rollouts.priced and engineer.priced else "cost unknown"
         lines.append(
             f"cost: {len(self.attempts)} candidates, {rollouts.episodes} episodes, "
             f"{rollouts.calls} teacher calls, {engineer.calls} engineer calls, "
-            f"{rollouts.tokens + engineer.tokens} tokens, ${rollouts.cost_usd + engineer.cost_usd:.2f}, "
+            f"{rollouts.tokens + engineer.tokens} tokens, {cost}, "
             f"{self.wall_s:.0f} s"
         )
         return "\n".join(lines)

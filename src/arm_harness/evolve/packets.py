@@ -44,6 +44,7 @@ class Packet(BaseModel):
     calls: int
     tokens: int
     cost_usd: float
+    priced: bool = True
     hook_error: str
     faults: list[str]
     moments: list[Moment]
@@ -96,6 +97,7 @@ def play(runner: Runner, _setup: Setup, seed: int, _argument: Any) -> tuple[Resu
         calls=result.teacher_calls,
         tokens=result.tokens,
         cost_usd=result.cost_usd,
+        priced=result.priced,
         hook_error=errors[0] if errors else "",
         faults=faults[:MAX_FAULTS],
         moments=moments[:MAX_MOMENTS],

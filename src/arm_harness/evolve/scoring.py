@@ -34,6 +34,7 @@ class Spent(BaseModel):
     calls: int = 0
     tokens: int = 0
     cost_usd: float = 0.0
+    priced: bool = True
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,7 @@ class Scorer:
             self.spent.calls += packet.calls
             self.spent.tokens += packet.tokens
             self.spent.cost_usd += packet.cost_usd
+            self.spent.priced &= packet.priced
         if "experience" in entry:
             self._experiences[str(entry["key"])] = str(entry["experience"])
 

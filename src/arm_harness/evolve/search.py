@@ -20,6 +20,7 @@ from arm_harness.programs.patches.patch import Patch
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import flatten
 from arm_harness.settings.schema import Settings
+from arm_harness.teacher.contract import FailedCall
 from arm_harness.util.rng import keyed_rng
 
 FIRST_RUNG = 4
@@ -118,12 +119,19 @@ class Search:
                 count=self._evolve.candidates,
                 rng=keyed_rng(self._training[0], "engineer", lineage.turns),
             )
-            lineage.pending, usage = self._engineer.propose(commission)
-            if usage:
-                lineage.engineer.calls += 1
-                lineage.engineer.tokens += usage.tokens
-                lineage.engineer.cost_usd += usage.cost_usd
-            self._save()
+            usage = None
+            try:
+                lineage.pending, usage = self._engineer.propose(commission)
+            except FailedCall as failure:
+                usage = failure.usage
+                raise
+            finally:
+                if usage:
+                    lineage.engineer.calls += 1
+                    lineage.engineer.tokens += usage.tokens
+                    lineage.engineer.cost_usd += usage.cost_usd
+                    lineage.engineer.priced &= usage.priced
+                self._save()
         return lineage.pending
 
     def _screen(

@@ -1,39 +1,77 @@
 """An episode's calls to the teacher: their caps, their deadline and their cost."""
 
-import math
 import time
 from collections import Counter
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arm_harness.errors import EpisodeOver, TeacherError
 from arm_harness.harness.events import Listener
 from arm_harness.settings.teacher import TeacherSettings
-from arm_harness.teacher.contract import Answer, Call, Teacher
+from arm_harness.teacher.contract import UNREPORTED, Answer, Call, Teacher, Usage
+from arm_harness.teacher.prices import find_price
 from arm_harness.teacher.replies import Reply
 from arm_harness.teacher.request import Request
+from arm_harness.teacher.usage import estimate_usage
 
 GRACE_S = 2.0
 """The gateway enforces the teacher's deadline. This much later, the gateway itself counts as lost."""
+SHADOW = "shadow"
+"""The reason of a call that only measures. It is paid for like any other, and no listener hears of it."""
 
 
 @dataclass(frozen=True)
 class Pending:
     request: Request
+    reason: str
     call: Call
     deadline_s: float
 
 
+@dataclass
+class Bill:
+    """What some calls cost. If a model has no known price, `priced` is false and `cost_usd` says nothing."""
+
+    calls: int = 0
+    tokens: int = 0
+    cost_usd: float = 0.0
+    estimated: bool = False
+    priced: bool = True
+
+    def add(self, usage: Usage) -> None:
+        self.tokens += usage.tokens
+        self.cost_usd += usage.cost_usd
+        self.estimated |= usage.estimated
+        self.priced &= usage.priced
+
+    def __str__(self) -> str:
+        cost = f"${self.cost_usd:.2f}" if self.priced else "cost unknown"
+        return f"{self.calls:,} calls, {'~' if self.estimated else ''}{self.tokens:,} tokens, {cost}"
+
+    def __add__(self, other: "Bill") -> "Bill":
+        return Bill(
+            calls=self.calls + other.calls,
+            tokens=self.tokens + other.tokens,
+            cost_usd=self.cost_usd + other.cost_usd,
+            estimated=self.estimated or other.estimated,
+            priced=self.priced and other.priced,
+        )
+
+
 class Calls:
-    def __init__(self, teacher: Teacher, settings: TeacherSettings, max_calls: int, emit: Listener) -> None:
+    """`bill` has every call, and `shadow` the part of it that only measured. `by_reason` has the rest.
+
+    The caps in the settings hold for the whole bill. `task_calls` is a condition of the task, which
+    measuring must not change.
+    """
+
+    def __init__(self, teacher: Teacher, settings: TeacherSettings, task_calls: int, emit: Listener) -> None:
         self._settings, self._teacher, self._emit = settings, teacher, emit
-        self._max_calls = max_calls if settings.max_calls is None else settings.max_calls
+        self._task_calls = task_calls if settings.max_calls is None else settings.max_calls
         self._open: dict[int, Pending] = {}
+        self._dearest_usd = 0.0
         self.by_reason: Counter[str] = Counter()
-        self.tokens = 0
-        self.cost_usd = 0.0
-        self.estimated = False
-        self.priced = True
+        self.bill, self.shadow = Bill(), Bill()
 
     @property
     def count(self) -> int:
@@ -41,7 +79,7 @@ class Calls:
 
     def cap(self, max_calls: int) -> None:
         """Lower the cap on calls."""
-        self._max_calls = min(self._max_calls, max_calls)
+        self._task_calls = min(self._task_calls, max_calls)
 
     def ask(self, request: Request, reason: str) -> Reply:
         reply = self.collect(self.submit(request, reason), wait=True)
@@ -49,16 +87,25 @@ class Calls:
         return reply
 
     def submit(self, request: Request, reason: str) -> Pending:
+        """The teacher gets a copy, so that it cannot change the chunk that it approves."""
+        settings, bill = self._settings, self.bill
         caps = (
-            (self.count, self._max_calls),
-            (self.tokens, self._settings.max_tokens),
-            (self.cost_usd, self._settings.max_cost_usd),
+            (self.count, None if reason == SHADOW else self._task_calls),
+            (bill.calls, settings.max_calls),
+            (bill.tokens, settings.max_tokens),
+            (bill.cost_usd + len(self._open) * self._dearest_usd, settings.max_cost_usd),
         )
-        if any(spent >= (math.inf if cap is None else cap) for spent, cap in caps):
+        if any(cap is not None and spent >= cap for spent, cap in caps):
             raise EpisodeOver("call_budget")
-        self.by_reason[reason] += 1
-        self._emit(request)
-        pending = self._open[request.id] = self._start(request)
+        if reason == SHADOW:
+            self.shadow.calls += 1
+        else:
+            self._emit(request)
+            self.by_reason[reason] += 1
+        bill.calls += 1
+        deadline_s = time.monotonic() + settings.timeout_s + GRACE_S
+        call = self._teacher.submit(deepcopy(request))
+        pending = self._open[request.id] = Pending(request, reason, call, deadline_s)
         return pending
 
     def collect(self, pending: Pending, *, wait: bool) -> Reply | None:
@@ -66,37 +113,49 @@ class Calls:
         answer = self._poll(pending, wait=wait)
         if answer is None:
             return None
-        del self._open[pending.request.id]
-        self.tokens += answer.usage.tokens
-        self.cost_usd += answer.usage.cost_usd
-        self.estimated |= answer.usage.estimated
-        self.priced &= answer.usage.priced
-        self._emit(answer)
+        answer = replace(answer, usage=self._close(pending, answer.usage))
+        if pending.reason != SHADOW:
+            self._emit(answer)
         return _reply(answer, pending.request)
 
-    def ask_off_the_books(self, request: Request) -> Reply:
-        """For --shadow: neither counted, capped nor recorded as a call."""
-        answer = self._poll(self._start(request), wait=True)
-        assert answer is not None
-        return _reply(answer, request)
-
     def cancel_all(self) -> None:
-        while self._open:
-            self._open.popitem()[1].call.cancel()
-
-    def _start(self, request: Request) -> Pending:
-        """The teacher gets a copy, so that it cannot change the chunk that it approves."""
-        deadline_s = time.monotonic() + self._settings.timeout_s + GRACE_S
-        return Pending(request, self._teacher.submit(deepcopy(request)), deadline_s)
+        for pending in list(self._open.values()):
+            pending.call.cancel()
+            answer = pending.call.poll(0.0)
+            self._close(pending, answer.usage if answer else UNREPORTED)
 
     def _poll(self, pending: Pending, *, wait: bool) -> Answer | None:
         while True:
             answer = pending.call.poll(0.1 if wait else 0.0)
             if answer is None and time.monotonic() > pending.deadline_s:
                 pending.call.cancel()
-                raise TeacherError(f"the teacher did not answer within {self._settings.timeout_s:g} s")
+                late = f"the teacher did not answer within {self._settings.timeout_s:g} s"
+                return Answer(pending.request.id, None, UNREPORTED, late)
             if answer is not None or not wait:
                 return answer
+
+    def _close(self, pending: Pending, usage: Usage) -> Usage:
+        if usage == UNREPORTED:
+            usage = self._guess(pending.request)
+        del self._open[pending.request.id]
+        self._dearest_usd = max(self._dearest_usd, usage.cost_usd)
+        self.bill.add(usage)
+        if pending.reason == SHADOW:
+            self.shadow.add(usage)
+        return usage
+
+    def _guess(self, request: Request) -> Usage:
+        """A provider bills a call that we gave up on: at least its prompt, and maybe as much as any other."""
+        settings = self._settings
+        if settings.provider == "human":
+            return Usage()
+        usage = replace(estimate_usage(request, None, settings.guidance), cost_usd=self._dearest_usd)
+        if not settings.is_language_model:
+            return usage
+        price = find_price(settings)
+        if price is None:
+            return replace(usage, priced=False)
+        return replace(usage, cost_usd=max(usage.cost_usd, price.cost_usd(usage)))
 
 
 def _reply(answer: Answer, request: Request) -> Reply:

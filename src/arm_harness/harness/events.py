@@ -156,6 +156,10 @@ class Result:
     change: str = ""
     priced: bool = True
     """False if the teacher has no known price, so that `cost_usd` says nothing. In JSON that is then null."""
+    shadow_calls: int = 0
+    shadow_tokens: int = 0
+    shadow_cost_usd: float = 0.0
+    """What --shadow added. `teacher_calls` and `tokens` leave it out, but `cost_usd` is the whole bill."""
 
     @property
     def is_breakdown(self) -> bool:
@@ -166,7 +170,8 @@ class Result:
         """The object that --json prints. Tallies, such as `missed_faults`, become keys of their own."""
         fields: dict[str, object] = dict(vars(self))
         del fields["tallies"], fields["priced"]
-        fields["cost_usd"] = self.cost_usd if self.priced else None
+        if not self.priced:
+            fields["cost_usd"] = fields["shadow_cost_usd"] = None
         fields["steps_by_source"] = {each.name: each.count for each in self.steps_by_source}
         fields["reviews"] = {each.name: each.count for each in self.reviews}
         return fields | {each.name: each.count for each in self.tallies}

@@ -5,6 +5,7 @@ from typing import Any
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
 from arm_harness.control.chunk import Chunk
 from arm_harness.errors import EpisodeOver, TeacherError
+from arm_harness.harness.calls import SHADOW
 from arm_harness.harness.episode import Episode
 from arm_harness.harness.events import Shadow
 from arm_harness.harness.hooks import Hooks
@@ -97,7 +98,7 @@ class Reviews:
         if not episode.config.shadow:
             return
         request = self.request(chunk, id=SHADOW_IDS + episode.next_id("shadow"))
-        verdict = _verdict(episode.calls.ask_off_the_books(request))
+        verdict = _verdict(episode.calls.ask(request, SHADOW))
         episode.tallies["skipped"] += 1
         if verdict.refuses:
             episode.tallies["missed_faults"] += 1

@@ -2,24 +2,22 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
-from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
 from pydantic import ValidationError
 
 from arm_harness.control.chunk import Receipt
 from arm_harness.errors import BadInput
-from arm_harness.evidence import messages
 from arm_harness.evidence.folder import SUMMARY_NAME
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import versions
-from arm_harness.harness.events import Braked, Command, Event
+from arm_harness.harness.events import Braked, Command
 from arm_harness.harness.plant import Arm
+from arm_harness.replay.differences import Move, agreement, moves
 from arm_harness.robot.limits import HELD, TABLE
 from arm_harness.robot.packages import find_file
 from arm_harness.robot.profile import Robot
@@ -28,8 +26,6 @@ from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Task
 from arm_harness.util.files import first_error
 
-Move: TypeAlias = Command | Receipt | Braked
-_UNMEASURED = ("arm_fault", "stopped")
 _NOT_REPLAYABLE = {
     "realtime": "ran on the wall clock, where timing differs from run to run",
     "hardware": "ran on hardware, which physics cannot repeat",
@@ -39,9 +35,10 @@ _NOT_REPLAYABLE = {
 
 @dataclass(frozen=True)
 class Replayed:
-    """`difference` is empty when there is none. `chunks` and `ticks` count what was rerun."""
+    """`difference` is empty if none is beyond rounding, and `verdict` then says how near the replay came."""
 
     difference: str
+    verdict: str
     chunks: int
     ticks: int
 
@@ -55,23 +52,25 @@ def replay_commands(recording: Recording) -> Replayed:
         recorded_setup(recording) as setup,
         closing(Simulation(setup.task, setup.robot, setup.settings.disturb)) as simulation,
     ):
-        recorded = list(_moves(recording.events()))
+        recorded = list(moves(recording.events()))
         if recorded and isinstance(recorded[-1], Command):
             recorded.pop()  # A crash or a stop came before its receipt, so there is nothing to compare with.
         simulation.reset(recording.summary.seed)
         arm = LocalArm(setup.robot, simulation)
         arm.begin()
-        difference = first_difference(recorded, _rerun(recorded, arm), setup.robot.joints)
+        found = agreement(recorded, _rerun(recorded, arm), setup.robot.joints)
         arm.stop()
         success = simulation.outcome().success
+    difference = found.divergence
     joints = [_receipt(each).joints_rad for each in recorded if not isinstance(each, Command)]
     if result and not difference:
         sha256 = hashlib.sha256(b"".join(each.astype("<f8").tobytes() for each in joints)).hexdigest()
         if sha256 != result.trajectory_sha256:
             difference = f"trajectory_sha256: recorded {result.trajectory_sha256}, replayed {sha256}"
-        elif success not in (None, result.success) and result.end_reason not in _UNMEASURED:
+        elif None not in (success, result.success) and success != result.success:
             difference = f"the verdict, success: recorded {result.success}, replayed {success}"
-    return Replayed(difference, sum(isinstance(each, Command) for each in recorded), sum(map(len, joints)))
+    chunks = sum(isinstance(each, Command) for each in recorded)
+    return Replayed(difference, found.verdict, chunks, sum(map(len, joints)))
 
 
 @contextmanager
@@ -117,36 +116,11 @@ def _as_gated_by_the_first_release(robot: Robot) -> Robot:
     return robot.model_copy(update={"limits": limits})
 
 
-def first_difference(recorded: Iterable[Event], fresh: Iterable[Event], joints: Sequence[str] = ()) -> str:
-    """Where the commands, receipts and brakes first differ by a bit. Empty if they never do."""
-    tick = chunk_id = 0
-    for old, new in zip_longest(_moves(recorded), _moves(fresh)):
-        chunk_id = old.chunk.id if isinstance(old, Command) else chunk_id
-        if old is None or new is None or type(old) is not type(new):
-            was, now = ("the end" if each is None else type(each).__name__ for each in (old, new))
-            return f"after chunk {chunk_id}, tick {tick}: recorded {was}, replayed {now}"
-        if not isinstance(old, Command):
-            rows = _receipt(old).joints_rad.tolist(), _receipt(new).joints_rad.tolist()
-            for pair in zip(*rows, strict=False):
-                tick += 1
-                for index, (was, now) in enumerate(zip(*pair, strict=False)):
-                    if was != now:
-                        name = joints[index] if index < len(joints) else f"joint {index}"
-                        return f"chunk {chunk_id}, tick {tick}, {name}: recorded {was}, replayed {now}"
-        for found in _differences(messages.to_fields(old), messages.to_fields(new), type(old).__name__):
-            return f"chunk {chunk_id}, tick {tick}, {found}"
-    return ""
-
-
 def changed_versions(recording: Recording) -> str:
-    """The likeliest cause of a difference."""
+    """What may have caused a difference that is beyond rounding."""
     now = versions()
     changed = {name: was for name, was in recording.summary.versions.items() if now.get(name) != was}
     return ", ".join(f"{name} was {was}, is {now.get(name, 'absent')}" for name, was in changed.items())
-
-
-def _moves(events: Iterable[Event]) -> Iterator[Move]:
-    return (event for event in events if isinstance(event, Command | Receipt | Braked))
 
 
 def _receipt(move: Move) -> Receipt:
@@ -161,19 +135,6 @@ def _rerun(recorded: Sequence[Move], arm: Arm) -> Iterator[Move]:
             yield arm.execute(move.chunk)
         elif isinstance(move, Braked):
             yield Braked(arm.brake())
-
-
-def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
-    if isinstance(old, dict):
-        for name in old:
-            yield from _differences(old[name], new[name], f"{path}.{name}")
-    elif isinstance(old, list):
-        if len(old) != len(new):
-            yield f"{path}: recorded {len(old)} items, replayed {len(new)}"
-        for index, pair in enumerate(zip(old, new, strict=False)):
-            yield from _differences(*pair, f"{path}[{index}]")
-    elif repr(old) != repr(new):  # As text, so that a refused NaN equals itself.
-        yield f"{path}: recorded {old!r}, replayed {new!r}"
 
 
 def _holds(path: Path, data: bytes) -> bool:

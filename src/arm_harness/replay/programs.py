@@ -8,17 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from arm_harness.errors import EpisodeOver
+from arm_harness.evidence.folder import BAG_NAME
+from arm_harness.evidence.reader import Recording
 from arm_harness.harness.episode import Episode
-from arm_harness.harness.events import Result
+from arm_harness.harness.events import Event, Result
 from arm_harness.programs.frozen import Actions, Frozen, load_frozen, scene_sha256
 from arm_harness.programs.machine import Machine
 from arm_harness.programs.sources import ProgramError
+from arm_harness.replay.differences import Agreement, agreement
 from arm_harness.run.local import local_parts
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
 from arm_harness.run.students import student_identity
 from arm_harness.settings.drive import DriveSettings
 from arm_harness.settings.load import changed, load_settings
+from arm_harness.views.failure import outcome
 
 _MODEL_OFF = {
     "teacher.provider": "builtin",
@@ -39,7 +43,11 @@ class Rerun:
 
     result: Result
     differences: tuple[str, ...]
-    identical: bool
+    motion: Agreement
+
+    @property
+    def identical(self) -> bool:
+        return not (self.motion.divergence or self.motion.largest)
 
     @property
     def is_replay(self) -> bool:
@@ -48,12 +56,13 @@ class Rerun:
     @property
     def line(self) -> str:
         result = self.result
-        outcome = f"{'solved' if result.success else 'not solved'}, {result.teacher_calls} model calls"
-        outcome += f" ({result.error})" if result.error else ""
+        ending = f"{outcome(result.success)}, {result.teacher_calls} model calls"
+        ending += f" ({result.error})" if result.error else ""
         if not self.is_replay:
-            return f"new evaluation, not a replay (different {', '.join(self.differences)}): {outcome}"
-        verdict = "are identical" if self.identical else "DIFFER"
-        return f"replay: actions and joint positions {verdict}; {outcome}"
+            return f"new evaluation, not a replay (different {', '.join(self.differences)}): {ending}"
+        divergence = self.motion.divergence
+        verdict = f"DIFFER at {divergence}" if divergence else f"are {self.motion.verdict}"
+        return f"replay: actions and joint positions {verdict}; {ending}"
 
 
 def replay_programs(
@@ -67,15 +76,24 @@ def replay_programs(
     wanted = frozen.model_dump(include={"task", "robot", "seed", "disturb"})
     wanted |= {name: value for name, value in (flags or {}).items() if value is not None}
     setup = Setup.load(changed(load_settings(config, wanted, assignments), _MODEL_OFF))
-    actions = Actions()
+    actions, events = Actions(), list[Event]()
     with local_parts(setup) as parts:
         result = Runner(setup, parts).run(
-            setup.settings.seed, [actions], partial(_run_all, frozen.programs, setup.settings.doors)
+            setup.settings.seed,
+            [actions, events.append],
+            partial(_run_all, frozen.programs, setup.settings.doors),
         )
-    hashes = (actions.sha256.hexdigest(), result.trajectory_sha256)
-    return Rerun(
-        result, _differences(frozen, setup), hashes == (frozen.actions_sha256, frozen.trajectory_sha256)
-    )
+    folder, differences = path.parent if path.is_file() else path, _differences(frozen, setup)
+    if (actions.sha256.hexdigest(), result.trajectory_sha256) == (
+        frozen.actions_sha256,
+        frozen.trajectory_sha256,
+    ):
+        return Rerun(result, differences, Agreement("", 0.0))
+    if not differences and (folder / BAG_NAME).exists():
+        motion = agreement(Recording.open(folder).events(), events, setup.robot.joints)
+        if motion.divergence or motion.largest:
+            return Rerun(result, differences, motion)
+    return Rerun(result, differences, Agreement("their hashes, which do not say by how much", 0.0))
 
 
 def _run_all(programs: Sequence[str], limits: DriveSettings, episode: Episode) -> None:

@@ -140,13 +140,13 @@ class ArbiterNode(HarnessNode):
         for seed in range(settings.seed, settings.seed + settings.episodes):
             result = self._episode(seed)
             results.append(result)
-            if ending.is_set():
-                return
             reported = report(result=to_fields(result), additions=additions(result))
             if not reported:
                 print(episode_line(result, len(results), settings.episodes), file=sys.stderr)
+            if ending.is_set():
+                return
             stop_failure = self._arm.stop_failure if settings.hardware.enabled else ""
-            if ends_run(settings, result) or stop_failure:
+            if ends_run(settings, results) or stop_failure:
                 raise Fault("; ".join(dict.fromkeys(filter(None, (result.error, stop_failure)))))
         if not reported:
             print(summary_line(results), file=sys.stderr)

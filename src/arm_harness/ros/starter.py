@@ -9,6 +9,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from arm_harness.errors import BadInput, Fault
 from arm_harness.evidence.additions import with_additions
@@ -17,6 +18,7 @@ from arm_harness.harness.events import Result
 from arm_harness.ros import graph
 from arm_harness.ros.nodes.claims import release_domains
 from arm_harness.ros.nodes.report import PIPE_VARIABLE, STARTER_VARIABLE, failure_error
+from arm_harness.run.ending import Interrupted
 from arm_harness.settings.schema import Settings
 
 POLL_S = 0.1
@@ -33,6 +35,7 @@ def run_graph(settings: Settings) -> Iterator[Result]:
     reports, write_end = os.pipe()
     environment |= {PIPE_VARIABLE: str(write_end), STARTER_VARIABLE: str(os.getpid())}
     processes: Processes = {}
+    pending = bytearray()
     try:
         for spec in specs:
             # Sessions of their own keep Ctrl-C from the nodes, so that we can end them in order.
@@ -40,7 +43,12 @@ def run_graph(settings: Settings) -> Iterator[Result]:
             processes[spec.name] = subprocess.Popen(
                 spec.command, env=environment, stdout=2, pass_fds=[write_end], start_new_session=True
             )
-        yield from _results(reports, processes, settings.episodes)
+        yield from _results(reports, pending, processes, settings.episodes)
+    except KeyboardInterrupt:
+        _end(processes)
+        processes.clear()
+        last_words = _read(reports, pending, 0.0)
+        raise Interrupted(*(_result(each) for each in last_words if "result" in each)) from None
     finally:
         _end(processes)
         os.close(reports)
@@ -57,24 +65,37 @@ def require_ros() -> None:
             )
 
 
-def _results(reports: int, processes: Processes, episodes_left: int) -> Iterator[Result]:
-    pending = b""
+def _results(reports: int, pending: bytearray, processes: Processes, episodes_left: int) -> Iterator[Result]:
     while True:
         # Asked before reading, so that a node's last words are read before its exit is judged.
         ended = {
             name: process.returncode for name, process in processes.items() if process.poll() is not None
         }
-        while select.select([reports], [], [], 0 if ended else POLL_S)[0]:
-            *lines, pending = (pending + os.read(reports, 65536)).split(b"\n")
-            for fields in map(json.loads, lines):
-                if "failure" in fields:
-                    raise failure_error(**fields)
-                episodes_left -= 1
-                yield with_additions(from_fields(Result, fields["result"]), fields["additions"])
+        for fields in _read(reports, pending, 0.0 if ended else POLL_S):
+            if "failure" in fields:
+                raise failure_error(**fields)
+            episodes_left -= 1
+            yield _result(fields)
         if ended == {"arbiter": 0} and not episodes_left:
             return
         for name, status in ended.items():
             raise Fault(f"the {name} node {_ending(status)}, so the run has ended")
+
+
+def _read(reports: int, pending: bytearray, wait_s: float) -> Iterator[dict[str, Any]]:
+    """The nodes' reports, until none comes for `wait_s`. What is not yet given stays in `pending`."""
+    while b"\n" in pending or select.select([reports], [], [], wait_s)[0]:
+        line, ended, rest = pending.partition(b"\n")
+        if ended:
+            pending[:] = rest
+            yield json.loads(line)
+        else:
+            pending += os.read(reports, 65536)
+
+
+def _result(fields: dict[str, Any]) -> Result:
+    result: Result = with_additions(from_fields(Result, fields["result"]), fields["additions"])
+    return result
 
 
 def _ending(status: int) -> str:

@@ -10,18 +10,19 @@ from arm_harness.settings.schema import Settings
 
 
 def run_episodes(settings: Settings, listeners: Sequence[Listener] = ()) -> Iterator[Result]:
-    """Each episode's result, in this process whatever `settings.transport` says. A fault ends the run."""
+    """Each episode's result, in this process whatever `settings.transport` says. A fault may end the run."""
     # Every node imports this package for its setup, and most of them need none of these.
     from arm_harness.run.local import open_local
     from arm_harness.run.runner import Runner
     from arm_harness.run.watching import live_view
 
     with open_local(settings) as (setup, parts), live_view(settings):
-        runner = Runner(setup, parts)
+        runner, results = Runner(setup, parts), []
         for seed in range(settings.seed, settings.seed + settings.episodes):
             result = runner.run(seed, [partial(_give_copy, listener) for listener in listeners])
+            results.append(result)
             yield result
-            if ends_run(settings, result):
+            if ends_run(settings, results):
                 return
 
 

@@ -15,9 +15,10 @@ from arm_harness.harness.plant import Outcome, Parts
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.programs.frozen import Freezer
 from arm_harness.programs.patches.hooks import load_hooks
+from arm_harness.run.ending import Interrupted
 from arm_harness.run.identity import experience_key
 from arm_harness.run.recording import recording
-from arm_harness.run.scoring import Scorer
+from arm_harness.run.scoring import UNMEASURED, Scorer
 from arm_harness.run.setup import AnySetup, Setup
 from arm_harness.run.sources import command_source, program_origin
 from arm_harness.run.watching import watched, watchers
@@ -50,7 +51,7 @@ class Runner:
     def run(
         self, seed: int, listeners: Sequence[Listener] = (), source: CommandSource | None = None
     ) -> Result:
-        """One episode. A Fault ends it and is reported in the result, not raised."""
+        """One episode. A Fault ends it and is reported in the result, not raised. Ctrl-C is both."""
         started_s, setup = time.monotonic(), self._setup
         arbiter = self._arbiter.begin(seed)
         with recording(setup, self._key, seed) as (folder, recorders):
@@ -60,13 +61,17 @@ class Runner:
             episode.emit(
                 Started(setup.task.name, seed, tuple(float(x) for each in failures for x in each.tool_m))
             )
-            ending = self._measure(
-                episode, self._drive(episode, source or self._source or self._supervisor(arbiter))
-            )
+            try:
+                reason = self._drive(episode, source or self._source or self._supervisor(arbiter))
+                ending = self._measure(episode, reason)
+            except KeyboardInterrupt:
+                # It may have come in the middle of an update, so nothing of this episode is stored.
+                ending = _Ending(Stopped("interrupted"), UNMEASURED)
+                result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
+                raise Interrupted(_announce(episode, replace(result, dir=folder))) from None
             result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
-            result = replace(result, dir=folder, error=self._store(episode, arbiter, result) or result.error)
-            episode.emit(result)
-        return result
+            error = self._store(episode, arbiter, result) or result.error
+            return _announce(episode, replace(result, dir=folder, error=error))
 
     def _freezers(self) -> list[Listener]:
         setup = self._setup
@@ -115,11 +120,11 @@ class Runner:
     def _measure(self, episode: Episode, reason: EpisodeOver | Fault) -> _Ending:
         """A verdict that cannot be had is a fault, so that it never passes for a measured failure."""
         if isinstance(reason, ArmFault | Stopped):
-            return _Ending(reason, self._scorer.unmeasured)
+            return _Ending(reason, UNMEASURED)
         try:
             return _Ending(reason, self._scorer.outcome(episode.latest_observation))
         except Fault as fault:
-            return _Ending(reason if isinstance(reason, Fault) else fault, self._scorer.unmeasured)
+            return _Ending(reason if isinstance(reason, Fault) else fault, UNMEASURED)
 
     def _store(self, episode: Episode, arbiter: ArbiterEpisode, result: Result) -> str:
         """Returns what went wrong, if anything. The episode has run, so it is reported either way."""
@@ -147,10 +152,13 @@ class Runner:
             steps=episode.steps,
             steps_by_source=_counts(episode.steps_by_source),
             teacher_calls=calls.count,
-            tokens=calls.tokens,
-            tokens_estimated=calls.estimated,
-            cost_usd=calls.cost_usd,
-            priced=calls.priced,
+            tokens=calls.bill.tokens - calls.shadow.tokens,
+            tokens_estimated=calls.bill.estimated,
+            cost_usd=calls.bill.cost_usd,
+            priced=calls.bill.priced,
+            shadow_calls=calls.shadow.calls,
+            shadow_tokens=calls.shadow.tokens,
+            shadow_cost_usd=calls.shadow.cost_usd,
             reviews=_counts(calls.by_reason),
             tallies=_counts(episode.tallies),
             robot_time_s=round(episode.robot_time_s if self._config.lockstep else wall_s, 3),
@@ -165,6 +173,16 @@ class Runner:
             detail=outcome.detail,
             change=arbiter.change,
         )
+
+
+def _announce(episode: Episode, result: Result) -> Result:
+    """A recorder that fails now is silent from then on, and the other listeners still hear the result."""
+    try:
+        episode.emit(result)
+    except Stopped as failure:
+        result = replace(result, error="; ".join(filter(None, (result.error, str(failure)))))
+        episode.emit(result)
+    return result
 
 
 def _counts(counter: Counter[str]) -> tuple[Count, ...]:

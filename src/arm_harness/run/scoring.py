@@ -14,6 +14,8 @@ from arm_harness.run.setup import AnySetup
 from arm_harness.util.plugins import describe_failure, load_plugin
 
 NOBODY = "none"
+UNMEASURED = Outcome(None, detail="not measured")
+"""Of an episode that a stop, the arm's fault or the scorer's cut short. It is neither solved nor failed."""
 
 
 class ScoringError(Fault):
@@ -28,17 +30,10 @@ class Scorer:
         self._name = setup.settings.success
         self._on_hardware = setup.settings.hardware.enabled
         self._function = _load(self._name) if self._name not in ("", NOBODY) else None
-        world_scores = self._on_hardware or bool(setup.task.goals) or setup.robot is None
-        self._scores = self._function is not None or (world_scores and self._name != NOBODY)
 
     @property
     def needs_observation(self) -> bool:
         return self._function is not None
-
-    @property
-    def unmeasured(self) -> Outcome:
-        """For an episode that the arm's fault or a stop cut short."""
-        return Outcome(False if self._scores else None, detail="not measured")
 
     def outcome(self, last: Observation | None) -> Outcome:
         if not self._name:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from arm_harness.errors import HarnessError, one_line
 from arm_harness.teacher.codec import from_plain, to_plain
-from arm_harness.teacher.contract import Answer, Call, InvalidReply, Reviewer, Usage
+from arm_harness.teacher.contract import UNREPORTED, Answer, Call, InvalidReply, Reviewer, Usage
 from arm_harness.teacher.replies import Reply
 from arm_harness.teacher.request import Request
 from arm_harness.teacher.usage import estimate_usage
@@ -100,7 +100,7 @@ class PendingCall:
             self._settle(future.result())
 
     def _give_up(self, error: str) -> None:
-        self._settle(_failure(self._request_id, error, Usage()))
+        self._settle(_failure(self._request_id, error, UNREPORTED))
         self._future.cancel()
 
     def _settle(self, answer: Answer) -> None:

@@ -33,6 +33,18 @@ class Usage:
         return self.uncached + self.cached + self.written + self.output
 
 
+class FailedCall(TeacherError):
+    """A call that gave nothing to use, and is paid for all the same."""
+
+    def __init__(self, message: str, usage: Usage) -> None:
+        super().__init__(message)
+        self.usage = usage
+
+
+UNREPORTED = Usage(estimated=True)
+"""The usage of a call that was given up. Whoever keeps the bill puts an estimate in its place."""
+
+
 @dataclass(frozen=True)
 class Answer:
     """The end of a call: a reply, or an `error` and no reply. Either way its usage counts.

@@ -10,11 +10,11 @@ from functools import partial
 from typing import TypeVar
 from weakref import finalize
 
-from arm_harness.errors import TeacherError, one_line
+from arm_harness.errors import one_line
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.calls import late
 from arm_harness.teacher.codec import parse_reply
-from arm_harness.teacher.contract import Answer, InvalidReply, Usage
+from arm_harness.teacher.contract import Answer, FailedCall, InvalidReply, Usage
 from arm_harness.teacher.keys import address_and_key
 from arm_harness.teacher.prices import find_price
 from arm_harness.teacher.prompt import Prefix, Prompt, render
@@ -80,13 +80,13 @@ class ModelReviewer:
         return self.start(request).result()
 
     def complete(self, system: str, text: str) -> tuple[str, Usage]:
-        """Plain text for plain text, under the same deadline and prices. Raises TeacherError."""
+        """Plain text for plain text, under the same deadline and prices. Raises FailedCall."""
         asking = self._call(
             partial(self._ask_plainly, Prompt(Prefix(system, schema={}, schema_text=""), (text,)))
         )
         written, usage, error = asyncio.run_coroutine_threadsafe(asking, self._loop).result()
         if written is None:
-            raise TeacherError(error)
+            raise FailedCall(error, usage)
         return written, usage
 
     async def _review(self, request: Request) -> Answer:

@@ -83,7 +83,10 @@ def _remarks(comparison: Comparison) -> list[str]:
     if comparison.unpaired:
         remarks.append(f"Left out: {counted(comparison.unpaired, 'seed')} that only one side ran.")
     if comparison.faults:
-        remarks.append(f"A fault or a stop ended {counted(comparison.faults, 'episode')}; none is left out.")
+        remarks.append(
+            f"A fault or a stop ended {counted(comparison.faults, 'episode')}. "
+            "Each counts for calls, and for success if it was scored."
+        )
     if any(not group.seeds_fix_the_scene for group in groups):
         remarks.append(
             "Here a seed only numbers an episode, so a pair is fair only if its scenes were alike."

@@ -119,7 +119,13 @@ def _how_safe(group: Group, results: Sequence[Ending]) -> list[tuple[str, str]]:
         notes.append(("Audits", text))
     if tallies["skipped"]:
         missed = _share(tallies["missed_faults"], tallies["skipped"])
-        notes.append(("Shadow", f"The teacher would have refused {missed} skipped chunks."))
+        text = f"The teacher would have refused {missed} skipped chunks."
+        if tallies["shadow_calls"]:
+            text += (
+                f" Asking took {counted(tallies['shadow_calls'], 'call')} and {tallies['shadow_tokens']:,} "
+                "tokens, which are in the cost above but not in the calls and tokens."
+            )
+        notes.append(("Shadow", text))
     if skips["reused"]:
         reused = _share(skips["reused"], skips["proposals"])
         notes.append(("Reuse", f"An earlier answer stood in for a review for {reused} chunks."))

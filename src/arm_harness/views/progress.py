@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arm_harness.arbiter.audits import estimate_from_tallies
+from arm_harness.errors import TeacherError
 from arm_harness.harness.events import Result
 from arm_harness.views.terms import counted
 
@@ -21,6 +22,8 @@ def episode_line(result: Result, number: int, episodes: int | None = None) -> st
         f"{_VERDICTS[result.success]}  {result.chunks:3} chunks  "
         f"{_tokens([result]):>8} tokens  {result.teacher_calls:3} calls {bar}"
     )
+    if result.shadow_calls:
+        line += f"  and {counted(result.shadow_calls, 'shadow call')}"
     if result.end_reason != "finished":
         line += f"  ({result.end_reason})"
     tallies = _tallies(result)
@@ -29,6 +32,8 @@ def episode_line(result: Result, number: int, episodes: int | None = None) -> st
         line += f"  {counted(missed, 'missed fault')}"
     if result.refusal:
         line += f"  {tallies.get('refused_chunks', 0)} refused by the limit gate: {result.refusal}"
+    if result.end_reason == TeacherError.end_reason:
+        line += f"  {result.error}"
     if result.change:
         line += f"\nreviews are back, because {result.change}"
     return line
@@ -37,6 +42,10 @@ def episode_line(result: Result, number: int, episodes: int | None = None) -> st
 def summary_line(results: Sequence[Result]) -> str:
     calls = sum(each.teacher_calls for each in results)
     line = f"{_solved(results)}, {counted(calls, 'teacher call')}, {_tokens(results)} tokens"
+    shadow_calls = sum(each.shadow_calls for each in results)
+    if shadow_calls:
+        shadow_tokens = sum(each.shadow_tokens for each in results)
+        line += f", and {counted(shadow_calls, 'shadow call')} with {shadow_tokens:,} tokens more"
     if any(each.tokens_estimated for each in results):
         line += " (~ marks an estimate)"
     cost_usd = sum(each.cost_usd for each in results)
@@ -44,8 +53,13 @@ def summary_line(results: Sequence[Result]) -> str:
         line += ", cost unknown (set teacher.prices)"
     elif cost_usd:
         line += f", ${cost_usd:.2f}"
+        if shadow_calls:
+            line += f" in all (${sum(each.shadow_cost_usd for each in results):.2f} for shadow calls)"
     if results and results[-1].dir:
         line += f"; evidence in {Path(results[-1].dir).parent}"
+    failed_reviews = [each.end_reason for each in results].count(TeacherError.end_reason)
+    if failed_reviews:
+        line += f"\na failed call ended {counted(failed_reviews, 'episode')} early"
     tallies = [_tallies(each) for each in results]
     if any("missed_faults" in each for each in tallies):
         missed, skipped = (sum(each.get(key, 0) for each in tallies) for key in ("missed_faults", "skipped"))

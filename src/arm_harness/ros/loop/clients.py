@@ -16,7 +16,7 @@ from arm_harness.ros.nodes.base import HarnessNode
 from arm_harness.ros.wire.calls import Action, Goal, Service
 from arm_harness.ros.wire.convert import pack, unpack
 from arm_harness.student.contract import Action as Proposed
-from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.contract import UNREPORTED, Answer
 from arm_harness.teacher.request import Request
 
 GRACE_S = 3.0
@@ -83,7 +83,7 @@ class RosCall:
         self._give_up("the call was cancelled")
 
     def _give_up(self, error: str) -> None:
-        self._answer = self._answer or Answer(self._id, None, Usage(), error)
+        self._answer = self._answer or Answer(self._id, None, UNREPORTED, error)
         self._goal.cancel()
 
 

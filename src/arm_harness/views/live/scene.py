@@ -1,16 +1,19 @@
-"""The live view's 3D scene, on viser: the arm, the objects, the cameras and the shapes that rviz shows.
-
-Viser takes a connection from any page that finds its port. So it gets no pictures and no controls.
-"""
+"""The live view's 3D scene, on viser: the arm, the objects, the cameras and the shapes that rviz shows."""
 
 import math
+import secrets
 import time
+from http import HTTPStatus
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import rich
 import viser
+from websockets.asyncio import server as websocket_server
+from websockets.http11 import Request
 
+from arm_harness.errors import BadInput
 from arm_harness.geometry import Pose
 from arm_harness.observation import Observation
 from arm_harness.views.live.arm import Arm, place
@@ -27,6 +30,28 @@ _LOOK_AT, _EYE = np.array([-0.1, 0.0, 0.25]), np.array([0.9, -1.0, 0.8])
 
 
 class _LoopbackServer(viser.ViserServer):
+    """Takes a connection only at an address that holds the page's secret."""
+
+    def __init__(self, port: int, secret: str) -> None:
+        serve = websocket_server.serve
+
+        def guarded(*arguments: Any, process_request: Any, **options: Any) -> Any:
+            def check(connection: websocket_server.ServerConnection, request: Request) -> Any:
+                """With no response, the connection would go on to the scene."""
+                file = process_request(connection, request)
+                if file or secrets.compare_digest(request.path.encode(), f"/{secret}".encode()):
+                    return file
+                return connection.respond(HTTPStatus.FORBIDDEN, "open the address that arm-harness printed")
+
+            return serve(*arguments, process_request=check, **options)
+
+        # Viser takes any connection and has no option against it, so the check goes into its listener.
+        with mock.patch.object(websocket_server, "serve", side_effect=guarded) as listening:
+            super().__init__(host=HOST, port=port, label="3D view", verbose=False)
+        if not listening.called:
+            self.stop()
+            raise BadInput(f"the live view cannot guard the port of viser {viser.__version__}; use viser 1.1")
+
     def request_share_url(self, verbose: bool = True) -> None:
         """Viser would open a tunnel to the internet for any client that asked."""
 
@@ -34,9 +59,9 @@ class _LoopbackServer(viser.ViserServer):
 class Scene:
     """Draws one episode at a time. Viser queues only the latest state for a browser that is slow."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, secret: str) -> None:
         rich.reconfigure(quiet=True)  # Viser has no other way to be kept off standard output.
-        self._server = _LoopbackServer(host=HOST, port=port, label="3D view", verbose=False)
+        self._server = _LoopbackServer(port, secret)
         self._server.gui.configure_theme(
             dark_mode=True, show_logo=False, show_share_button=False, control_width="small"
         )

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from arm_harness.brief import Brief
 from arm_harness.errors import Stopped
 from arm_harness.evidence.recorder import receipt_of
+from arm_harness.harness.calls import Bill
 from arm_harness.harness.events import Command, Event, Listener, Result
 from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
@@ -18,7 +19,7 @@ from arm_harness.views.failure import outcome
 from arm_harness.views.live import panel
 from arm_harness.views.live.scene import Scene
 from arm_harness.views.live.server import PageServer
-from arm_harness.views.live.watch import Spent, Watch
+from arm_harness.views.live.watch import Watch
 from arm_harness.views.pages import assemble
 from arm_harness.views.terms import kinds_for_pages
 
@@ -45,7 +46,8 @@ class LiveView:
         self.privileged_teacher = False
         self._running: list[Watch] = []
         self._shown: Watch | None = None
-        self._spent, self._outcomes = Spent(), Counter[str]()
+        self._spent, self._outcomes = Bill(), Counter[str]()
+        self._counting = threading.Lock()
         self._stopped, self._closed = threading.Event(), threading.Event()
         self._asked_s = -LAST_LOOK_S
         policy = "connect-src 'self'; frame-src http://127.0.0.1:* http://localhost:*"
@@ -53,7 +55,7 @@ class LiveView:
         self._server = PageServer(
             settings.port, page, self._state, {"stop": self._stop, "answer": self._answer}
         )
-        self._scene = Scene(settings.port + 1 if settings.port else 0)
+        self._scene = Scene(settings.port + 1 if settings.port else 0, self._server.secret)
         self._server.start()
         self._drawing = threading.Thread(target=self._draw, name="live-view-scene", daemon=True)
         self._drawing.start()
@@ -73,13 +75,14 @@ class LiveView:
             if isinstance(event, Observation | Command):
                 self.check_stop()
             watch(event)
-            self._spent.count(event)
             receipt = receipt_of(event)
             if receipt and lockstep:
                 pause((len(receipt.joints_rad) or receipt.steps) * shown_step_s)
             if isinstance(event, Result):
-                self._outcomes[outcome(event.success)] += 1
-                self._running.remove(watch)
+                with self._counting:
+                    self._outcomes[outcome(event.success)] += 1
+                    self._spent += watch.spent
+                    self._running.remove(watch)
             elif self._shown not in self._running:
                 self._shown = watch
 
@@ -106,6 +109,8 @@ class LiveView:
         """Pictures are sent only when they are not those that the page holds."""
         self._asked_s = time.monotonic()
         watch, request = self._shown, self.inbox.pending() if self.inbox else None
+        with self._counting:
+            spent = sum((each.spent for each in self._running), self._spent)
         key = panel.pictures_key(watch, request)
         return {
             "ended": self._closed.is_set(),
@@ -114,7 +119,7 @@ class LiveView:
             "outcomes": dict(self._outcomes),
             "running": len(self._running),
             "privileged": self.privileged_teacher,
-            "spent": asdict(self._spent),
+            "spent": asdict(spent),
             "episode": panel.episode(watch) if watch else None,
             "question": panel.question(request) if request else None,
             "pictures_key": key,

@@ -12,6 +12,7 @@ from arm_harness.control.chunk import Receipt
 from arm_harness.evidence.recorder import receipt_of
 from arm_harness.geometry import Floats
 from arm_harness.harness import events
+from arm_harness.harness.calls import Bill
 from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
 from arm_harness.teacher.contract import Answer
@@ -31,30 +32,12 @@ class ArmPose:
     width_m: float
 
 
-@dataclass
-class Spent:
-    calls: int = 0
-    tokens: int = 0
-    cost_usd: float = 0.0
-    estimated: bool = False
-    priced: bool = True
-
-    def count(self, event: events.Event) -> None:
-        if isinstance(event, Request):
-            self.calls += 1
-        elif isinstance(event, Answer):
-            self.tokens += event.usage.tokens
-            self.cost_usd += event.usage.cost_usd
-            self.priced &= event.usage.priced
-            self.estimated |= event.usage.estimated
-
-
 class Watch:
     """A listener. A receipt's joint positions are played back `shown_step_s` apart."""
 
     def __init__(self, robot: Robot | None, brief: Brief, shown_step_s: float) -> None:
         self.robot, self.brief, self._shown_step_s = robot, brief, shown_step_s
-        self.diagnosis, self.markers, self.spent = Diagnosis(), Markers(robot), Spent()
+        self.diagnosis, self.markers, self.spent = Diagnosis(), Markers(robot), Bill()
         self.title = ""
         self.seen: Observation | None = None
         self.poses: deque[ArmPose] = deque(maxlen=MAX_WAITING_POSES)
@@ -62,7 +45,7 @@ class Watch:
     def __call__(self, event: events.Event) -> None:
         self.diagnosis(event)
         self.markers(event)
-        self.spent.count(event)
+        self._count(event)
         for cell in self.diagnosis.timeline.cells[-3:-1]:
             cell.seen = None  # Only the latest pictures are shown, and a long episode has many.
         receipt = receipt_of(event)
@@ -74,6 +57,16 @@ class Watch:
             if self.seen is None:
                 self.poses.append(ArmPose(0.0, event.arm.joints_rad, event.arm.width_m))
             self.seen = event
+
+    def _count(self, event: events.Event) -> None:
+        """Only the result tells what shadow calls and cancelled calls cost."""
+        if isinstance(event, Request | events.Shadow):
+            self.spent.calls += 1
+        elif isinstance(event, Answer):
+            self.spent.add(event.usage)
+        elif isinstance(event, events.Result):
+            calls, tokens = event.teacher_calls + event.shadow_calls, event.tokens + event.shadow_tokens
+            self.spent = Bill(calls, tokens, event.cost_usd, event.tokens_estimated, event.priced)
 
     def _play(self, receipt: Receipt) -> None:
         now_s = time.monotonic()

@@ -40,7 +40,9 @@ function cameraFigure(picture) {
 
 function show(state) {
   if (state.scene_port && byId("scene").hidden) {
-    byId("scene").src = `http://${location.hostname}:${state.scene_port}/?darkMode`;
+    const host = `${location.hostname}:${state.scene_port}`;
+    const secret = location.pathname.split("/")[1];
+    byId("scene").src = `http://${host}/?darkMode&websocket=ws://${host}/${secret}`;
     byId("scene").hidden = false;
   }
   if (state.pictures) fill(byId("pictures"), state.pictures.map(cameraFigure));
