@@ -50,7 +50,7 @@ def test_another_seed_scene_or_student_is_a_new_evaluation(frozen, tmp_path):
     assert rerun(frozen, tmp_path, task=str(task)).differences == ("scene",)
     assert rerun(frozen, tmp_path, "student.name=other").differences == ("student",)
     elsewhere = rerun(frozen, tmp_path, seed=101)
-    assert elsewhere.line.startswith("new evaluation, not a replay (different seed): not solved")
+    assert elsewhere.line.startswith("new evaluation, not a replay (different seed): failed")
 
 
 def test_an_edited_program_is_not_identical(frozen, tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arm_harness.benchmark.exam import drops_pictures
+from arm_harness.benchmark.exam import Sitting
 from arm_harness.benchmark.exam_questions import stage_questions
 from arm_harness.cli.main import main
 from arm_harness.control.primitives import MoveBy
@@ -75,7 +75,7 @@ def test_a_server_that_drops_pictures_is_noticed(room):
     with ProviderServer(counting) as server:
         settings = load_settings(flags=server.settings("openai-compatible"))
         questions = [Question("any", request(), is_right=True)]
-        assert drops_pictures(make_teacher(settings), questions, settings.teacher) == (room == 4)
+        assert Sitting(make_teacher(settings), settings.teacher).drops_pictures(questions) == (room == 4)
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,8 @@ def test_a_key_is_in_nothing_that_a_run_prints_or_writes_even_when_the_server_ec
             check=False,
         )
     assert done.returncode == 1 and "Incorrect key: [key]" in done.stderr
-    assert json.loads(done.stdout)["teacher_calls"] == 3 and KEY in str(server.heard[0].headers)
+    first, *_ = map(json.loads, done.stdout.splitlines())
+    assert first["teacher_calls"] == 3 and KEY in str(server.heard[0].headers)
     written = [unpacked(path) for path in tmp_path.rglob("*") if path.is_file()]
     assert written and all(KEY.encode() not in data for data in written)
     assert KEY not in done.stdout + done.stderr
