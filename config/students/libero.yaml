@@ -11,6 +11,8 @@ state:
 # Where the arm's base is in LIBERO's spatial, goal and kitchen scenes. It is at [-0.6, 0, 0] in the object
 # suite, [-0.51, 0, 0.42] in living rooms and [-0.75, 0, 0.912] in studies.
 frame: {origin_m: [-0.66, 0, 0.912]}
+# In the base's frame. The table is about level with the base, and lower in studies.
+workspace: {low_m: [0.1, -0.6, 0], high_m: [1.0, 0.6, 0.7]}
 gripper: {open: -1, closed: 1, binary: true}
 actions:
   space: tool

@@ -5,5 +5,6 @@ rate_hz: 80
 prompt_key: prompt
 state:
   state: [tool_position, opening, rest]
+workspace: {low_m: [-0.5, 0.35, 0], high_m: [0.5, 1.0, 0.5]}
 gripper: {open: -1, closed: 1, open_width_m: 0.1}
 actions: {space: position, scale_m: 0.01, clip: 1}

@@ -19,6 +19,10 @@ class Backwards(Constant):
     rows = ((-1.0,),)
 
 
+class Idle(Constant):
+    rows = ((1.0,),) * 10
+
+
 class TooWide(Constant):
     rows = ((1.0, 1.0),)
 
@@ -48,4 +52,4 @@ class Forwards:
 
 
 def arrived(observation):
-    return bool(observation.state[0] == 3)
+    return bool(observation.state[0] == 5)

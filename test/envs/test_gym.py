@@ -22,15 +22,30 @@ def test_a_discrete_world_is_scored_by_its_reward_threshold(sim):
     assert (episode["success"], episode["steps"], episode["end_reason"]) == (False, 50, "step_budget")
 
 
+@pytest.mark.parametrize("limit", ["envs__max_steps", "envs__arguments__max_episode_steps"])
+def test_an_episode_that_is_cut_short_has_not_reached_a_negative_threshold(sim, limit):
+    world = ("--env", "gym:MountainCar-v0", "--episodes", "1", *ALONE)
+    quiet = {"envs__render": False, "evidence__enabled": False, limit: 100}
+    _, (episode,), _ = sim(*world, **student("Idle"), **quiet)
+    assert (episode["success"], episode["steps"]) == (False, 100)
+
+
+def test_a_number_that_is_none_of_a_discrete_worlds_actions_is_the_students_error(sim):
+    status, (episode,), line = sim(
+        "--env", "gym:CartPole-v1", "--episodes", "1", *ALONE, **student("Constant")
+    )
+    assert (status, episode["end_reason"]) == (1, "student_error") and "hold 5" in line
+
+
 def test_a_world_that_says_nothing_of_success_is_unscored(sim):
     world = ("--env", "gym:Pendulum-v1", "--episodes", "1", *ALONE)
     status, (episode,), _ = sim(*world, **student("Constant"), envs__max_steps=4)
     assert (status, episode["success"], episode["steps"]) == (0, None, 4)
 
 
-def test_actions_are_clipped_and_a_scorer_sees_how_the_world_was_left(sim):
+def test_actions_beyond_the_declared_bounds_run_as_they_are_and_a_scorer_sees_how_the_world_was_left(sim):
     status, (episode,), _ = sim(*CORRIDOR, *ALONE, **student("Constant"), success=f"{PARTS}:arrived")
-    assert (status, episode["success"], episode["steps"], episode["end_reason"]) == (0, True, 3, "finished")
+    assert (status, episode["success"], episode["steps"], episode["end_reason"]) == (0, True, 1, "finished")
 
 
 def test_your_own_teacher_sees_the_pictures_and_corrects_in_the_worlds_actions(sim):

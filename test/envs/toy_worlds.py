@@ -44,5 +44,33 @@ class Corridor(gymnasium.Env):
         return {"position": np.array([self._position], np.float32), "eyes": {"top": picture}}
 
 
+class Ledger(gymnasium.Env):
+    """Its state is a tool's position, an opening, and then every action so far. It renders in floats."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": None}  # noqa: RUF012
+    action_space = spaces.Box(-0.5, 1.0, (4,), np.float64)
+    observation_space = spaces.Box(-np.inf, np.inf, (4 + 4 * 60,), np.float64)
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self._state, self._steps = np.concatenate(([0, 0.6, 0.2, 1], np.zeros(4 * 60))), 0
+        return self._state.copy(), {}
+
+    def step(self, action):
+        self._steps += 1
+        self._state[:3] += 0.01 * action[:3].clip(-1, 1)
+        self._state[4 * self._steps : 4 * self._steps + 4] = action
+        return self._state.copy(), 0.0, False, False, {"success": 0.1}
+
+    def render(self):
+        picture = np.full((8, 8, 3), (0.8, 0.4, 0.0))
+        picture[7, 7] = 1.02
+        return picture
+
+
+gymnasium.register("Ledger-v0", Ledger, max_episode_steps=60, disable_env_checker=True)
 gymnasium.register("Corridor-v0", Corridor, max_episode_steps=20)
 gymnasium.register("Endless-v0", Corridor)

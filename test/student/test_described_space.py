@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arm_harness.control.chunk import Setpoint
-from arm_harness.control.primitives import Grip, Hold, MoveBy, MoveTo
+from arm_harness.control.primitives import Grip, Hold, MoveBy, MoveTo, RotateDown
 from arm_harness.errors import StudentError
 from arm_harness.geometry import Pose, wrap
 from arm_harness.robot.profile import load_robot
@@ -39,6 +39,7 @@ def start_of(space, state):
 SPACES = {name: space_of(name) for name in STATES}
 TURNED = load_profile("libero").model_copy(
     update={
+        "workspace": None,
         "frame": Frame(yaw_deg=70, tool_yaw_deg=-45),
         "actions": Actions(space="tool", axes="tool", scale_m=0.01, scale_rad=0.05, clip=1),
     }
@@ -85,11 +86,47 @@ def test_a_grip_is_the_worlds_own_value_and_stays_for_the_rest_of_the_correction
 
 @pytest.mark.parametrize(
     ("name", "motion"),
-    [("droid", MoveTo(2.0, 0, 0.3)), ("libero", MoveTo(1e6, 0, 0)), ("libero", MoveBy(dx_m=np.nan))],
+    [("droid", MoveTo(2.0, 0, 0.3)), ("libero", MoveTo(0.45, 0, -0.4)), ("libero", MoveBy(dx_m=np.nan))],
 )
 def test_a_motion_that_cannot_be_made_gives_no_rows_and_ends_the_correction(name, motion):
     start = start_of(SPACES[name], STATES[name])
-    assert SPACES[name].from_motions([motion, Grip(0.0)], start, start.tool).steps == 0
+    path = SPACES[name].from_motions([motion, Grip(0.0)], start, start.tool)
+    assert path.steps == 0 and path.unmade
+
+
+def any_motion(rng, near_m):
+    size = rng.choice([0.03, 0.03, 0.1, 0.5, 1e6])
+    (x, y, z), angle = rng.normal(0, size, 3), rng.normal(0, 10 * size)
+    speed = rng.choice([None, None, -3.0, 1e-9, 1e6])
+    moves = [MoveBy(x, y, z, angle, speed), MoveTo(*np.add(near_m, (x, y, z)), None, speed)]
+    return rng.choice([*moves, *moves, RotateDown(angle), Grip(x), Hold(int(angle))])
+
+
+@pytest.mark.parametrize("name", sorted(SPACES))
+def test_whatever_the_teacher_asks_the_rows_stay_in_bounds_and_in_the_workspace(name):
+    rng, space, made = np.random.default_rng(0), SPACES[name], 0
+    start = start_of(space, STATES[name])
+    box = None if name == "turned" else load_profile(name).workspace
+    for _ in range(80):
+        motions = [any_motion(rng, start.tool.position_m) for _ in range(rng.integers(1, 6))]
+        path = space.from_motions(motions, start, start.tool)
+        if not path.steps:
+            continue
+        made += 1
+        assert np.abs(path.rows).max() <= (4 if name == "droid-jointpos" else 1)
+        if box:
+            assert (path.positions_m > np.add(box.low_m, -1e-6)).all()
+            assert (path.positions_m < np.add(box.high_m, 1e-6)).all()
+        else:
+            assert np.linalg.norm(path.positions_m - start.tool.position_m, axis=1).max() < 0.153
+    assert made > 20
+
+
+def test_a_tool_under_the_workspace_may_rise_and_may_not_sink():
+    space = SPACES["libero"]
+    start = start_of(space, [-0.21, 0, 0.89, np.pi, 0, 0, 0.04, -0.04])
+    up, down = (space.from_motions([MoveBy(dz_m=dz_m)], start, start.tool) for dz_m in (0.01, -0.01))
+    assert up.steps > 0 == down.steps
 
 
 def test_two_arms_have_no_tool_path_but_known_grippers():

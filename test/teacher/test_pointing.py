@@ -1,6 +1,7 @@
 """The teacher points, and geometry measures."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +14,10 @@ from arm_harness.robot.profile import load_robot
 from arm_harness.teacher.codec import parse_reply, to_plain
 from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.pictures import present
-from arm_harness.teacher.pointing import locate
+from arm_harness.teacher.pointing import Move, check_units, locate
 from arm_harness.teacher.replies import Pixel
 from arm_harness.teacher.validity import checked
-from arm_harness.util.images import shrink
+from arm_harness.util.images import resize, shrink
 from arm_harness.worlds.sim.mounts import true_mounts
 from teacher.sample_requests import APPROVAL, TOOL, brief, observation, picture, request
 
@@ -95,6 +96,7 @@ def test_each_origin_becomes_plain_motions_and_the_pixels_are_kept():
         ([], {}, "pixels must be given"),
         ([("front", 5, 5)], {"origin": "aim"}, "with no other"),
         ([("frunt", 5, 5)], {}, "did you mean 'front'"),
+        ([("front", 0.55, 0.45)], {"spot_z_m": 0}, "a share of the picture"),
         ([("front", 224, 5)], {}, "outside front"),
         ([("front", 100, 100)], {"spot_z_m": 2}, "steeply enough"),
         ([("front", 100, 20), ("side", 100, 200)], {}, "do not show one spot"),
@@ -106,3 +108,34 @@ def test_pointing_that_names_no_spot_is_an_invalid_reply(pixels, more, cause):
     step = {"name": "move", "origin": "pixels", "pixels": [to_plain(Pixel(*each)) for each in pixels]} | more
     with pytest.raises(InvalidReply, match=cause):
         corrected(step, asked=replace(ASKED, brief=replace(brief(), table_z_m=None)))
+
+
+def pointing_errors_m(px, cameras, scale, spread_m, trials=150):
+    """How far from the meant spot each accepted reply leads. Spots are within `spread_m` of the tool."""
+    rng, errors_m = np.random.default_rng(px), []
+    images = tuple(resize(image, px, px) for image in IMAGES)
+    asked = request(observation=replace(observation(), images=images))
+    for _ in range(trials):
+        spot_m = TOOL.position_m + rng.uniform(-spread_m, spread_m, 3) * (1, 1, 0.5)
+        seen = [(each.name, each.project(spot_m[None])[0][0]) for each in images if each.name in cameras]
+        pixels = tuple(Pixel(name, *((uv + rng.normal(0, 1, 2)) * scale / px)) for name, uv in seen)
+        written = replace(APPROVAL, decision="correct", correction=(Move("pixels", pixels, spot_m[2]),))
+        with suppress(InvalidReply):
+            (move,) = checked(asked, written).correction
+            check_units(asked, written)
+            errors_m.append(np.linalg.norm((move.x_m, move.y_m, move.z_m) - spot_m))
+    return errors_m
+
+
+@pytest.mark.parametrize("cameras", [("front",), ("side",), ("front", "side")])
+@pytest.mark.parametrize("px", [224, 672])
+def test_pointing_near_the_tool_in_other_units_is_invalid_and_in_pixels_is_not(px, cameras):
+    for scale in (1, 1000):
+        assert pointing_errors_m(px, cameras, scale, 0.025) == []
+    errors_m = pointing_errors_m(px, cameras, px, 0.025)
+    assert len(errors_m) == 150 and max(errors_m) < 0.03
+
+
+def test_two_views_tell_the_units_far_from_the_tool_too():
+    assert len(pointing_errors_m(672, ("front", "side"), 672, 0.12)) > 140
+    assert len(pointing_errors_m(672, ("front", "side"), 1000, 0.12)) < 3

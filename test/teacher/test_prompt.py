@@ -102,7 +102,8 @@ def test_the_words_name_every_key_so_that_the_schema_need_not_go_twice(asked):
 def test_an_opaque_world_is_told_nothing_that_is_not_known_of_it(columns):
     asked = opaque_request(columns, decisions=DECISIONS)
     text = words(asked) + render(asked).prefix.schema_text
-    assert "Fold the towel." in text and "50: 0.25" in text and "reword" in text and len(text) < 2500
+    assert "Fold the towel." in text and "50: 0.25" in text and "reword" in text
+    assert len(text) < 2200 + 25 * columns
     assert not re.search(r"\bnan\b|table|finger|white line|correct|Metres|None", text)
     (picture,) = present(asked)
     assert np.array_equal(picture.pixels(), asked.observation.images[0].rgb)
@@ -138,6 +139,33 @@ def test_a_long_proposal_is_summed_up_by_its_end_its_lowest_point_and_its_grip()
     chunk.widths_m[70:] = 0.0
     chunk.positions_m[20, 2] = 0.011
     assert re.findall(r"^(\d+): ", words(request(proposal=chunk)), re.MULTILINE) == ["21", "50", "71", "100"]
+
+
+@pytest.mark.parametrize("kind", ["opaque", "described", "tool", "joint"])
+def test_any_value_that_would_be_sent_can_change_the_prompt(kind):
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        steps, columns = rng.choice([1, 2, 5, 6, 10, 50, 400]), rng.choice([1, 7, 21, 256])
+        asked = opaque_request() if kind == "opaque" else request(proposal=proposal(steps))
+        sent = {"opaque": "rows", "described": "rows", "joint": "joints_rad"}.get(kind)
+        if sent:
+            values = rng.normal(0, 0.01, (steps, columns))
+            asked = replace(asked, proposal=replace(asked.proposal, **{sent: values}))
+        else:
+            values = getattr(asked.proposal, rng.choice(["positions_m", "widths_m"]))
+        before = words(asked)
+        values.flat[rng.integers(values.size)] = wild = rng.choice([77, -77])
+        assert str(wild) in words(asked).split(" steps")[-1] and words(asked) != before
+
+
+def test_a_turn_about_any_axis_at_any_step_changes_the_prompt_in_its_own_way():
+    for step in range(10):
+        prompts = set()
+        for turn_rad in (np.zeros(3), *(0.3 * np.eye(3)), *(-0.3 * np.eye(3))):
+            chunk = proposal(10)
+            chunk.quats[step] = TOOL.turned(turn_rad[None])[0]
+            prompts.add(words(request(proposal=chunk)))
+        assert len(prompts) == 7
 
 
 def test_the_overlay_marks_the_path_and_the_fingers_at_its_end_on_a_copy():
@@ -199,9 +227,9 @@ def test_a_shrunk_picture_keeps_its_calibration(width, height, px):
 
 def test_the_estimate_pays_for_every_picture_word_and_reply():
     usage = estimate_usage(request(), APPROVAL)
-    assert usage.estimated and usage.cost_usd == 0
+    assert usage.estimated and usage.cost_usd == usage.cached == 0
     assert usage.uncached - estimate_usage(request(before=()), APPROVAL).uncached > 3 * 16
     assert estimate_usage(request(failures=("word " * 100,)), APPROVAL).uncached > usage.uncached + 80
-    assert estimate_usage(request(), APPROVAL, "word " * 100).cached > usage.cached + 80
-    assert estimate_usage(request(accepts=("verdict", "graph")), APPROVAL).cached > usage.cached + 200
+    assert estimate_usage(request(), APPROVAL, "word " * 100).uncached > usage.uncached + 80
+    assert estimate_usage(request(accepts=("verdict", "graph")), APPROVAL).uncached > usage.uncached + 200
     assert estimate_usage(request(), replace(APPROVAL, evidence="word " * 100)).output > usage.output + 80

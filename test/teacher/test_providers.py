@@ -4,6 +4,7 @@ import gzip
 import json
 import logging
 import socket
+import threading
 import time
 from dataclasses import replace
 from email.utils import formatdate
@@ -22,7 +23,7 @@ from arm_harness.teacher.prompt import render
 from arm_harness.teacher.providers.base import retry_after_s
 from teacher import provider_server
 from teacher.provider_server import DRIP, PROVIDERS, SILENCE, Endless, ProviderServer, Raw, Says
-from teacher.sample_requests import APPROVAL, DECISIONS, opaque_request, request
+from teacher.sample_requests import APPROVAL, DECISIONS, observation, opaque_request, request
 
 APPROVES = Says(reply_text(APPROVAL))
 KEY = "sk-test-0123456789abcdef0123456789"
@@ -229,11 +230,83 @@ def test_a_model_cannot_correct_in_actions_that_nobody_described_to_it():
 
 
 @each_provider
-def test_a_busy_server_is_tried_again_a_bounded_number_of_times(provider):
-    answer, _ = ask(provider, Raw(429), Raw(500), Raw(529), APPROVES)
-    assert answer.reply == APPROVAL and answer.usage == Usage(4, 2455, 0, 50, attempts=4, priced=False)
-    answer, heard = ask(provider, Raw(503))
-    assert "HTTP 503" in answer.error and len(heard) == 4
+def test_a_busy_server_is_tried_again_until_the_deadline(provider):
+    answer, _ = ask(provider, Raw(429), Raw(500), *[Raw(529)] * 8, APPROVES)
+    assert answer.reply == APPROVAL and answer.usage == Usage(4, 2455, 0, 50, attempts=11, priced=False)
+
+
+def test_a_server_that_stays_busy_is_given_up_near_the_deadline():
+    started_s = time.monotonic()
+    answer, _ = ask("anthropic", Raw(529), timeout_s=1.5)
+    assert answer.reply is None and time.monotonic() - started_s > 0.9
+    assert "HTTP 529" in answer.error or "within 1.5 s" in answer.error
+
+
+def failed_response(code):
+    body = provider_server.responses_body(APPROVES) | {
+        "status": "failed",
+        "error": {"code": code, "message": "no"},
+    }
+    return Raw(200, json.dumps(body))
+
+
+@pytest.mark.parametrize(("code", "attempts"), [("invalid_prompt", 1), ("server_error", 4)])
+def test_a_failed_response_is_paid_for_and_tried_again_only_if_that_can_help(code, attempts):
+    answer, heard = ask("openai", failed_response(code))
+    assert code in answer.error and len(heard) == attempts and answer.usage.tokens == 2509 * attempts
+
+
+@each_provider
+def test_an_answer_that_breaks_off_is_estimated_and_not_bought_without_end(provider):
+    answer, heard = ask(provider, Raw(200, "{", {"content-length": 99}))
+    assert len(heard) == 4 and answer.usage.estimated and answer.usage.uncached > 4000
+
+
+@pytest.mark.parametrize(
+    ("provider", "stop"),
+    [
+        ("anthropic", "schema_enforcement_failed"),
+        ("anthropic", "model_context_window_exceeded"),
+        ("openai", "reasoning_deadline_exceeded"),
+    ],
+)
+def test_a_stop_that_is_not_the_cap_is_named_and_approves_nothing(provider, stop):
+    body = provider_server.messages_body(APPROVES) | {"stop_reason": stop}
+    if provider == "openai":
+        body = provider_server.responses_body(APPROVES)
+        body |= {"status": "incomplete", "incomplete_details": {"reason": stop}}
+    answer, _ = ask(provider, Raw(200, json.dumps(body)))
+    assert answer.reply is None and stop in answer.error and "max_output_tokens" not in answer.error
+    assert answer.usage.tokens == 2 * 2509
+
+
+def test_anthropic_is_told_not_to_shrink_a_large_picture_and_its_refusal_says_what_to_set():
+    def shrinks_unless_told(heard):
+        told = [part.get("transformations") for part in heard.content if "source" in part]
+        refusal = Raw(400, "image dimensions 1400x1400 exceed the largest that fit, 1092x1092")
+        return refusal if told[0] == {"oversized_image": "error"} else APPROVES
+
+    with ProviderServer(shrinks_unless_told) as server:
+        teacher = make_teacher(load_settings(flags=server.settings("anthropic")))
+        large = teacher.submit(request(observation=observation(1400, 1400), before=())).poll(100)
+        assert large.reply is None and "lower teacher.image_px" in large.error
+        assert teacher.submit(request()).poll(100).reply == APPROVAL
+
+
+def test_a_model_that_points_on_a_grid_is_asked_again():
+    def points(u, v):
+        move = {"name": "move", "origin": "pixels", "pixels": [{"camera": "front", "u": u, "v": v}]}
+        return Says(json.dumps(to_plain(APPROVAL) | {"decision": "correct", "correction": [move]}))
+
+    with ProviderServer(points(500, 500), points(336, 336)) as server:
+        teacher = make_teacher(load_settings(flags=server.settings("openai")))
+        (move,) = teacher.submit(request(observation=observation(672, 672))).poll(100).reply.correction
+    assert "grid" in server.heard[1].text and (move.x_m, move.y_m) == pytest.approx((0.45, 0), abs=1e-3)
+
+
+def test_each_family_of_models_has_a_price():
+    for name in ("claude-fable-5-1", "gpt-6.3-astra", "gemini-3.8-flash"):
+        assert ask("openai-compatible", APPROVES, model=name)[0].usage.cost_usd > 0
 
 
 @each_provider
@@ -254,13 +327,21 @@ def test_what_another_attempt_cannot_mend_gets_none(provider, raw):
     assert (f"HTTP {raw.status}" if raw.status != 200 else "not in this API's format") in answer.error
 
 
-def test_retry_after_is_honoured():
+@pytest.mark.parametrize(
+    "busy",
+    [
+        Raw(429, headers={"retry-after": "0.3"}),
+        Raw(429, '[{"error": {"details": [{"retryDelay": "0.3s"}]}}]'),
+    ],
+    ids=["header", "body"],
+)
+def test_the_wait_that_a_server_asks_for_is_honoured(busy):
     times = []
 
     def timed(entry):
         return lambda _: times.append(time.monotonic()) or entry
 
-    assert ask("anthropic", timed(Raw(429, headers={"retry-after": "0.3"})), timed(APPROVES))[0].reply
+    assert ask("openai-compatible", timed(busy), timed(APPROVES))[0].reply
     assert times[1] - times[0] >= 0.3
     assert 500 < retry_after_s(formatdate(time.time() + 600, usegmt=True)) <= 600
     assert [retry_after_s(text) for text in ("", "soon", "nan", "-1")] == [0, 0, 0, 0]
@@ -281,17 +362,25 @@ def test_one_deadline_covers_the_call_and_its_retry_and_closes_the_connection(pr
             if len(server.heard) == 2:
                 break
         assert answer.reply is None and f"within {timeout_s:g} s" in answer.error
-        assert answer.usage.attempts == 2 and answer.usage.cached > 2455 and answer.usage.estimated
+        assert answer.usage.attempts == 2 and answer.usage.tokens > 3509 and answer.usage.estimated
         assert server.hung_up.wait(30)
 
 
-def test_a_cancel_closes_the_connection_and_the_next_call_works():
-    with ProviderServer(SILENCE, APPROVES) as server:
-        teacher = make_teacher(load_settings(flags=server.settings("openai")))
+@each_provider
+def test_a_cancelled_call_is_closed_and_counted_and_the_next_call_works(provider):
+    def silence(_):
+        retried.set()
+        return SILENCE
+
+    retried = threading.Event()
+    with ProviderServer(Says("Sure!"), silence, APPROVES) as server:
+        teacher = make_teacher(load_settings(flags=server.settings(provider, model="claude-sonnet-5")))
         call = teacher.submit(request())
-        assert server.asked.wait(30) and call.poll(0) is None
+        assert retried.wait(30) and call.poll(0) is None
         call.cancel()
         assert server.hung_up.wait(30) and call.poll(0).reply is None
+        usage = call.poll(0).usage
+        assert usage.attempts == 2 and usage.tokens > 3509 and usage.estimated and usage.cost_usd > 0.002
         assert teacher.submit(request(id=8)).poll(100).request_id == 8
 
 
@@ -300,7 +389,8 @@ def test_a_server_that_is_down_is_named(provider):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
-        assert f"cannot reach {url}" in ask(provider, APPROVES, base_url=url)[0].error
+        answer, _ = ask(provider, APPROVES, base_url=url)
+    assert f"cannot reach {url}" in answer.error and (answer.usage.attempts, answer.usage.tokens) == (4, 0)
 
 
 @each_provider

@@ -91,12 +91,16 @@ class Shaped:
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """Waypoints of any length: (N, 3) positions, (N, 4) quaternions and (N,) widths, and any `rows`."""
+    """Waypoints of any length: (N, 3) positions, (N, 4) quaternions and (N,) widths, and any `rows`.
+
+    If the path stops before a motion that was asked for, `unmade` says why.
+    """
 
     positions_m: Floats
     quats: Floats
     widths_m: Floats
     rows: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    unmade: str = ""
 
     @staticmethod
     def opaque(rows: Floats) -> "Path":

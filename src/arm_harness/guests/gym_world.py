@@ -27,12 +27,15 @@ class Gym:
             self._env.close()
             self._env = _make(name, arguments | {"render_mode": "rgb_array"})
         low, high = _bounds(self._env.action_space)
-        step_s = getattr(self._env.unwrapped, "dt", None) or 1 / self._env.metadata.get("render_fps", 20)
+        step_s = getattr(self._env.unwrapped, "dt", None) or 1 / (self._env.metadata.get("render_fps") or 20)
+        limit, usual = self._env.spec.max_episode_steps, gymnasium.spec(self._env.spec.id).max_episode_steps
+        self._is_shortened = "max_episode_steps" in arguments and (limit or 0) < (usual or np.inf)
         return {
             "low": low,
             "high": high,
+            "whole": bool(np.issubdtype(self._env.action_space.dtype, np.integer)),
             "step_s": float(step_s),
-            "max_steps": self._env.spec.max_episode_steps,
+            "max_steps": limit,
             "cameras": self._cameras,
         }
 
@@ -49,27 +52,29 @@ class Gym:
             states.append(self._take(observation))
             rewards.append(float(reward))
             self._return += float(reward)
-            flags = [bool(info[key]) for key in SUCCESS_KEYS if key in info]
+            flags = [bool(info[key] >= 1) for key in SUCCESS_KEYS if info.get(key) is not None]
             ended = bool(terminated or truncated or any(flags))
             if ended:
                 break
+        ran_its_course = bool(terminated or (truncated and not self._is_shortened))
         return {
             "rows": rows[: len(states)],
             "states": np.array(states),
             "rewards": rewards,
-            "success": any(flags) if flags else self._reached_threshold(),
+            "success": any(flags) if flags else self._reached_threshold(ran_its_course),
             "ended": ended,
         }
 
     def render(self) -> dict[str, Any]:
         return {
-            camera: np.asarray(self._env.render(), np.uint8) if camera == RENDERED else self._pictures[camera]
+            camera: np.asarray(self._env.render()) if camera == RENDERED else self._pictures[camera]
             for camera in self._cameras
         }
 
-    def _reached_threshold(self) -> bool | None:
+    def _reached_threshold(self, ran_its_course: bool) -> bool | None:
+        """Where each step costs reward, an episode that was cut short is still above the threshold."""
         threshold = self._env.spec.reward_threshold
-        return None if threshold is None else bool(self._return >= threshold)
+        return None if threshold is None else ran_its_course and bool(self._return >= threshold)
 
     def _take(self, observation: Any) -> Any:
         """Keep the observation's pictures, and return the rest as one vector."""

@@ -42,6 +42,7 @@ class MetaWorld:
         return {
             "low": self._env.action_space.low,
             "high": self._env.action_space.high,
+            "whole": False,
             "step_s": float(self._env.dt),
             "max_steps": self._env.max_path_length,
             "cameras": self._cameras,

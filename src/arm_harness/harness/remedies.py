@@ -140,10 +140,12 @@ class Remedies:
         else:
             path, max_steps = episode.plan(verdict.correction), episode.config.teacher.correction_steps
         steps = episode.follow(path, "correction", "corrected", chunk_steps=chunk_steps, max_steps=max_steps)
-        whole = steps == path.steps
+        whole = steps == path.steps and not path.unmade
         self._arbiter.corrected(decision, steps, moves if whole else ())
         if whole:
             return "Your correction ran whole.", True
+        if steps == path.steps:
+            return f"Your correction stopped after {steps} steps: its next motion {path.unmade}.", False
         return f"Only the first {steps} of your correction's {path.steps} steps ran.", False
 
 

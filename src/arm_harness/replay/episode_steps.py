@@ -83,7 +83,7 @@ def _world_steps(recording: Recording, envs: EnvSettings) -> Iterator[Step]:
             if isinstance(event, Command):
                 chunk = event.chunk
             elif isinstance(event, Receipt):
-                for row in chunk.rows[: event.steps].clip(world.low, world.high):
+                for row in chunk.rows[: event.steps]:
                     pictures = {image.name: image.rgb for image in world.render()}
                     yield Step(world.state, pictures, row, is_correction=chunk.source != "student")
                     world.step(row[None])

@@ -56,6 +56,8 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
         if render is None:
             render = settings.evidence.enabled or not (has_expert and has_clone)
         space = generator if isinstance(generator, DescribedSpace) else None
+        if space:
+            space.keep_within(world.low, world.high)
         plant = WorldPlant(world, render=render, space=space)
         teacher = own_teacher or InlineTeacher(CheckedReviewer(expert.Expert(world)))
         yield setup, Parts(arm=plant, student=student, teacher=teacher, world=plant)

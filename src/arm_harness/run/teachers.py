@@ -13,8 +13,6 @@ from arm_harness.teacher.prompt import PROMPT_VERSION
 from arm_harness.util.plugins import load_object
 from arm_harness.util.worker import Worker
 
-GRACE_S = 1.0
-"""A model's call ends itself at the deadline, with its usage. This much later we stop waiting for that."""
 ALL_CAMERAS = "front+side+wrist"
 """What stores call the default, whichever cameras a rig has."""
 
@@ -80,7 +78,7 @@ def _human(settings: Settings) -> Teacher:
 def _language_model(settings: Settings) -> Teacher:
     from arm_harness.teacher.model import ModelReviewer
 
-    return DeadlineTeacher(ModelReviewer(settings.teacher).start, settings.teacher.timeout_s + GRACE_S)
+    return ModelReviewer(settings.teacher)
 
 
 def teacher_identity(settings: Settings) -> str:

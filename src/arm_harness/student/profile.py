@@ -92,6 +92,19 @@ class Gripper(Section):
         return self
 
 
+class ToolBox(Section):
+    """The box in the base's frame inside which our corrections keep a foreign world's tool."""
+
+    low_m: tuple[float, float, float]
+    high_m: tuple[float, float, float]
+
+    @model_validator(mode="after")
+    def _has_room(self) -> "ToolBox":
+        if not all(low < high for low, high in zip(self.low_m, self.high_m, strict=True)):
+            raise ValueError("low_m must be below high_m along each axis")
+        return self
+
+
 class Actions(Section):
     key: str = "actions"
     space: Literal["tool", "position", "joint", "opaque"]
@@ -140,6 +153,8 @@ class Profile(Section):
     frame: Frame = Frame()
     gripper: Gripper | None = None
     """Without it, the gripper's value is its width, in the frame's length unit."""
+    workspace: ToolBox | None = None
+    """Without it, one correction takes the tool only a short way."""
     actions: Actions
 
     @model_validator(mode="after")

@@ -4,7 +4,9 @@ The world takes the policy's rows unchanged. The profile says where they would t
 teacher can be shown a path, and it turns the teacher's motions into rows of the same kind.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,14 +14,17 @@ from scipy.spatial.transform import Rotation
 from arm_harness.action_space import ActionSpace
 from arm_harness.control.chunk import Chunk, Path, Setpoint
 from arm_harness.control.primitives import Motion
+from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats, Pose
 from arm_harness.observation import ArmState
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.student.contract import Action
-from arm_harness.student.corrections import RowPlanner
+from arm_harness.student.corrections import Bounds, RowPlanner, Unmakeable
 from arm_harness.student.inputs import split_state
 from arm_harness.student.outputs import gripper_widths_m, joint_offsets, tool_offsets
 from arm_harness.student.profile import OPEN_WIDTH_M, Profile
+
+T = TypeVar("T")
 
 
 def action_space_of(profile: Profile) -> ActionSpace:
@@ -60,6 +65,19 @@ class DescribedSpace:
         self._policy_tool_from_tool = profile.frame.tool_from_policy_tool.inverse()
         self.action_space = action_space_of(profile)
         self._open_width_m = profile.gripper.open_width_m if profile.gripper else OPEN_WIDTH_M
+        largest = np.full(profile.columns or 1, profile.actions.clip or np.inf)
+        largest[-1] = np.inf
+        self._bounds: Bounds = -largest, largest
+
+    def keep_within(self, low: Floats, high: Floats) -> None:
+        """Rows that we make also keep to these bounds, which the world declares. Raises BadInput."""
+        own_low, own_high = self._bounds
+        if len(low) != len(own_low):
+            name = self._profile.name
+            raise BadInput(
+                f"student profile {name} has {len(own_low)} columns, but the world takes {len(low)}"
+            )
+        self._bounds = np.maximum(own_low, low), np.minimum(own_high, high)
 
     def arm(self, state: Floats) -> ArmState:
         """What the world's state vector says about the arm, in the frame of the arm's base."""
@@ -91,21 +109,20 @@ class DescribedSpace:
 
     def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path:
         """Up to the first motion that this space cannot make. `start` is measured here, so it is enough."""
-        planner = RowPlanner(self._profile, self._kinematics, start)
-        for motion in motions:
-            if not planner.add(motion):
-                break
-        return self._planned(planner, start)
+        return self._planned(RowPlanner.add, motions, start)
 
     def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path:
-        planner = RowPlanner(self._profile, self._kinematics, start)
-        for pose in poses:
-            if not planner.move(pose):
-                break
-        return self._planned(planner, start)
+        return self._planned(RowPlanner.move, poses, start)
 
-    def _planned(self, planner: RowPlanner, start: Setpoint) -> Path:
-        return self._path_of(np.array(planner.rows), start) if planner.rows else Path.opaque(np.zeros((0, 0)))
+    def _planned(self, add: Callable[[RowPlanner, T], None], parts: Sequence[T], start: Setpoint) -> Path:
+        planner, unmade = RowPlanner(self._profile, self._kinematics, start, self._bounds), ""
+        try:
+            for part in parts:
+                add(planner, part)
+        except Unmakeable as reason:
+            unmade = str(reason)
+        path = self._path_of(np.array(planner.rows), start) if planner.rows else Path.opaque(np.zeros((0, 0)))
+        return replace(path, unmade=unmade)
 
     def _stated_tool(self, parts: dict[str, Floats]) -> Pose:
         frame = self._profile.frame

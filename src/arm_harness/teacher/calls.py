@@ -73,9 +73,19 @@ def _plain_usage(usage: Usage) -> Usage:
 
 
 class PendingCall:
-    """Its first outcome is final: an answer that comes after the deadline or a cancel is never seen."""
+    """Its first outcome is final: an answer that comes after the deadline or a cancel is never seen.
 
-    def __init__(self, request_id: int, future: Future[Answer], timeout_s: float) -> None:
+    `spent` says what the call has used so far.
+    """
+
+    def __init__(
+        self,
+        request_id: int,
+        future: Future[Answer],
+        timeout_s: float,
+        spent: Callable[[], Usage] = lambda: UNREPORTED,
+    ) -> None:
+        self._spent = spent
         self._request_id = request_id
         self._future = future
         self._timeout_s = timeout_s
@@ -100,7 +110,7 @@ class PendingCall:
             self._settle(future.result())
 
     def _give_up(self, error: str) -> None:
-        self._settle(_failure(self._request_id, error, UNREPORTED))
+        self._settle(_failure(self._request_id, error, self._spent()))
         self._future.cancel()
 
     def _settle(self, answer: Answer) -> None:

@@ -70,7 +70,7 @@ class Call(Protocol):
         """The answer, or None if it has not come within `wait_s`."""
 
     def cancel(self) -> None:
-        """Give up. A late answer is dropped."""
+        """Give up. A late answer is dropped, and `poll` then gives an error with the usage so far."""
 
 
 class Teacher(Protocol):

@@ -51,8 +51,8 @@ A correction lists {name: grip, width_m} with 0 to squeeze, and {name: move, ori
 to go straight to that offset from the origin: tool, aim (the proposal's end) or base. Null yaw keeps it."""
 
 _POINTING = """\
-Better is origin pixels, with pixels [{camera, u, v}] of one spot (from top left) in two views, or in one \
-with its height spot_z_m."""
+Better is origin pixels, with pixels [{camera, u, v}] of one spot (from top left, at the stated size) in two \
+views, or in one with its height spot_z_m."""
 
 _NODES = f"""\
 Optional nodes, up to {MAX_NODES} of {{name, guards, action, after}}, decide the rest of this stage without \

@@ -12,13 +12,21 @@ from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage
 from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.pictures import present
-from arm_harness.teacher.replies import Pixel, Verdict
+from arm_harness.teacher.replies import Graph, Pixel, Reply, Verdict
 from arm_harness.teacher.request import Request
 
 MAX_MISS_M = 0.03
 """Pixels whose rays pass farther than this from the result do not show one spot."""
 MIN_SINE = 0.15
 """Of the angle at which a ray meets another, or a plane. Below it, a pixel's error moves the spot far."""
+GRID = 1000
+"""Some models point on a grid from 0 to this, whatever the picture's size."""
+SMALL_PX = 256
+"""What lies inside a picture this small would, on the grid, be in its top left corner."""
+NEAR_M = 0.05
+"""A ray that passes this near the tool, or the end of its proposed path, is about the work in hand."""
+AGREE_M = 0.002
+"""Views that miss one spot by less agree as well as views can."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,7 @@ def locate(request: Request, pixels: Sequence[Pixel], spot_z_m: float | None = N
         spot_m = _on_plane(rays, spot_z_m)
     elif by_depth:
         spot_m = _weighted_mean(by_depth)
-    elif any(np.linalg.norm(np.cross(ray.direction, rays[0].direction)) > MIN_SINE for ray in rays):
+    elif _are_at_an_angle(rays):
         spot_m = _triangulate(rays)
     elif request.brief.table_z_m is not None:
         spot_m = _on_plane(rays, request.brief.table_z_m)
@@ -117,6 +125,54 @@ def locate(request: Request, pixels: Sequence[Pixel], spot_z_m: float | None = N
     if miss_m > MAX_MISS_M:
         raise InvalidReply(f"the pixels do not show one spot: they disagree by {miss_m:.2f} m")
     return spot_m
+
+
+def check_units(request: Request, reply: Reply) -> None:
+    """Raises InvalidReply where the pixels of an otherwise valid reply may be on a grid instead."""
+    verdict, nodes = (reply.verdict, reply.nodes) if isinstance(reply, Graph) else (reply, ())
+    steps: list[Step] = [step for node in nodes for step in node.action]
+    if isinstance(verdict, Verdict):
+        steps += verdict.correction
+    for step in steps:
+        if isinstance(step, Move) and step.pixels and _may_be_on_grid(request, step):
+            raise InvalidReply(
+                f"u and v may be on a grid of 0 to {GRID}; give the spot in two cameras, "
+                "in pixels of each picture's stated size"
+            )
+
+
+def _may_be_on_grid(request: Request, move: Move) -> bool:
+    """The likelier reading is the one in which the views meet, or else the one nearer to the tool."""
+    images = _calibrated_images(request)
+    sizes = [images[pixel.camera].rgb.shape[1::-1] for pixel in move.pixels]
+    if all(abs(side - GRID) < GRID / 100 for size in sizes for side in size):
+        return False
+    rays = [_ray(images, pixel) for pixel in move.pixels]
+    on_grid = [
+        _through(
+            images[pixel.camera], Pixel(pixel.camera, pixel.u * (w - 1) / GRID, pixel.v * (h - 1) / GRID)
+        )
+        for pixel, (w, h) in zip(move.pixels, sizes, strict=True)
+    ]
+    if _are_at_an_angle(rays) and _are_at_an_angle(on_grid):
+        miss_m, grid_miss_m = (
+            max(ray.miss_m(_triangulate(each)) for ray in each) for each in (rays, on_grid)
+        )
+        if max(miss_m, grid_miss_m) > AGREE_M + 2 * min(miss_m, grid_miss_m):
+            return grid_miss_m < miss_m
+    places_m = [request.observation.arm.tool.position_m]
+    if request.proposal is not None:
+        places_m += list(request.proposal.positions_m[-1:])
+    off_m, grid_off_m = (
+        min(max(ray.miss_m(place_m) for ray in each) for place_m in places_m) for each in (rays, on_grid)
+    )
+    if max(map(max, sizes)) <= SMALL_PX:
+        return grid_off_m < min(off_m, NEAR_M)
+    return off_m > min(grid_off_m, NEAR_M)
+
+
+def _are_at_an_angle(rays: Sequence[_Ray]) -> bool:
+    return any(np.linalg.norm(np.cross(ray.direction, rays[0].direction)) > MIN_SINE for ray in rays)
 
 
 def _calibrated_images(request: Request) -> dict[str, CameraImage]:
@@ -130,6 +186,14 @@ def _ray(images: dict[str, CameraImage], pixel: Pixel) -> _Ray:
     height, width = image.rgb.shape[:2]
     if not (-0.5 <= pixel.u < width - 0.5 and -0.5 <= pixel.v < height - 0.5):
         raise InvalidReply(f"({pixel.u:g}, {pixel.v:g}) is outside {image.name}, which is {width}x{height}")
+    if 0 < max(pixel.u, pixel.v) <= 1:
+        raise InvalidReply(
+            f"({pixel.u:g}, {pixel.v:g}) is a share of the picture; give pixels of {width}x{height}"
+        )
+    return _through(image, pixel)
+
+
+def _through(image: CameraImage, pixel: Pixel) -> _Ray:
     camera = image.base_from_camera
     at_unit_depth = camera.rotation @ np.linalg.solve(image.intrinsics, (pixel.u, pixel.v, 1.0))
     depth_m = float(image.depth_m[round(pixel.v), round(pixel.u)]) if image.depth_m.size else 0.0

@@ -15,7 +15,7 @@ from arm_harness.teacher.request import Request
 from arm_harness.teacher.schema import reply_schema
 from arm_harness.teacher.situation import memory_lines, situation_lines
 
-PROMPT_VERSION = 2
+PROMPT_VERSION = 3
 """Part of the experience key. Raise it when a change of wording could change verdicts."""
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from arm_harness.geometry import Floats, Pose
 from arm_harness.teacher.instructions import vector
 from arm_harness.teacher.request import Entry, Hint, Request
 
-MAX_COLUMNS = 16
-"""Of a state or an action whose meaning is unknown. More numbers would tell a model nothing more."""
+MAX_STATE_VALUES = 64
+"""Of a state whose meaning is unknown. More numbers would tell a model nothing more."""
+WHOLE_ROWS, WHOLE_VALUES = 5, 80
+"""A chunk with no more rows, or no more values, is about as short in full as in summary."""
 GRIP_CHANGE_M = 0.005
 _COORDINATES = re.compile(r"[(\[][-\d\s.,]+[)\]]|-?\d*\.\d+(?!\d|\s*[cm]m)")
 
@@ -47,7 +49,9 @@ def situation_lines(request: Request) -> Iterator[str]:
     if observation.arm.known:
         yield f"Now, step {observation.tick}: {_pose(observation.arm.tool, observation.arm.width_m)}"
     elif observation.state.size:
-        yield f"Now, step {observation.tick}, in the robot's own units: {_numbers(observation.state)}"
+        shown, rest = np.split(observation.state.ravel(), [MAX_STATE_VALUES])
+        more = f" and {rest.size} more" if rest.size else ""
+        yield f"Now, step {observation.tick}, in the robot's own units: {_numbers(shown)}{more}"
     else:
         yield f"Now: step {observation.tick}"
     if request.proposal is not None:
@@ -75,29 +79,58 @@ def _receipt(last: Receipt | None) -> str:
 
 
 def _proposal(chunk: Chunk) -> Iterator[str]:
+    """Every value that would be sent is either listed, or bounded by its column's summary."""
     title = f"Proposal of {chunk.steps} steps"
     if chunk.done:
         title += ", after which the policy says the task is done"
-    middle, last = (chunk.steps - 1) // 2, chunk.steps - 1
     if chunk.opaque:
         yield f"{title}, in the robot's own actions:"
-        for index in sorted({0, middle, last}):
-            yield f"{index + 1}: {_numbers(chunk.rows[index])}"
+        rows, last = chunk.rows, chunk.steps - 1
+        is_short = len(rows) <= WHOLE_ROWS or rows.size <= WHOLE_VALUES
+        yield from _table(rows, set(range(len(rows))) if is_short else {0, last}, _numbers)
         return
-    yield f"{title}. Step: x y z yaw tilt width"
+    yield f"{title}. Step: x y z yaw tilt_x tilt_y width"
+    yield from _table(_waypoints(chunk), _telling_steps(chunk), _waypoint)
+    # The tool's path hides an elbow's swing, and whatever the profile expects the world to clip.
+    for name, sent in (("joint angles", chunk.joints_rad), ("the robot's own actions", chunk.rows)):
+        if sent.size:
+            yield f"It is sent as {name}:"
+            yield from _table(sent, set(), _numbers)
+
+
+def _table(rows: Floats, listed: set[int], written: Callable[[Floats], str]) -> Iterator[str]:
+    for index in sorted(listed):
+        yield f"{index + 1}: {written(rows[index])}"
+    if len(listed) < len(rows):
+        yield f"min: {written(rows.min(axis=0))}"
+        yield f"max: {written(rows.max(axis=0))}"
+        yield f"largest step: {written(np.abs(np.diff(rows, axis=0)).max(axis=0, initial=0))}"
+
+
+def _telling_steps(chunk: Chunk) -> set[int]:
+    """The middle, the end, the bottom of a dip, and where the gripper starts and stops."""
     grips = np.flatnonzero(np.abs(np.diff(chunk.widths_m)) > GRIP_CHANGE_M) + 1
     lowest = int(np.argmin(chunk.positions_m[:, 2]))
     dips = [lowest] if lowest > 0 else []
-    for index in sorted({middle, last, *dips, *grips[:1].tolist(), *grips[-1:].tolist()}):
-        x_m, y_m, z_m = chunk.positions_m[index].tolist()
-        yaw_rad, tilt_rad = _yaw_and_tilt(chunk.quats[index])
-        position = f"{x_m:z.3f} {y_m:z.3f} {z_m:z.3f}"
-        yield f"{index + 1}: {position} {yaw_rad:z.2f} {tilt_rad:.1f} {chunk.widths_m[index]:z.2g}"
+    return {(chunk.steps - 1) // 2, chunk.steps - 1, *dips, *grips[:1].tolist(), *grips[-1:].tolist()}
+
+
+def _waypoints(chunk: Chunk) -> Floats:
+    """The tilt is split by the way in which the fingers lean, along the base's x and y."""
+    yaws_rad, tilts_rad = np.transpose([_yaw_and_tilt(quat) for quat in chunk.quats])
+    x, y, z, w = chunk.quats.T
+    leans_rad = np.arctan2(y * z - x * w, x * z + y * w)
+    angles_rad = np.unwrap(yaws_rad), tilts_rad * np.cos(leans_rad), tilts_rad * np.sin(leans_rad)
+    return np.column_stack((chunk.positions_m, *angles_rad, chunk.widths_m))
+
+
+def _waypoint(values: Floats) -> str:
+    x_m, y_m, z_m, *angles_rad, width_m = values.tolist()
+    return f"{x_m:z.3f} {y_m:z.3f} {z_m:z.3f} {_numbers(np.round(angles_rad, 2))} {round(width_m, 3):zg}"
 
 
 def _numbers(values: Floats) -> str:
-    shown = " ".join(f"{value:z.3g}" for value in values.ravel()[:MAX_COLUMNS])
-    return shown if values.size <= MAX_COLUMNS else f"{shown} and {values.size - MAX_COLUMNS} more"
+    return " ".join([f"{value:z.4g}" for value in values.tolist()])
 
 
 def _pose(tool: Pose, width_m: float) -> str:

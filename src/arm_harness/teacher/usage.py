@@ -20,7 +20,7 @@ _WORD_CHARS = (string.ascii_letters + ' "_').encode()
 
 
 def estimate_usage(request: Request, reply: Reply | None, guidance: str = "") -> Usage:
-    """The prefix counts as cached, as it is from a task's second call on. Reasoning is not counted."""
+    """Nothing counts as cached: many models cache no prefix as short as ours. Reasoning is left out."""
     prompt = render(request, guidance)
     if reply is None:
         return estimate_exchange(prompt, "")
@@ -31,12 +31,9 @@ def estimate_usage(request: Request, reply: Reply | None, guidance: str = "") ->
 def estimate_exchange(prompt: Prompt, written: str) -> Usage:
     text = "".join([part for part in prompt.parts if isinstance(part, str)])
     sizes = [part.image.rgb.shape[:2] for part in prompt.parts if isinstance(part, Picture)]
-    return Usage(
-        uncached=text_tokens(text) + sum(image_tokens(width, height) for height, width in sizes),
-        cached=_prefix_tokens(prompt.prefix),
-        output=text_tokens(written),
-        estimated=True,
-    )
+    pictures = sum(image_tokens(width, height) for height, width in sizes)
+    read = _prefix_tokens(prompt.prefix) + text_tokens(text) + pictures
+    return Usage(uncached=read, output=text_tokens(written), estimated=True)
 
 
 def text_tokens(text: str) -> int:

@@ -9,6 +9,8 @@ from arm_harness.teacher.prompt import Prompt
 from arm_harness.teacher.providers import base
 from arm_harness.util.images import png_base64
 
+ALWAYS_FITS_PX = 1024
+"""No model shrinks a picture whose sides are this short."""
 _COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 
 
@@ -47,7 +49,10 @@ def _block(part: str | Picture) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     source = {"type": "base64", "media_type": "image/png", "data": png_base64(part.pixels())}
-    return {"type": "image", "source": source}
+    if max(part.image.rgb.shape[:2]) <= ALWAYS_FITS_PX:
+        return {"type": "image", "source": source}
+    # By default the server shrinks a large picture without a word, and the model points in the new pixels.
+    return {"type": "image", "source": source, "transformations": {"oversized_image": "error"}}
 
 
 def _read(body: Any) -> base.Completion:
@@ -61,4 +66,4 @@ def _read(body: Any) -> base.Completion:
     stop = body.get("stop_reason")
     if stop == "refusal":
         return base.Completion(text, usage, "refused")
-    return base.Completion(text, usage, "complete" if stop in (None, "end_turn") else "cut off")
+    return base.Completion(text, usage, base.ending(stop, "end_turn", "max_tokens"))

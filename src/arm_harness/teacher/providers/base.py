@@ -3,12 +3,13 @@
 import importlib
 import json
 import math
+import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from arm_harness.errors import BadInput
 from arm_harness.teacher.contract import Usage
@@ -19,22 +20,41 @@ from arm_harness.util.images import png_base64
 MAX_TOKENS = 10**8
 MAX_BODY_BYTES = 4_000_000
 """Room for the longest reasoning that `teacher.max_output_tokens` allows."""
+_NEVER_SENT = ("ConnectError", "ConnectTimeout")
+"""By name, since each SDK brings its own HTTP library."""
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"([\d.]{1,20})s"')
+"""Gemini puts the wait in the body."""
 
 
 @dataclass(frozen=True)
 class Completion:
-    """What the model wrote. `usage` is None when the server reported none that can be read."""
+    """What the model wrote. `usage` is None when the server reported none that can be read.
+
+    `ending` is "complete", "refused", "cut off" at the cap on tokens, or the server's word for another stop.
+    """
 
     text: str
     usage: Usage | None
-    ending: Literal["complete", "refused", "cut off"] = "complete"
+    ending: str = "complete"
 
 
 class Unanswered(Exception):
-    """The model was not reached. `transient` says that asking again may help. `status` is HTTP's, or 0."""
+    """The model was not reached. `transient` says that asking again may help. `status` is HTTP's, or 0.
 
-    def __init__(self, message: str, *, transient: bool, status: int = 0, retry_after_s: float = 0.0) -> None:
+    `usage` is None if the server may have billed the attempt, and has not said how much.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        transient: bool,
+        status: int = 0,
+        retry_after_s: float = 0.0,
+        usage: Usage | None = None,
+    ) -> None:
         super().__init__(message)
+        self.usage = usage
         self.transient = transient
         self.status = status
         self.retry_after_s = retry_after_s
@@ -90,7 +110,8 @@ async def exchange(
         cause = error.__cause__ or error
         if isinstance(cause, _ErrorStatus):
             raise cause.failure from None
-        raise Unanswered(f"cannot reach {error.request.url}: {cause}", transient=True) from None
+        usage = Usage() if type(cause).__name__ in _NEVER_SENT else None
+        raise Unanswered(f"cannot reach {error.request.url}: {cause}", transient=True, usage=usage) from None
     try:
         body = json.loads(text)
         _raise_for_error(body, text)
@@ -114,16 +135,20 @@ def _raise_for_error(body: Any, text: str) -> None:
     """OpenRouter reports a failure during generation as HTTP 200, with the real status as the code."""
     error = body.get("error")
     if isinstance(error, dict) and isinstance(error.get("code"), int):
-        raise _http_failure(error["code"], text)
+        failure = _http_failure(error["code"], text)
+        failure.usage = openai_usage(body.get("usage"), "prompt_tokens", "completion_tokens") or Usage()
+        raise failure
 
 
 def _http_failure(status: int, text: str, retry_after: str = "") -> Unanswered:
     busy = status in (408, 429) or status >= 500
+    delay = _RETRY_DELAY.search(text)
     return Unanswered(
         f"HTTP {status}: {text}",
         transient=busy and "insufficient_quota" not in text,
         status=status,
-        retry_after_s=retry_after_s(retry_after),
+        retry_after_s=retry_after_s(retry_after or (delay[1] if delay else "")),
+        usage=Usage(),
     )
 
 
@@ -181,6 +206,11 @@ def openai_usage(report: Any, inputs: str, outputs: str) -> Usage | None:
     # Gemini counts its reasoning in the total alone, and bills it as output.
     output = max(output, total - read)
     return Usage(uncached=read - cached - written, cached=cached, written=written, output=output)
+
+
+def ending(stop: object, complete: str, cut_off: str) -> str:
+    """`complete` and `cut_off` are one API's words for those stops. A server that gives none has finished."""
+    return "complete" if stop in (None, complete) else "cut off" if stop == cut_off else str(stop)
 
 
 def system_text(prefix: Prefix, *, enforced: bool) -> str:

@@ -26,7 +26,7 @@ class ChatCompletions:
         except base.Unanswered as failure:
             if "max_tokens" in arguments and failure.status == 400 and _NEW_CAP_NAME in str(failure):
                 self._cap_name = _NEW_CAP_NAME
-                raise base.Unanswered(str(failure), transient=True) from None
+                raise base.Unanswered(str(failure), transient=True, status=400, usage=failure.usage) from None
             raise
 
     async def close(self) -> None:
@@ -66,4 +66,6 @@ def _read(body: Any) -> base.Completion:
     # A server with no parser for its model's reasoning leaves that in front of the reply. The opening tag
     # may have been part of the chat template.
     text = text.rpartition("</think>")[2]
-    return base.Completion(text, usage, "cut off" if finish in ("length", "abort", "error") else "complete")
+    # Compatible servers have many words for a natural stop.
+    stop = finish if finish in ("length", "abort", "error") else None
+    return base.Completion(text, usage, base.ending(stop, "stop", "length"))

@@ -5,11 +5,13 @@ import re
 from typing import Any
 
 from arm_harness.settings.teacher import TeacherSettings
+from arm_harness.teacher.contract import Usage
 from arm_harness.teacher.prompt import Prompt
 from arm_harness.teacher.providers import base
 
 FIRST_WITH_BREAKPOINTS = (5, 6)
 """Older GPT models cache a stable prefix by themselves, and take no mark."""
+_TRANSIENT = (None, "server_error", "rate_limit_exceeded")
 
 
 class OpenAIResponses:
@@ -63,13 +65,16 @@ def _takes_breakpoints(model: str) -> bool:
 def _read(body: Any) -> base.Completion:
     usage = base.openai_usage(body.get("usage"), "input_tokens", "output_tokens")
     if body.get("status") == "failed":
-        raise base.Unanswered(f"the response failed: {body.get('error')}", transient=True)
+        error = body.get("error") or {}
+        transient = error.get("code") in _TRANSIENT
+        raise base.Unanswered(
+            f"the response failed: {error}", transient=transient, status=200, usage=usage or Usage()
+        )
     messages = [item for item in body["output"] if item["type"] == "message"]
     parts = [part for item in messages if item.get("phase") != "commentary" for part in item["content"]]
     refusals = [part["refusal"] for part in parts if part["type"] == "refusal"]
-    if refusals or (body.get("incomplete_details") or {}).get("reason") == "content_filter":
+    stop = (body.get("incomplete_details") or {}).get("reason") or body.get("status")
+    if refusals or stop == "content_filter":
         return base.Completion("".join(refusals), usage, "refused")
     text = "".join(part["text"] for part in parts if part["type"] == "output_text")
-    return base.Completion(
-        text, usage, "complete" if body.get("status") in (None, "completed") else "cut off"
-    )
+    return base.Completion(text, usage, base.ending(stop, "completed", "max_output_tokens"))

@@ -56,12 +56,7 @@ class WorldPlant:
             raise EpisodeOver("finished")
 
     def execute(self, chunk: Chunk) -> Receipt:
-        given, needed = chunk.rows.shape[1], len(self._world.low)
-        if given != needed:
-            fault = StudentError if chunk.source == "student" else TeacherError
-            raise fault(
-                f"the {chunk.source}'s rows have {given} columns, but {self._world.name} takes {needed}"
-            )
+        self._check(chunk)
         run = self._world.step(chunk.rows)
         self._tick += len(run.rows)
         self._images = ()
@@ -72,6 +67,16 @@ class WorldPlant:
         arm, width_m = self._arm(), self._space.commanded_width_m(run.rows)
         setpoint = Setpoint(self._tick, arm.tool, width_m, arm.joints_rad, moving=False)
         return replace(receipt, commanded=setpoint, reached=arm.tool, reached_width_m=arm.width_m)
+
+    def _check(self, chunk: Chunk) -> None:
+        world, rows = self._world, chunk.rows
+        fault = StudentError if chunk.source == "student" else TeacherError
+        given, needed = rows.shape[1], len(world.low)
+        if given != needed:
+            raise fault(f"the {chunk.source}'s rows have {given} columns, but {world.name} takes {needed}")
+        unknown = rows[(rows.round() < world.low) | (rows.round() > world.high)]
+        if world.whole and unknown.size:
+            raise fault(f"the {chunk.source}'s rows hold {unknown[0]:g}, which is no action of {world.name}")
 
     def brake(self) -> Receipt:
         raise AssertionError("a foreign world is never moving between chunks")

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.errors import BadInput, unknown_name
+from arm_harness.errors import ArmFault, BadInput, unknown_name
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.util.guest import START_TIMEOUT_S, Guest
+from arm_harness.util.pixels import as_rgb
 from arm_harness.worlds.envs.cache import default_python
 
 HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "LP_NUM_THREADS": "0"}
@@ -33,13 +34,17 @@ class Steps:
 
 
 class ForeignWorld:
-    """`low` and `high` bound each column of an action. `max_steps` is None if the world sets no limit."""
+    """`low` and `high` are each action column's declared bounds, and `whole` says that it takes integers.
+
+    `max_steps` is None if the world sets no limit.
+    """
 
     def __init__(self, guest: Guest, name: str, facts: dict[str, Any], timeout_s: float) -> None:
         self._guest, self._timeout_s = guest, timeout_s
         self.name = name
         self.low: Floats = facts["low"].astype(np.float64)
         self.high: Floats = facts["high"].astype(np.float64)
+        self.whole: bool = facts["whole"]
         self.step_s: float = facts["step_s"]
         self.max_steps: int | None = facts["max_steps"]
         self.cameras: tuple[str, ...] = tuple(facts["cameras"])
@@ -52,8 +57,8 @@ class ForeignWorld:
         self.latest = None
 
     def step(self, rows: Floats) -> Steps:
-        """Run the rows, up to the end of the episode. As in any Gymnasium world, actions are clipped."""
-        self.latest = Steps(**self._guest.call("step", self._timeout_s, rows=rows.clip(self.low, self.high)))
+        """Run the rows as they are, up to the end of the episode. Some worlds need more than they declare."""
+        self.latest = Steps(**self._guest.call("step", self._timeout_s, rows=rows))
         self.state = self.latest.states[-1]
         return self.latest
 
@@ -62,8 +67,15 @@ class ForeignWorld:
         return Steps(**self._guest.call("look_ahead", self._timeout_s, steps=steps))
 
     def render(self) -> tuple[CameraImage, ...]:
-        pictures = self._guest.call("render", self._timeout_s)
-        return tuple(CameraImage.uncalibrated(name, rgb) for name, rgb in pictures.items())
+        images = []
+        for name, given in self._guest.call("render", self._timeout_s).items():
+            rgb = as_rgb(given)
+            if rgb is None:
+                raise ArmFault(
+                    f"the camera {name} of {self.name} gave no picture, but shape {np.shape(given)}"
+                )
+            images.append(CameraImage.uncalibrated(name, rgb))
+        return tuple(images)
 
 
 @contextmanager
