@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from arm_harness.settings.load import load_settings
+
 PARTS = Path(__file__).with_name("own_parts.py")
 CORRIDOR = ("--env", "gym:toy_worlds:Corridor-v0", "--episodes", "1")
 ALONE = ("--review", "never")
@@ -28,6 +30,13 @@ def test_an_episode_that_is_cut_short_has_not_reached_a_negative_threshold(sim, 
     quiet = {"envs__render": False, "evidence__enabled": False, limit: 100}
     _, (episode,), _ = sim(*world, **student("Idle"), **quiet)
     assert (episode["success"], episode["steps"]) == (False, 100)
+
+
+def test_a_worlds_arguments_are_not_all_text():
+    given = ["a=false", "b=-1e-3", "c=[4, 4x4]", "d.e=007"]
+    flags = {"env": "gym:X", "review": "never", "student.backend": "python", "student.path": "a:b"}
+    settings = load_settings(flags=flags, assignments=[f"envs.arguments.{each}" for each in given])
+    assert settings.envs.arguments == {"a": False, "b": -0.001, "c": [4, "4x4"], "d": {"e": "007"}}
 
 
 def test_a_number_that_is_none_of_a_discrete_worlds_actions_is_the_students_error(sim):

@@ -78,10 +78,9 @@ def test_our_own_arm_runs_the_approved_waypoints_and_ends_where_they_do(tmp_path
     for sent, shown in zip(ran, approved, strict=True):
         for name in ("positions_m", "quats", "widths_m"):
             assert np.array_equal(getattr(sent, name), getattr(shown, name))
-    for (request, verdict), (later, _) in pairwise(FICKLE.reviews):
-        if steps := approved_steps(request, verdict):
-            miss_m = np.linalg.norm(
-                later.observation.arm.tool.position_m - request.proposal.positions_m[steps - 1]
-            )
-            print(miss_m)
-            assert miss_m < 0.02
+    misses_m = [
+        np.linalg.norm(later.observation.arm.tool.position_m - request.proposal.positions_m[steps - 1])
+        for (request, verdict), (later, _) in pairwise(FICKLE.reviews)
+        if (steps := approved_steps(request, verdict))
+    ]
+    assert np.median(misses_m) < 0.001  # Now and then an object is in the way.

@@ -1,10 +1,24 @@
 """Settings under `envs.`, for the foreign world that `env` names."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, JsonValue
 
 from arm_harness.settings.files import Section, UserPath
+
+
+def _typed(value: JsonValue) -> JsonValue:
+    """Settings are read as text, and no model says what type an argument has. To Python, "false" is true."""
+    if isinstance(value, dict):
+        return {key: _typed(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_typed(each) for each in value]
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.\d+)?([eE][-+]?\d\d?)?", value, re.ASCII):
+        return int(value) if value.lstrip("-").isdigit() else float(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
 
 
 def _known_kind(env: str) -> str:
@@ -33,7 +47,7 @@ class EnvSettings(Section):
     """End an episode after this many steps, if the world has not ended it."""
     demonstrations: int | None = Field(None, ge=1, le=1000)
     """How many the cloned student learns from. By default the fewest with which it often succeeds."""
-    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    arguments: dict[str, Annotated[JsonValue, AfterValidator(_typed)]] = Field(default_factory=dict)
     """Keyword arguments for `gymnasium.make`."""
     timeout_s: float = Field(60.0, gt=0, le=3600)
     """The deadline for a reset, a chunk or a picture."""
