@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import shutil
 from importlib.metadata import version
 from pathlib import Path
@@ -110,12 +109,8 @@ def test_the_recording_holds_the_result_that_was_printed():
 
 
 def test_the_recording_replays(capsys):
-    main(["replay", "episode"])
-    out, err = capsys.readouterr()
-    if not out.startswith("identical"):
-        assert not same_arithmetic(), err
-        recorded, replayed = re.search(r"recorded (\S+), replayed (\S+)", err).groups()
-        assert float(replayed) == pytest.approx(float(recorded), abs=1e-9)
+    assert main(["replay", "episode"]) == 0
+    assert capsys.readouterr().out.startswith("identical") or not same_arithmetic()
 
 
 def test_the_frozen_programs_replay(capsys):

@@ -12,8 +12,10 @@ from arm_harness.control.chunk import Receipt
 from arm_harness.harness.events import Braked, Command, Event
 
 Move: TypeAlias = Command | Receipt | Braked
-ROUNDING = 1e-6
-"""In radians or metres. A processor's last bits are far below this, and an encoder's step is above."""
+ROUNDING = 1e-9
+"""In radians or metres. A difference that comes from a processor's last bits begins far below this."""
+GROWN_ROUNDING = 1e-2
+"""Contact makes rounding grow. In ten episodes, 1e-15 at the start became up to 3e-3, and mostly 1e-5."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Agreement:
 def agreement(recorded: Iterable[Event], fresh: Iterable[Event], joints: Sequence[str]) -> Agreement:
     gaps = list(_gaps(recorded, fresh, joints))
     largest = max((each.size for each in gaps if math.isfinite(each.size)), default=0.0)
-    first = next((each for each in gaps if each.size > ROUNDING), None)
+    allowed = GROWN_ROUNDING if gaps and gaps[0].size <= ROUNDING else 0.0
+    first = next((each for each in gaps if each.size > allowed), None)
     if first is None:
         return Agreement("", largest)
     divergence = f"{first.where}; the largest difference is {largest:.1e}" if largest else first.where

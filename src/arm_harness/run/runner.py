@@ -66,7 +66,7 @@ class Runner:
                 ending = self._measure(episode, reason)
             except KeyboardInterrupt:
                 # It may have come in the middle of an update, so nothing of this episode is stored.
-                ending = _Ending(Stopped("interrupted"), UNMEASURED)
+                ending = _Ending(Stopped("the run was interrupted, and the arm was stopped"), UNMEASURED)
                 result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
                 raise Interrupted(_announce(episode, replace(result, dir=folder))) from None
             result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
