@@ -21,8 +21,8 @@ LAYOUTS = (
     lambda hwc: hwc,
     lambda hwc: hwc.transpose(2, 0, 1),
     lambda hwc: np.dstack((hwc, hwc[:, :, :1])),
-    lambda hwc: np.stack((hwc * 0, hwc * 0, hwc))[None],
-    lambda hwc: np.stack((hwc * 0, hwc)).transpose(0, 3, 1, 2),
+    lambda hwc: np.stack((hwc[::-1], hwc[::-1], hwc))[None],
+    lambda hwc: np.stack((hwc[::-1], hwc)).transpose(0, 3, 1, 2),
 )
 
 
