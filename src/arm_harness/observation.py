@@ -13,6 +13,7 @@ from arm_harness.geometry import Floats, Pose
 Pixels: TypeAlias = NDArray[np.uint8]
 
 CAMERAS = ("front", "side", "wrist")
+MAX_STATE_VALUES = 4096
 IMAGE_PX = 224
 """The side of the pictures that a student gets in our simulator."""
 

@@ -79,8 +79,8 @@ class OpenpiClient:
         self.socket.send(request if isinstance(request, bytes | str) else openpi.pack(request))
         return self._receive()
 
-    def end(self, success):
-        return self.infer({"episode_end": {"success": success}})
+    def end(self, success, **more):
+        return self.infer({"episode_end": {"success": success}, **more})
 
     def _receive(self):
         frame = self.socket.recv(WAIT_S)
@@ -104,14 +104,14 @@ class Runner:
         assert reply.seq == seq
         return reply
 
-    def start(self, name="open the drawer"):
-        self.send("episode_start", {"task": {"name": name}})
+    def start(self, name="open the drawer", **more):
+        self.send("episode_start", {"task": {"name": name, **more}})
 
-    def act(self, step=0):
+    def act(self, step=0, prompt="open it"):
         state = np.array([-0.2, 0.001 * step, 1.17, np.pi, 0, 0, 0.04, -0.04])
         images = {"agentview": picture(1), "wrist": picture(2)}
         return self.ask(
-            "observation", {"images": images, "states": state, "task_description": "open it"}
+            "observation", {"images": images, "states": state, "task_description": prompt}
         ).payload
 
     def end(self, success):

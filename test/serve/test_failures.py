@@ -2,7 +2,9 @@
 
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +28,12 @@ GOOD = {"actions": np.ones((4, 2), np.float32)}
 
 def recorded(result, kind):
     return [event for event in Recording.open(Path(result.dir)).events() if isinstance(event, kind)]
+
+
+def health(served):
+    with closing(HTTPConnection(served.server.url.removeprefix("ws://"))) as connection:
+        connection.request("GET", "/healthz")
+        return connection.getresponse().status
 
 
 def nested(depth):
@@ -92,12 +100,18 @@ def test_an_upstream_that_fails_gives_the_client_an_error_and_no_action(tmp_path
     assert result.end_reason == "student_error" and len(recorded(result, Command)) == 1
 
 
-def test_a_client_is_turned_away_while_the_policy_is_down(tmp_path):
+def test_a_client_waits_while_the_policy_loads_and_the_server_is_not_called_healthy(tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        url = f"ws://127.0.0.1:{deaf.getsockname()[1]}"
-        with Served(tmp_path, None, student__backend="openpi", student__url=url) as served:
-            assert f"cannot talk to the openpi server at {url}" in served.client().metadata
+        port = deaf.getsockname()[1]
+        more = {"student__backend": "openpi", "student__url": f"ws://127.0.0.1:{port}"}
+        with Served(tmp_path, None, **more) as served, ThreadPoolExecutor(1) as pool:
+            waiting = pool.submit(served.client)
+            assert health(served) == 503 and not wait([waiting], 0.3).done
+            deaf.close()
+            with PolicyServer(lambda _: GOOD, {"step": 3}, port):
+                assert waiting.result().metadata == {"step": 3} and health(served) == 200
+                assert "actions" in waiting.result().infer(plain())
 
 
 def test_a_late_teacher_approves_nothing_and_does_not_hold_up_the_next_episode(tmp_path):
@@ -108,18 +122,19 @@ def test_a_late_teacher_approves_nothing_and_does_not_hold_up_the_next_episode(t
         Served(tmp_path, upstream, script, teacher__timeout_s=1) as served,
     ):
         client = served.client()
-        assert "teacher_error" in client.infer(plain())
-        assert "actions" in client.infer(plain())
+        assert not client.infer(plain())["actions"].any()
+        assert client.infer(plain(prompt="another task"))["actions"].all()
         released.set()
-        assert served.result().steps == 0
+        result = served.result()
+    assert (result.steps, result.end_reason) == (0, "teacher_error")
 
 
-def test_a_teacher_that_never_accepts_a_sample_ends_the_episode_with_nothing_sent(tmp_path):
+def test_an_arm_that_we_do_not_know_how_to_hold_gets_an_error_and_no_invented_row(tmp_path):
     with (
-        PolicyServer(lambda _: GOOD) as upstream,
+        PolicyServer(lambda _: {"actions": np.full((4, 3), 90.0)}) as upstream,
         Served(tmp_path, upstream, [verdict("resample")] * 99) as served,
     ):
-        assert "recovery_exhausted" in served.client().infer(plain())
+        assert "recovery_exhausted: we ended the episode" in served.client().infer(plain())
         assert served.result().steps == 0
 
 
@@ -147,7 +162,7 @@ def test_a_runner_that_dies_within_a_chunk_keeps_the_rows_that_ran(tmp_path):
             runner.act(step)
         runner.socket.socket.shutdown(socket.SHUT_RDWR)
         result = served.result()
-    assert (result.end_reason, result.steps, result.success) == ("client_error", 2, False)
+    assert (result.end_reason, result.steps, result.success) == ("client_error", 2, None)
 
 
 def test_clients_share_one_store_and_do_not_wait_for_one_anothers_reviews(tmp_path):
@@ -219,6 +234,8 @@ def test_a_store_that_cannot_be_written_is_refused_before_listening(tmp_path):
 
 def test_a_teacher_that_may_outlast_vla_evals_patience_is_mentioned_at_the_start(tmp_path):
     with VlaEvalServer(None) as upstream:
-        for timeout_s, mentioned in ((60, True), (5, False)):
-            with Served(tmp_path, upstream, wire="vla-eval", teacher__timeout_s=timeout_s) as served:
+        for timeout_s, mentioned in ((60, True), (2, False)):
+            with Served(
+                tmp_path, upstream, wire="vla-eval", teacher__timeout_s=timeout_s, student__timeout_s=2
+            ) as served:
                 assert any("server.timeout" in line for line in cautions(served.settings)) == mentioned

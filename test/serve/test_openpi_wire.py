@@ -1,6 +1,7 @@
 """`serve` between an openpi client and an openpi server."""
 
 import json
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def test_requests_metadata_and_chunks_pass_bit_for_bit(
     assert list(map(pack, answers)) == list(map(pack, policy.given))
     assert (result.steps, result.success, result.end_reason, result.error) == (2 * rows, None, "finished", "")
     commands = [event for event in Recording.open(Path(result.dir)).events() if isinstance(event, Command)]
-    assert np.array_equal(commands[0].chunk.rows, policy.given[0]["actions"].reshape(-1, shape[-1])[:rows])
+    assert np.array_equal(commands[0].chunk.rows, policy.given[0]["actions"].reshape(-1, shape[-1]))
     assert result.teacher_calls == (2 if review == "always" else 0)
     for asked in served.asked:
         assert [image.name for image in asked.observation.images] == cameras
@@ -117,17 +118,6 @@ def test_a_model_reviews_two_arms_by_their_pictures_and_is_offered_only_what_can
     told = json.dumps(model.heard[0].body)
     assert "Fold the towel" in told and len(model.heard[0].pictures) == 3
     assert "resample" in told and "approve_prefix" not in told and "move_by" not in told
-
-
-def test_giving_up_is_an_error_to_the_client_whose_next_request_begins_an_episode(tmp_path):
-    with (
-        PolicyServer(random_chunks((10, 7))) as upstream,
-        Served(tmp_path, upstream, [verdict(), verdict("finish")]) as served,
-    ):
-        client = served.client()
-        answers = [client.infer(libero()) for _ in range(3)]
-        assert served.result().steps == 5
-    assert answers[1].startswith("arm-harness: ") and answers[2]["actions"].shape == (10, 7)
 
 
 def test_a_client_that_runs_a_fixed_number_of_rows_never_gets_fewer_nor_invented_ones(tmp_path):
@@ -204,7 +194,7 @@ def test_rows_from_the_teacher_that_are_out_of_bounds_are_never_sent(tmp_path):
     assert "bound 1" in str(served.asked[1].last.refusal)
 
 
-def test_an_episode_ends_at_a_new_prompt_a_reset_or_a_silence(tmp_path):
+def test_a_new_prompt_a_reset_or_a_silence_ends_an_episode_and_that_is_called_a_guess(tmp_path):
     with (
         PolicyServer(random_chunks((4, 2))) as upstream,
         Served(tmp_path, upstream, review="never", serve__idle_s=1.5) as served,
@@ -212,8 +202,10 @@ def test_an_episode_ends_at_a_new_prompt_a_reset_or_a_silence(tmp_path):
         client = served.client()
         for x, prompt in [(0, "a"), (1, "a"), *((x, "b") for x in (1, 2, 3, 4, 5, 1.2, 2))]:
             assert "actions" in client.infer(plain(x, prompt))
+        time.sleep(1.6)
+        assert "actions" in client.infer(plain(2.1, "b"))
         results = [served.result() for _ in range(3)]
-        assert "actions" in client.infer(plain())
+    assert {(each.end_reason, each.success) for each in results} == {("guessed_end", None)}
     assert [(each.task, each.chunks, each.error) for each in results] == [
         ("a", 2, ""),
         ("b", 5, ""),

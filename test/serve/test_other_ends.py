@@ -16,9 +16,9 @@ import pytest
 
 from arm_harness.control.primitives import Hold, MoveBy
 from other_pythons import openpi_python, vla_eval_python
-from serve.other_ends.reach import chunk_for
+from serve.other_ends.reach import MAX_STEPS, chunk_for
 from serve.rig import Served, verdict
-from student.policy_server import PolicyServer
+from student.policy_server import PolicyServer, VlaEvalServer
 
 HERE = Path(__file__).with_name("other_ends")
 KILL_S = 240
@@ -117,3 +117,62 @@ def test_vla_eval_runs_through_the_command_and_its_scores_are_ours(tmp_path):
         assert "2 of 2 solved" in harness.communicate()[1] and harness.returncode == 0
     assert [(each["success"], each["steps"]) for each in ours] == theirs
     assert all(each["teacher_calls"] == each["chunks"] == -(-each["steps"] // 5) for each in ours)
+
+
+def overloaded(_):
+    raise RuntimeError("overloaded")
+
+
+ENDINGS = {
+    "finished": ([verdict("finish")], {}),
+    "teacher_error": ([verdict(), overloaded], {}),
+    "recovery_exhausted": ([verdict("resample")] * 999, {}),
+    "call_budget": ([], {"teacher__max_calls": 1}),
+}
+
+
+@pytest.mark.parametrize("end_reason", ENDINGS)
+def test_openpis_own_client_outlives_an_episode_that_we_end_and_its_arm_stands_still(tmp_path, end_reason):
+    script, more = ENDINGS[end_reason]
+    with (
+        PolicyServer(lambda heard: {"actions": chunk_for(heard["state"])}) as upstream,
+        Served(tmp_path, upstream, script, serve__rows=5, **more) as served,
+    ):
+        episodes = json.loads(
+            run_theirs(openpi_python(), HERE / "openpi_loop.py", served.server.url, folder=tmp_path)
+        )
+        results = [served.result() for _ in episodes]
+    assert results[0].end_reason == end_reason and "held the arm still" in results[0].detail
+    assert len(episodes[0]["hand"]) == MAX_STEPS and np.ptp(episodes[0]["hand"][30:], axis=0).max() < 0.002
+    is_over = end_reason in ("finished", "teacher_error")
+    assert [each["success"] for each in episodes] == [False, is_over, is_over]
+
+
+def test_vla_evals_own_runner_scores_the_episodes_that_we_end(tmp_path):
+    benchmark = {"benchmark": "vla_eval_ends:ReachBenchmark", "episodes_per_task": 4, "max_steps": 60}
+    (tmp_path / "eval.yaml").write_text(json.dumps({"benchmarks": [benchmark]}))
+    script = [verdict("finish"), overloaded, *[verdict()] * 4, *[verdict("resample")] * 99]
+    more = {"teacher__max_calls": 4, "recovery__correct_steps": 20, "serve__rows": 1}
+    with (
+        VlaEvalServer(lambda heard: {"actions": chunk_for(heard["states"])}) as upstream,
+        Served(tmp_path, upstream, script, "vla-eval", **more) as served,
+    ):
+        run = [
+            "run",
+            "-c",
+            "eval.yaml",
+            "--no-docker",
+            "--server-url",
+            served.server.url,
+            "--output-dir",
+            "theirs",
+        ]
+        run_theirs(vla_eval_python().with_name("vla-eval"), *run, folder=tmp_path)
+        ours = [served.result() for _ in range(4)]
+    (scores,) = (tmp_path / "theirs").glob("*aggregate.json")
+    theirs = json.loads(scores.read_text())["tasks"][0]["episodes"]
+    assert {each.end_reason for each in ours} == {*ENDINGS} and [each.episode_id for each in ours] == [
+        *"0123"
+    ]
+    assert [(each["steps"], each.get("failure_reason")) for each in theirs] == [(60, None)] * 4
+    assert [each.success for each in ours] == [each["metrics"]["success"] for each in theirs]

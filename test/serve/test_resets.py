@@ -41,7 +41,7 @@ def test_pictures_are_found_however_they_are_laid_out_and_depth_is_left_alone():
         "depth": np.ones((32, 32, 1), np.float32),
     }
     pictures = read_request(request).pictures
-    assert list(pictures) == ["top", "rgb", "camera2_rgb"]
+    assert list(pictures) == ["top", "left_rgb", "right_rgb"]
     assert all(np.array_equal(found, rgb) for found in pictures.values())
 
 

@@ -41,22 +41,42 @@ def test_a_chunk_that_is_cut_short_asks_the_policy_again_after_its_last_approved
     assert rows == [each["actions"][0].tolist() for each in policy.given]
 
 
-def test_an_episode_that_the_teacher_gives_up_or_the_runner_drops_has_failed(tmp_path):
+def test_an_episode_that_the_runner_drops_has_failed(tmp_path):
     with (
         VlaEvalServer(random_chunks((4, 7))) as upstream,
-        Served(tmp_path, upstream, [verdict("finish")], "vla-eval") as served,
+        Served(tmp_path, upstream, wire="vla-eval") as served,
     ):
         runner = served.client()
-        runner.start()
-        assert runner.act().keys() == {"error"}
         for name in ("dropped", "whole"):
             runner.start(name)
             assert "actions" in runner.act()
         runner.end(True)
-        given_up, dropped, whole = (served.result() for _ in range(3))
-    assert (given_up.success, given_up.steps) == (False, 0)
+        dropped, whole = (served.result() for _ in range(2))
     assert (dropped.success, dropped.end_reason) == (False, "client_error") and "episode_end" in dropped.error
     assert (whole.task, whole.success) == ("whole", True)
+
+
+def test_no_answer_waits_for_more_than_three_reviews(tmp_path):
+    policy, script = random_chunks((4, 7)), [verdict("unsure")] * 4
+    with VlaEvalServer(policy) as upstream, Served(tmp_path, upstream, script, "vla-eval") as served:
+        runner = served.client()
+        runner.start()
+        assert not runner.act()["actions"].any() and len(served.asked) == 3
+        assert runner.act()["actions"].tobytes() == policy.given[4]["actions"][0].tobytes()
+
+
+def test_a_server_with_a_history_gets_each_observation_or_is_refused_by_name(tmp_path):
+    more = {"wire": "vla-eval", "student__buffered_rows": 4}
+    with VlaEvalServer(random_chunks((7,))) as upstream:
+        with Served(tmp_path, upstream, review="never", **more) as served:
+            runner = served.client()
+            for step in range(8):
+                runner.act(step)
+        heard = [each.payload["states"][1] for each in upstream.heard if each.type == "observation"]
+        assert heard == [0.001 * step for step in range(8)]
+        upstream.metadata = {"model_server": "VLANeXtModelServer"}
+        with Served(tmp_path, upstream, **more) as served:
+            assert "buffered_rows must be 1" in served.client().hello["error"]
 
 
 def test_a_profile_puts_a_vla_eval_observation_under_an_openpi_policys_keys(tmp_path):
@@ -69,6 +89,7 @@ def test_a_profile_puts_a_vla_eval_observation_under_an_openpi_policys_keys(tmp_
         runner.start()
         rows = [runner.act(step)["actions"] for step in range(6)]
     assert runner.hello["observation_params"]["send_wrist_image"]
+    assert runner.hello["observation_params"]["quat_no_antipodal"]
     heard = upstream.heard[0]
     assert heard.keys() == libero().keys() and heard["prompt"] == "open it"
     # It is enlarged from 32 px and not mirrored again, so the middle of a corner pixel keeps its colour.

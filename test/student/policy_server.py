@@ -24,13 +24,14 @@ class PolicyServer:
 
     backend = "openpi"
 
-    def __init__(self, answer, metadata=None):
+    def __init__(self, answer, metadata=None, port=0):
         self.answer = answer
         self.metadata = metadata or {}
         self.heard = []
         self.frames = []
         self.headers = []
-        self._server = serve(self._talk, "127.0.0.1", 0, compression=None, max_size=None)
+        self.connections = []
+        self._server = serve(self._talk, "127.0.0.1", port, compression=None, max_size=None)
         self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
 
     def __enter__(self):
@@ -44,6 +45,7 @@ class PolicyServer:
         return student(backend=self.backend, url=self.url, profile=str(profile), **more)
 
     def _talk(self, connection):
+        self.connections.append(connection)
         self.headers.append(connection.request.headers)
         with suppress(ConnectionClosed):
             connection.send(pack(self.metadata))
@@ -52,7 +54,7 @@ class PolicyServer:
                 self.heard.append(unpack(frame))
                 given = self.answer(self.heard[-1])
                 for reply in given if isinstance(given, list) else [given]:
-                    connection.send(pack(reply) if isinstance(reply, dict) else reply)
+                    connection.send(pack(reply) if not isinstance(reply, bytes | str) else reply)
                     if isinstance(reply, str):
                         connection.close(1011)
 

@@ -16,7 +16,7 @@ def ran(tmp_path):
 
     def write(student, verdicts, *, first_seed=0, calls=None, **settings):
         for index, success in enumerate(verdicts):
-            summary = foreign_summary(first_seed + index, student=student, **settings)
+            summary = foreign_summary(first_seed + index, student=student, env="gym:Mine", **settings)
             result = result_of(summary.seed, success=success, teacher_calls=calls[index] if calls else 5)
             summary.result = Ending(**result.as_json())
             summary.write(new_folder(tmp_path, summary.name, summary.seed))

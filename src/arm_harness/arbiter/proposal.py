@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 from arm_harness.action_space import ActionSpace
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats
-from arm_harness.observation import Pixels
+from arm_harness.observation import MAX_STATE_VALUES, Pixels
 
-MAX_STATE = 1024
 MAX_COLUMNS = 128
 MAX_STEPS = 10_000
 MAX_VALUE = 1e12
@@ -59,8 +58,8 @@ def checked_proposal(
     space: ActionSpace,
 ) -> Proposal:
     own_state, own_chunk = _numbers(state, "state"), _numbers(chunk, "chunk")
-    if own_state.ndim != 1 or len(own_state) > MAX_STATE:
-        raise BadInput(f"state must have shape (n,) with n up to {MAX_STATE}, not {own_state.shape}")
+    if own_state.ndim != 1 or len(own_state) > MAX_STATE_VALUES:
+        raise BadInput(f"state must have shape (n,) with n up to {MAX_STATE_VALUES}, not {own_state.shape}")
     if own_chunk.ndim != 2 or not (0 < len(own_chunk) <= MAX_STEPS and 0 < own_chunk.shape[1] <= MAX_COLUMNS):
         raise BadInput(
             f"chunk must have shape (steps, m), from (1, 1) to ({MAX_STEPS}, {MAX_COLUMNS}), "

@@ -35,6 +35,7 @@ class Episode:
     ) -> None:
         self.config, self.seed, self.workspace = config, seed, workspace
         self._parts, self._listeners = parts, listeners
+        self._brief = config.brief
         self.calls = Calls(parts.teacher, config.teacher, config.max_calls, self.emit)
         self.steps_by_source: Counter[str] = Counter(dict.fromkeys(SOURCES, 0))
         self.tallies: Counter[str] = Counter()
@@ -83,8 +84,11 @@ class Episode:
         return self._ids[kind]
 
     def observe(self) -> Observation:
-        instruction = self._instruction if self.steps < self._instruction_until else ""
         seen = self._parts.arm.observe()
+        if seen.instruction not in ("", self._brief.instruction):
+            # The world has set another task, which a rewording of the last one must not outlive.
+            self._brief, self._instruction_until = replace(self._brief, instruction=seen.instruction), 0
+        instruction = self._instruction if self.steps < self._instruction_until else ""
         self._full_images = seen.images
         images = tuple(subsample(without_depth(image), self.config.oversampling) for image in seen.images)
         self.latest_observation = replace(
@@ -205,7 +209,7 @@ class Episode:
         teacher, observation = self.config.teacher, self.observation
         return Request(
             id=fields.pop("id", None) or self.next_id("request"),
-            brief=self.config.brief,
+            brief=self._brief,
             observation=replace(observation, images=as_sent(self._full_images, teacher)),
             last=self.last,
             before=as_sent(self._before, teacher) if teacher.before_images else (),

@@ -154,6 +154,8 @@ class Result:
     refusal: str = ""
     detail: str = ""
     change: str = ""
+    episode_id: str = ""
+    """A served client's own name for the episode. Only by this are two served episodes known to be alike."""
     priced: bool = True
     """False if the teacher has no known price, so that `cost_usd` says nothing. In JSON that is then null."""
     shadow_calls: int = 0

@@ -64,6 +64,8 @@ class Outcome:
     irreversible: tuple[str, ...] = ()
     disturbance: str = ""
     detail: str = ""
+    episode_id: str = ""
+    """A served client's own name for the episode."""
 
 
 class World(Protocol):

@@ -171,6 +171,7 @@ class Runner:
             else episode.longest_between_calls,
             refusal=episode.refusals.commonest,
             detail=outcome.detail,
+            episode_id=outcome.episode_id,
             change=arbiter.change,
         )
 

@@ -9,15 +9,16 @@ from urllib.parse import urlsplit
 
 from arm_harness.arbiter.store import Store
 from arm_harness.brief import Brief
-from arm_harness.errors import BadInput
+from arm_harness.errors import BadInput, one_line
 from arm_harness.programs.patches.hooks import load_hooks
 from arm_harness.run.students import foreign_profile
+from arm_harness.serve.client import ClientError, Request
+from arm_harness.serve.plant import REVIEWS_PER_ANSWER
 from arm_harness.serve.vla_eval_wire import RUNNER_TIMEOUT_S
 from arm_harness.settings.schema import Settings
+from arm_harness.student.requests import key_text
 from arm_harness.student.space import describes_tool_path
 
-REVIEWS_PER_ANSWER = 3
-"""A teacher that has the student sample again is asked again, while the client still waits."""
 _SIMULATOR_ONLY = (
     "task",
     "env",
@@ -39,7 +40,7 @@ def check_settings(settings: Settings) -> None:
             raise BadInput(f"the setting `{name}` does not apply to serve, whose client runs its own world")
     if student.backend == "builtin":
         raise BadInput("serve needs your policy: give --upstream URL, or set student.backend")
-    if settings.teacher.provider == "builtin" and _asks_teacher(settings):
+    if settings.teacher.provider == "builtin" and asks_teacher(settings):
         raise BadInput(
             "the built-in teacher knows only our own simulator: set teacher.provider, "
             "or give --review never to record without reviews"
@@ -65,16 +66,31 @@ def cautions(settings: Settings) -> Iterator[str]:
     serve = settings.serve
     if not _is_loopback(serve.host):
         yield f"whoever can reach {serve.host} can use your policy and your teacher: the wire has no login"
-    longest_s = settings.teacher.timeout_s + settings.student.timeout_s
-    if serve.wire == "vla-eval" and _asks_teacher(settings) and longest_s > RUNNER_TIMEOUT_S:
+    longest_s = REVIEWS_PER_ANSWER * (settings.teacher.timeout_s + settings.student.timeout_s)
+    if serve.wire == "vla-eval" and asks_teacher(settings) and longest_s > RUNNER_TIMEOUT_S:
         yield (
-            f"vla-eval gives up on an answer after {RUNNER_TIMEOUT_S:g} s, but the teacher may take "
-            f"{settings.teacher.timeout_s:g} s: set server.timeout to "
-            f"{math.ceil(REVIEWS_PER_ANSWER * longest_s)} in vla-eval's config"
+            f"vla-eval gives up on an answer after {RUNNER_TIMEOUT_S:g} s, but the teacher may take longer: "
+            f"set server.timeout to {math.ceil(longest_s)} in vla-eval's config"
         )
     profile = foreign_profile(settings)
     if profile and not describes_tool_path(profile):
         yield f"profile {profile.name} does not describe one tool's path, so the teacher cannot correct"
+
+
+def check_request(settings: Settings, task: str, request: Request) -> None:
+    """Raises ClientError if the teacher would have to judge without the pictures or the task."""
+    if not asks_teacher(settings):
+        return
+    contents, needs_both = request.contents, settings.teacher.provider != "python"
+    left_out = f"; left out: {one_line(', '.join(map(key_text, contents.left_out)), 200) or 'nothing'}"
+    if contents.unread:
+        raise ClientError(f"{one_line(key_text(contents.unread[0]))} cannot be read as a picture")
+    if needs_both and not contents.pictures:
+        raise ClientError(f"the teacher would be blind: the request has no picture{left_out}")
+    if needs_both and not (contents.instruction or task):
+        raise ClientError(
+            f"the teacher would be told no task: send `prompt`, or set serve.instruction{left_out}"
+        )
 
 
 def _check_files(settings: Settings) -> None:
@@ -92,7 +108,7 @@ def _check_files(settings: Settings) -> None:
             raise BadInput(f"cannot record under {settings.out}: {error.strerror}") from error
 
 
-def _asks_teacher(settings: Settings) -> bool:
+def asks_teacher(settings: Settings) -> bool:
     return settings.mode.name != "never" or settings.shadow
 
 

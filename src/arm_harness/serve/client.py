@@ -1,21 +1,23 @@
 """What the server needs of a client, whichever wire it speaks."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.sync.server import ServerConnection
 
-from arm_harness.errors import EpisodeOver, Fault, Stopped
-from arm_harness.student.adapter import ArrayPolicy
+from arm_harness.errors import EpisodeOver, Fault, Stopped, one_line
 from arm_harness.student.frames import MAX_FRAME_BYTES, MalformedFrame
 from arm_harness.student.requests import Contents
 
 STOPPED = "the server was stopped"
+GUESSED_END = "guessed_end"
+LATE_SCORES = 10
+"""A score may wait for a person, so an episode stays open for this many times `serve.idle_s`."""
 T = TypeVar("T")
 
 
@@ -46,6 +48,7 @@ class Opening:
     """An episode's first request, and what the wire says about it.
 
     `fixed_rows` is set for a client that runs just so many rows of each answer, and fails on fewer.
+    `rows_are` says what such a client usually takes: steps from where its arm is, or targets.
     """
 
     request: Request
@@ -53,6 +56,7 @@ class Opening:
     benchmark: str = ""
     fixed_rows: int | None = None
     gripper_columns: tuple[int, ...] = ()
+    rows_are: Literal["steps", "targets", ""] = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +74,22 @@ class Client(Protocol):
     scores: bool
     """Whether the client scores its episodes, and so counts one that ends in an error as failed."""
 
-    def greet(self, upstream: ArrayPolicy) -> None:
-        """Opens the conversation, with the upstream's own greeting if that is on the same wire."""
+    gives_up: bool
+    """Whether the client fails an episode in which an answer is slow to come."""
+    episode_id: str
+    """The client's own name for the open episode, if it has given one."""
+
+    @property
+    def is_closed(self) -> bool: ...
 
     def wait_for_episode(self) -> Opening:
         """Raises ClientError for an unusable request, after which the next one may be waited for."""
 
-    def send(self, answer: Mapping[str, Any]) -> None:
-        """Answers the open request."""
+    def send(self, answer: Any, actions: Any) -> None:
+        """Answers the open request. `actions` are those in the answer."""
+
+    def hold(self) -> None:
+        """From now until the episode ends, the answers only hold the arm still."""
 
     def wait(self, steps: int) -> Progress:
         """Until the first `steps` of the actions that were sent have run, or the episode has ended."""
@@ -93,7 +105,17 @@ class Channel:
         self._connection = connection
         self._stopping = stopping
         self.owes_answer = False
-        self.is_closed = False
+        self._end: Fault | None = None
+
+    @property
+    def is_closed(self) -> bool:
+        return self._end is not None
+
+    def close(self) -> Fault:
+        """Returns why the connection has ended."""
+        self._end = self._end or ClientLeft("the connection was dropped", politely=False)
+        self._connection.close()
+        return self._end
 
     def receive(self, read: Callable[[bytes], T], wait_s: float | None) -> T:
         """Raises TimeoutError after `wait_s`."""
@@ -112,20 +134,23 @@ class Channel:
     def send(self, frame: bytes | str) -> None:
         self.owes_answer = False
         if self._stopping.is_set():
-            self.is_closed = True
-            raise Stopped(STOPPED)
+            self._end = Stopped(STOPPED)
+            raise self._end
         try:
             self._connection.send(frame)
         except ConnectionClosed as closed:
             raise self._ending(closed, "the client left before its answer was ready") from None
 
     def _ending(self, closed: ConnectionClosed, message: str) -> Fault:
-        self.is_closed = True
         if self._stopping.is_set():
-            return Stopped(STOPPED)
-        if closed.sent and closed.sent.code == CloseCode.MESSAGE_TOO_BIG:
-            return ClientError(f"the client sent a frame over the limit of {MAX_FRAME_BYTES // 2**20} MB")
-        return ClientLeft(message, politely=closed.rcvd is not None)
+            self._end = Stopped(STOPPED)
+        elif closed.sent and closed.sent.code == CloseCode.MESSAGE_TOO_BIG:
+            self._end = ClientError(
+                f"the client sent a frame over the limit of {MAX_FRAME_BYTES // 2**20} MB"
+            )
+        else:
+            self._end = ClientLeft(message, politely=closed.rcvd is not None)
+        return self._end
 
 
 def malformed(cause: object) -> ClientError:
@@ -133,6 +158,11 @@ def malformed(cause: object) -> ClientError:
 
 
 def read_success(score: object) -> bool | None:
-    """From a map such as `{"success": True}`. Anything else leaves the episode unscored."""
+    """From a map such as `{"success": True}`. Raises MalformedFrame for a score that would be bent."""
     success = score.get("success") if isinstance(score, dict) else None
-    return bool(success) if isinstance(success, int | float | np.number | np.bool_) else None
+    if isinstance(success, np.ndarray | np.generic) and success.size == 1:
+        success = success.item()
+    if success is None or (isinstance(success, int | float) and success in (0, 1)):
+        return None if success is None else bool(success)
+    shown = one_line(repr(success), 40) if isinstance(success, int | float | str) else type(success).__name__
+    raise MalformedFrame(f"its success is {shown}, not true, false, 1 or 0")

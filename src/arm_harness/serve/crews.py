@@ -10,9 +10,12 @@ from arm_harness.errors import Stopped, StudentError, TeacherError
 from arm_harness.run.students import foreign_profile, make_backend
 from arm_harness.run.teachers import make_teacher
 from arm_harness.run.watching import StoppableTeacher
+from arm_harness.serve.checks import asks_teacher
 from arm_harness.serve.client import STOPPED
+from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
 from arm_harness.student.adapter import ArrayPolicy
+from arm_harness.student.checked import Unreachable
 from arm_harness.student.profile import Profile
 from arm_harness.teacher.contract import Teacher
 
@@ -30,7 +33,11 @@ class Crews:
     """A crew passes on to the next client, since a model may be slow to load."""
 
     def __init__(self, settings: Settings, stopping: threading.Event) -> None:
+        if settings.serve.wire == "vla-eval" and not asks_teacher(settings):
+            # Nobody needs to see a chunk whole, so the policy's server gets each observation as it comes.
+            settings = changed(settings, {"student.buffered_rows": 1})
         self._settings = settings
+        self._has_seen_policy = not settings.student.is_served
         self._stopping = stopping
         self._profile = foreign_profile(settings)
         self.person = make_teacher(settings) if settings.teacher.provider == "human" else None
@@ -50,6 +57,17 @@ class Crews:
             if self._settings.student.is_served:
                 crew.policy.close()  # type: ignore[attr-defined]
             self._idle.put(crew)
+
+    def policy_is_loading(self) -> bool:
+        """Whether nothing has listened at the policy's address yet."""
+        if not self._has_seen_policy:
+            with self.borrowed() as crew:
+                try:
+                    crew.policy.connect()  # type: ignore[attr-defined]
+                except StudentError as error:
+                    return isinstance(error, Unreachable)
+            self._has_seen_policy = True
+        return False
 
     def replace_failed(self, crew: Crew, end_reason: str) -> None:
         """A user's own code may still be hanging on its thread. A server's client reconnects by itself."""

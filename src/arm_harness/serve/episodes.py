@@ -2,17 +2,20 @@
 
 import hashlib
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from arm_harness.errors import one_line
-from arm_harness.harness.events import Result
+from arm_harness.harness.events import Event, Proposal, Result
 from arm_harness.harness.plant import Parts
 from arm_harness.observation import Observation
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import WITHOUT_MOTIONS, ForeignSetup
 from arm_harness.run.students import make_generator, student_identity
 from arm_harness.run.teachers import teacher_identity
-from arm_harness.serve.answers import Answers, can_pad
+from arm_harness.serve.answers import can_pad
+from arm_harness.serve.checks import check_request
 from arm_harness.serve.client import Client, Opening
 from arm_harness.serve.crews import Crew
 from arm_harness.serve.held_events import HeldEvents
@@ -22,7 +25,7 @@ from arm_harness.settings.task import Budgets, Task
 from arm_harness.student.adapter import ForeignPolicy
 from arm_harness.student.inputs import foreign_inputs
 from arm_harness.student.profile import Profile
-from arm_harness.student.requests import MAX_INSTRUCTION_CHARS, with_value
+from arm_harness.student.requests import MAX_INSTRUCTION_CHARS, with_instruction
 from arm_harness.student.space import DescribedSpace
 
 BUDGETS = Budgets(steps=100_000, calls=100_000)
@@ -44,7 +47,18 @@ def forwards_requests(settings: Settings) -> bool:
     return student.backend == settings.serve.wire or (student.backend == "python" and not student.profile)
 
 
-def run_episode(settings: Settings, crew: Crew, client: Client, opening: Opening, seed: int) -> Result:
+def run_episode(
+    settings: Settings,
+    crew: Crew,
+    client: Client,
+    opening: Opening,
+    seed: int,
+    *,
+    mention: Callable[[str], None],
+) -> Result:
+    """`mention` gets the line that says what was taken as what."""
+    check = partial(check_request, settings, settings.serve.instruction or opening.task)
+    check(opening.request)
     setup = _setup(settings, crew.profile, opening)
 
     def inputs_for(observation: Observation) -> dict[Any, Any]:
@@ -55,22 +69,32 @@ def run_episode(settings: Settings, crew: Crew, client: Client, opening: Opening
         if not observation.instruction:
             return dict(request.fields)
         where = request.contents.instruction_at or (client.instruction_key,)
-        return with_value(request.fields, where, observation.instruction)
+        return with_instruction(request.fields, where, observation.instruction)
+
+    def describe(event: Event) -> None:
+        if isinstance(event, Proposal) and event.chunk.id == 1:
+            rows, columns = event.chunk.rows.shape
+            mention(
+                f"taken as {opening.request.contents}; actions: {rows} rows of {columns} columns, "
+                f"of which the client runs {min(opening.fixed_rows or rows, rows)} rows (see --rows)"
+            )
 
     max_rows = opening.fixed_rows or rows_to_run(settings, crew.profile)
-    student = ForeignPolicy(crew.policy, inputs_for, crew.profile, max_rows)
+    # An openpi client gets the whole answer, whatever part of it we believe that it runs.
+    student = ForeignPolicy(crew.policy, inputs_for, crew.profile, None if opening.fixed_rows else max_rows)
     held = HeldEvents()
     plant = ClientPlant(
         client,
-        opening.request,
-        answers=Answers(student, crew.profile, full_length=opening.fixed_rows is not None),
+        opening,
+        student=student,
+        check=check,
         profile=crew.profile,
         space=setup.generator if isinstance(setup.generator, DescribedSpace) else None,
         after_send=held.release,
     )
     parts = Parts(arm=plant, student=student, teacher=crew.teacher, world=plant)
     # The live view may stop the episode, and so must hear of a chunk before the client does.
-    return Runner(setup, parts, relay=list if settings.view else held.relay).run(seed)
+    return Runner(setup, parts, relay=list if settings.view else held.relay).run(seed, [describe])
 
 
 def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> ForeignSetup:

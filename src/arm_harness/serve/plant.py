@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,33 +14,46 @@ from arm_harness.geometry import Floats
 from arm_harness.harness.plant import Outcome
 from arm_harness.observation import ArmState, Observation
 from arm_harness.serve.answers import Answers
-from arm_harness.serve.client import Client, ClientError, Request
+from arm_harness.serve.client import GUESSED_END, Client, ClientError, Opening, Request
 from arm_harness.serve.observations import images_of, state_of
+from arm_harness.serve.stillness import Stillness
+from arm_harness.student.adapter import ForeignPolicy
 from arm_harness.student.profile import Profile
+from arm_harness.student.requests import MAX_INSTRUCTION_CHARS
 from arm_harness.student.space import DescribedSpace
 
+REVIEWS_PER_ANSWER = 3
+"""A client that gives up on a slow answer is told to hold still after this many, and asks again."""
 _NO_STATES = np.zeros((0, 0))
 
 
 class ClientPlant:
-    """Both the Arm and the World. `space` is None unless the profile says where the tool is."""
+    """Both the Arm and the World. `space` is None unless the profile says where the tool is.
+
+    `check` raises ClientError for a request that cannot be reviewed.
+    """
 
     def __init__(
         self,
         client: Client,
-        first: Request,
+        opening: Opening,
         *,
-        answers: Answers,
+        student: ForeignPolicy,
         profile: Profile | None,
         space: DescribedSpace | None,
+        check: Callable[[Request], None],
         after_send: Callable[[], None],
     ) -> None:
         self._client = client
-        self._answers = answers
+        self._student = student
+        self._answers = Answers(student, profile, opening.fixed_rows)
+        self._stillness = Stillness(opening, profile)
+        self._check = check
+        self._looks = self._held_rows = 0
         self._profile = profile
         self._space = space
         self._after_send = after_send
-        self._now: Request | EpisodeOver | Fault = first
+        self._now: Request | EpisodeOver | Fault = opening.request
         self._observation: Observation | None = None
         self._setpoint = Setpoint.unknown(0)
         self._success: bool | None = None
@@ -55,15 +69,35 @@ class ClientPlant:
         """The client has reset its own world."""
 
     def outcome(self) -> Outcome:
-        was_cut_off = not isinstance(self._now, EpisodeOver)
-        return Outcome(False if was_cut_off and self._client.scores else self._success)
+        """If it is we who ended the episode, the client is held still until it ends the episode too."""
+        was_ours = isinstance(self._now, Request)
+        if was_ours and not self._client.is_closed:
+            with suppress(StudentError, ClientError):
+                self._hold_to_the_end()
+        notes = [f"{self._held_rows} rows only held the arm still"] if self._held_rows else []
+        if was_ours and isinstance(self._now, EpisodeOver) and self._now.end_reason == GUESSED_END:
+            notes.append("where the client's episode ended is a guess")
+        # A client that scores counts an episode as failed in which it gets an error, or gives up on us.
+        hears = self._client.gives_up or not self._client.is_closed
+        has_failed = isinstance(self._now, Request) and self._client.scores and hears
+        return Outcome(
+            False if has_failed else self._success,
+            detail="; ".join(notes),
+            episode_id=self._client.episode_id,
+        )
 
     def begin(self) -> Setpoint:
-        arm = self.observe().arm
+        arm = self._seen().arm
         self._setpoint = Setpoint(0, arm.tool, arm.width_m, arm.joints_rad, moving=False)
         return self._setpoint
 
     def observe(self) -> Observation:
+        if self._looks >= REVIEWS_PER_ANSWER and self._client.gives_up:
+            self._hold(self._still_row(), rows=1)
+        self._looks += 1
+        return self._seen()
+
+    def _seen(self) -> Observation:
         if self._observation is None:
             state = state_of(self.request, self._profile)
             self._observation = Observation(
@@ -73,6 +107,7 @@ class ClientPlant:
                 arm=self._space.arm(state) if self._space else ArmState.unknown(),
                 images=images_of(self.request, self._profile),
                 state=state,
+                instruction=one_line(self.request.contents.instruction, MAX_INSTRUCTION_CHARS),
             )
         return self._observation
 
@@ -82,12 +117,18 @@ class ClientPlant:
         if refusal:
             return replace(self._receipt(chunk.id, steps=0), refusal=refusal)
         steps = 0
-        while steps < chunk.steps and isinstance(self._now, Request):
-            steps += self._run(self._now, chunk.rows[steps : steps + self._answers.rows_each])
+        for rows in self._answers.parts(chunk):
+            if isinstance(self._now, Request):
+                state, ran = self._seen().state, self._run(rows)
+                self._stillness.ran(state, rows[: max(ran, 1)])
+                steps += ran
         receipt = self._receipt(chunk.id, steps)
         if chunk.opaque or not receipt.reached.known:
             return receipt
-        return replace(receipt, tracking_error_m=math.dist(chunk.end.position_m, receipt.reached.position_m))
+        return replace(
+            receipt,
+            tracking_error_m=math.dist(chunk.prefix(steps).end.position_m, receipt.reached.position_m),
+        )
 
     def brake(self) -> Receipt:
         """Nothing of ours is running while the client waits for an answer."""
@@ -96,16 +137,41 @@ class ClientPlant:
     def stop(self) -> None:
         """The client stops its own arm. We only send it nothing more."""
 
-    def _run(self, request: Request, rows: Floats) -> int:
+    def _hold_to_the_end(self) -> None:
+        """A policy that has failed would have failed the client without us too, so that stays an error."""
+        if self._student.has_failed:
+            return
+        if not self._student.proposed.size:
+            self._student.infer(replace(self._seen(), instruction=""))  # For the shape of an answer.
+        row = self._still_row()
+        self._client.hold()
+        while row is not None and isinstance(self._now, Request):
+            self._hold(row, rows=len(self._student.proposed))
+
+    def _still_row(self) -> Floats | None:
+        return self._stillness.row(self.request, self._student.proposed)
+
+    def _hold(self, row: Floats | None, rows: int) -> None:
+        if row is not None:
+            self._held_rows += self._run(np.tile(row, (rows, 1)))
+
+    def _run(self, rows: Floats) -> int:
+        request = self.request
         try:
-            self._client.send(self._answers.with_rows(rows))
+            self._client.send(*self._answers.with_rows(rows))
         except TypeError as error:
             raise StudentError(f"the student's answer cannot go to the client: {one_line(error)}") from None
         self._after_send()
+        rows = rows[: self._answers.rows_each]
         progress = self._client.wait(len(rows))
-        self._now, self._success, self._observation = progress.then, progress.success, None
-        if isinstance(self._now, Request) and self._now.contents.state.shape != request.contents.state.shape:
-            self._now = ClientError("the client's state changed its size in the middle of an episode")
+        self._now, self._success, self._observation, self._looks = progress.then, progress.success, None, 0
+        try:
+            if isinstance(self._now, Request):
+                self._check(self._now)
+                if self._now.contents.state.shape != request.contents.state.shape:
+                    raise ClientError("the client's state changed its size in the middle of an episode")
+        except ClientError as error:
+            self._now, self._success = error, False if self._client.scores else None
         # The next command continues the gripper's last one, which is narrower than what a held object allows.
         width_m = self._space.commanded_width_m(rows) if self._space else self._setpoint.width_m
         self._setpoint = replace(self._setpoint, tick=self._setpoint.tick + progress.steps, width_m=width_m)
@@ -114,7 +180,7 @@ class ClientPlant:
     def _receipt(self, chunk_id: int, steps: int) -> Receipt:
         if not isinstance(self._now, Request):
             return Receipt.of_rows(chunk_id, steps, self._setpoint.tick, _NO_STATES)
-        seen = self.observe()
+        seen = self._seen()
         self._setpoint = replace(self._setpoint, tool=seen.arm.tool, joints_rad=seen.arm.joints_rad)
         return replace(
             Receipt.of_rows(chunk_id, steps, seen.tick, seen.state[None] if steps else _NO_STATES),

@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from arm_harness.errors import EpisodeOver, StudentError
-from arm_harness.serve.client import Channel, ClientError, Opening, Progress, Request, malformed, read_success
+from arm_harness.serve.client import (
+    LATE_SCORES,
+    Channel,
+    ClientError,
+    ClientLeft,
+    Opening,
+    Progress,
+    Request,
+    malformed,
+    read_success,
+)
 from arm_harness.settings.serve import ServeSettings
 from arm_harness.student import vla_eval
 from arm_harness.student.adapter import ArrayPolicy
@@ -20,48 +30,57 @@ RUNNER_TIMEOUT_S = 30.0
 _OWN_HELLO = vla_eval.HELLO | {
     "model_server": "arm-harness",
     "capabilities": {},
-    # By default most benchmarks send neither. One that lacks these options ignores them.
-    "observation_params": {"send_state": True, "send_wrist_image": True},
+    # By default most benchmarks send no state and no wrist picture, and LIBERO turns a rotation's sign
+    # away from robosuite's, on which policies are trained. One that lacks these options ignores them.
+    "observation_params": {"send_state": True, "send_wrist_image": True, "quat_no_antipodal": True},
 }
 
 
 class VlaEvalWire:
     instruction_key = "task_description"
-    scores = True
+    scores = gives_up = True
 
-    def __init__(self, channel: Channel, settings: ServeSettings) -> None:
+    def __init__(self, channel: Channel, upstream: ArrayPolicy, settings: ServeSettings) -> None:
         self._channel = channel
-        self._idle_s = settings.idle_s
-        self._upstream: vla_eval.VlaEvalClient | None = None
+        self._patience_s = LATE_SCORES * settings.idle_s
+        self._upstream = upstream if isinstance(upstream, vla_eval.VlaEvalClient) else None
         self._benchmark = ""
         self._start: dict[str, Any] | None = None
         self._seq = 0
         self._answer: Mapping[str, Any] = {}
         self._rows: Any = ()
+        self.episode_id = ""
 
-    def greet(self, upstream: ArrayPolicy) -> None:
-        """The runner speaks first, and its hello is answered when it comes."""
-        if isinstance(upstream, vla_eval.VlaEvalClient):
-            self._upstream = upstream
+    @property
+    def is_closed(self) -> bool:
+        return self._channel.is_closed
 
     def wait_for_episode(self) -> Opening:
-        message = self._receive(wait_s=None)
-        while message.type != "observation":
-            message = self._receive(wait_s=None)
+        while (message := self._receive(wait_s=None)).type != "observation":
+            if message.type == "episode_end":
+                raise ClientError("its score was not kept, because no episode is open")
         request = _request(message)
         start, self._start = self._start, None
         if self._upstream:
             self._upstream.task = start
-        match start:
-            case {"task": {"name": str(name)}}:
-                return Opening(request, task=name, benchmark=self._benchmark)
-        return Opening(request, task=request.contents.instruction, benchmark=self._benchmark)
+        task = (start or {}).get("task")
+        task = task if isinstance(task, dict) else {}
+        own_id = task.get("episode_id", task.get("episode_idx"))
+        # Two of a suite's tasks may have one name.
+        parts = [task[key] for key in ("suite", "task_id") if key in task] + [own_id]
+        is_usable = all(isinstance(part, int | str) for part in parts)
+        self.episode_id = "/".join(map(str, parts))[:200] if is_usable else ""
+        name = task["name"] if isinstance(task.get("name"), str) else request.contents.instruction
+        return Opening(request, task=name, benchmark=self._benchmark, rows_are="steps")
 
-    def send(self, answer: Mapping[str, Any]) -> None:
-        actions = np.asarray(answer["actions"])
-        self._answer = answer
-        self._rows = actions.reshape(-1, actions.shape[-1]) if actions.ndim > 1 else [answer["actions"]]
+    def send(self, answer: Any, actions: Any) -> None:
+        rows = np.asarray(actions)
+        self._answer = answer if isinstance(answer, Mapping) else {}
+        self._rows = rows.reshape(-1, rows.shape[-1]) if rows.ndim > 1 else [actions]
         self._send_row(0)
+
+    def hold(self) -> None:
+        """The runner ends its episode itself."""
 
     def wait(self, steps: int) -> Progress:
         """The observations in the middle of a chunk get its next rows, and the policy never sees them."""
@@ -76,8 +95,13 @@ class VlaEvalWire:
             if message.type == "observation":
                 return Progress(ran, _request(message))
             return Progress(ran, EpisodeOver("finished"), success=self._end(message))
-        except ClientError as error:
+        except MalformedFrame as error:
+            return Progress(ran, malformed(error))
+        except ClientLeft as error:
             return Progress(ran, error)
+        except ClientError as error:
+            # The runner lives on, and counts an episode that ended in an error as failed.
+            return Progress(ran, error, success=False)
 
     def refuse(self, reason: str) -> None:
         if self._channel.owes_answer:
@@ -85,9 +109,11 @@ class VlaEvalWire:
 
     def _next_in_episode(self) -> Message:
         try:
-            message = self._receive(self._idle_s)
+            message = self._receive(self._patience_s)
         except TimeoutError:
-            raise ClientError(f"the client sent nothing for {self._idle_s:g} s (serve.idle_s)") from None
+            raise ClientError(
+                f"the client sent nothing for {self._patience_s:g} s; see serve.idle_s"
+            ) from None
         if message.type not in ("observation", "episode_end"):
             raise ClientError(f"the client dropped its episode: it sent {message.type}, and no episode_end")
         return message
@@ -116,7 +142,11 @@ class VlaEvalWire:
         self._benchmark = str(hello.get("benchmark", "")).rpartition(":")[2][:100]  # From `module:Class`.
         if self._upstream:
             self._upstream.hello = hello
-            self._upstream.reset()
+            try:
+                self._upstream.reset()
+            except StudentError as error:
+                self._send("error", {"error": f"arm-harness: {error}"})
+                raise ClientError(f"its hello could not be passed on: {error}") from None
         self._send("hello", self._upstream.metadata if self._upstream else _OWN_HELLO)
 
     def _send_row(self, index: int) -> None:

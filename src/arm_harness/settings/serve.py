@@ -19,7 +19,7 @@ class ServeSettings(Section):
     instruction: str = Field("", max_length=2000)
     """What the teacher is told that the task is, when a client's requests do not say."""
     idle_s: float = Field(60.0, gt=0, le=86_400)
-    """An episode ends when its client has been silent for this long."""
+    """A silence this long is taken as an episode's end. Its score may come up to ten times as late."""
     detect_resets: bool = True
     """On the openpi wire, begin a new episode when the state jumps back towards its start."""
     max_clients: int = Field(64, ge=1, le=1024)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,7 +16,6 @@ from arm_harness.student.contract import Action
 from arm_harness.student.inputs import arm_inputs
 from arm_harness.student.outputs import (
     action_rows,
-    actions_key,
     gripper_widths_m,
     joint_offsets,
     says_done,
@@ -74,26 +74,30 @@ class ForeignPolicy:
         self._inputs_for = inputs_for
         self._profile = profile
         self._max_rows = max_rows
-        self.answer: Mapping[str, Any] = {}
+        self.answer: Any = None
         """The latest, whole and as the policy gave it."""
         self.proposed: Floats = np.zeros((0, 0))
         """Those of its rows that would run."""
+        self.has_failed = False
+        """Whether its latest call raised."""
 
     def reset(self) -> None:
+        self.has_failed = True
         guarded(self._model.reset)
+        self.has_failed = False
 
     def infer(self, observation: Observation) -> Action:
+        self.has_failed = True
         inputs = self._inputs_for(observation)
-        answer: Any = guarded(lambda: self._model.infer(inputs))
-        if isinstance(answer, Action):
-            answer = answer.rows
-        self.answer = answer if isinstance(answer, Mapping) else {actions_key(self._profile): answer}
+        # A copy, so that a policy which reuses its buffers cannot change an answer after its review.
+        answer: Any = guarded(lambda: deepcopy(self._model.infer(inputs)))
+        self.answer = answer.rows if isinstance(answer, Action) else answer
         rows = action_rows(self.answer, self._profile)[: self._max_rows]
         if self.proposed.shape[1] not in (0, rows.shape[1]):
             raise StudentError(
                 f"the student gave {rows.shape[1]} columns, after {self.proposed.shape[1]} before"
             )
-        self.proposed = rows
+        self.proposed, self.has_failed = rows, False
         return Action.of_rows(self.proposed)
 
 

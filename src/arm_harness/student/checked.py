@@ -19,6 +19,10 @@ MAX_KEYPOINTS = 64
 T = TypeVar("T")
 
 
+class Unreachable(StudentError):
+    """Nothing listens at the policy's address, as while its server loads the model."""
+
+
 class CheckedPolicy:
     """Every failure is a StudentError. Whether a well-formed motion is safe is the limit gate's to say."""
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from arm_harness.errors import one_line
 
 MAX_FRAME_BYTES = 64 * 2**20
-MAX_LIST_ITEMS = 2**20
-"""Bulk data travels as bytes. A longer list would take many times its frame's size in memory."""
+MAX_LIST_ITEMS = 2**16
+MAX_ITEMS = 2**21
+"""In all of a frame's lists and maps. Bulk data travels as bytes, since an item takes far more memory."""
 
 
 class MalformedFrame(ValueError):
@@ -20,9 +21,23 @@ class MalformedFrame(ValueError):
 
 def unpack_frame(frame: bytes, read_map: Callable[[dict[Any, Any]], Any]) -> Any:
     """`read_map` gets each map in the frame, and turns those that stand for arrays into arrays."""
+    items = 0
+
+    def counted(container: Any) -> Any:
+        nonlocal items
+        items += len(container)
+        if items > MAX_ITEMS:
+            raise MalformedFrame(f"its lists and maps hold over the limit of {MAX_ITEMS:,} items")
+        return container
+
     try:
         return msgpack.unpackb(
-            frame, object_hook=read_map, strict_map_key=False, max_array_len=MAX_LIST_ITEMS
+            frame,
+            object_hook=lambda fields: read_map(counted(fields)),
+            list_hook=counted,
+            strict_map_key=False,
+            max_array_len=MAX_LIST_ITEMS,
+            max_map_len=MAX_LIST_ITEMS,
         )
     except Exception as error:
         # msgpack, NumPy and Pillow each raise several types on bad bytes, and msgpack advises catching all.

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from arm_harness.errors import StudentError, one_line, unknown_name
 from arm_harness.settings.student import StudentSettings
-from arm_harness.student.checked import late
+from arm_harness.student.checked import Unreachable, late
 from arm_harness.student.frames import MAX_FRAME_BYTES, MalformedFrame, array_from, unpack_frame
 from arm_harness.student.requests import read_request
 from arm_harness.util.keys import read_key, without_key
@@ -81,8 +81,11 @@ class Gr00tClient:
 
     def reset(self) -> None:
         self._previous = None
-        self._modalities = self._ask_modalities()
+        self.connect()
         self._call("reset", {"options": None})
+
+    def connect(self) -> None:
+        self._modalities = self._ask_modalities()
 
     def infer(self, inputs: dict[str, Any]) -> dict[str, Any]:
         wanted = self._modalities = self._modalities or self._ask_modalities()
@@ -133,13 +136,13 @@ class Gr00tClient:
         if self._key:
             request["api_token"] = self._key
         try:
-            socket = self._socket = self._socket or self._connect()
+            socket = self._socket = self._socket or self._open()
             socket.send(pack(request, as_npy=self._as_npy))
             reply = unpack(socket.recv())
         except zmq.Again:
             # The socket still waits for that reply, and must not hand it over as the next one.
             self.close()
-            raise StudentError(f"{late(self._timeout_s)}; is a gr00t server at {self._url}?") from None
+            raise Unreachable(f"{late(self._timeout_s)}; is a gr00t server at {self._url}?") from None
         except (zmq.ZMQError, MalformedFrame) as error:
             self.close()
             raise self._failure(str(error)) from None
@@ -147,7 +150,7 @@ class Gr00tClient:
             raise self._failure(str(reply["error"]))
         return reply
 
-    def _connect(self) -> "zmq.Socket[bytes]":
+    def _open(self) -> "zmq.Socket[bytes]":
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
         socket.rcvtimeo = socket.sndtimeo = max(1, round(self._timeout_s * 1000))
         socket.maxmsgsize = MAX_FRAME_BYTES

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from websockets.exceptions import WebSocketException
+from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import connect
 from websockets.sync.connection import Connection
 from websockets.uri import parse_uri
 
 from arm_harness.errors import StudentError, one_line
 from arm_harness.settings.student import StudentSettings
-from arm_harness.student.checked import late
+from arm_harness.student.checked import Unreachable, late
 from arm_harness.student.frames import MAX_FRAME_BYTES, MalformedFrame
 from arm_harness.util.keys import read_key, without_key
 
@@ -54,7 +54,8 @@ class Link:
             if isinstance(error, TimeoutError) or self._left_s() == 0:
                 raise StudentError(late(self._timeout_s)) from None
             cause = one_line(without_key(str(error), self._key))
-            raise StudentError(f"cannot talk to the {self._wire} server at {self._url}: {cause}") from None
+            fault = Unreachable if isinstance(error, ConnectionRefusedError) else StudentError
+            raise fault(f"cannot talk to the {self._wire} server at {self._url}: {cause}") from None
 
     def open(self) -> None:
         self.close()
@@ -81,9 +82,11 @@ class Link:
         assert self._socket is not None
         self._socket.send(frame)
 
-    def receive(self) -> Any:
+    def receive_frame(self) -> bytes | str:
         assert self._socket is not None
-        frame = self._socket.recv(self._left_s())
+        return self._socket.recv(self._left_s())
+
+    def read(self, frame: bytes | str) -> Any:
         if isinstance(frame, str):
             raise self.failure(frame)
         try:
@@ -93,12 +96,17 @@ class Link:
                 f"the server at {self._url} did not answer in {self._wire}'s format: {error}"
             ) from None
 
-    def expect_silence(self) -> None:
-        """On a wire without request ids, a reply that is already waiting would be taken for the next."""
-        assert self._socket is not None
-        with suppress(TimeoutError):
+    def is_ready(self) -> bool:
+        """Whether it is still open. A reply that is already waiting would be taken for the next one."""
+        if self._socket is None:
+            return False
+        try:
             self._socket.recv(0.0)
-            raise self.failure("it sent a reply that nobody asked for")
+        except TimeoutError:
+            return True
+        except ConnectionClosed:
+            return False
+        raise self.failure("it sent a reply that nobody asked for")
 
     def failure(self, text: str) -> StudentError:
         """Only the end of the server's text is kept, since that is where a traceback names its cause."""

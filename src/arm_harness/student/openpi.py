@@ -8,6 +8,7 @@ import numpy as np
 from arm_harness.settings.student import StudentSettings
 from arm_harness.student.frames import array_from, unpack_frame
 from arm_harness.student.link import Link
+from arm_harness.student.requests import text_of
 
 
 def pack(value: Any) -> bytes:
@@ -42,28 +43,60 @@ def _read_numpy(fields: dict[Any, Any]) -> Any:
     return fields
 
 
+def reported_error(answer: Any) -> str:
+    """Servers that speak a dialect of this wire report a failure in a map, and keep the connection."""
+    match answer:
+        case {"error": {"message": str(cause)}} | {"error": str(cause)} if cause:
+            return cause
+        case {"status": "error"} | {"type": "error"} | {"ok": False} | {"error": True}:
+            return text_of(answer.get("message")) or "it gave no cause"
+    return ""
+
+
 class OpenpiClient:
     def __init__(self, settings: StudentSettings) -> None:
         self._link = Link(settings, unpack)
         self.metadata: Any = {}
         """What the server said when it was last connected to."""
+        self.keeps_connection = False
+        """Set for a client of our own, whose server may keep what it was told on the connection."""
+        self.error_frame = b""
+        """The latest answer, if it was a map that reports a failure."""
 
     def reset(self) -> None:
         """The protocol has no reset. A new connection is the nearest thing, and finds a dead server early."""
+        if not self.keeps_connection:
+            self.close()
+        self.connect()
+
+    def connect(self) -> None:
         with self._link.exchange():
-            self._connect()
+            if not self._link.is_ready():
+                self._link.open()
+                self.metadata = self._link.read(self._link.receive_frame())
 
     def infer(self, inputs: dict[str, Any]) -> Any:
+        """A server may hang up on a connection that is idle, as during a long review."""
+        was_open, metadata = self._link.is_open, self.metadata
+        self.connect()
+        if was_open and self.metadata is not metadata and pack(self.metadata) != pack(metadata):
+            raise self._link.failure("it came back with other metadata in the middle of an episode")
         with self._link.exchange():
-            if not self._link.is_open:
-                self._connect()
-            self._link.expect_silence()
             self._link.send(pack(inputs))
-            return self._link.receive()
+            frame = self._link.receive_frame()
+            answer = self._link.read(frame)
+        cause = reported_error(answer)
+        self.error_frame = frame if cause and isinstance(frame, bytes) else b""
+        if cause:
+            raise self._link.failure(cause)
+        return answer
+
+    def relay(self, message: dict[Any, Any]) -> bytes | str:
+        """The server's reply to a message that asks for no actions, as it came."""
+        self.connect()
+        with self._link.exchange():
+            self._link.send(pack(message))
+            return self._link.receive_frame()
 
     def close(self) -> None:
         self._link.close()
-
-    def _connect(self) -> None:
-        self._link.open()
-        self.metadata = self._link.receive()

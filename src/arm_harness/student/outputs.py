@@ -6,23 +6,33 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.errors import StudentError
+from arm_harness.errors import StudentError, unknown_name
 from arm_harness.geometry import Floats, Pose, quat_matrix, quat_product
-from arm_harness.student.checked import output
+from arm_harness.student.checked import guarded, numbers, output
 from arm_harness.student.profile import Profile
+from arm_harness.student.requests import KeyPath, leaves, short_name
 
 MAX_ROWS = 2000
-MAX_COLUMNS = 256
+MAX_COLUMNS = 128
 _UNTURNED = Pose(np.zeros(3), np.array([0.0, 0.0, 0.0, 1.0]))
 
 
-def actions_key(profile: Profile | None) -> str:
-    return profile.actions.key if profile else "actions"
+def find_actions(answer: object, profile: Profile | None) -> tuple[KeyPath, Any]:
+    """Where an answer has its rows, and those as they were given. An answer that is no map is its rows."""
+    if not isinstance(answer, Mapping):
+        return (), answer
+    key = profile.actions.key if profile else "actions"
+    if key in answer:
+        return (key,), answer[key]
+    for path, value in guarded(lambda: leaves(answer)).items():
+        if short_name(path[-1]) in (key, key.removesuffix("s")):
+            return path, value
+    raise StudentError(f"the student's answer: {unknown_name('output', key, map(str, answer))}")
 
 
 def action_rows(outputs: object, profile: Profile | None) -> Floats:
     """As (rows, columns), whether the policy gave one row, a chunk, or a batch of one chunk."""
-    given = output(outputs, actions_key(profile))
+    given = numbers(find_actions(outputs, profile)[1], "actions")
     rows = np.atleast_2d(given[0] if given.ndim == 3 and len(given) == 1 else given)
     if profile and profile.columns and (rows.shape[1:] != (profile.columns,) or len(rows) == 0):
         raise StudentError(

@@ -17,6 +17,8 @@ from arm_harness.student.link import Link
 from arm_harness.student.requests import read_request
 
 HELLO = {"harness_version": f"arm-harness {__version__}", "protocol_version": 1}
+_KEEP_HISTORY = ("VLANeXtModelServer", "MolmoBotModelServer")
+"""Those of vla-eval's servers that read an observation even while they hand out rows from their buffer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +89,15 @@ class VlaEvalClient:
         with self._link.exchange():
             self._connect()
 
-    def infer(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        observation = _as_observation(inputs)
+    def connect(self) -> None:
         with self._link.exchange():
             if not self._link.is_open:
                 self._connect()
+
+    def infer(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        observation = _as_observation(inputs)
+        self.connect()
+        with self._link.exchange():
             if not self._in_episode:
                 task = {"task": {"name": observation.get("task_description", "")}}
                 self._send("episode_start", self.task or task)
@@ -118,6 +124,11 @@ class VlaEvalClient:
         self._in_episode = False
         self._link.open()
         self.metadata = self._ask("hello", self.hello, "hello")
+        server = self.metadata.get("model_server")
+        if self._buffered_rows > 1 and server in _KEEP_HISTORY:
+            raise self._link.failure(
+                f"{server} keeps each observation as history, so student.buffered_rows must be 1"
+            )
 
     def _send(self, kind: str, payload: dict[str, Any]) -> None:
         self._seq += 1
@@ -125,7 +136,7 @@ class VlaEvalClient:
 
     def _ask(self, kind: str, payload: dict[str, Any], reply_kind: str) -> dict[str, Any]:
         self._send(kind, payload)
-        reply: Message = self._link.receive()
+        reply: Message = self._link.read(self._link.receive_frame())
         if reply.type == "error":
             raise self._link.failure(str(reply.payload.get("error")))
         if (reply.type, reply.seq) != (reply_kind, self._seq):

@@ -61,3 +61,32 @@ def chance_of_difference(differences: Floats) -> float:
         random_state=keyed_rng(0, "permutations"),
     )
     return float(test.pvalue)
+
+
+def independent_difference(a: Floats, b: Floats, *, of_shares: bool) -> tuple[Estimate, float]:
+    """Of `b`'s mean from `a`'s, with no pairs, and the p-value of the permutation test.
+
+    The interval is Agresti and Caffo's for shares, and Welch's for other means.
+    """
+    from scipy import stats
+
+    value = float(b.mean() - a.mean())
+    if of_shares:
+        counts = np.array([len(a), len(b)]) + 2
+        shares = (np.array([a.sum(), b.sum()]) + 1) / counts
+        centre, spread = shares[1] - shares[0], Z_95 * math.sqrt((shares * (1 - shares) / counts).sum())
+        low, high = max(centre - spread, -1.0), min(centre + spread, 1.0)
+    elif a.std() or b.std():
+        errors = np.array([each.var(ddof=1) / len(each) for each in (a, b)])
+        freedom = errors.sum() ** 2 / (errors**2 / [len(a) - 1, len(b) - 1]).sum()
+        low, high = stats.t.interval(0.95, freedom, value, math.sqrt(errors.sum()))
+    else:
+        low = high = value
+    test = stats.permutation_test(
+        (a, b),
+        lambda x, y, axis: y.mean(axis) - x.mean(axis),
+        n_resamples=2048,
+        batch=256,
+        random_state=keyed_rng(0, "permutations"),
+    )
+    return Estimate(value, float(low), float(high)), float(test.pvalue)

@@ -1,4 +1,4 @@
-"""Sets groups side by side on the seeds that both ran, and says which differences chance could explain."""
+"""Sets groups side by side on the scenes that both ran, and says which differences chance could explain."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,7 +9,13 @@ import numpy as np
 
 from arm_harness.errors import BadInput
 from arm_harness.evidence.summary import Ending
-from arm_harness.util.intervals import Estimate, chance_of_difference, mean_difference, share_difference
+from arm_harness.util.intervals import (
+    Estimate,
+    chance_of_difference,
+    independent_difference,
+    mean_difference,
+    share_difference,
+)
 from arm_harness.views.groups import Group
 
 SIGNIFICANCE = 0.05
@@ -55,7 +61,10 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Side A against side B. A side has one group, or one for each task of a suite."""
+    """Side A against side B. A side has one group, or one for each task of a suite.
+
+    Episodes whose scenes nobody named cannot be paired. Then every episode counts, and `pairs` is 0.
+    """
 
     a: tuple[Group, ...]
     b: tuple[Group, ...]
@@ -67,6 +76,10 @@ class Comparison:
         return self.a[0].setting if len(self.a) == 1 else f"all {len(self.a)} tasks together"
 
     @property
+    def is_paired(self) -> bool:
+        return all(group.names_its_scenes for group in self.a + self.b)
+
+    @property
     def repeats(self) -> int:
         """Episodes that are left out because their seed had run before."""
         return sum(group.repeats for group in self.a + self.b)
@@ -74,12 +87,13 @@ class Comparison:
     @property
     def faults(self) -> int:
         """Episodes that a fault or a stop ended. They stay in, since dropping them could flatter a side."""
-        return len([each for group in self.a + self.b for each in group.by_seed.values() if each.error])
+        return len([each for group in self.a + self.b for each in group.by_scene.values() if each.error])
 
     @property
     def unpaired(self) -> int:
         """Seeds that are left out because only one side ran them."""
-        return sum(len(group.by_seed) for group in self.a + self.b) - 2 * self.pairs
+        scenes = sum(len(group.by_scene) for group in self.a + self.b)
+        return scenes - 2 * self.pairs if self.is_paired else 0
 
 
 def compare(groups: Sequence[Group], baseline: str = "") -> list[Comparison]:
@@ -97,7 +111,7 @@ def compare(groups: Sequence[Group], baseline: str = "") -> list[Comparison]:
         rivals = [each for each in ordered[:index] if each.setting == group.setting]
         if rivals:
             base = max(
-                rivals, key=lambda each: (baseline in each.name, len(each.by_seed.keys() & group.by_seed))
+                rivals, key=lambda each: (baseline in each.name, len(each.by_scene.keys() & group.by_scene))
             )
             matches[base.method, group.method].append((base, group))
 
@@ -106,14 +120,19 @@ def compare(groups: Sequence[Group], baseline: str = "") -> list[Comparison]:
         comparisons += [_compared([match]) for match in suite]
         # One task on two robots has the same layouts, which must not count twice.
         tasks = {base.recordings[0].summary.name for base, _ in suite}
-        if len(tasks) == len(suite) > 1:
+        # Without pairs, two sides that ran the tasks in other proportions would differ by that alone.
+        if len(tasks) == len(suite) > 1 and all(a.names_its_scenes and b.names_its_scenes for a, b in suite):
             comparisons.append(_compared(suite))
     return comparisons
 
 
 def _compared(matches: Sequence[tuple[Group, Group]]) -> Comparison:
+    first_a, first_b = matches[0]
+    if not (first_a.names_its_scenes and first_b.names_its_scenes):
+        found = (_unpaired_difference(measure, first_a, first_b) for measure in MEASURES)
+        return Comparison((first_a,), (first_b,), pairs=0, differences=tuple(filter(None, found)))
     pairs = [
-        (a.by_seed[seed], b.by_seed[seed]) for a, b in matches for seed in a.by_seed if seed in b.by_seed
+        (a.by_scene[seed], b.by_scene[seed]) for a, b in matches for seed in a.by_scene if seed in b.by_scene
     ]
     differences = (_difference(measure, pairs) for measure in MEASURES)
     return Comparison(
@@ -140,3 +159,14 @@ def _difference(measure: Measure, pairs: Sequence[Pair]) -> Difference | None:
         b_minus_a=Estimate(scale * found.value, scale * found.low, scale * found.high),
         p_value=chance_of_difference(b - a),
     )
+
+
+def _unpaired_difference(measure: Measure, *sides: Group) -> Difference | None:
+    values = ([getattr(each, measure.key) for each in side.by_scene.values()] for side in sides)
+    a, b = (np.array([value for value in side if value is not None], dtype=float) for side in values)
+    if min(len(a), len(b)) < 2:
+        return None
+    found, p_value = independent_difference(a, b, of_shares=measure.interval is share_difference)
+    scale = measure.scale
+    b_minus_a = Estimate(scale * found.value, scale * found.low, scale * found.high)
+    return Difference(measure, 0, scale * float(a.mean()), scale * float(b.mean()), b_minus_a, p_value)

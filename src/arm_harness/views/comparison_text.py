@@ -21,8 +21,11 @@ class Table:
 
 def table(comparison: Comparison) -> Table:
     a, b = distinguishing(comparison.a[0], comparison.b[0])
+    episodes_a, episodes_b = len(comparison.a[0].by_scene), len(comparison.b[0].by_scene)
+    unpaired = f"{episodes_b} and {episodes_a} unpaired episodes"
+    basis = counted(comparison.pairs, "shared seed") if comparison.is_paired else unpaired
     return Table(
-        title=f"{comparison.setting}: {b} (B) against {a} (A), on {counted(comparison.pairs, 'shared seed')}",
+        title=f"{comparison.setting}: {b} (B) against {a} (A), on {basis}",
         heading=["an episode", "A", "B", "B - A", "95% interval of B - A", "verdict"],
         rows=[_row(each, comparison.pairs) for each in comparison.differences],
         remarks=_remarks(comparison),
@@ -74,7 +77,9 @@ def _remarks(comparison: Comparison) -> list[str]:
         for each in comparison.differences
     )
     remarks = []
-    if comparison.pairs < LEAST_PAIRS:
+    if not comparison.is_paired:
+        remarks.append("Nobody said which episodes had the same scene, so all count and none is paired.")
+    elif comparison.pairs < LEAST_PAIRS:
         remarks.append(f"It takes at least {LEAST_PAIRS} shared seeds to tell a difference from noise.")
     elif too_sure:
         remarks.append("An interval that excludes zero is still within noise when too few seeds differ.")
@@ -86,10 +91,6 @@ def _remarks(comparison: Comparison) -> list[str]:
         remarks.append(
             f"A fault or a stop ended {counted(comparison.faults, 'episode')}. "
             "Each counts for calls, and for success if it was scored."
-        )
-    if any(not group.seeds_fix_the_scene for group in groups):
-        remarks.append(
-            "Here a seed only numbers an episode, so a pair is fair only if its scenes were alike."
         )
     if any(group.privileged for group in groups):
         remarks.append("A privileged teacher reads the simulator's state, which no real teacher can.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from arm_harness.errors import one_line
+from arm_harness.errors import Stopped, one_line
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import Ending, Summary
 from arm_harness.views.terms import is_privileged
@@ -36,13 +36,27 @@ class Group:
         return self.setting + SEPARATOR + self.method
 
     @cached_property
-    def by_seed(self) -> dict[int, Ending]:
-        """Each seed's first result. A later one is no new evidence, and may have learned from the first."""
-        first: dict[int, Ending] = {}
+    def by_scene(self) -> dict[object, Ending]:
+        """Each scene's first result. A later one is no new evidence, and may have learned from the first."""
+        first: dict[object, Ending] = {}
         for summary in self.summaries:
             if summary.result:
-                first.setdefault(summary.seed, summary.result)
+                scene = self._scene(summary)
+                known = first.get(scene)
+                if known is None or (known.success is None and known.end_reason == Stopped.end_reason):
+                    first[object() if scene is None else scene] = summary.result
         return first
+
+    @property
+    def names_its_scenes(self) -> bool:
+        return all(self._scene(each) is not None for each in self.summaries if each.result)
+
+    def _scene(self, summary: Summary) -> object:
+        """A seed names the scene only in a world that we reset. A client may name its own."""
+        if summary.world in ("lockstep", "realtime") or summary.settings.get("env"):
+            return summary.seed
+        own_id = summary.result.extra("episode_id") if summary.result else None
+        return str(own_id) if own_id else None
 
     @property
     def summaries(self) -> list[Summary]:
@@ -50,16 +64,11 @@ class Group:
 
     @property
     def repeats(self) -> int:
-        return len([each for each in self.summaries if each.result]) - len(self.by_seed)
+        return len([each for each in self.summaries if each.result]) - len(self.by_scene)
 
     @property
     def privileged(self) -> bool:
         return is_privileged(self.recordings[0].summary.identity.get("teacher"))
-
-    @property
-    def seeds_fix_the_scene(self) -> bool:
-        summary = self.recordings[0].summary
-        return summary.world in ("lockstep", "realtime") or bool(summary.settings.get("env"))
 
 
 @dataclass(frozen=True)

@@ -76,12 +76,13 @@ def _bar(ended: Sequence[_Ended]) -> dict[str, Any]:
 
 
 def _success_interval(group: Group) -> str:
-    verdicts = Counter(each.success for each in group.by_seed.values())
+    verdicts = Counter(each.success for each in group.by_scene.values())
     scored = verdicts[True] + verdicts[False]
     if not scored:
         return ""
     low, high = wilson_interval(verdicts[True], scored, Z_95)
-    return f"95% interval {low:.0%} to {high:.0%}, from {counted(scored, 'seed')}"
+    unit = "seed" if group.names_its_scenes else "episode"
+    return f"95% interval {low:.0%} to {high:.0%}, from {counted(scored, unit)}"
 
 
 def _who_ran(group: Group) -> list[tuple[str, str]]:
