@@ -128,14 +128,15 @@ def pointing_errors_m(px, cameras, scale, spread_m, trials=150):
 
 
 @pytest.mark.parametrize("cameras", [("front",), ("side",), ("front", "side")])
-@pytest.mark.parametrize("px", [224, 672])
-def test_pointing_near_the_tool_in_other_units_is_invalid_and_in_pixels_is_not(px, cameras):
+def test_in_a_small_picture_pointing_near_the_tool_is_valid_only_in_pixels(cameras):
     for scale in (1, 1000):
-        assert pointing_errors_m(px, cameras, scale, 0.025) == []
-    errors_m = pointing_errors_m(px, cameras, px, 0.025)
+        assert pointing_errors_m(224, cameras, scale, 0.025) == []
+    errors_m = pointing_errors_m(224, cameras, 224, 0.025)
     assert len(errors_m) == 150 and max(errors_m) < 0.03
 
 
-def test_two_views_tell_the_units_far_from_the_tool_too():
-    assert len(pointing_errors_m(672, ("front", "side"), 672, 0.12)) > 140
-    assert len(pointing_errors_m(672, ("front", "side"), 1000, 0.12)) < 3
+@pytest.mark.parametrize("px", [448, 672])
+def test_in_a_large_picture_pointing_on_a_grid_is_invalid_and_two_views_in_pixels_are_not(px):
+    for cameras in (("front",), ("side",), ("front", "side")):
+        assert pointing_errors_m(px, cameras, 1000, 0.15) == []
+    assert len(pointing_errors_m(px, ("front", "side"), px, 0.15)) > 140

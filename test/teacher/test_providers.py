@@ -10,6 +10,7 @@ from dataclasses import replace
 from email.utils import formatdate
 
 import jsonschema
+import numpy as np
 import pytest
 
 from arm_harness.errors import BadInput, TeacherError
@@ -19,6 +20,7 @@ from arm_harness.teacher import model
 from arm_harness.teacher.codec import reply_text, to_plain
 from arm_harness.teacher.contract import Usage
 from arm_harness.teacher.keys import address_and_key
+from arm_harness.teacher.pictures import present
 from arm_harness.teacher.prompt import render
 from arm_harness.teacher.providers.base import retry_after_s
 from teacher import provider_server
@@ -294,14 +296,20 @@ def test_anthropic_is_told_not_to_shrink_a_large_picture_and_its_refusal_says_wh
 
 
 def test_a_model_that_points_on_a_grid_is_asked_again():
-    def points(u, v):
-        move = {"name": "move", "origin": "pixels", "pixels": [{"camera": "front", "u": u, "v": v}]}
+    asked = request(observation=observation(672, 672))
+    images = [each.image for each in present(asked) if each.image.name.startswith("front")]
+
+    spots = {each.name: each.project(np.array([[0.47, 0.02, 0]]))[0][0] for each in images}
+
+    def points(**spots):
+        pixels = [{"camera": name, "u": u, "v": v} for name, (u, v) in spots.items()]
+        move = {"name": "move", "origin": "pixels", "pixels": pixels}
         return Says(json.dumps(to_plain(APPROVAL) | {"decision": "correct", "correction": [move]}))
 
-    with ProviderServer(points(500, 500), points(336, 336)) as server:
+    with ProviderServer(points(front=spots["front"] * 1000 / 672), points(**spots)) as server:
         teacher = make_teacher(load_settings(flags=server.settings("openai")))
-        (move,) = teacher.submit(request(observation=observation(672, 672))).poll(100).reply.correction
-    assert "grid" in server.heard[1].text and (move.x_m, move.y_m) == pytest.approx((0.45, 0), abs=1e-3)
+        (move,) = teacher.submit(asked).poll(100).reply.correction
+    assert "grid" in server.heard[1].text and (move.x_m, move.y_m) == pytest.approx((0.47, 0.02), abs=1e-3)
 
 
 def test_each_family_of_models_has_a_price():

@@ -52,7 +52,7 @@ to go straight to that offset from the origin: tool, aim (the proposal's end) or
 
 _POINTING = """\
 Better is origin pixels, with pixels [{camera, u, v}] of one spot (from top left, at the stated size) in two \
-views, or in one with its height spot_z_m."""
+views"""
 
 _NODES = f"""\
 Optional nodes, up to {MAX_NODES} of {{name, guards, action, after}}, decide the rest of this stage without \
@@ -145,7 +145,12 @@ def _verdict(offer: Offer) -> str:
     if "correct" in offer.decisions:
         lines.append(_CORRECTION)
         if offer.calibrated:
-            lines.append(_POINTING)
+            height = (
+                ". Add its height spot_z_m if known."
+                if offer.large
+                else ", or in one with its height spot_z_m."
+            )
+            lines.append(_POINTING + height)
         lines.append(f"It is cut after {offer.correction_steps} steps of about 7 mm.")
     if offer.posed and offer.error_m:
         error_mm = 1000 * offer.error_m

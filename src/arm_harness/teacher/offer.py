@@ -2,18 +2,23 @@
 
 from dataclasses import dataclass
 
+from arm_harness.teacher.pointing import SMALL_PX
 from arm_harness.teacher.request import Request
 
 
 @dataclass(frozen=True)
 class Offer:
-    """`posed` says that the tool's pose is known, and `calibrated` that some camera's is too."""
+    """`posed` says that the tool's pose is known, and `calibrated` that some camera's is too.
+
+    With `large` pictures, one view cannot show in which units a model points.
+    """
 
     kinds: tuple[str, ...]
     decisions: tuple[str, ...]
     workspace_ops: tuple[str, ...]
     posed: bool
     calibrated: bool
+    large: bool
     checkpoints: bool
     correction_steps: int
     error_m: float
@@ -29,6 +34,7 @@ class Offer:
             workspace_ops=request.workspace_ops,
             posed=posed,
             calibrated=posed and any(image.calibrated for image in observation.images),
+            large=any(max(image.rgb.shape[:2]) > SMALL_PX for image in observation.images),
             checkpoints=bool(request.checkpoints),
             correction_steps=request.correction_steps,
             error_m=request.error_m,

@@ -136,13 +136,13 @@ def check_units(request: Request, reply: Reply) -> None:
     for step in steps:
         if isinstance(step, Move) and step.pixels and _may_be_on_grid(request, step):
             raise InvalidReply(
-                f"u and v may be on a grid of 0 to {GRID}; give the spot in two cameras, "
+                f"u and v may be on a grid of 0 to {GRID}; give the spot in two pictures, "
                 "in pixels of each picture's stated size"
             )
 
 
 def _may_be_on_grid(request: Request, move: Move) -> bool:
-    """The likelier reading is the one in which the views meet, or else the one nearer to the tool."""
+    """Views that meet in only one reading settle it. Without that, only a small picture can be trusted."""
     images = _calibrated_images(request)
     sizes = [images[pixel.camera].rgb.shape[1::-1] for pixel in move.pixels]
     if all(abs(side - GRID) < GRID / 100 for size in sizes for side in size):
@@ -154,21 +154,27 @@ def _may_be_on_grid(request: Request, move: Move) -> bool:
         )
         for pixel, (w, h) in zip(move.pixels, sizes, strict=True)
     ]
-    if _are_at_an_angle(rays) and _are_at_an_angle(on_grid):
-        miss_m, grid_miss_m = (
-            max(ray.miss_m(_triangulate(each)) for ray in each) for each in (rays, on_grid)
-        )
-        if max(miss_m, grid_miss_m) > AGREE_M + 2 * min(miss_m, grid_miss_m):
-            return grid_miss_m < miss_m
-    places_m = [request.observation.arm.tool.position_m]
-    if request.proposal is not None:
-        places_m += list(request.proposal.positions_m[-1:])
+    tool_m = request.observation.arm.tool.position_m
+    miss_m, grid_miss_m = _disagreement_m(rays, tool_m), _disagreement_m(on_grid, tool_m)
+    if max(miss_m, grid_miss_m) > AGREE_M + 2 * min(miss_m, grid_miss_m):
+        return grid_miss_m < miss_m
+    if max(map(max, sizes)) > SMALL_PX:
+        return True
+    places_m = [tool_m, *(request.proposal.positions_m[-1:] if request.proposal else ())]
     off_m, grid_off_m = (
         min(max(ray.miss_m(place_m) for ray in each) for place_m in places_m) for each in (rays, on_grid)
     )
-    if max(map(max, sizes)) <= SMALL_PX:
-        return grid_off_m < min(off_m, NEAR_M)
-    return off_m > min(grid_off_m, NEAR_M)
+    return grid_off_m < min(off_m, NEAR_M)
+
+
+def _disagreement_m(rays: Sequence[_Ray], tool_m: Floats) -> float:
+    """A picture and its close-up look the same way, so they are compared at the tool's distance."""
+    first = rays[0]
+    if _are_at_an_angle(rays) and any((ray.start_m != first.start_m).any() for ray in rays):
+        spot_m = _triangulate(rays)
+    else:
+        spot_m = first.start_m + first.direction * np.linalg.norm(tool_m - first.start_m)
+    return max(ray.miss_m(spot_m) for ray in rays)
 
 
 def _are_at_an_angle(rays: Sequence[_Ray]) -> bool:
