@@ -21,8 +21,9 @@ import numpy as np
 from arm_harness.arbiter.store import FILE_NAME
 from arm_harness.harness.events import Decision
 from arm_harness.run import run_episodes
+from arm_harness.run.identity import Identity, files_of
 from arm_harness.run.setup import Setup
-from arm_harness.run.wiring import make_arbiter
+from arm_harness.run.wiring import Arbiters
 from arm_harness.settings.load import changed, load_settings
 
 FIRST_SEED = 1_000
@@ -37,7 +38,9 @@ def decision_times_ms(settings):
 
 
 def refit_s(settings):
-    arbiter = make_arbiter(Setup.load(settings))
+    setup = Setup.load(settings)
+    key = Identity(setup).key(files_of(settings, setup.task.student))
+    arbiter = Arbiters(settings).of(key, setup.generator.action_space)
     arbiter.begin()
     started_s = time.process_time()
     arbiter.begin()

@@ -138,7 +138,10 @@ def test_a_repeated_layout_vouches_once_but_its_new_faults_count():
     play(arbiter, 0)
     once = dump_experience(arbiter.begin().experience)
     play(arbiter, 0)
-    assert dump_experience(arbiter.begin().experience) == once
+    assert json.loads(dump_experience(arbiter.begin().experience)) == json.loads(once) | {
+        "scored": 2,
+        "solved": 2,
+    }
     play(arbiter, 0, teacher=lambda state, chunk: is_good(state, chunk) and state[0] < 0.9)
     after = arbiter.begin().experience
     assert after.episodes == 1

@@ -6,14 +6,13 @@ import shutil
 import numpy as np
 import pytest
 
-from arm_harness.arbiter.store import Store
 from arm_harness.control.chunk import Receipt, Setpoint
 from arm_harness.errors import EpisodeOver
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.opaque import OpaqueGenerator
 from arm_harness.harness.plant import Outcome, Parts
 from arm_harness.observation import ArmState, Observation
-from arm_harness.run.identity import experience_key, setup_key
+from arm_harness.run.identity import experience_key
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import ForeignSetup, Setup
 from arm_harness.settings.load import load_settings
@@ -100,8 +99,8 @@ def test_a_reworded_instruction_reaches_the_student_for_a_while(tmp_path):
         ("return seen.arm.tool.position_m[2] < 0.1", True, "finished"),
         ("return seen.arm.tool.position_m[2] > 0.1", False, "finished"),
         ("return None", None, "finished"),
-        ("return 'yes'", False, "scoring_error"),
-        ("raise KeyError", False, "scoring_error"),
+        ("return 'yes'", None, "scoring_error"),
+        ("raise KeyError", None, "scoring_error"),
     ],
 )
 def test_the_users_own_function_scores_the_last_observation(toy, tmp_path, body, success, end_reason):
@@ -121,14 +120,3 @@ def test_a_local_student_is_known_by_its_content_and_not_by_its_folder(tmp_path)
         return experience_key(Setup.load(load_settings(flags={"student.path": str(path)})))
 
     assert key("a", "lift.onnx") == key("b", "lift.onnx") != key("c", "stack.onnx")
-
-
-def test_experience_from_a_release_that_knew_only_names_passes_on_once(toy):
-    toy.learn(2)
-    store, key = Store(toy.store), setup_key(Setup.load(load_settings()))
-    learned = store.load(key.text)
-    store.change(key.former_text, lambda _: learned)
-    store.remove(key.text)
-    toy.run()
-    assert store.keys() == [key.text]
-    assert store.load(key.text).episodes == 3

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from arm_harness.action_space import ActionSpace
+from arm_harness.arbiter.doubts import Doubts
 from arm_harness.arbiter.episode import Episode
 from arm_harness.arbiter.experience import Experience, Lessons
 from arm_harness.arbiter.features import Featurizer
@@ -33,10 +34,14 @@ def featurizer_for(space: ActionSpace) -> Featurizer:
 
 @dataclass(frozen=True)
 class SetupKey:
-    """A setup's row in the store, as a JSON object. `former_text` is what an earlier release called it."""
+    """A setup's row in the store, as a JSON object. `former_texts` are what earlier releases called it.
+
+    Unless it `names_weights`, another checkpoint may have earned its trust, which is then checked first.
+    """
 
     text: str
-    former_text: str = ""
+    former_texts: tuple[str, ...] = ()
+    names_weights: bool = False
 
     @staticmethod
     def named(name: str, featurizer: Featurizer) -> "SetupKey":
@@ -75,7 +80,11 @@ class Arbiter:
         self._lock = threading.Lock()
         self._begun = 0
         self._closed = False
-        self._knowledge = self._know(self._load())
+        self._doubts = Doubts()
+        self._reload()
+        is_own_row = self._store is not None and self._key.text in self._store.keys()  # noqa: SIM118
+        if not (is_own_row and self._key.names_weights) and self._knowledge.experience.stages:
+            self._doubts.check.demand()
 
     def begin(self, seed: int | None = None) -> Episode:
         """`seed` fixes the random audits. A repeat of a seed and its layout vouches for nothing."""
@@ -86,7 +95,7 @@ class Arbiter:
         with self._lock:
             # Other runs may share the store, and what they learned counts from the next episode on.
             if self._begun and not self._settings.frozen:
-                self._knowledge = self._know(self._load())
+                self._reload()
             self._begun += 1
             return Episode(
                 settings=self._settings,
@@ -94,8 +103,14 @@ class Arbiter:
                 featurizer=self._featurizer,
                 knowledge=self._knowledge,
                 seed=self._knowledge.experience.episodes + self._begun if seed is None else int(seed),
+                doubts=self._doubts,
                 learn=self._learn,
             )
+
+    def recheck(self) -> None:
+        """The policy may have been exchanged, so trust is checked with reviews before it is used again."""
+        if not self._key.names_weights:
+            self._doubts.check.demand()
 
     def close(self) -> None:
         """Each episode was stored when it ended. One that never ended teaches nothing."""
@@ -110,16 +125,19 @@ class Arbiter:
     def _load(self) -> Experience:
         if self._store is None:
             return parse_experience(self._in_memory)
-        return self._store.load(self._key.text, self._key.former_text)
+        return self._store.load(self._key.text, self._key.former_texts)
 
-    def _know(self, experience: Experience) -> Knowledge:
+    def _reload(self) -> None:
+        experience = self._load()
         if not _fits(experience, self._featurizer):
             raise BadInput("this setup's stored experience is damaged: its vectors have the wrong size")
-        return Knowledge(experience, self._settings, self._featurizer.has_units)
+        self._knowledge = Knowledge(experience, self._settings, self._featurizer.has_units)
+        self._doubts.check.demand(experience.owed)
+        self._doubts.refused.note((digest, True) for digest in experience.refused)
 
     def _learn(self, lessons: Lessons) -> None:
         def learn(experience: Experience) -> Experience:
-            if experience.shape not in (None, lessons.shape):
+            if lessons.shape and experience.shape not in (None, lessons.shape):
                 raise BadInput("another run stored this setup with other shapes; give each a name of its own")
             experience.learn(lessons, self._settings.trust, self._featurizer.has_units)
             return experience
@@ -130,7 +148,7 @@ class Arbiter:
             if self._store is None:
                 self._in_memory = dump_experience(learn(self._load()))
             else:
-                self._store.change(self._key.text, learn, self._key.former_text)
+                self._store.change(self._key.text, learn, self._key.former_texts)
 
 
 def _validated(settings: ArbiterSettings | Mapping[str, Any] | None) -> ArbiterSettings:

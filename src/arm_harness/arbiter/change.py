@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from arm_harness.arbiter.outliers import tamed
 from arm_harness.geometry import Floats
 
 WORSENING = 0.15
@@ -12,7 +13,7 @@ WORSENING = 0.15
 LEAST_RISK = 0.015
 """No prediction is believed below this, so that one surprise cannot raise the alarm."""
 SUSPICIOUS, ALARM = 2.0, 6.0
-"""Log-likelihood ratios. A lower alarm notices sooner, and throws good experience away more often."""
+"""Log-likelihood ratios. A lower alarm notices sooner, and suspends good experience more often."""
 MOST_AN_EPISODE = 4.0
 """One episode cannot raise the alarm by itself, since one hard layout is no change."""
 SUSPICIOUS_AUDIT_RATE = 0.5
@@ -40,10 +41,12 @@ def scene_differs(colour: tuple[float, ...], earlier: Sequence[tuple[float, ...]
     if not colour or len(earlier) < MIN_SCENES:
         return False
     seen = np.array(earlier)
-    deviations = np.maximum(seen.std(axis=0, ddof=1), LEAST_DEVIATION)
+    deviations = np.maximum(tamed(seen).std(axis=0, ddof=1), LEAST_DEVIATION)
     # A deviation from few episodes is itself uncertain.
-    limit = SCENE_DEVIATIONS * (1 + MIN_SCENES / 2 / len(earlier))
-    return bool((np.abs(colour - seen.mean(axis=0)) > limit * deviations).any())
+    limit = SCENE_DEVIATIONS * (1 + MIN_SCENES / 2 / len(earlier)) * deviations
+    # A light that stays becomes the usual one.
+    usual = (np.median(seen, axis=0), np.median(seen[-SHIFTED_EPISODES:], axis=0))
+    return all((np.abs(colour - each) > limit).any() for each in usual)
 
 
 def shifted_signal(means: Sequence[Floats]) -> int | None:
@@ -51,6 +54,7 @@ def shifted_signal(means: Sequence[Floats]) -> int | None:
     earlier, latest = np.array(means[:-SHIFTED_EPISODES]), np.array(means[-SHIFTED_EPISODES:])
     if len(earlier) < MIN_MEANS:
         return None
+    earlier = tamed(earlier)
     deviations = (latest - earlier.mean(axis=0)) / np.maximum(
         earlier.std(axis=0, ddof=1), LEAST_SIGNAL_DEVIATION
     )

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from arm_harness.action_space import ActionSpace
 from arm_harness.arbiter import gates
 from arm_harness.arbiter.decision import Decision
+from arm_harness.arbiter.doubts import Doubts, digests
 from arm_harness.arbiter.experience import MAX_STAGES, Experience, Lessons, Move
 from arm_harness.arbiter.features import Featurizer
 from arm_harness.arbiter.knowledge import Knowledge
@@ -36,11 +37,14 @@ class Episode:
         featurizer: Featurizer,
         knowledge: Knowledge,
         seed: int,
+        doubts: Doubts,
         learn: Callable[[Lessons], None],
     ) -> None:
         self._settings, self._space, self._knowledge = settings, space, knowledge
         self._seed, self._learn = seed, learn
-        self._schedule = Schedule(settings, knowledge, featurizer, seed)
+        self._schedule = Schedule(settings, knowledge, featurizer, seed, doubts)
+        self._doubts, self._first_owed = doubts, doubts.check.owed
+        self._fault_at: int | None = None
         self._pace = self._schedule.pace
         self._entries: list[Entry] = []
         self._last_to_run: Entry | None = None
@@ -57,16 +61,24 @@ class Episode:
         images: Mapping[str, ArrayLike] | None = None,
         keypoints: ArrayLike | None = None,
         forced: Sequence[str] = (),
+        runs: int | None = None,
     ) -> Decision:
         """Whether to review `chunk` (steps, m), which the student proposes in `state` (n,).
 
         `images` maps camera names to RGB pictures. `keypoints` (k, 3) is where the student believes that
-        objects are. `forced` has your own reasons for a review, such as "done".
+        objects are. `forced` has your own reasons for a review, such as "done". With `runs`, all rows are
+        scored, but the chunk has run whole after that many.
         """
-        proposal = self._checked(state, chunk, images, keypoints)
+        self._check_running()
+        proposal = checked_proposal(
+            state, chunk, images=images, keypoints=keypoints, space=self._space, runs=runs
+        )
+        self._check_shape(proposal)
         if not self._entries:
             self._begin_with(proposal)
         own_reasons = (forced,) if isinstance(forced, str) else tuple(forced)
+        rules = {"recovery": self._fault_at is not None, "refused_before": proposal in self._doubts.refused}
+        own_reasons = tuple(dict.fromkeys((*own_reasons, *(name for name in rules if rules[name]))))
         entry = self._schedule.assess(len(self._entries), proposal, self._last_to_run, own_reasons)
         self._entries.append(entry)
         return entry.decision
@@ -101,6 +113,13 @@ class Episode:
         entry.judgement = Judgement(bool(approved), name, bool(contact), outcome, _storable(evidence, 1000))
         entry.report_on_last(Report(outcome, entry.judgement.evidence, all_well=bool(approved)))
         self._schedule.heard(entry, entry.judgement)
+        self._note(entry, refused=not approved)
+        if outcome == "error" and entry.follows and entry.follows.steps_run:
+            self._note(entry.follows, refused=True)
+        if entry.judgement.finds_fault:
+            self._fault_at = max(decision.id, self._fault_at or 0)
+        elif outcome == "ok" and self._fault_at is not None and decision.id > self._fault_at:
+            self._fault_at = None
         self._looked_at(entry)
         if not entry.ran_unjudged:
             self._settle(entry, reviewed=True)
@@ -124,12 +143,14 @@ class Episode:
         self._last_to_run = entry
 
     def end(self, success: bool | None = None) -> None:
-        """Stores what the episode taught. `success` is only counted: it never reaches a decision."""
+        """Stores what the episode taught, and counts it whether or not anything was reviewed."""
         self._check_running()
         if not isinstance(success, bool | np.bool_ | None):
             raise BadInput(f"success must be True, False or None, not {one_line(repr(success), 40)}")
         self._ended = True
-        if any(entry.judgement or entry.node_fault for entry in self._entries):
+        if self._fault_at is not None:
+            self._doubts.check.demand(1)
+        if self._entries or success is not None:
             self._learn(self._taught(None if success is None else bool(success)))
 
     @property
@@ -224,22 +245,13 @@ class Episode:
                 tallies.update(audit.tallies())
         return tallies
 
-    def _checked(
-        self,
-        state: ArrayLike,
-        chunk: ArrayLike,
-        images: Mapping[str, ArrayLike] | None,
-        keypoints: ArrayLike | None,
-    ) -> Proposal:
-        self._check_running()
-        proposal = checked_proposal(state, chunk, images=images, keypoints=keypoints, space=self._space)
+    def _check_shape(self, proposal: Proposal) -> None:
         known = self._lessons.shape
         if known and known != proposal.shape:
             raise BadInput(
                 f"this setup has {known[0]} state values and {known[1]} columns, not {proposal.shape[0]} and "
                 f"{proposal.shape[1]}; another policy or robot needs a setup of its own"
             )
-        return proposal
 
     def _begin_with(self, proposal: Proposal) -> None:
         lessons = self._lessons
@@ -265,6 +277,12 @@ class Episode:
         if name not in self.stage_names:
             self.stage_names = [*self.stage_names, name][-MAX_STAGES:]
         return name
+
+    def _note(self, entry: Entry, *, refused: bool) -> None:
+        if refused or entry.proposal in self._doubts.refused:
+            news = [(digest, refused) for digest in digests(entry.proposal)]
+            self._doubts.refused.note(news)
+            self._lessons.refusals += news
 
     def _looked_at(self, entry: Entry) -> None:
         """A late verdict covers the moment that was judged, and nothing that ran after it."""
@@ -293,18 +311,23 @@ class Episode:
         audits = [audit for audit in map(Entry.audit, self._entries) if audit]
         executed = [entry.signals for entry in self._entries if entry.steps_run]
         fitted = self._knowledge.model is not None
+        owed = self._doubts.check.owed
+        # A failure's length is not the usual one, or failing would put off the guard against stalls.
+        failed = success is False
         return replace(
             self._lessons,
             judged=[lesson for lesson in lessons if lesson],
             cases=[case for case in cases if case],
-            lengths=self._pace.stage_lengths,
+            lengths=[] if failed else self._pace.stage_lengths,
             audits=[] if fitted else audits,
             risk_audits=audits if fitted else [],
-            steps=self._pace.steps,
+            steps=0 if failed else self._pace.steps,
             mean_signals=np.mean(executed, axis=0) if executed else None,
             surprise=self._schedule.surprise,
             change=self.change,
             success=success,
+            reviewed=any(entry.judgement or entry.node_fault for entry in self._entries),
+            owed=None if owed == self._first_owed else owed,
         )
 
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from arm_harness.arbiter.audits import Audit, AuditBook
 from arm_harness.arbiter.change import MAX_SCENES, SUSPICIOUS
+from arm_harness.arbiter.doubts import after_news
+from arm_harness.arbiter.outliers import spread
 from arm_harness.arbiter.risk_model import Case
-from arm_harness.arbiter.stages import Example, reach, spread, thinned
+from arm_harness.arbiter.stages import Example, reach, thinned
 from arm_harness.arbiter.trust import Record
 from arm_harness.geometry import Floats
 from arm_harness.settings.review import TrustSettings
@@ -67,7 +69,10 @@ class Lesson:
 
 @dataclass
 class Lessons:
-    """All that one episode taught. `change` says how the world was found to have changed, if it was."""
+    """All that one episode taught. `change` says how the world was found to have changed, if it was.
+
+    `owed` is what a check still needs, if this episode changed that. `refusals` is news of refused chunks.
+    """
 
     judged: list[Lesson] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
@@ -84,6 +89,9 @@ class Lessons:
     surprise: float = 0.0
     change: str = ""
     success: bool | None = None
+    reviewed: bool = True
+    owed: int | None = None
+    refusals: list[tuple[str, bool]] = field(default_factory=list)
 
 
 @dataclass
@@ -92,7 +100,7 @@ class Experience:
 
     `retired` has the episode in which each learned node last failed an audit. `lengths`, `layouts`,
     `scenes` and `mean_signals` describe the latest episodes: their steps, names, mean colours and signals.
-    `change` is the last change that was noticed, with its episode.
+    `change` is the last change that was noticed, with its episode. `owed` and `refused` are a run's doubts.
     """
 
     episodes: int = 0
@@ -113,18 +121,27 @@ class Experience:
     change: tuple[int, str] | None = None
     scored: int = 0
     solved: int = 0
+    owed: int = 0
+    refused: list[str] = field(default_factory=list)
 
     def scale(self, has_units: bool) -> Floats | float:
         """What situations are divided by before distances between them are taken."""
-        if has_units:
-            return 1.0
-        return spread([example for stage in self.stages.values() for example in stage.examples])
+        situations = [example.features for stage in self.stages.values() for example in stage.examples]
+        return 1.0 if has_units or not situations else spread(np.array(situations))
 
     def learn(self, lessons: Lessons, settings: TrustSettings, has_units: bool = True) -> None:
+        if lessons.success is not None:
+            self.scored, self.solved = self.scored + 1, self.solved + lessons.success
+        if lessons.owed is not None:
+            self.owed = lessons.owed
         if lessons.change:
-            self._distrust(lessons.change)
-        else:
-            self._watch(lessons.surprise)
+            self.change = (self.episodes, lessons.change)
+        if not lessons.reviewed:
+            # Its layout has not vouched for anything yet, and may still.
+            self.episodes += 1
+            return
+        self.refused = after_news(self.refused, lessons.refusals)
+        self._watch(lessons.surprise)
         repeated = lessons.layout in self.layouts
         if repeated:
             lessons = self._fresh_bad_news(lessons)
@@ -141,14 +158,6 @@ class Experience:
             self.suspicious_since = None
         elif self.suspicious_since is None:
             self.suspicious_since = self.episodes
-
-    def _distrust(self, change: str) -> None:
-        """Examples stay, so that stages are still recognised. All that vouched for them goes."""
-        self.change, self.surprise, self.suspicious_since = (self.episodes, change), 0.0, None
-        self.cases, self.scenes, self.mean_signals, self.layouts = [], [], [], []
-        self.audits, self.risk_audits = AuditBook(), AuditBook()
-        for stage in self.stages.values():
-            stage.record = Record()
 
     def _fresh_bad_news(self, lessons: Lessons) -> Lessons:
         """A layout vouches only once, but a fault that it shows for the first time still counts."""
@@ -215,10 +224,6 @@ class Experience:
             self.scenes = [*self.scenes, lessons.scene][-MAX_SCENES:]
         if lessons.mean_signals is not None:
             self.mean_signals = [*self.mean_signals, lessons.mean_signals][-MAX_SCENES:]
-        if lessons.success is not None:
-            self.scored += 1
-        if lessons.success:
-            self.solved += 1
 
     def _failure(self, lesson: Lesson) -> Failure:
         return Failure(

@@ -11,6 +11,7 @@ class Moment:
 
     first_episode: bool
     changed: bool
+    on_trial: bool
     familiar: bool
     enters_stage: bool
     gripper_changes: bool
@@ -69,6 +70,10 @@ def routine(now: Moment) -> bool:
     return now.gap_spent
 
 
+def check(now: Moment) -> bool:
+    return now.on_trial
+
+
 def risk(now: Moment) -> bool:
     return now.held_back
 
@@ -88,6 +93,7 @@ GATES: dict[Gate, str] = {
     likely_fault: "the teacher is likely to refuse it",
     step_cap: "too many steps would have run since the teacher last looked",
     routine: "trust does not reach to one more chunk without a review",
+    check: "experience is being checked before it is relied on",
     risk: "audits have not shown that such chunks stay within risk.max_share",
     audit: "it was drawn at random, to check the chunks that go unreviewed",
 }

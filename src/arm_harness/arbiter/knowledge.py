@@ -36,10 +36,12 @@ class Knowledge:
         self.usual_steps = {name: _usual_longest(stage.lengths) for name, stage in stages.items()}
         self.usual_episode_steps = _usual_longest(experience.lengths)
         self.median_episode_steps = statistics.median(experience.lengths or [0])
+        # Evidence is counted in approvals, so that no refusal brings a bolder rule nearer.
+        self._vouching = {case.episode for case in experience.cases if not case.refused}
         self.model = RiskModel(experience.cases) if self._can_fit() else None
         self.casebook = Casebook(experience.cases) if self.model else None
         self.former_model = self._former_model()
-        episodes = len({case.episode for case in experience.cases})
+        episodes = len(self._vouching)
         self.is_settled = episodes >= SETTLED_EPISODES
         self.threshold = settings.risk.threshold * min(episodes / MATURE_EPISODES, 1.0)
         self.audits = experience.risk_audits if self.model else experience.audits
@@ -57,7 +59,7 @@ class Knowledge:
         if self.model is None:
             return frozenset()
         seen = {(gate, case.episode) for case in self.experience.cases for gate in case.gates}
-        episodes = Counter(gate for gate, _ in seen)
+        episodes = Counter(gate for gate, episode in seen if episode in self._vouching)
         waived = {gate for gate, needed in EPISODES_TO_WAIVE.items() if episodes[gate] >= needed}
         return frozenset(waived - {"contact"} if self._settings.always_review_contact else waived)
 
@@ -75,8 +77,8 @@ class Knowledge:
         return (
             settings.risk.fit
             and settings.mode.name in ("learned", "always")
-            and len(experience.cases) >= MIN_CASES
-            and len({case.episode for case in experience.cases}) >= MIN_EPISODES
+            and sum(case.episode in self._vouching for case in experience.cases) >= MIN_CASES
+            and len(self._vouching) >= MIN_EPISODES
             and confirmed >= MIN_CONFIRMED
         )
 

@@ -57,6 +57,8 @@ class Entry:
     """Every gate that fired, whether or not it was left to the risk model."""
     band: int
     audit_rate: float
+    trusted: bool
+    """Whether experience alone would have released it."""
     idle: bool
     step: int
     follows: "Entry | None"

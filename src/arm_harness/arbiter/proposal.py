@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 
 import cv2
 import numpy as np
@@ -28,10 +29,12 @@ class Proposal:
     chunk: Floats
     previews: Mapping[str, Pixels]
     keypoints: Floats
+    runs: int | None = None
 
     @property
     def steps(self) -> int:
-        return len(self.chunk)
+        """Those of its rows that are meant to run."""
+        return len(self.chunk[: self.runs])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -56,7 +59,10 @@ def checked_proposal(
     images: Mapping[str, ArrayLike] | None,
     keypoints: ArrayLike | None,
     space: ActionSpace,
+    runs: int | None = None,
 ) -> Proposal:
+    if runs is not None and not (isinstance(runs, Integral) and runs > 0):
+        raise BadInput(f"runs must be a whole number from 1, not {runs!r}")
     own_state, own_chunk = _numbers(state, "state"), _numbers(chunk, "chunk")
     if own_state.ndim != 1 or len(own_state) > MAX_STATE_VALUES:
         raise BadInput(f"state must have shape (n,) with n up to {MAX_STATE_VALUES}, not {own_state.shape}")
@@ -76,7 +82,7 @@ def checked_proposal(
     if not isinstance(images, Mapping | None):
         raise BadInput(f"images must map camera names to pictures, and is a {type(images).__name__}")
     previews = {name: _preview(name, picture) for name, picture in (images or {}).items()}
-    return Proposal(own_state, own_chunk, previews, points.reshape(-1, 3))
+    return Proposal(own_state, own_chunk, previews, points.reshape(-1, 3), runs)
 
 
 def _numbers(values: ArrayLike, name: str) -> Floats:

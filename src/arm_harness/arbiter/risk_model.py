@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from arm_harness.arbiter.outliers import spread, tamed, usual_longest
 from arm_harness.geometry import Floats
 
 CONTEXT = ("the step", "following a fault", "the claim to be done")
@@ -17,8 +18,6 @@ FOREST = {"n_estimators": 32, "max_depth": 14, "min_samples_leaf": 2, "max_featu
 NOVELTY = 1.3
 """A proposal is novel this many times as far from its nearest case as 99% of cases are. Smaller asks more."""
 MIN_NOVEL_DISTANCE = 1.0
-MIN_SPREAD = 0.01
-"""A signal that never varied is given this deviation, so that rounding alone does not make it novel."""
 NEAREST_CASES = 3
 LEAST_RISK = 0.005
 """A few hundred cases cannot show that a chunk is safer than this."""
@@ -37,7 +36,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Neighbours:
-    """The nearest past cases. If even they are far, `novel` is the signal in which they differ most."""
+    """The nearest past cases. If every approved one is far, `novel` is the signal that differs most."""
 
     cases: tuple[Case, ...]
     novel: int | None
@@ -48,7 +47,9 @@ class RiskModel:
         # scikit-learn takes a second to import, which a run with no fit need not pay.
         from sklearn.ensemble import ExtraTreesRegressor
 
-        signals = np.array([case.signals for case in cases], dtype=np.float32)
+        # The trees cut at random between a signal's extremes, so one wild case would hide that signal.
+        signals = np.array([case.signals for case in cases])
+        signals[:, len(CONTEXT) :] = tamed(signals[:, len(CONTEXT) :])
         forest = ExtraTreesRegressor(**FOREST).fit(signals, [float(case.refused) for case in cases])
         self._trees = [(estimator.tree_, estimator.tree_.value[:, 0, 0]) for estimator in forest.estimators_]
 
@@ -59,24 +60,30 @@ class RiskModel:
 
 
 class Casebook:
-    """Finds the cases nearest a proposal. Trees give an answer even where they have seen nothing."""
+    """Finds the cases nearest a proposal. Trees give an answer even where they have seen nothing.
+
+    Only approved cases set the scale and make a proposal familiar, so that no refusal makes one look safer.
+    """
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self._cases = list(cases)
         signals = np.array([case.signals[len(CONTEXT) :] for case in cases])
-        self._spread = np.maximum(signals.std(axis=0), MIN_SPREAD)
+        self._approved = np.flatnonzero([not case.refused for case in cases])
+        self._spread = spread(signals[self._approved])
         self._scaled = signals / self._spread
-        episodes = np.array([case.episode for case in cases])
-        others = np.where(episodes[:, None] == episodes, np.inf, cdist(self._scaled, self._scaled))
-        self._novel_distance = max(NOVELTY * np.percentile(others.min(axis=1), 99), MIN_NOVEL_DISTANCE)
+        approved = self._scaled[self._approved]
+        episodes = np.array([case.episode for case in cases])[self._approved]
+        nearest = np.where(episodes[:, None] == episodes, np.inf, cdist(approved, approved)).min(axis=1)
+        self._novel_distance = max(NOVELTY * usual_longest(nearest, 99), MIN_NOVEL_DISTANCE)
 
     def neighbours(self, signals: Floats) -> Neighbours:
         """`novel` counts among the featurizer's signals, which follow the context."""
         scaled = signals[len(CONTEXT) :] / self._spread
         distances = cdist(scaled[None], self._scaled)[0]
         nearest = np.argsort(distances, kind="stable")[:NEAREST_CASES]
-        is_novel = distances[nearest[0]] > self._novel_distance
+        approved = self._approved[distances[self._approved].argmin()]
+        is_novel = distances[approved] > self._novel_distance
         return Neighbours(
             cases=tuple(self._cases[index] for index in nearest),
-            novel=int(np.abs(scaled - self._scaled[nearest[0]]).argmax()) if is_novel else None,
+            novel=int(np.abs(scaled - self._scaled[approved]).argmax()) if is_novel else None,
         )

@@ -8,6 +8,7 @@ import numpy as np
 from arm_harness.arbiter import change, explanation, gates
 from arm_harness.arbiter.audits import distance_band, risk_band
 from arm_harness.arbiter.decision import Decision
+from arm_harness.arbiter.doubts import MOST_OWED, Doubts
 from arm_harness.arbiter.features import Features, Featurizer
 from arm_harness.arbiter.knowledge import Knowledge
 from arm_harness.arbiter.ledger import Entry, Judgement
@@ -33,8 +34,14 @@ class Schedule:
     """`assess` changes nothing, so a proposal that is dropped leaves no trace."""
 
     def __init__(
-        self, settings: ArbiterSettings, knowledge: Knowledge, featurizer: Featurizer, seed: int
+        self,
+        settings: ArbiterSettings,
+        knowledge: Knowledge,
+        featurizer: Featurizer,
+        seed: int,
+        doubts: Doubts,
     ) -> None:
+        self._doubts = doubts
         self._settings, self._knowledge, self._featurizer = settings, knowledge, featurizer
         self._records = {name: stage.record for name, stage in knowledge.experience.stages.items()}
         self._audit_draws = keyed_rng(seed, "audit").random(DRAWS)
@@ -42,8 +49,7 @@ class Schedule:
         # A fractional gap is kept on average by carrying the remainder from one review to the next.
         self._carry = keyed_rng(seed, "phase").random()
         self.pace = Pace()
-        # A frozen store could never clear a suspicion, so it carries none into an episode.
-        self._first_surprise = 0.0 if settings.frozen else knowledge.experience.surprise
+        self._first_surprise = doubts.surprise if settings.frozen else knowledge.experience.surprise
         self.surprise = self._first_surprise
         self.change = ""
 
@@ -80,6 +86,7 @@ class Schedule:
         now = replace(now, held_back=knowledge.safe_bands is not None and band not in knowledge.safe_bands)
 
         gated = self._gated(now)
+        trusted = not set(gated) - {"changed", "check", *gates.SAMPLED}
         reasons = () if settings.mode.name == "never" else forced + self._by_mode(now, gated)
         noticed = f" It was noticed that {self.change}." if self.change else ""
         decision = Decision(
@@ -102,6 +109,7 @@ class Schedule:
             gates=all_gates,
             band=band,
             audit_rate=self._audit_rate,
+            trusted=trusted,
             idle=features.idle,
             step=pace.steps,
             follows=follows,
@@ -114,10 +122,10 @@ class Schedule:
             return
         shifted = change.shifted_signal([means[len(CONTEXT) :] for means in experience.mean_signals])
         if change.scene_differs(scene, experience.scenes):
-            self.change = change.OTHER_SCENE
+            self._alarm(change.OTHER_SCENE)
         elif shifted is not None and not self._settings.frozen:
             name = self._featurizer.signal_names(shape)[shifted]
-            self.change = f"{name} has been far from its usual value for {change.SHIFTED_EPISODES} episodes"
+            self._alarm(f"{name} has been far from its usual value for {change.SHIFTED_EPISODES} episodes")
 
     def answered(self) -> None:
         """A review that was due has been made, begun or answered by a graph, so the gap starts again."""
@@ -130,15 +138,29 @@ class Schedule:
         if not judgement.approved:
             record = self._records.get(judgement.stage, Record())
             self._records[judgement.stage] = record.after(False, self._settings.trust)
-        if entry.decision.risk is not None and self._knowledge.is_settled:
-            self._watch(entry.signals, entry.decision.risk, judgement.finds_fault)
+        decision, check = entry.decision, self._doubts.check
+        if entry.trusted:
+            check.heard(fault=judgement.finds_fault)
+        if entry.trusted and check.failed:
+            self._alarm(change.MORE_FAULTS)
+        # Young experience learns from a surprise, unless it is frozen.
+        if self._settings.frozen or (decision.risk is not None and self._knowledge.is_settled):
+            risk = 1 - decision.trust if decision.risk is None else decision.risk
+            self._watch(entry.signals, risk, judgement.finds_fault)
+
+    def _alarm(self, cause: str) -> None:
+        self.change = self.change or cause
+        self._doubts.check.demand()
 
     def _watch(self, signals: Floats, risk: float, fault: bool) -> None:
-        former = self._knowledge.former_model
+        former = None if self._settings.frozen else self._knowledge.former_model
         surprise = change.surprise_after(self.surprise, former.risk(signals) if former else risk, fault)
         self.surprise = min(surprise, self._first_surprise + change.MOST_AN_EPISODE)
         if self.surprise > change.ALARM:
-            self.change = self.change or change.MORE_FAULTS
+            self._alarm(change.MORE_FAULTS)
+            self._doubts.check.demand(MOST_OWED)
+            self.surprise = self._first_surprise = 0.0
+        self._doubts.surprise = self.surprise
 
     @property
     def _audit_rate(self) -> float:
@@ -156,7 +178,8 @@ class Schedule:
             pace.stage, math.inf
         )
         return gates.Moment(
-            first_episode=knowledge.experience.episodes == 0,
+            first_episode=not knowledge.experience.stages and not knowledge.experience.layouts,
+            on_trial=self._doubts.check.owed > 0,
             changed=bool(self.change),
             familiar=bool(match.stage),
             enters_stage=match.nearest != pace.stage,

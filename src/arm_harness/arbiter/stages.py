@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from arm_harness.arbiter.outliers import usual_longest
 from arm_harness.geometry import Floats
 from arm_harness.settings.review import GateSettings
 
@@ -13,7 +14,6 @@ FAMILIAR_PERCENTILE = 98
 MIN_CALIBRATION = 4
 MIN_REACH = 0.1
 """Episodes that are all the same would otherwise leave a reach of zero, and nothing would be familiar."""
-MIN_SPREAD = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +39,6 @@ class Match:
 NO_MATCH = Match(stage="", nearest="", contact=False, distance=np.inf, reach=0.0)
 
 
-def spread(examples: Sequence[Example]) -> Floats | float:
-    """What to divide situations by when they have no units, so that each value counts about the same."""
-    if not examples:
-        return 1.0
-    deviations = np.array([each.features for each in examples]).std(axis=0)
-    return np.asarray(np.maximum(deviations, MIN_SPREAD))
-
-
 def reach(examples: Sequence[Example], scale: Floats | float = 1.0) -> float:
     """How far a situation of this stage usually is from the nearest example of another episode."""
     episodes = np.array([each.episode for each in examples])
@@ -54,7 +46,7 @@ def reach(examples: Sequence[Example], scale: Floats | float = 1.0) -> float:
     nearest = nearest[np.isfinite(nearest)]
     if len(nearest) < MIN_CALIBRATION:
         return 0.0
-    return max(float(np.percentile(nearest, FAMILIAR_PERCENTILE)), MIN_REACH)
+    return max(usual_longest(nearest, FAMILIAR_PERCENTILE), MIN_REACH)
 
 
 def thinned(examples: Sequence[Example], limit: int, scale: Floats | float = 1.0) -> list[Example]:

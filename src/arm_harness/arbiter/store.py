@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.stored import dump_experience, parse_experience
 from arm_harness.errors import BadInput, one_line
 
-STORE_VERSION = 3
+STORE_VERSION = 4
 APPLICATION_ID = 0x41524D48
 FILE_NAME = "experience.sqlite3"
 LOCK_WAIT_S = 30.0
@@ -44,19 +44,21 @@ class Store:
         if not os.access(existing, os.W_OK):
             raise BadInput(f"cannot write the store {self.path.parent}: {existing} is read-only")
 
-    def load(self, key: str, former_key: str = "") -> Experience:
-        """`former_key` is what an earlier release called this setup. Its row serves while `key` has none."""
+    def load(self, key: str, former_keys: Sequence[str] = ()) -> Experience:
+        """`former_keys` are what earlier releases called this setup. One serves while `key` has no row."""
         with self._reading() as database:
             if database is None:
                 return Experience()
-            return self._load(database, key) or self._load(database, former_key) or Experience()
+            found = (self._load(database, each) for each in (key, *former_keys))
+            return next(filter(None, found), Experience())
 
     def change(
-        self, key: str, change: Callable[[Experience], Experience | None], former_key: str = ""
+        self, key: str, change: Callable[[Experience], Experience | None], former_keys: Sequence[str] = ()
     ) -> None:
         """`change` edits the stored experience in place, or returns another to replace it."""
         with self._writing() as database:
-            database.execute("UPDATE OR IGNORE experience SET key = ? WHERE key = ?", (key, former_key))
+            for former_key in former_keys:
+                database.execute("UPDATE OR IGNORE experience SET key = ? WHERE key = ?", (key, former_key))
             experience = self._load(database, key) or Experience()
             text = dump_experience(change(experience) or experience)
             database.execute("INSERT OR REPLACE INTO experience VALUES (?, ?)", (key, text))

@@ -10,6 +10,7 @@ from arm_harness.arbiter import experience as limits
 from arm_harness.arbiter import tool_features
 from arm_harness.arbiter.audits import BANDS, AuditBook
 from arm_harness.arbiter.change import MAX_SCENES
+from arm_harness.arbiter.doubts import MAX_REFUSED, MOST_OWED
 from arm_harness.arbiter.experience import Experience, Failure, Move, Stage
 from arm_harness.arbiter.risk_model import Case
 from arm_harness.arbiter.stages import Example
@@ -65,6 +66,9 @@ class _Experience(_Model):
     change: tuple[int, str] | None = None
     scored: NonNegativeInt = 0
     solved: NonNegativeInt = 0
+    # Since format 4.
+    owed: int = Field(0, ge=0, le=MOST_OWED)
+    refused: list[str] = Field([], max_length=MAX_REFUSED)
 
 
 def dump_experience(experience: Experience) -> str:

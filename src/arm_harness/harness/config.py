@@ -19,6 +19,8 @@ class LoopConfig:
     decisions: tuple[str, ...]
     max_steps: int
     max_calls: int
+    rows_run: int | None = None
+    """Set for a world that is sent each chunk whole, and runs only this many of its rows."""
     step_s: float
     lockstep: bool
     oversampling: int

@@ -128,7 +128,7 @@ class Supervisor:
         finally:
             steps = episode.steps - first_step
             if steps and chunk.source != "graph":
-                self._arbiter.ran(route.decision, steps)
+                self._arbiter.ran(route.decision, min(steps, episode.config.rows_run or steps))
             else:
                 self._arbiter.moved(steps)
         fault = self._hooks.after(receipt, self._arbiter.stage)

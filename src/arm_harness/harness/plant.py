@@ -1,8 +1,8 @@
 """The small protocols that the episode loop is written against. A transport plugs them in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from arm_harness.action_space import ActionSpace
 from arm_harness.control.chunk import Chunk, Path, Receipt, Setpoint, Shaped
@@ -76,9 +76,16 @@ class World(Protocol):
     def outcome(self) -> Outcome: ...
 
 
+Loaded: TypeAlias = Mapping[str, str]
+"""What tells a student and a teacher from others of the same name, such as the digests of their files."""
+
+
 @dataclass(frozen=True)
 class Parts:
+    """Without `loaded`, the files that the settings name are read when the run starts."""
+
     arm: Arm
     student: Policy
     teacher: Teacher
     world: World
+    loaded: Callable[[], Loaded] | None = None

@@ -93,6 +93,7 @@ class Router:
                 images={image.name: image.rgb for image in observation.images},
                 keypoints=[(each.x_m, each.y_m, each.z_m) for each in keypoints],
                 forced=forced,
+                runs=episode.config.rows_run,
             )
         except BadInput as error:
             raise StudentError(f"the arbiter cannot judge this proposal: {error}") from error

@@ -4,19 +4,20 @@ import json
 import tempfile
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience, parse_experience
+from arm_harness.errors import StudentError
 from arm_harness.harness.plant import Parts
 from arm_harness.robot.profile import load_robot
 from arm_harness.rollouts.calls import find_function
 from arm_harness.rollouts.job import RESULT
 from arm_harness.run.envs import open_env
-from arm_harness.run.identity import experience_key
+from arm_harness.run.identity import Identity, loaded_in
 from arm_harness.run.local import local_parts
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import AnySetup, Setup
@@ -37,7 +38,10 @@ _warm: dict[str, tuple[AnySetup, Parts, ExitStack]] = {}
 def run_packed(job: Mapping[str, Any]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="arm-harness-") as scratch:
         setup, parts = _open(job, Path(scratch))
-        store, key = Store(Path(setup.settings.store)), experience_key(setup)
+        if setup.settings.student.is_served:
+            with suppress(StudentError):  # The episodes report it.
+                parts.student.reset()
+        store, key = Store(Path(setup.settings.store)), Identity(setup).key(loaded_in(setup, parts)()).text
         if job["experience"]:
             store.change(key, lambda _: parse_experience(job["experience"]))
         folder = store.path.parent

@@ -19,7 +19,7 @@ from arm_harness.harness.plant import Parts
 from arm_harness.ros.graph import node_names
 from arm_harness.ros.loop.arm import RosArm
 from arm_harness.ros.loop.backlog import Backlog
-from arm_harness.ros.loop.clients import RosStudent, RosTeacher, SimulatedWorld
+from arm_harness.ros.loop.clients import RosLoaded, RosStudent, RosTeacher, SimulatedWorld
 from arm_harness.ros.loop.live_view import PageTeacher, RosRemote
 from arm_harness.ros.loop.operator import Operator
 from arm_harness.ros.loop.rviz import RvizPublisher
@@ -69,7 +69,15 @@ class ArbiterNode(HarnessNode):
         if self.settings.view:
             self._view.enter_context(live_view(self.settings, remote=RosRemote(self)))
         on_page = self.settings.view and self.settings.teacher.provider == "human"
-        parts = Parts(arm, student, PageTeacher(self) if on_page else teacher, world)
+        self._seed: int | None = None
+        loaded = RosLoaded(self)
+        parts = Parts(
+            arm,
+            student,
+            PageTeacher(self) if on_page else teacher,
+            world,
+            loaded=lambda: {} if self._seed is None else loaded.ask(),
+        )
         setup = Setup(self.settings, load_task(self.settings.task), self.robot)
         backlog = Backlog()
         self.checks.append(backlog.work_off)
@@ -77,7 +85,6 @@ class ArbiterNode(HarnessNode):
         peers = [name for name in node_names(self.settings) if name != "arbiter"]
         self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
         self._listeners: list[Listener] = [EventPublisher(self), RvizPublisher(self)]
-        self._seed: int | None = None
         if not self.autostart:
             for kind, name in ((RunEpisodeExtended, "run_episode_extended"), (RunEpisode, "run_episode")):
                 self.serve_action(kind, f"arbiter/{name}", partial(self._start_episode, kind))

@@ -1,14 +1,17 @@
 """The student node: it proposes a chunk for each observation."""
 
+import json
 from typing import Any
 
 from arm_harness_ros.action import Propose
 from arm_harness_ros.srv import ProposeExtended, ResetStudent
+from rclpy.parameter import Parameter
 
 from arm_harness.observation import Observation
 from arm_harness.ros.nodes.base import Fields, HarnessNode
 from arm_harness.ros.nodes.process import run_node
 from arm_harness.ros.wire.convert import pack, unpack
+from arm_harness.run.identity import server_of, student_files
 from arm_harness.run.students import make_student
 from arm_harness.settings.task import load_task
 
@@ -16,7 +19,10 @@ from arm_harness.settings.task import load_task
 class StudentNode(HarnessNode):
     def __init__(self) -> None:
         super().__init__("student")
-        self._policy = make_student(self.settings, load_task(self.settings.task), self.robot)
+        task = load_task(self.settings.task)
+        self._files = student_files(self.settings, task.student)
+        self._policy = make_student(self.settings, task, self.robot)
+        self.declare_parameter("loaded", json.dumps(self._files))
         self.serve(ResetStudent, "student/reset", self._reset)
         # The extended server comes first, so that whoever has discovered the released one knows of both.
         self.serve(ProposeExtended, "student/propose_extended", self._propose)
@@ -24,6 +30,9 @@ class StudentNode(HarnessNode):
 
     def _reset(self, _: Any) -> Fields:
         self._policy.reset()
+        self.set_parameters(
+            [Parameter("loaded", value=json.dumps({**self._files, **server_of(self._policy)}))]
+        )
         return {}
 
     def _propose(self, request: Any) -> Fields:

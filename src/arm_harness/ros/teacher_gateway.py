@@ -1,5 +1,6 @@
 """The teacher gateway: the only process that talks to a model provider, or needs its key."""
 
+import json
 import threading
 from typing import Any
 
@@ -11,6 +12,7 @@ from arm_harness.ros.nodes.base import HarnessNode
 from arm_harness.ros.nodes.process import run_node
 from arm_harness.ros.nodes.report import failure_fields
 from arm_harness.ros.wire.convert import pack, unpack
+from arm_harness.run.identity import teacher_files
 from arm_harness.run.setup import Setup
 from arm_harness.run.teachers import check_teacher_can_review, make_teacher
 from arm_harness.teacher.contract import Call
@@ -21,6 +23,7 @@ class TeacherGateway(HarnessNode):
     def __init__(self) -> None:
         super().__init__("teacher_gateway")
         check_teacher_can_review(Setup.load(self.settings))
+        self.declare_parameter("loaded", json.dumps(teacher_files(self.settings)))
         self._teacher = make_teacher(self.settings)
         self._calls: dict[bytes, Call] = {}
         # The extended server comes first, so that whoever has discovered the released one knows of both.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from arm_harness.errors import BadInput
 from arm_harness.harness.plant import Generator, Parts
+from arm_harness.run.identity import files_of
 from arm_harness.run.setup import WITHOUT_MOTIONS, ForeignSetup
 from arm_harness.run.students import foreign_profile, make_generator, make_row_student, student_identity
 from arm_harness.run.teachers import make_teacher, teacher_identity
@@ -32,6 +33,7 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
     """Starts the world that `settings.env` names, and ends it afterwards."""
     has_expert = settings.teacher.provider == "builtin"
     has_clone = settings.student.backend == "builtin"
+    files = files_of(settings)
     own_teacher = None if has_expert else make_teacher(settings)
     generator = _generator(settings)
     with open_world(settings.env, settings.envs) as world:
@@ -60,7 +62,7 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
             space.keep_within(world.low, world.high)
         plant = WorldPlant(world, render=render, space=space)
         teacher = own_teacher or InlineTeacher(CheckedReviewer(expert.Expert(world)))
-        yield setup, Parts(arm=plant, student=student, teacher=teacher, world=plant)
+        yield setup, Parts(arm=plant, student=student, teacher=teacher, world=plant, loaded=lambda: files)
 
 
 def _task(settings: Settings, world: ForeignWorld) -> Task:

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 from arm_harness.harness.plant import Parts
 from arm_harness.run.envs import open_env
+from arm_harness.run.identity import files_of
 from arm_harness.run.setup import AnySetup, Setup
 from arm_harness.run.students import make_student
 from arm_harness.run.teachers import check_teacher_can_review, make_teacher
@@ -18,10 +19,11 @@ def local_parts(setup: Setup) -> Iterator[Parts]:
     from arm_harness.worlds.sim.simulation import Simulation
 
     settings, task, robot = setup.settings, setup.task, setup.robot
+    files = files_of(settings, task.student)
     student, teacher = make_student(settings, task, robot), make_teacher(settings)
     with closing(Simulation(task, robot, settings.disturb, settings.teacher.rendered_px)) as simulation:
         simulation.render()  # so that a missing OpenGL is said once, before any episode
-        yield Parts(LocalArm(robot, simulation), student, teacher, simulation)
+        yield Parts(LocalArm(robot, simulation), student, teacher, simulation, loaded=lambda: files)
 
 
 @contextmanager

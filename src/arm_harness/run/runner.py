@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
+from arm_harness.arbiter.arbiter import Arbiter
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
-from arm_harness.errors import ArmFault, BadInput, EpisodeOver, Fault, Stopped
+from arm_harness.errors import ArmFault, BadInput, EpisodeOver, Fault, Stopped, StudentError
 from arm_harness.harness.episode import CommandSource, Episode
 from arm_harness.harness.events import Count, Listener, Result, Started
 from arm_harness.harness.loop import Supervisor
@@ -16,13 +17,13 @@ from arm_harness.harness.workspace.state import Workspace
 from arm_harness.programs.frozen import Freezer
 from arm_harness.programs.patches.hooks import load_hooks
 from arm_harness.run.ending import Interrupted
-from arm_harness.run.identity import experience_key
+from arm_harness.run.identity import Identity, loaded_in
 from arm_harness.run.recording import recording
 from arm_harness.run.scoring import UNMEASURED, Scorer
 from arm_harness.run.setup import AnySetup, Setup
 from arm_harness.run.sources import command_source, program_origin
 from arm_harness.run.watching import watched, watchers
-from arm_harness.run.wiring import loop_config, make_arbiter, make_library
+from arm_harness.run.wiring import Arbiters, loop_config, make_library
 
 Relay = Callable[[Sequence[Listener]], Sequence[Listener]]
 
@@ -36,15 +37,19 @@ class _Ending:
 class Runner:
     """Whatever is wrong with the settings, the store or a patch is refused here, before anything moves."""
 
-    def __init__(self, setup: AnySetup, parts: Parts, relay: Relay = list) -> None:
-        """`relay` stands between each episode and its listeners."""
+    def __init__(
+        self, setup: AnySetup, parts: Parts, relay: Relay = list, arbiters: Arbiters | None = None
+    ) -> None:
+        """`relay` stands between each episode and its listeners. The runners of one run share `arbiters`."""
         self._setup, self._parts, self._relay = setup, watched(setup.settings, parts), relay
         self._config = loop_config(setup)
         self._source = command_source(setup.settings)
         self.hooks_for = load_hooks(setup.settings.patch, setup.brief)
         self._scorer = Scorer(setup, parts.world)
-        self._key = experience_key(setup)
-        self._arbiter = make_arbiter(setup)
+        self._identity, self._loaded = Identity(setup), loaded_in(setup, parts)
+        self._arbiters = arbiters or Arbiters(setup.settings)
+        self._unreachable: Fault | None = None
+        self._identify()
         self._library = make_library(setup)
         self._lessons = self._library.lessons()
 
@@ -53,8 +58,10 @@ class Runner:
     ) -> Result:
         """One episode. A Fault ends it and is reported in the result, not raised. Ctrl-C is both."""
         started_s, setup = time.monotonic(), self._setup
-        arbiter = self._arbiter.begin(seed)
-        with recording(setup, self._key, seed) as (folder, recorders):
+        self._unreachable = self._connect()
+        key, of_setup = self._identify()
+        arbiter = of_setup.begin(seed)
+        with recording(setup, key, seed) as (folder, recorders):
             listeners = self._relay([*recorders, *self._freezers(), *watchers(setup), *listeners])
             episode = Episode(self._config, self._parts, seed, listeners, self._workspace())
             failures = arbiter.experience.failures if setup.robot else []
@@ -72,6 +79,19 @@ class Runner:
             result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
             error = self._store(episode, arbiter, result) or result.error
             return _announce(episode, replace(result, dir=folder, error=error))
+
+    def _connect(self) -> Fault | None:
+        """A server says what it is when it is connected to, so its reset comes before all else."""
+        try:
+            if self._setup.settings.student.is_served:
+                self._parts.student.reset()
+        except Fault as fault:
+            return fault
+        return None
+
+    def _identify(self) -> tuple[str, Arbiter]:
+        key = self._identity.key(self._loaded())
+        return key.text, self._arbiters.of(key, self._setup.generator.action_space)
 
     def _freezers(self) -> list[Listener]:
         setup = self._setup
@@ -100,7 +120,10 @@ class Runner:
             try:
                 parts.world.reset(episode.seed)
                 episode.begin()
-                parts.student.reset()
+                if self._unreachable:
+                    raise self._unreachable
+                if not self._setup.settings.student.is_served:
+                    parts.student.reset()
                 source(episode)
             except (ArmFault, Stopped):
                 raise
@@ -129,7 +152,10 @@ class Runner:
     def _store(self, episode: Episode, arbiter: ArbiterEpisode, result: Result) -> str:
         """Returns what went wrong, if anything. The episode has run, so it is reported either way."""
         try:
-            arbiter.end(result.success)
+            if result.end_reason == StudentError.end_reason:
+                self._arbiters.recheck()  # It may come back as another checkpoint.
+            students_own = not (self._source or self._unreachable)
+            arbiter.end(result.success if students_own else None)
             if not (self._setup.settings.frozen or result.error or result.success is None):
                 self._library.add(episode.workspace.report(bool(result.success)))
         except BadInput as error:

@@ -25,6 +25,7 @@ class Setup:
     robot: Robot
 
     step_s = TICK_S
+    rows_run = None
 
     @staticmethod
     def load(settings: Settings) -> "Setup":
@@ -69,6 +70,7 @@ class ForeignSetup:
     step_s: float = TICK_S
     decisions: tuple[str, ...] | None = None
     lockstep: bool = True
+    rows_run: int | None = None
 
     robot = None
 

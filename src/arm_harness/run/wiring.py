@@ -1,24 +1,44 @@
 """Hands each part of the loop its own sections of the settings."""
 
+import threading
 from pathlib import Path
 
-from arm_harness.arbiter.arbiter import Arbiter
+from arm_harness.action_space import ActionSpace
+from arm_harness.arbiter.arbiter import Arbiter, SetupKey
 from arm_harness.control.shaper import Shaper
 from arm_harness.harness.config import LoopConfig
 from arm_harness.harness.workspace.library import Library
-from arm_harness.run.identity import setup_key
 from arm_harness.run.setup import ALL_DECISIONS, WITHOUT_MOTIONS, AnySetup
 from arm_harness.settings.review import ArbiterSettings
 from arm_harness.settings.schema import Settings
 
+MAX_ARBITERS = 32
+"""A server may meet any number of setups. One that is met again after so many others is checked again."""
 
-def make_arbiter(setup: AnySetup) -> Arbiter:
-    return Arbiter(
-        setup.settings.store,
-        setup_key(setup),
-        action_space=setup.generator.action_space,
-        settings=arbiter_settings(setup.settings),
-    )
+
+class Arbiters:
+    """One for each setup that a run meets, so that its doubts outlast an episode and a connection."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._open: dict[SetupKey, Arbiter] = {}
+        self._lock = threading.Lock()
+
+    def of(self, key: SetupKey, space: ActionSpace) -> Arbiter:
+        settings = self._settings
+        with self._lock:
+            self._open[key] = self._open.pop(key, None) or Arbiter(
+                settings.store, key, action_space=space, settings=arbiter_settings(settings)
+            )
+            if len(self._open) > MAX_ARBITERS:
+                del self._open[next(iter(self._open))]
+            return self._open[key]
+
+    def recheck(self) -> None:
+        """For a new connection, behind which there may be another checkpoint."""
+        with self._lock:
+            for arbiter in self._open.values():
+                arbiter.recheck()
 
 
 def arbiter_settings(settings: Settings) -> ArbiterSettings:
@@ -41,6 +61,7 @@ def loop_config(setup: AnySetup) -> LoopConfig:
         decisions=setup.decisions or (WITHOUT_MOTIONS if generator.opaque else ALL_DECISIONS),
         max_steps=setup.task.budgets.steps,
         max_calls=setup.task.budgets.calls,
+        rows_run=setup.rows_run,
         step_s=setup.step_s,
         lockstep=setup.lockstep,
         oversampling=settings.teacher.oversampling if setup.robot and setup.world == "simulation" else 1,

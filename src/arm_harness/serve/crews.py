@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from arm_harness.errors import Stopped, StudentError, TeacherError
+from arm_harness.harness.plant import Loaded
+from arm_harness.run.identity import files_of, student_files, teacher_files
 from arm_harness.run.students import foreign_profile, make_backend
 from arm_harness.run.teachers import make_teacher
 from arm_harness.run.watching import StoppableTeacher
@@ -27,6 +29,8 @@ class Crew:
     policy: ArrayPolicy
     profile: Profile | None
     teacher: Teacher
+    files: Loaded
+    """The digests of what the policy and the teacher were loaded from."""
 
 
 class Crews:
@@ -72,13 +76,16 @@ class Crews:
     def replace_failed(self, crew: Crew, end_reason: str) -> None:
         """A user's own code may still be hanging on its thread. A server's client reconnects by itself."""
         if end_reason == TeacherError.end_reason:
+            crew.files = {**crew.files, **teacher_files(self._settings)}
             crew.teacher = self._make_teacher()
         if end_reason == StudentError.end_reason and not self._settings.student.is_served:
+            crew.files = {**crew.files, **student_files(self._settings)}
             crew.policy, crew.profile = make_backend(self._settings, self._profile)
 
     def _make(self) -> Crew:
+        files = files_of(self._settings)
         policy, profile = make_backend(self._settings, self._profile)
-        return Crew(policy, profile, self._make_teacher())
+        return Crew(policy, profile, self._make_teacher(), files)
 
     def _make_teacher(self) -> Teacher:
         return StoppableTeacher(self.person or make_teacher(self._settings), self._check_stop)

@@ -8,12 +8,13 @@ from typing import Any
 
 from arm_harness.errors import one_line
 from arm_harness.harness.events import Event, Proposal, Result
-from arm_harness.harness.plant import Parts
+from arm_harness.harness.plant import Loaded, Parts
 from arm_harness.observation import Observation
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import WITHOUT_MOTIONS, ForeignSetup
 from arm_harness.run.students import make_generator, student_identity
 from arm_harness.run.teachers import teacher_identity
+from arm_harness.run.wiring import Arbiters
 from arm_harness.serve.answers import can_pad
 from arm_harness.serve.checks import check_request
 from arm_harness.serve.client import Client, Opening
@@ -24,6 +25,7 @@ from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Budgets, Task
 from arm_harness.student.adapter import ForeignPolicy
 from arm_harness.student.inputs import foreign_inputs
+from arm_harness.student.openpi import OpenpiClient
 from arm_harness.student.profile import Profile
 from arm_harness.student.requests import MAX_INSTRUCTION_CHARS, with_instruction
 from arm_harness.student.space import DescribedSpace
@@ -55,6 +57,7 @@ def run_episode(
     seed: int,
     *,
     mention: Callable[[str], None],
+    arbiters: Arbiters,
 ) -> Result:
     """`mention` gets the line that says what was taken as what."""
     check = partial(check_request, settings, settings.serve.instruction or opening.task)
@@ -79,6 +82,13 @@ def run_episode(
                 f"of which the client runs {min(opening.fixed_rows or rows, rows)} rows (see --rows)"
             )
 
+    def loaded() -> Loaded:
+        policy = crew.policy
+        if isinstance(policy, OpenpiClient) and policy.keeps_connection and policy.metadata is not greeting:
+            arbiters.recheck()  # The policy's server hung up, and may have come back as another.
+        return {**crew.files, "rows": str(max_rows or "")}
+
+    greeting = getattr(crew.policy, "metadata", None)
     max_rows = opening.fixed_rows or rows_to_run(settings, crew.profile)
     # An openpi client gets the whole answer, whatever part of it we believe that it runs.
     student = ForeignPolicy(crew.policy, inputs_for, crew.profile, None if opening.fixed_rows else max_rows)
@@ -92,9 +102,10 @@ def run_episode(
         space=setup.generator if isinstance(setup.generator, DescribedSpace) else None,
         after_send=held.release,
     )
-    parts = Parts(arm=plant, student=student, teacher=crew.teacher, world=plant)
+    parts = Parts(arm=plant, student=student, teacher=crew.teacher, world=plant, loaded=loaded)
     # The live view may stop the episode, and so must hear of a chunk before the client does.
-    return Runner(setup, parts, relay=list if settings.view else held.relay).run(seed, [describe])
+    runner = Runner(setup, parts, relay=list if settings.view else held.relay, arbiters=arbiters)
+    return runner.run(seed, [describe])
 
 
 def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> ForeignSetup:
@@ -118,6 +129,7 @@ def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> For
         step_s=1 / profile.rate_hz if profile else ForeignSetup.step_s,
         decisions=_decisions(settings, profile, opening),
         lockstep=False,
+        rows_run=opening.fixed_rows,
     )
 
 

@@ -16,6 +16,7 @@ from websockets.sync.server import ServerConnection, serve
 
 from arm_harness.errors import BadInput, HarnessError, Stopped, one_line
 from arm_harness.harness.events import Result
+from arm_harness.run.wiring import Arbiters
 from arm_harness.serve.client import Channel, Client, ClientError, ClientLeft
 from arm_harness.serve.crews import Crew, Crews
 from arm_harness.serve.episodes import rows_to_run, run_episode
@@ -52,6 +53,7 @@ class PolicyServer:
         self._report, self._say = report, say
         self._stopping = threading.Event()
         self.crews = Crews(settings, self._stopping)
+        self._arbiters = Arbiters(settings)
         self._seeds = itertools.count(settings.seed)
         self._clients: dict[ServerConnection, threading.Thread] = {}
         self._mentioned: set[str] = set()
@@ -104,6 +106,7 @@ class PolicyServer:
         self._clients[connection] = threading.current_thread()
         limit_sends(connection.socket, self._settings.serve.idle_s)
         channel = Channel(connection, self._stopping)
+        self._arbiters.recheck()
         try:
             with self._failures_told(channel), self.crews.borrowed() as crew:
                 if self._settings.serve.wire == "vla-eval":
@@ -158,7 +161,13 @@ class PolicyServer:
         try:
             opening = client.wait_for_episode()
             result = run_episode(
-                self._settings, crew, client, opening, next(self._seeds), mention=self._mention
+                self._settings,
+                crew,
+                client,
+                opening,
+                next(self._seeds),
+                mention=self._mention,
+                arbiters=self._arbiters,
             )
         except (ClientLeft, Stopped):
             return

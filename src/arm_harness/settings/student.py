@@ -20,7 +20,7 @@ class StudentSettings(Section):
     profile: UserPath = ""
     """A shipped student profile or your own file. On our arm a server needs one; `onnx` takes `native`."""
     name: str = Field("", max_length=200)
-    """What experience is kept under. Give each checkpoint that one address serves its own."""
+    """What experience is kept under, in place of the student's files, address and metadata."""
     timeout_s: float = Field(10.0, gt=0, le=600)
     """The deadline for one proposal."""
     chunk_steps: int | None = Field(None, ge=3, le=100)

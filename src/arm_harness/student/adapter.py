@@ -39,6 +39,11 @@ class ProfiledPolicy:
         self._instruction = instruction
         self._open_width_m = open_width_m
 
+    @property
+    def metadata(self) -> object:
+        """What its server last said of itself, if it has one."""
+        return getattr(self._model, "metadata", None)
+
     def reset(self) -> None:
         self._model.reset()
 
@@ -80,6 +85,11 @@ class ForeignPolicy:
         """Those of its rows that would run."""
         self.has_failed = False
         """Whether its latest call raised."""
+
+    @property
+    def metadata(self) -> object:
+        """What its server last said of itself, if it has one."""
+        return getattr(self._model, "metadata", None)
 
     def reset(self) -> None:
         self.has_failed = True

@@ -31,6 +31,11 @@ class CheckedPolicy:
         self._columns = {"tool": 6, "joint": joints}
         self._chunk_steps = chunk_steps
 
+    @property
+    def metadata(self) -> object:
+        """What its server last said of itself, if it has one."""
+        return getattr(self._policy, "metadata", None)
+
     def reset(self) -> None:
         guarded(self._policy.reset)
 

@@ -98,14 +98,15 @@ def _show_setup(described: dict[str, Any], console: Console) -> None:
     if not described["usable"]:
         console.print("learned with another release's features; kept, and not used")
         return
-    console.print(f"episodes learned from: {described['episodes']}", highlight=False)
+    scores = f"{described['solved_episodes']} solved of {described['scored_episodes']} scored"
+    console.print(_text(f"episodes: {described['episodes']}, and {scores}"))
     cases = described["cases"]
     console.print(
         _text(f"cases for the risk model: {cases['approved']} approved, {cases['refused']} refused")
     )
     if described["change"]:
         episode, change = described["change"]
-        console.print(_text(f"trust was withdrawn in episode {episode + 1}: {change}"))
+        console.print(_text(f"a change was noticed in episode {episode + 1}: {change}"))
     _print_table(console, described["stages"], _STAGE_COLUMNS)
     _print_table(
         console, described["nodes"], {"node": "learned node", "evidence": "evidence", "against": "against"}

@@ -4,13 +4,15 @@ A user's own student or gateway node may serve only the released action, so the 
 """
 
 import contextlib
+import json
 import time
 
 from arm_harness_ros.action import Propose, Review, ReviewExtended
 from arm_harness_ros.srv import GetOutcomeExtended, ProposeExtended, ResetScene, ResetStudent
+from rcl_interfaces.srv import GetParameters
 
-from arm_harness.errors import ArmFault, StudentError, TeacherError
-from arm_harness.harness.plant import Outcome
+from arm_harness.errors import ArmFault, Fault, StudentError, TeacherError
+from arm_harness.harness.plant import Loaded, Outcome
 from arm_harness.observation import Observation
 from arm_harness.ros.nodes.base import HarnessNode
 from arm_harness.ros.wire.calls import Action, Goal, Service
@@ -85,6 +87,23 @@ class RosCall:
     def _give_up(self, error: str) -> None:
         self._answer = self._answer or Answer(self._id, None, UNREPORTED, error)
         self._goal.cancel()
+
+
+class RosLoaded:
+    """What the student's and the teacher's nodes have loaded, by their parameter `loaded`."""
+
+    def __init__(self, node: HarnessNode) -> None:
+        names = [f"{name}/get_parameters" for name in ("student", "teacher_gateway")]
+        self.servers = [Service(node, GetParameters, name, Fault) for name in names]
+
+    def ask(self) -> Loaded:
+        """A user's own node need not say, and nor does one that is gone. Its trust is then checked first."""
+        loaded: dict[str, str] = {}
+        for server in self.servers:
+            with contextlib.suppress(Fault, ValueError, TypeError):
+                for value in server.greet(GRACE_S, names=["loaded"]).values:
+                    loaded |= json.loads(value.string_value)
+        return loaded
 
 
 class SimulatedWorld:
