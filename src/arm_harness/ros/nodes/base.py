@@ -43,17 +43,23 @@ _RCLPY_PARAMETERS = ("use_sim_time", "start_type_description_service")
 
 ending = threading.Event()
 """Set by a signal, or when the process that started this one has gone."""
+living: list["HarnessNode"] = []
+"""Each node that is still to be destroyed, even one whose subclass failed half way through making it."""
 
 
 class HarnessNode(Node):
     def __init__(self, name: str) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        self._claim = claim_node(self.context.get_domain_id(), self.get_fully_qualified_name())
-        given = {key: each.value for key, each in self.get_parameters_by_prefix("").items()}
-        self.autostart = bool(given.pop("autostart", False))
-        own = {key: value for key, value in given.items() if key not in _RCLPY_PARAMETERS}
-        self.settings = load_settings(flags=graph.from_parameters(own))
-        self.robot = load_robot(self.settings.robot)
+        try:
+            self._claim = claim_node(self.context.get_domain_id(), self.get_fully_qualified_name())
+            given = {key: each.value for key, each in self.get_parameters_by_prefix("").items()}
+            self.autostart = bool(given.pop("autostart", False))
+            own = {key: value for key, value in given.items() if key not in _RCLPY_PARAMETERS}
+            self.settings = load_settings(flags=graph.from_parameters(own))
+            self.robot = load_robot(self.settings.robot)
+        except HarnessError:
+            super().destroy_node()
+            raise
         self.on_wall_clock = self.settings.realtime or self.settings.hardware.enabled
         self._show_settings()
 
@@ -69,6 +75,7 @@ class HarnessNode(Node):
         self.every(WAKE_S, self._take_health)
         diagnostics = self.publisher(DiagnosticArray, "/diagnostics")
         self.heartbeat = Heartbeat(self, diagnostics, robot=self.robot.name, ending=ending)
+        living.append(self)
 
     def _show_settings(self) -> None:
         shown = dict(graph.parameters(self.settings))
@@ -215,6 +222,7 @@ class HarnessNode(Node):
 
     def destroy_node(self) -> None:
         """Until the last handle is released, DDS neither says goodbye nor frees its shared memory."""
+        living.remove(self)
         self.heartbeat.close()
         self._executor.shutdown()
         for waitable in list(self.waitables):

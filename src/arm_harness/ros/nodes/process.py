@@ -14,7 +14,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from arm_harness.errors import HarnessError, Stopped, one_line
-from arm_harness.ros.nodes.base import HarnessNode, ending
+from arm_harness.ros.nodes.base import HarnessNode, ending, living
 from arm_harness.ros.nodes.report import failure_fields, report
 
 GOODBYE_S = 1.0
@@ -29,7 +29,7 @@ def run_node(make: Callable[[], HarnessNode]) -> None:
     # rclpy prints each goal's id five times into log lines that it discards. This is three times quicker.
     np.set_printoptions(formatter={"int": str})
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node, status = None, 0
+    status = 0
     try:
         node = make()
         if not node.on_wall_clock:
@@ -44,13 +44,11 @@ def run_node(make: Callable[[], HarnessNode]) -> None:
             status = error.exit_status
             if not report(**failure_fields(error)):
                 print(one_line(error, limit=1000), file=sys.stderr)
-    # A node that failed half-made was never closed, and its heartbeat would publish after the shutdown.
-    ending.set()
     sys.stdout.flush()
     sys.stderr.flush()
     threading.Timer(GOODBYE_S, os._exit, [status]).start()
-    if node:
-        node.destroy_node()
+    while living:  # first, or a heartbeat would publish after the shutdown
+        living[-1].destroy_node()
     rclpy.shutdown()
     os._exit(status)  # without waiting for a policy's or a provider's threads
 
