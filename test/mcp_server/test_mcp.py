@@ -24,8 +24,8 @@ WAVE = "while True:\n    move_by(dz_m=0.02)\n    move_by(dz_m=-0.02)"
 
 
 @asynccontextmanager
-async def connected(folder, *flags):
-    command = ["-m", "arm_harness", "mcp", "--out", "out", *flags]
+async def connected(folder, *flags, program=("-m", "arm_harness")):
+    command = [*program, "mcp", "--out", "out", *flags]
     server = mcp.StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ), cwd=folder)
     async with asyncio.timeout(PATIENCE_S), mcp.Client(server) as client:
         yield client
@@ -72,6 +72,12 @@ def test_a_client_solves_lift_from_what_the_tools_return(tmp_path):
             cup = next(each for each in seen["task"]["things"] if each["name"] == goal["thing"])
             x_m, y_m, _ = np.mean([await find(client, seen, each, cup) for each in ("front", "side")], axis=0)
             assert "finite" in await refusal(client, "move_by", dz_m="nan")
+            assert "speed_m_s, and not 'speed'" in await refusal(client, "move_by", dz_m=0.05, speed=0.02)
+            assert "no arguments" in await refusal(client, "observe", camera="front")
+            for name, value in (("speed_m_s", 0), ("speed_m_s", 0.001), ("speed_m_s", 9), ("dyaw_rad", 4)):
+                assert name in await refusal(client, "move_by", **{name: value})
+            assert "steps" in await refusal(client, "hold", steps=5000)
+            assert (await call(client, "observe"))["tick"] == seen["tick"]
             assert "line 2" in await refusal(client, "program", source="pass\nopen('x')")
             await call(client, "move_to", x_m=x_m, y_m=y_m, z_m=0.12, yaw_rad=0)
             await call(client, "move_to", x_m=x_m, y_m=y_m, z_m=0.05)
@@ -108,7 +114,7 @@ def test_stop_overtakes_a_program_that_would_never_end(tmp_path, transport):
             waving = asyncio.create_task(refusal(client, "program", source=WAVE))
             await asyncio.sleep(1)
             assert "busy" in await refusal(client, "hold")
-            result = (await call(client, "stop"))["stopped"]
+            result = (await call(client, "stop", why="enough"))["stopped"]
             assert (result["end_reason"], result["success"], result["teacher_calls"] > 0) == (
                 "stopped",
                 None,
@@ -135,6 +141,45 @@ def test_a_client_that_gives_up_on_a_call_or_leaves_stops_the_arm(tmp_path):
 
     (run,) = asyncio.run(drive())
     run.wait(30)
+
+
+def test_a_motion_may_outlast_the_clients_time_out_but_not_its_attention(tmp_path):
+    (tmp_path / "wave.yaml").write_text(ENDLESS)
+    hasty = "from arm_harness.serve.mcp import tools; tools.CALL_S, tools.UNWATCHED_S = 0.1, 3; "
+    hasty += "from arm_harness.cli.main import main; main()"
+
+    async def drive():
+        async with connected(tmp_path, "--task", "wave.yaml", program=("-c", hasty)) as client:
+            await call(client, "start_episode")
+            reply = await client.call_tool("program", {"source": "hold(1200)\nmove_by(dz_m=-5)"})
+            assert "waiting" in reply.content[0].text
+            while "waiting" in reply.content[0].text:
+                reply = await client.call_tool("observe", {})
+            assert reply.is_error and "refused" in reply.content[0].text
+            assert (await call(client, "observe"))["tick"] >= 1200
+
+            reply = await client.call_tool("program", {"source": WAVE}, read_timeout_seconds=5)
+            assert "waiting" in reply.content[0].text
+            while sim_processes():
+                await asyncio.sleep(0.2)
+            assert "stopped" in await refusal(client, "observe")
+
+    asyncio.run(drive())
+
+
+def test_a_real_arm_is_refused_the_bare_environment_that_a_client_passes(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", "77")
+    flags = ["-m", "arm_harness", "mcp", "--hardware", "--robot", "ur5e"]
+    path = {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    server = mcp.StdioServerParameters(command=sys.executable, args=flags, env=path, cwd=tmp_path)
+
+    async def drive(log):
+        async with asyncio.timeout(PATIENCE_S), mcp.stdio_client(server, log) as (replies, _):
+            assert [each async for each in replies] == []
+
+    with (tmp_path / "log").open("w") as log:
+        asyncio.run(drive(log))
+    assert "needs ROS_DOMAIN_ID" in (tmp_path / "log").read_text()
 
 
 @pytest.mark.parametrize(

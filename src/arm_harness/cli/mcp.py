@@ -1,6 +1,7 @@
 """`arm-harness mcp`."""
 
 import importlib.util
+import os
 from typing import Annotated
 
 from typer import Option
@@ -60,6 +61,12 @@ def _for_a_client(settings: Settings, *, real_arm: bool) -> Settings:
         raise BadInput("a real arm needs --hardware, and hardware.enabled in the settings must agree with it")
     if real_arm and "robot" not in chosen:
         raise BadInput("--hardware needs the arm's name: add --robot NAME")
+    if real_arm and not os.environ.get("ROS_DOMAIN_ID"):
+        # Whichever arm is in the default domain would be driven.
+        raise BadInput(
+            "--hardware needs ROS_DOMAIN_ID, even if it is 0. An MCP client does not pass your shell's on: "
+            'put it under "env" in the server\'s entry'
+        )
     unchanged = flatten(Settings().model_dump())
     for key, value in FIXED.items():
         if chosen.get(key, value) not in (value, unchanged[key]):

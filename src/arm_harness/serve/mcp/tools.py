@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from contextlib import suppress
 from typing import Annotated, Any, TypeAlias
 
@@ -10,17 +11,22 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ImageContent, TextContent
 from pydantic import Field
 
+from arm_harness.control.generator import MAX_HOLD_STEPS, SLOWEST_M_S
+from arm_harness.robot.profile import load_robot
 from arm_harness.serve.mcp.relay import AUTHOR, View
 from arm_harness.serve.mcp.run import Run
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
 from arm_harness.util.sandbox import MAX_SOURCE_CHARS
 
-OPERATOR_WAIT_S = 30.0
-"""A person may take longer than a client waits for one call, so after this long it is told to ask again."""
+CALL_S = 30.0
+"""Clients give up on a call after 60 s. An operator or a motion may take longer, so a call ends early."""
+UNWATCHED_S = 60.0
+"""A command that has outlasted its call is stopped if the client does not ask after it for this long."""
 
 Content: TypeAlias = list[TextContent | ImageContent]
 Number = Annotated[float, Field(allow_inf_nan=False)]
+Speed = Annotated[float, Field(ge=SLOWEST_M_S, allow_inf_nan=False)]
 Note = Annotated[str, Field(max_length=200)]
 
 
@@ -30,7 +36,11 @@ class Tools:
     def __init__(self, settings: Settings, max_steps: int) -> None:
         self._settings, self._max_steps = settings, max_steps
         self._next_seed = settings.seed
+        self._fastest_m_s = load_robot(settings.robot).limits.tool_speed_m_s
         self._run: Run | None = None
+        self._commanded = False
+        """The client has not yet heard how its last command ended."""
+        self._unwatched: asyncio.TimerHandle | None = None
 
     async def start_episode(self, seed: Annotated[int | None, Field(ge=0, lt=2**31)] = None) -> Content:
         """Set the scene up, and return the task, the arm's pose and a picture from each camera.
@@ -42,13 +52,13 @@ class Tools:
         seed = self._next_seed if seed is None else seed
         self._next_seed = seed + 1
         self._run = Run(changed(self._settings, {"seed": seed}))
+        self._commanded = False
         return await self.observe()
 
     async def observe(self) -> Content:
-        """Return the task and the latest pose and pictures again, or the result. It costs nothing."""
+        """Wait for the arm, and return the task, its pose and pictures, or the result. It costs nothing."""
         run = self._latest_run()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(run.settled(), OPERATOR_WAIT_S)
+        await self._await(run)
         if not run.view:
             return _report(run)
         return [_text({"task": run.view.task, "max_steps": self._max_steps}), *_shown(run.view)]
@@ -82,7 +92,7 @@ class Tools:
         y_m: Number,
         z_m: Number,
         yaw_rad: Number | None = None,
-        speed_m_s: Number | None = None,
+        speed_m_s: Speed | None = None,
     ) -> Content:
         """Move the tool in a straight line, around nothing. With a yaw it points down at that heading."""
         return await self._call("move_to", x_m=x_m, y_m=y_m, z_m=z_m, yaw_rad=yaw_rad, speed_m_s=speed_m_s)
@@ -92,8 +102,8 @@ class Tools:
         dx_m: Number = 0,
         dy_m: Number = 0,
         dz_m: Number = 0,
-        dyaw_rad: Number = 0,
-        speed_m_s: Number | None = None,
+        dyaw_rad: Annotated[float, Field(ge=-math.pi, le=math.pi)] = 0,
+        speed_m_s: Speed | None = None,
     ) -> Content:
         """Move the tool by an offset, and turn it about the vertical."""
         offset = {"dx_m": dx_m, "dy_m": dy_m, "dz_m": dz_m, "dyaw_rad": dyaw_rad}
@@ -107,7 +117,7 @@ class Tools:
         """Drive the fingers to a width. 0 squeezes what is between them, and ends near 0 on a miss."""
         return await self._call("grip", width_m=width_m)
 
-    async def hold(self, steps: int = 10) -> Content:
+    async def hold(self, steps: Annotated[int, Field(ge=1, le=MAX_HOLD_STEPS)] = 10) -> Content:
         """Stay still for a number of 50 ms steps."""
         return await self._call("hold", steps=steps)
 
@@ -129,6 +139,9 @@ class Tools:
     async def finish(self, success: bool = True, note: Note = "") -> Content:
         """End the episode. `success` is your claim. The result holds it beside the measured success."""
         self._waiting_run()[0].send(f"finish({success}, {note!r})")
+        self._commanded = False
+        if self._unwatched:
+            self._unwatched.cancel()
         return await self.observe()
 
     async def stop(self) -> Content:
@@ -142,23 +155,38 @@ class Tools:
         return [_text({"stopped": ending.result or ending.message})]
 
     async def _call(self, function: str, **arguments: Any) -> Content:
+        if (arguments.get("speed_m_s") or 0) > self._fastest_m_s:
+            raise ToolError(f"nothing was done: this arm's speed_m_s is at most {self._fastest_m_s:g}")
         given = (f"{name}={value!r}" for name, value in arguments.items() if value is not None)
         return await self._command(f"{function}({', '.join(given)})")
 
     async def _command(self, source: str) -> Content:
         run, _ = self._waiting_run()
         run.send(source)
+        self._commanded = True
+        await self._await(run)
+        return _shown(run.view) if run.view else _report(run)
+
+    async def _await(self, run: Run) -> None:
+        """Waits for a while. Whoever gives up on a command, or stays away, is no longer watching the arm."""
+        if self._unwatched:
+            self._unwatched.cancel()
         try:
-            await run.settled()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(run.settled(), CALL_S)
         except asyncio.CancelledError:
-            # Whoever gave up on this call is no longer watching the arm.
-            run.interrupt()
+            if self._commanded:
+                run.interrupt()
             raise
-        if not run.view:
-            return _report(run)
-        if _outcome(run.view).startswith("failed"):
-            raise ToolError(_outcome(run.view))
-        return _shown(run.view)
+        if self._commanded and run.view:
+            self._commanded = False
+            if _outcome(run.view).startswith("failed"):
+                raise ToolError(_outcome(run.view))
+        elif self._commanded:
+            if self._unwatched:  # set meanwhile, by a call that waited beside this one
+                self._unwatched.cancel()
+            loop = asyncio.get_running_loop()
+            self._unwatched = loop.call_later(UNWATCHED_S, lambda: run.view or run.interrupt())
 
     def _latest_run(self) -> Run:
         if not self._run:
