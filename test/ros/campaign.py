@@ -27,7 +27,7 @@ class Kind:
 KINDS = {
     "stop": Kind(("stop was requested",), stop=True),
     "stop under another client's goal": Kind(("stop was requested",), stop=True, foreign_goal=True),
-    "another client's goal": Kind(("aborted the goal", "from its command"), foreign_goal=True),
+    "another client's goal": Kind(("aborted the goal", "from its command", "without us"), foreign_goal=True),
     "stop, cancel refused": Kind(("stop was requested",), {"refuses_cancel": True}, stop=True),
     "another client's goal, cancel refused": Kind(
         ("stop was requested",), {"refuses_cancel": True}, stop=True, foreign_goal=True
@@ -141,7 +141,11 @@ def motion_rules(rig):
 
 
 def restart_rules(rig):
-    refusal = rig.supervisor.resume()
+    for _ in range(60):  # a driver that refused the cancel runs its goal to the end
+        refusal = rig.supervisor.resume()
+        if not refusal:
+            break
+        rig.pause(0.1)
     armed_s = rig.steady_s()
     try:
         rig.begin()

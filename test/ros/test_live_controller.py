@@ -170,12 +170,12 @@ def test_a_finger_joint_is_sent_half_the_width(live):
     assert live.driver()["grips"][-1]["position"] == 0.025
 
 
-def test_an_arm_that_was_moved_during_a_wait_does_not_run_what_was_approved(live):
+def test_an_arm_that_was_moved_during_a_wait_latches_and_does_not_run_what_was_approved(live):
     start, goals = live.begin(), live.driver(nudge_rad=0.03)["goals"]
-    live.until(lambda: not np.array_equal(live.measure().joints_rad, start.joints_rad))
-    receipt = live.execute(line(start, SIDEWAYS))
-    assert "drift" in str(receipt.refusal) and live.driver()["goals"] == goals
-    assert receipt.commanded.joints_rad == pytest.approx(start.joints_rad + 0.03)
+    live.until(lambda: "without us" in live.stopped[-1].data)
+    with pytest.raises(ArmFault, match=r"strayed 0\.030 rad"):
+        live.execute(line(start, SIDEWAYS))
+    assert live.driver()["goals"] == goals
 
 
 def test_a_trajectory_server_that_vanishes_is_an_arm_fault(live):

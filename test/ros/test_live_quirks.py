@@ -71,6 +71,20 @@ def test_stop_fails_loudly_when_the_driver_refuses_to_cancel(live):
     answer = live.trigger("stop")
     assert not answer.success and "emergency stop" in answer.message
     live.until(lambda: live.stopped[-1].data == answer.message, 5)
+    assert "not at rest" in live.trigger("resume").message
+
+
+def test_another_clients_goal_delays_an_episode_and_ends_one(live):
+    goal = send_foreign_goal(live)
+    live.pause(0.5)
+    with pytest.raises(ArmFault, match="until the arm is at rest"):
+        live.begin()
+    assert live.trigger("controller/hold").success and not goal.ended and not live.stopped[-1].data
+    goal.cancel()
+    live.until(lambda: goal.ended, 5)
+    live.begin()
+    goal = send_foreign_goal(live)
+    live.until(lambda: goal.ended and "another client's goal" in live.stopped[-1].data, 10)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,16 @@
 """The controller on the wall clock, in virtual time, so that every seam can be judged exactly."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arm_harness.errors import ArmFault
+from arm_harness.control.chunk import TICK_S
+from arm_harness.errors import ArmFault, Stopped
+from arm_harness.robot.kinematics import Kinematics
+from ros.doubles import line
 from ros.virtual import ROBOT, Rig
 from ros.virtual_driver import CYCLE_NS
 
@@ -61,6 +66,44 @@ def test_a_clock_that_is_set_during_a_chunk_makes_no_step(jump_s, before_join_s)
 )
 def test_an_offset_that_would_mismatch_images_and_joints_is_named_before_arming(offset_s, words):
     assert words in Rig(offset_s=offset_s).refusal
+
+
+@pytest.mark.parametrize("speed", [1.0, 0.25])
+def test_a_pause_just_before_a_join_steps_by_no_more_than_one_round_trip_of_motion(speed):
+    for before_s in np.arange(0, 0.06, 0.01):
+        rig = Rig(speed)
+        rig.run(SIDEWAYS, 4)
+        rig.knobs.slider, fastest_rad_s = 0.0, np.abs(rig.driver.command[1]).max()
+        rig.pause(before_s)
+        rig.after(0.2, rig.stop)
+        with contextlib.suppress(Stopped):
+            rig.run(SIDEWAYS)
+        assert np.max(rig.record.jumps, axis=0)[0] <= 1.1 * fastest_rad_s * CYCLE_NS / 1e9
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(
+    velocity_m_s=st.tuples(*[st.floats(-0.14, 0.14)] * 3).map(np.array),
+    widths_m=st.lists(st.sampled_from([0.02, 0.05, 0.08]), min_size=1, max_size=8),
+)
+def test_a_chunk_from_rest_runs_as_it_was_reviewed_and_the_receipt_says_where_it_ended(
+    velocity_m_s, widths_m
+):
+    rig, sent_m = Rig(), []
+    grip = rig.actuators.grip
+    rig.actuators.grip = lambda width_m: (sent_m.append(width_m), grip(width_m))
+    start_m, chunk = rig.setpoint.tool.position_m, line(rig.setpoint, velocity_m_s, len(widths_m))
+    chunk.widths_m[:] = widths_m
+    assert rig.controller.execute(chunk).steps == len(widths_m)
+    rest_m = rig.brake().commanded.tool.position_m
+    ran_m = Kinematics(ROBOT).tool_positions(np.array(rig.record.commands)[::5, 0])
+    assert sent_m == [new for old, new in zip([0.08, *widths_m], widths_m, strict=False) if new != old]
+    assert ran_m[-1] == pytest.approx(rest_m, abs=2e-4)
+    speed_m_s = np.linalg.norm(velocity_m_s)
+    ahead = velocity_m_s / max(speed_m_s, 1e-9)
+    along_m = (ran_m - start_m) @ ahead
+    assert np.abs(ran_m - start_m - np.outer(along_m, ahead)).max() < 5e-4 and np.diff(along_m).min() > -1e-4
+    assert np.linalg.norm(rest_m - chunk.end.position_m) <= 0.6 * speed_m_s * TICK_S + 2e-4
 
 
 def test_a_slow_network_makes_chunks_start_from_rest_rather_than_join_late():

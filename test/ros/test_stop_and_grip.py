@@ -16,7 +16,7 @@ def grasp(rig):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_no_fault_breaks_a_rule_under_lag_noise_and_clock_offset(name):
-    broken, _ = run_fault(name, seed=100 + list(KINDS).index(name))
+    broken, _ = run_fault(name, seed=200 + list(KINDS).index(name))
     assert broken == []
 
 

@@ -43,7 +43,7 @@ class VirtualActuators:
     def __init__(self, rig):
         self.rig, self.knobs = rig, rig.knobs
         self.goal = self.gripping = self.cancelling = None
-        self.unended, self.sent_s = [], []
+        self.unended, self.sent_s, self.ours = [], [], []
 
     def missing(self):
         if self.knobs.down:
@@ -56,6 +56,7 @@ class VirtualActuators:
     def follow(self, trajectory, desired):
         goal = self.goal = Goal(desired=desired)
         self.unended.append(goal)
+        self.ours.append(goal)
         self.sent_s.append(self.rig.steady_s())
         self.send(lambda: self.rig.driver.follow(goal, message_of(trajectory)))
         while goal.status == "sent" and self.rig.steady_s() - self.sent_s[-1] < 1:
@@ -75,7 +76,7 @@ class VirtualActuators:
 
     def halt(self):
         request = self.cancelling = Goal()
-        self.goal = self.gripping = None
+        self.goal, self.gripping, self.ours = None, None, []
         self.send(lambda: (self.rig.driver.cancel_all(), self.rig.driver.tell(request, "succeeded")))
 
     def halted(self):
@@ -84,6 +85,9 @@ class VirtualActuators:
             and self.rig.driver.goal is None
             and all(goal.ended for goal in self.unended)
         )
+
+    def runs_other_goal(self):
+        return self.rig.driver.listed not in (None, *self.ours)
 
     def forget(self):
         self.unended = []
@@ -148,11 +152,11 @@ class Rig:
     def stop(self):
         self.supervisor.trip(Stopped("stop was requested"))
 
-    def send_foreign_goal(self, turn_rad=1.0, span_s=5.0):
-        """As MoveIt would, to bring the arm home."""
+    def send_foreign_goal(self, turn_rad=1.0, span_s=5.0, listed=True):
+        """As MoveIt would, to bring the arm home. A trajectory sent by topic is not listed."""
         end = self.driver.joints[None] + np.eye(1, len(ROBOT.joints)) * turn_rad
         goal = JointTrajectory(0, np.array([round(span_s * 1e9)]), end, 0 * end, 0 * end)
-        self.driver.follow(Goal(), message_of(goal), foreign=True)
+        self.driver.follow(Goal() if listed else None, message_of(goal), foreign=True)
 
     def is_smooth(self):
         """A goal from rest starts at the measured joints, so by the sensor's noise from the command."""

@@ -53,6 +53,7 @@ class Record:
     commands: list = field(default_factory=list)
     jumps: list = field(default_factory=list)  # of position, velocity and acceleration, as each goal began
     rejections: list = field(default_factory=list)
+    takeovers: list = field(default_factory=list)  # how long another's motion had run when ours replaced it
     joins: int = 0
     moved_s: float = 0.0  # when the command last moved along a goal
 
@@ -66,7 +67,7 @@ class VirtualDriver:
         self.host_ns = self.goal_ns = 10**12
         self.joints, self.speeds = np.array(robot.home_rad), np.zeros(len(robot.joints))
         self.width_m = self.wanted_m = robot.gripper.open_width_m
-        self.goal = self.grip = None
+        self.goal = self.grip = self.listed = self.last_listed = None
         self.grip_s = self.fingers_moved_s = 0.0
         self.hold()
 
@@ -83,7 +84,7 @@ class VirtualDriver:
             self.post(lambda: setattr(goal, "status", status))
 
     def hold(self):
-        self.trajectory = self.goal = None
+        self.trajectory = self.goal = self.foreign_s = None
         self.command = np.array([self.joints, 0 * self.joints, 0 * self.joints])
 
     def follow(self, goal, message, foreign=False):
@@ -94,6 +95,9 @@ class VirtualDriver:
             return
         self.tell(self.goal, "aborted")
         self.tell(goal, "accepted")
+        if not foreign and self.foreign_s is not None and self.goal_ns < self.trajectory.end_ns:
+            self.record.takeovers.append(self.now_s - self.foreign_s)
+        self.foreign_s = self.now_s if foreign else None
         self.record.joins += self.goal is not None
         self.trajectory = Trajectory(message, self.robot.joints, self.stamp_ns, self.joints, self.speeds)
         self.goal, self.goal_ns = goal, self.stamp_ns
@@ -120,6 +124,7 @@ class VirtualDriver:
             self.move_arm()
             self.move_fingers()
             self.publish_joints()
+            self.publish_status()
             if self.goal and self.host_ns // CYCLE_NS % FEEDBACK_CYCLES == 0:
                 self.report()
 
@@ -170,6 +175,11 @@ class VirtualDriver:
             velocity=[],
         )
         self.post(lambda: self.publish(message))
+
+    def publish_status(self):
+        if self.goal is not self.last_listed:
+            goal = self.last_listed = self.goal
+            self.post(lambda: setattr(self, "listed", goal))
 
     def report(self):
         goal, stamp_ns, desired = self.goal, self.stamp_ns, self.command[0]

@@ -19,9 +19,8 @@ from arm_harness.robot.profile import Robot
 
 SETTLE_TICKS = 3
 """After the last waypoint the spline needs two ticks to stop, and the servos one more."""
-DRIFT_RAD = 0.01
 DRIFT_M = 0.004
-"""An arm or a grip that moved more than this during a wait is no longer the one that was judged."""
+"""A grip that changed by more than this during a wait is no longer the one that was judged."""
 
 
 class Controller:
@@ -102,21 +101,15 @@ class Controller:
         readings = self._run_out()
         drift = self._drift()
         if drift:
-            self._rest_at_measured()
+            self._seen_width_m = None
             return self._receipt(readings, refusal=drift)
         if expected.moving and self._planner.check_form(chunk) is None:
             chunk = from_rest(chunk, expected, rest=self._setpoint())
         return self._start(chunk, readings)
 
     def _drift(self) -> Refusal | None:
-        """An arm at rest may settle towards its command. Any other change voids what was approved."""
-        reading = self._driver.read()
-        low_rad, high_rad = np.sort([self._path[-1], self._rested_rad], axis=0)
-        moved_rad = np.abs(reading.joints_rad - np.clip(reading.joints_rad, low_rad, high_rad))
-        if moved_rad.max() > DRIFT_RAD:
-            quantity = f"drift of {self._robot.joints[moved_rad.argmax()]} while waiting (rad)"
-            return Refusal(0, quantity, value=float(moved_rad.max()), bound=DRIFT_RAD)
-        moved_m = 0.0 if self._seen_width_m is None else abs(reading.width_m - self._seen_width_m)
+        """The driver's side answers for the joints, whose drift is a fault."""
+        moved_m = 0.0 if self._seen_width_m is None else abs(self._driver.read().width_m - self._seen_width_m)
         if moved_m > DRIFT_M:
             return Refusal(0, "change of gripper width while waiting (m)", value=moved_m, bound=DRIFT_M)
         return None
@@ -162,7 +155,6 @@ class Controller:
         self._first = self._end = self._clock.now()
         self._tool = tool
         self._moving = False
-        self._rested_rad = self._driver.read().joints_rad
 
     def _rest_at_measured(self) -> None:
         joints_rad = self._driver.read().joints_rad

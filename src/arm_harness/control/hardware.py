@@ -33,6 +33,9 @@ class Actuators(Protocol):
     def halted(self) -> bool:
         """Whether the driver has answered that, and runs no goal."""
 
+    def runs_other_goal(self) -> bool:
+        """Whether the driver runs a goal that we have not sent since the last halt."""
+
     def forget(self) -> None:
         """Give up on goals and requests that a driver has left unanswered. It may have restarted."""
 

@@ -16,7 +16,7 @@ from arm_harness.control.driver_clock import clock_problem
 from arm_harness.control.grasp import GripperWatch
 from arm_harness.control.hardware import Actuators, Joints, Time
 from arm_harness.control.progress import Progress, Spline
-from arm_harness.control.watchdog import MotionWatchdog, StopWatchdog
+from arm_harness.control.watchdog import NOT_OURS, MotionWatchdog, PauseWatchdog, Stillness, StopWatchdog
 from arm_harness.errors import ArmFault
 from arm_harness.observation import JointReading
 from arm_harness.robot.profile import Robot
@@ -29,6 +29,10 @@ RECENT_GOALS = 8
 PAST_TICKS = 4
 """A joining goal repeats this much of the path behind the arm, so that its stamp is surely in the past."""
 SAME_RAD = 1e-7
+POLL_S = 0.002
+SPARE_S = 0.03
+"""A join waits for the driver's feedback only while it has this long to spare. Smaller risks a late goal."""
+OTHER_GOAL = "the driver runs another client's goal"
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,16 @@ class PacedDrive:
         self._tick = 0
         self._running: _Running | None = None
         self._stop: StopWatchdog | None = None
-        self.refresh()
+        self._stillness = Stillness(robot.joints)
+        self._pause: PauseWatchdog | None = None
+        self._forget()
 
     def refresh(self) -> None:
+        self._forget()
+        joints_rad = self.read().joints_rad
+        self._pause = PauseWatchdog(self._robot.joints, joints_rad, np.zeros_like(joints_rad))
+
+    def _forget(self) -> None:
         self._rate = 1.0
         self._round_trips_s: deque[float] = deque(maxlen=RECENT_GOALS)
         self._readings: list[JointReading] = []
@@ -73,6 +84,18 @@ class PacedDrive:
             or clock_problem("the arm's state", self._clock.offset_ns / 1e9, self._limits.max_skew_s)
         )
 
+    def unrest(self) -> str:
+        if not self._joints.problem():
+            self._stillness.hear(self.read())
+        elif self._stop is None:
+            self._actuators.forget()  # a driver that restarts does not take back the goals that it listed
+        if self._actuators.runs_other_goal():
+            return OTHER_GOAL
+        return self._stillness.mover and f"{self._stillness.mover} is moving"
+
+    def is_still(self) -> bool:
+        return not self.unrest() and self._stillness.rests
+
     @property
     def moving(self) -> bool:
         return self._running is not None
@@ -85,6 +108,10 @@ class PacedDrive:
         self._actuators.grip(width_m)
 
     def follow(self, trajectory: JointTrajectory) -> None:
+        if self._running:
+            self._await_feedback(self._running, trajectory)
+        else:
+            self._await_calm()
         self.read()  # raises if the joints are stale, as they are after this process has stood still
         self._actuators.watch()  # or a goal that another client has just sent would be replaced unnoticed
         now_ns, sent_s = self._clock.now_ns(), self._time.steady_s()
@@ -105,7 +132,40 @@ class PacedDrive:
         self._round_trips_s.append(self._time.steady_s() - sent_s)
         if not goal.start_ns:
             progress.started(self._clock.now_ns(), exactly=self._round_trips_s[-1] <= DELIVERY_S)
-        self._running = _Running(trajectory, progress)
+        self._running, self._pause = _Running(trajectory, progress), None
+
+    def _await_calm(self) -> None:
+        """An arm that has begun to leave its command either comes to rest, or is not ours to move."""
+        deadline_s = self._time.steady_s() + self._limits.stop_timeout_s
+        while self._watch_pause():
+            if self._time.steady_s() > deadline_s:
+                raise ArmFault(f"{NOT_OURS}: it does not come to rest between our goals")
+            self._time.pause(POLL_S)
+
+    def _watch_pause(self) -> bool:
+        """Whether the arm is leaving its command."""
+        if self._actuators.runs_other_goal():
+            raise ArmFault(f"{NOT_OURS}: {OTHER_GOAL}")
+        if self._pause:
+            self._pause.check(self.read())
+        return bool(self._pause and self._pause.leaving)
+
+    def _await_feedback(self, running: _Running, trajectory: JointTrajectory) -> None:
+        """A join steps by as long as the driver's time has stood still unseen, so it waits for fresh news."""
+        progress, heard_ns = running.progress, running.progress.heard_ns
+        ahead = running.planned.positions_rad[trajectory.start_ns // TICK_NS - running.first_tick :]
+        shared = min(len(ahead), len(trajectory.positions_rad))
+        same = np.abs(ahead[:shared] - trajectory.positions_rad[:shared]).max(axis=1) <= SAME_RAD
+        parting_tick = trajectory.start_ns // TICK_NS + int(np.cumprod(same).sum()) - 1
+        left_s = (parting_tick - self._phase(running)) * self._tick_s - self._delivery_s() - SPARE_S
+        deadline_s = self._time.steady_s() + min(left_s, TICK_S)
+        while progress.heard and progress.heard_ns == heard_ns and self._time.steady_s() < deadline_s:
+            self._time.pause(POLL_S)
+        if self._running is None:
+            raise TooLate
+
+    def _delivery_s(self) -> float:
+        return max([DELIVERY_S, *self._round_trips_s])
 
     def _joining_time_s(self, running: _Running, spline: Spline, first_tick: int, now_ns: int) -> float:
         """How far along the new goal the driver is now."""
@@ -114,7 +174,7 @@ class PacedDrive:
             raise TooLate
         old_s = old.at_s(now_ns)
         new_s = old_s - (first_tick - running.first_tick) * self._tick_s
-        delivery_s = max(DELIVERY_S, *self._round_trips_s)
+        delivery_s = self._delivery_s()
         if np.abs(old.spline.at(old_s + delivery_s) - spline.at(new_s + delivery_s)).max() > SAME_RAD:
             raise TooLate
         return new_s
@@ -129,7 +189,11 @@ class PacedDrive:
                 self._readings += [self.read()] * (tick - self._tick)
                 self._tick = tick
             if arrived:
-                self._running = None
+                reading, end_rad = self.read(), running.planned.positions_rad[-1]
+                # A soft joint may settle as far from its command as it was while we moved it.
+                allowed_rad = np.maximum(self._watchdog.worst_rad, np.abs(reading.joints_rad - end_rad))
+                self._running, self._pause = None, PauseWatchdog(self._robot.joints, end_rad, allowed_rad)
+                self._pause.check(reading)
         return self._tick
 
     def _phase(self, running: _Running) -> float:
@@ -169,19 +233,22 @@ class PacedDrive:
                 self._watchdog.check_ending(now_s, commanded_rad - reading.joints_rad, progress.unseen_s)
             self._watchdog.check_goal(now_s, self._phase(self._running) * self._tick_s, progress.unseen_s)
             self._watchdog.check_arm(now_s, commanded_rad, reading.joints_rad)
+        else:
+            self._watch_pause()
 
     def halt(self) -> None:
         self._actuators.halt()
-        self._running = None
+        self._running = self._pause = None
         if self._stop is None:
             self._stop = StopWatchdog(self._robot.joints, self._limits, self._time.steady_s())
+            self._stillness = self._stop.arm
 
     def watch_stop(self) -> bool:
         if self._stop is None:
             return True
         now_s, problem = self._time.steady_s(), self._joints.problem()
         if not problem:
-            self._stop.hear(self.read())
+            self._stop.arm.hear(self.read())
         try:
             stopped = self._stop.check(now_s, problem, self._actuators.halted())
         except ArmFault:

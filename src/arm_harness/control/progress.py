@@ -95,6 +95,11 @@ class Progress:
         assumed_s = min(elapsed_s, HORIZON_S) if self.heard else elapsed_s
         return min(max(self._at_s + self.rate * assumed_s, 0.0), self.spline.duration_s)
 
+    @property
+    def heard_ns(self) -> int:
+        """The stamp of the latest feedback."""
+        return self._stamp_ns
+
     def keeps_time(self, stamp_ns: int) -> bool:
         """Whether a time stamp means the same point of the goal to the driver as to us."""
         is_known = stamp_ns - self._stamp_ns < HORIZON_S * 1e9 if self.heard else self._start_is_known

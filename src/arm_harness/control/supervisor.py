@@ -22,6 +22,12 @@ class Drive(Protocol):
     def missing(self) -> str:
         """Why the driver cannot be used, or an empty string."""
 
+    def unrest(self) -> str:
+        """What shows that the arm is moving, or an empty string. Each call looks at the joints."""
+
+    def is_still(self) -> bool:
+        """Whether it has shown nothing of the kind for long enough to be at rest."""
+
     def refresh(self) -> None:
         """Forget the last episode."""
 
@@ -66,6 +72,11 @@ class Supervisor:
         with contextlib.suppress(ArmFault):  # unreadable joints, which the watch on the stop reports
             self._controller.stop()
 
+    def release(self) -> None:
+        """Ends an episode. Between episodes an armed robot may be another client's, and is left alone."""
+        if self.held is None or self.latch:
+            self.hold()
+
     def trip(self, cause: Fault) -> None:
         """Holds the arm, and latches."""
         self.hold(cause)
@@ -97,9 +108,14 @@ class Supervisor:
         if self.stopping or self._time.steady_s() - self._tripped_s < RESUME_AFTER_S:
             return "a stop has only just arrived"
         obstacle = self._drive.missing()
-        if not obstacle:
-            self._set_latch(None)
-        return obstacle
+        if obstacle:
+            return obstacle
+        unrest = self._drive.unrest() if self.latch else ""
+        if unrest:
+            return f"the arm is not at rest: {unrest}"
+        self._stop_failure = None
+        self._set_latch(None)
+        return ""
 
     def _set_latch(self, cause: Fault | None) -> None:
         self.latch = cause
@@ -114,7 +130,9 @@ class Supervisor:
                 self._controller.send_due_grips()
             except ArmFault as fault:
                 self.trip(fault)
-        elif self._limits.enabled and self.latch is None and not self.stopping:
+            return
+        self._drive.unrest()  # so that `resume` and `begin` know of the last moments
+        if self._limits.enabled and self.latch is None and not self.stopping:
             # Otherwise a driver that came back would find the arm still armed.
             obstacle = self._drive.missing()
             if obstacle:
@@ -127,14 +145,24 @@ class Supervisor:
             if obstacle:
                 self.trip(ArmFault(obstacle))
             else:
-                self.hold()
+                self.release()
                 self.await_rest()
+                self._await_others()
         if self.latch:
             raise self.latch.with_traceback(None)
         self.held = None
         with self.working():
             self._drive.refresh()
             return self._controller.begin()
+
+    def _await_others(self) -> None:
+        """Another client may still be moving the arm. That is no fault of the arm's, so nothing latches."""
+        deadline_s = self._time.steady_s() + self._limits.stop_timeout_s
+        while not (self.latch or self._drive.is_still()):
+            if self._time.steady_s() > deadline_s:
+                why = self._drive.unrest() or "no new joint states have come"
+                raise ArmFault(f"no episode can begin until the arm is at rest: {why}")
+            self._time.pause(POLL_S)
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:

@@ -68,7 +68,7 @@ class ControllerNode(HarnessNode):
             self._supervisor.trip(Stopped(STOP_REQUESTED))
 
     async def _on_hold(self, _: Any, response: Any) -> Any:
-        self._supervisor.hold()
+        self._supervisor.release()
         return await self._answer_at_rest(response, "")
 
     async def _answer_at_rest(self, response: Any, message: str) -> Any:

@@ -46,6 +46,12 @@ class LockstepDrive:
             return f"nothing serves {self._advance.name}"
         return self._actuators.missing()
 
+    def unrest(self) -> str:
+        return ""
+
+    def is_still(self) -> bool:
+        return True
+
     def refresh(self) -> None:
         self._latest = from_fields(JointReading, self._advance.greet(ANSWER_S, ticks=0).readings[-1])
 

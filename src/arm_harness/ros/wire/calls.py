@@ -84,6 +84,11 @@ class Goal:
         return self._handle is not None
 
     @property
+    def id(self) -> bytes:
+        """Empty until the server has answered."""
+        return bytes(self._handle.goal_id.uuid) if self.answered else b""
+
+    @property
     def accepted(self) -> bool:
         return self.answered and bool(self._handle.accepted)
 
