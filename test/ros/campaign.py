@@ -1,4 +1,4 @@
-"""Seeded faults on the virtual rig, judged by the driver's own record. bench/ros_faults.py runs 1,000."""
+"""Seeded faults on the virtual rig, judged by the driver's own record. bench/ros_faults.py runs more."""
 
 import random
 from dataclasses import dataclass, field, fields
@@ -22,12 +22,20 @@ class Kind:
     knobs: dict = field(default_factory=dict)
     stop: bool = False
     foreign_goal: bool = False
+    listed: bool = True
+    review_s: float = 0.0
 
 
 KINDS = {
     "stop": Kind(("stop was requested",), stop=True),
     "stop under another client's goal": Kind(("stop was requested",), stop=True, foreign_goal=True),
     "another client's goal": Kind(("aborted the goal", "from its command", "without us"), foreign_goal=True),
+    "another client's goal during a review": Kind(
+        ("aborted the goal", "without us"), foreign_goal=True, review_s=1.2
+    ),
+    "a trajectory by topic during a review": Kind(
+        ("aborted the goal", "without us"), foreign_goal=True, listed=False, review_s=1.5
+    ),
     "stop, cancel refused": Kind(("stop was requested",), {"refuses_cancel": True}, stop=True),
     "another client's goal, cancel refused": Kind(
         ("stop was requested",), {"refuses_cancel": True}, stop=True, foreign_goal=True
@@ -59,9 +67,13 @@ def rough_rig(rng):
     )
 
 
-def episode(rig, rng):
+def episode(rig, rng, review_s=0.0):
     """Sweeps along, grips, lifts and lets go. Returns the fault that ended it, if any."""
     try:
+        if review_s:
+            rig.run([0.0, 0.09, 0.0], 3)
+            rig.brake()
+            rig.pause(review_s)
         for width_m in (None, None, None, 0.0, None, 0.08):
             rig.run([rng.uniform(-0.03, 0.03), 0.09, rng.uniform(-0.03, 0.03)], rng.randint(8, 12), width_m)
             rig.pause(rng.uniform(0, 0.1))
@@ -75,7 +87,7 @@ def inject(rig, kind):
     for name, value in kind.knobs.items():
         setattr(rig.knobs, name, value)
     if kind.foreign_goal:
-        rig.send_foreign_goal()
+        rig.send_foreign_goal() if kind.listed else rig.send_foreign_goal(0.5, 1.0, listed=False)
     if kind.stop:
         rig.stop()
 
@@ -93,7 +105,7 @@ def run_fault(name, seed):
     after_s = rng.uniform(0.05, 1.0)
     at_s = rig.steady_s() + after_s
     rig.after(after_s, lambda: inject(rig, kind))
-    fault = episode(rig, rng)
+    fault = episode(rig, rng, kind.review_s)
     if kind.words:
         rules = {"the fault is named": any(words in str(fault) for words in kind.words)}
         rules["the fault is noticed in time"] = rig.steady_s() - at_s < NOTICE_S
@@ -117,7 +129,7 @@ def ending_rules(rig, kind):
     answered_s = rig.steady_s()
     heal(rig, kind)
     rig.pause(0.5)
-    can_stop = not {"refuses_cancel", "joints", "down"} & set(kind.knobs)
+    can_stop = kind.listed and not {"refuses_cancel", "joints", "down"} & set(kind.knobs)
     moved_on = rig.record.moved_s > answered_s
     return {
         "latched": rig.supervisor.latch is not None,
@@ -136,6 +148,7 @@ def motion_rules(rig):
         "speed limit": (np.abs(speeds) <= ARM.speed_rad_s).all(),
         "acceleration limit": rig.hardest_acceleration() <= ROBOT.limits.joint_acceleration_rad_s2 * 1.000001,
         "no step into a goal": rig.is_smooth(),
+        "no goal on another's motion": max(rig.record.takeovers, default=0) <= 2 * rig.knobs.delay_s + 0.006,
         "no goal rejected": not rig.record.rejections,
     }
 

@@ -44,7 +44,8 @@ class SharedArm(RuleBasedStateMachine):
                 self.rig.brake()
         if self.rig.record.takeovers:
             assert self.rig.record.takeovers.pop() <= self.unseen_s
-            self.owed_latch_s = None
+            if self.unseen_s == MEASURED_S:
+                self.owed_latch_s = None
 
     @precondition(lambda self: not self.rig.driver.foreign_s or not self.rig.driver.command[1].any())
     @rule(
@@ -114,6 +115,14 @@ def test_motion_while_we_wait_for_the_teacher_latches_and_gets_no_goal_of_ours(b
     with pytest.raises(ArmFault, match=words):
         rig.run(SIDEWAYS)
     assert len(rig.actuators.sent_s) == 1 and rig.supervisor.latch
+
+
+def test_a_goal_that_crosses_ours_on_the_way_latches_although_ours_replaced_it():
+    rig = Rig(delay_s=0.01)
+    rig.after(0.005, rig.send_foreign_goal)
+    with pytest.raises(ArmFault, match="another client's goal"):
+        rig.run(SIDEWAYS)
+    assert len(rig.record.takeovers) == 1
 
 
 def test_resume_refuses_an_arm_that_did_not_stop_until_it_rests():

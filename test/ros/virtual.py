@@ -1,8 +1,10 @@
 """The controller node's own supervisor, watchdogs and controller on a virtual driver, without ROS."""
 
 import heapq
+from functools import cache
 from itertools import count
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 
@@ -10,8 +12,10 @@ from arm_harness.control.chunk import TICK_NS
 from arm_harness.control.controller import Controller
 from arm_harness.control.driver import JointTrajectory
 from arm_harness.control.paced import PacedDrive
+from arm_harness.control.planner import Planner
 from arm_harness.control.supervisor import Supervisor
 from arm_harness.errors import ArmFault, Stopped
+from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros.driver.joint_states import JointTable
 from arm_harness.settings.hardware import HardwareSettings
@@ -19,6 +23,12 @@ from ros.doubles import line
 from ros.virtual_driver import CYCLE_NS, Goal, Knobs, VirtualDriver, stamp
 
 ROBOT = load_robot("ur5e")
+
+
+@cache
+def planner():
+    """Making one takes longer than a short episode does."""
+    return Planner(ROBOT, Kinematics(ROBOT))
 
 
 def message_of(goal):
@@ -56,6 +66,8 @@ class VirtualActuators:
     def follow(self, trajectory, desired):
         goal = self.goal = Goal(desired=desired)
         self.unended.append(goal)
+        if not self.ours:
+            self.earlier = self.rig.driver.listed[1]
         self.ours.append(goal)
         self.sent_s.append(self.rig.steady_s())
         self.send(lambda: self.rig.driver.follow(goal, message_of(trajectory)))
@@ -86,8 +98,9 @@ class VirtualActuators:
             and all(goal.ended for goal in self.unended)
         )
 
-    def runs_other_goal(self):
-        return self.rig.driver.listed not in (None, *self.ours)
+    def has_other_goal(self):
+        running, accepted = self.rig.driver.listed
+        return bool(set(accepted) - {None, *self.ours, *self.earlier}) if self.ours else running is not None
 
     def forget(self):
         self.unended = []
@@ -109,7 +122,8 @@ class Rig:
         self.driver = VirtualDriver(ROBOT, self.knobs, self.post, table.hear, seed)
         self.record, self.actuators = self.driver.record, VirtualActuators(self)
         self.drive = PacedDrive(ROBOT, self.actuators, table, self, limits)
-        self.controller = Controller(ROBOT, self.drive, self.drive)
+        with mock.patch("arm_harness.control.controller.Planner", lambda *_: planner()):
+            self.controller = Controller(ROBOT, self.drive, self.drive)
         self.supervisor = Supervisor(self.controller, self.drive, self, limits, lambda _: None)
         self.pause(0.05)
         self.refusal = self.supervisor.resume()

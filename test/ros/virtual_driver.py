@@ -9,6 +9,7 @@ from ros.strict_trajectory import Trajectory, why_rejected
 
 CYCLE_NS = 5_000_000
 FEEDBACK_CYCLES = 10
+STATE_CYCLES = 2
 
 
 def stamp(ns):
@@ -67,7 +68,9 @@ class VirtualDriver:
         self.host_ns = self.goal_ns = 10**12
         self.joints, self.speeds = np.array(robot.home_rad), np.zeros(len(robot.joints))
         self.width_m = self.wanted_m = robot.gripper.open_width_m
-        self.goal = self.grip = self.listed = self.last_listed = None
+        self.goal = self.grip = None
+        self.accepted = ()
+        self.listed = self.last_listed = (None, ())  # the running goal, and all that were accepted
         self.grip_s = self.fingers_moved_s = 0.0
         self.hold()
 
@@ -98,6 +101,7 @@ class VirtualDriver:
         if not foreign and self.foreign_s is not None and self.goal_ns < self.trajectory.end_ns:
             self.record.takeovers.append(self.now_s - self.foreign_s)
         self.foreign_s = self.now_s if foreign else None
+        self.accepted += (goal,)
         self.record.joins += self.goal is not None
         self.trajectory = Trajectory(message, self.robot.joints, self.stamp_ns, self.joints, self.speeds)
         self.goal, self.goal_ns = goal, self.stamp_ns
@@ -132,7 +136,7 @@ class VirtualDriver:
         self.goal_ns += round(CYCLE_NS * self.knobs.slider)
         if self.trajectory:
             before, self.command = self.command, self.trajectory.sample(self.goal_ns)
-            if (before[0] != self.command[0]).any():
+            if before[0].tolist() != self.command[0].tolist():
                 self.record.moved_s = self.now_s
         self.record.commands.append(self.command)
         share = 0.0 if self.knobs.frozen else CYCLE_NS / (CYCLE_NS + self.knobs.lag_s * 1e9)
@@ -161,7 +165,7 @@ class VirtualDriver:
             self.grip = None
 
     def publish_joints(self):
-        if self.knobs.joints == "silent":
+        if self.knobs.joints == "silent" or self.host_ns // CYCLE_NS % STATE_CYCLES:
             return
         joints = self.joints + self.knobs.noise_rad * self.rng.standard_normal(len(self.joints))
         joints[0] += self.knobs.steady_error_rad
@@ -177,9 +181,9 @@ class VirtualDriver:
         self.post(lambda: self.publish(message))
 
     def publish_status(self):
-        if self.goal is not self.last_listed:
-            goal = self.last_listed = self.goal
-            self.post(lambda: setattr(self, "listed", goal))
+        if (self.goal, self.accepted) != self.last_listed:
+            listed = self.last_listed = self.goal, self.accepted
+            self.post(lambda: setattr(self, "listed", listed))
 
     def report(self):
         goal, stamp_ns, desired = self.goal, self.stamp_ns, self.command[0]

@@ -33,8 +33,11 @@ class Actuators(Protocol):
     def halted(self) -> bool:
         """Whether the driver has answered that, and runs no goal."""
 
-    def runs_other_goal(self) -> bool:
-        """Whether the driver runs a goal that we have not sent since the last halt."""
+    def has_other_goal(self) -> bool:
+        """Whether a goal is running, or has come since ours began, that we did not send since the last halt.
+
+        One that crossed a goal of ours on the way was replaced by it at once, and still counts.
+        """
 
     def forget(self) -> None:
         """Give up on goals and requests that a driver has left unanswered. It may have restarted."""

@@ -32,7 +32,7 @@ SAME_RAD = 1e-7
 POLL_S = 0.002
 SPARE_S = 0.03
 """A join waits for the driver's feedback only while it has this long to spare. Smaller risks a late goal."""
-OTHER_GOAL = "the driver runs another client's goal"
+OTHER_GOAL = "the driver has taken another client's goal"
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class PacedDrive:
             self._stillness.hear(self.read())
         elif self._stop is None:
             self._actuators.forget()  # a driver that restarts does not take back the goals that it listed
-        if self._actuators.runs_other_goal():
+        if self._actuators.has_other_goal():
             return OTHER_GOAL
         return self._stillness.mover and f"{self._stillness.mover} is moving"
 
@@ -113,7 +113,7 @@ class PacedDrive:
         else:
             self._await_calm()
         self.read()  # raises if the joints are stale, as they are after this process has stood still
-        self._actuators.watch()  # or a goal that another client has just sent would be replaced unnoticed
+        self._watch_goals()  # or a goal that another client has just sent would be replaced unnoticed
         now_ns, sent_s = self._clock.now_ns(), self._time.steady_s()
         if self._running:
             # Stamped in the past, the goal takes over in mid-segment. Stamped zero, the driver would start it
@@ -142,10 +142,13 @@ class PacedDrive:
                 raise ArmFault(f"{NOT_OURS}: it does not come to rest between our goals")
             self._time.pause(POLL_S)
 
+    def _watch_goals(self) -> None:
+        self._actuators.watch()
+        if self._actuators.has_other_goal():
+            raise ArmFault(f"{NOT_OURS}: {OTHER_GOAL}")
+
     def _watch_pause(self) -> bool:
         """Whether the arm is leaving its command."""
-        if self._actuators.runs_other_goal():
-            raise ArmFault(f"{NOT_OURS}: {OTHER_GOAL}")
         if self._pause:
             self._pause.check(self.read())
         return bool(self._pause and self._pause.leaving)
@@ -220,7 +223,7 @@ class PacedDrive:
 
     def watch(self) -> None:
         """Call this at 20 Hz during an episode."""
-        self._actuators.watch()
+        self._watch_goals()
         self.now()
         now_s = self._time.steady_s()
         if not self.gripper.settled:

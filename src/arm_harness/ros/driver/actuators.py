@@ -1,6 +1,5 @@
 """The client of a ros2_control arm: FollowJointTrajectory, and either type of gripper action."""
 
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -24,7 +23,6 @@ from arm_harness.ros.wire.calls import ANSWER_S, Action, Goal, Service
 from arm_harness.ros.wire.convert import nanoseconds, to_duration, to_time
 
 GRIPPER_TYPES = {"gripper_command": "GripperCommand", "parallel": "ParallelGripperCommand"}
-RECENT_GOALS = 32
 _RUNNING = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
 _ERROR_CODES = {
     -1: "INVALID_GOAL",
@@ -53,10 +51,11 @@ class RosActuators:
         self._unended: list[Goal] = []
         self._cancelling: Any = None
         self._statuses = b""
-        """Every client's recent goals. They can be many, so they are not decoded while one of ours runs."""
-        self._listed: set[bytes] = set()
-        self._sent: deque[Goal] = deque(maxlen=RECENT_GOALS)
-        """The list may still show one of these as running after its result has come."""
+        """The latest list of every client's recent goals, until it is needed and decoded."""
+        self._listed: dict[bytes, bool] = {}
+        self._earlier: set[bytes] = set()
+        """The goals that were listed when we sent our first."""
+        self._sent: list[Goal] = []
         if node.on_wall_clock:
             node.subscribe(
                 GoalStatusArray, f"{action}/_action/status", self._hear_statuses, LATCHED, raw=True
@@ -65,15 +64,20 @@ class RosActuators:
     def _hear_statuses(self, raw: bytes) -> None:
         self._statuses = raw
 
-    def _running_ids(self) -> set[bytes]:
+    def _goals(self) -> dict[bytes, bool]:
+        """Whether each listed goal runs."""
         if self._statuses:
             listed = deserialize_message(self._statuses, GoalStatusArray).status_list
-            self._listed = {bytes(each.goal_info.goal_id.uuid) for each in listed if each.status in _RUNNING}
+            self._listed = {bytes(each.goal_info.goal_id.uuid): each.status in _RUNNING for each in listed}
             self._statuses = b""
         return self._listed
 
-    def runs_other_goal(self) -> bool:
-        return bool(self._running_ids() - {goal.id for goal in self._sent})
+    def has_other_goal(self) -> bool:
+        ours = {goal.id for goal in self._sent}
+        if not ours:
+            return any(self._goals().values())
+        # Ours may be listed before its answer says which it is.
+        return b"" not in ours and bool(self._goals().keys() - ours - self._earlier)
 
     def missing(self) -> str:
         return self._activity.inactive() or self._absent() or self._activity.unheard()
@@ -104,6 +108,8 @@ class RosActuators:
         feedback = (lambda heard: self._hear(heard.feedback, desired)) if desired else None
         goal = self._trajectory = self._arm.send(feedback, trajectory=self._message(trajectory))
         self._unended = [each for each in self._unended if not each.ended] + [goal]
+        if not self._sent:
+            self._earlier = set(self._goals())
         self._sent.append(goal)
         self._arm.await_acceptance(goal, self._accept_s)
 
@@ -161,10 +167,10 @@ class RosActuators:
     def halted(self) -> bool:
         if self._cancelling is None or not self._cancelling.done():
             return False
-        return not self._running_ids() and all(goal.ended for goal in self._unended)
+        return not any(self._goals().values()) and all(goal.ended for goal in self._unended)
 
     def forget(self) -> None:
-        self._unended, self._cancelling, self._statuses, self._listed = [], None, b"", set()
+        self._unended, self._cancelling, self._statuses, self._listed = [], None, b"", {}
 
     def watch(self) -> None:
         goal, grip = self._trajectory, self._grip
