@@ -145,18 +145,18 @@ def test_a_client_that_gives_up_on_a_call_or_leaves_stops_the_arm(tmp_path):
 
 def test_a_motion_may_outlast_the_clients_time_out_but_not_its_attention(tmp_path):
     (tmp_path / "wave.yaml").write_text(ENDLESS)
-    hasty = "from arm_harness.serve.mcp import tools; tools.CALL_S, tools.UNWATCHED_S = 0.1, 3; "
+    hasty = "from arm_harness.serve.mcp import tools; tools.CALL_S, tools.UNWATCHED_S = 0.01, 2; "
     hasty += "from arm_harness.cli.main import main; main()"
 
     async def drive():
         async with connected(tmp_path, "--task", "wave.yaml", program=("-c", hasty)) as client:
             await call(client, "start_episode")
-            reply = await client.call_tool("program", {"source": "hold(1200)\nmove_by(dz_m=-5)"})
+            reply = await client.call_tool("program", {"source": "hold(200)\nmove_by(dz_m=-5)"})
             assert "waiting" in reply.content[0].text
             while "waiting" in reply.content[0].text:
                 reply = await client.call_tool("observe", {})
             assert reply.is_error and "refused" in reply.content[0].text
-            assert (await call(client, "observe"))["tick"] >= 1200
+            assert (await call(client, "observe"))["tick"] >= 200
 
             reply = await client.call_tool("program", {"source": WAVE}, read_timeout_seconds=5)
             assert "waiting" in reply.content[0].text

@@ -170,7 +170,7 @@ class RosActuators:
         return not any(self._goals().values()) and all(goal.ended for goal in self._unended)
 
     def forget(self) -> None:
-        self._unended, self._cancelling, self._statuses, self._listed = [], None, b"", {}
+        self._unended, self._cancelling, self._listed = [], None, dict.fromkeys(self._goals(), False)
 
     def watch(self) -> None:
         goal, grip = self._trajectory, self._grip
