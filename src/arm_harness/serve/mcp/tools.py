@@ -218,10 +218,11 @@ def _report(run: Run) -> Content:
     """For a run that has nothing to show."""
     if not run.ending:
         return [_text({"waiting": "for the arm or its operator; call observe again"})]
-    fault = run.ending.message or run.ending.result["error"]
-    if fault:
-        raise ToolError(f"the episode is over: {fault}")
-    return [_text({"result": run.ending.result})]
+    result = run.ending.result
+    if run.ending.message or result["error"]:
+        why = run.ending.message or f"{result['end_reason']} ({result['error']})"
+        raise ToolError(f"the episode is over: {why}")
+    return [_text({"result": result})]
 
 
 def _text(value: dict[str, Any]) -> TextContent:
