@@ -82,7 +82,7 @@ class Observation:
     """`tick` counts 50 ms steps from the episode's start; `id` counts its observations.
 
     A foreign world counts its own steps, and gives its own `state` vector. `instruction` is empty unless
-    the teacher has reworded the task's instruction for the student.
+    the teacher has reworded the task's instruction for the student, or the world has given another.
     """
 
     id: int

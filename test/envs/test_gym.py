@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from arm_harness.settings.load import load_settings
+from arm_harness.teacher.replies import Verdict
 
 PARTS = Path(__file__).with_name("own_parts.py")
 CORRIDOR = ("--env", "gym:toy_worlds:Corridor-v0", "--episodes", "1")
@@ -119,3 +121,44 @@ def test_what_does_not_apply_is_refused_before_anything_starts(sim, arguments, w
     status, episodes, line = sim(*arguments.split())
     assert (status, episodes) == (2, [])
     assert words in line
+
+
+class Witness:
+    """Both the student and the teacher."""
+
+    def __init__(self):
+        self.proposed_for, self.asked = [], []
+
+    def reset(self):
+        pass
+
+    def infer(self, observation):
+        self.proposed_for.append(observation.instruction)
+        return np.zeros((1, 1))
+
+    def answer(self, request):
+        self.asked.append(request)
+        return Verdict("reach", False, "ok", True, "It is fine.", "approve")
+
+
+WITNESS = Witness()
+
+
+def test_cameras_of_one_name_axes_depth_and_instructions_are_read_as_a_client_s_would_be(sim):
+    parts = {"student__backend": "python", "teacher__provider": "python"}
+    parts |= dict.fromkeys(("student__path", "teacher__model"), f"{__name__}:WITNESS")
+    assert sim("--env", "gym:toy_worlds:Rig-v0", "--episodes", "1", "--review", "always", **parts)[0] == 0
+    seen = WITNESS.asked[0].observation
+    assert {image.name: image.rgb.max() for image in seen.images} == {"base_rgb": 10, "hand_rgb": 204}
+    assert seen.state.tolist() == [1, 1]
+    assert [each.brief.instruction for each in WITNESS.asked] == WITNESS.proposed_for == ["lift", "place"]
+
+
+def test_a_model_is_never_asked_about_a_world_without_pictures(sim):
+    model = {
+        "teacher__provider": "openai-compatible",
+        "teacher__model": "any",
+        "teacher__base_url": "http://127.0.0.1:9",
+    }
+    status, _, line = sim(*CORRIDOR, envs__render=False, **student("Backwards"), **model)
+    assert status == 2 and "would be blind" in line

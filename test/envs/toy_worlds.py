@@ -71,6 +71,36 @@ class Ledger(gymnasium.Env):
         return picture
 
 
+class Rig(gymnasium.Env):
+    """Two cameras with one last key, a history of frames, depth, and an instruction that changes."""
+
+    action_space = spaces.Box(-1.0, 1.0, (1,))
+    observation_space = spaces.Dict(
+        agent=spaces.Box(-9.0, 9.0, (1, 2)),
+        instruction=spaces.Tuple([spaces.Text(20)]),
+        sensor_data=spaces.Dict(
+            base=spaces.Dict(
+                rgb=spaces.Box(0, 255, (1, 32, 32, 3), np.uint8), depth=spaces.Box(0, 9, (1, 99, 99, 1))
+            ),
+            hand=spaces.Dict(rgb=spaces.Box(0.0, 1.0, (2, 3, 32, 32))),
+        ),
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self._observation("lift"), {}
+
+    def step(self, action):
+        return self._observation("place"), 0.0, False, False, {}
+
+    def _observation(self, instruction):
+        base = {"rgb": np.full((1, 32, 32, 3), 10, np.uint8), "depth": np.ones((1, 99, 99, 1), np.float32)}
+        hand = {"rgb": np.stack([np.full((3, 32, 32), each, np.float32) for each in (0.1, 0.8)])}
+        sensors = {"base": base, "hand": hand}
+        return {"agent": np.ones((1, 2), np.float32), "instruction": (instruction,), "sensor_data": sensors}
+
+
+gymnasium.register("Rig-v0", Rig, max_episode_steps=2, disable_env_checker=True)
 gymnasium.register("Ledger-v0", Ledger, max_episode_steps=60, disable_env_checker=True)
 gymnasium.register("Corridor-v0", Corridor, max_episode_steps=20)
 gymnasium.register("Endless-v0", Corridor)

@@ -55,7 +55,7 @@ class PolicyServer:
                 given = self.answer(self.heard[-1])
                 for reply in given if isinstance(given, list) else [given]:
                     connection.send(pack(reply) if not isinstance(reply, bytes | str) else reply)
-                    if isinstance(reply, str):
+                    if isinstance(reply, str) and not reply.startswith("reset"):
                         connection.close(1011)
 
 

@@ -13,6 +13,7 @@ from PIL import Image
 from arm_harness.errors import StudentError
 from arm_harness.student import gr00t, vla_eval
 from arm_harness.student.frames import MalformedFrame
+from serve.rig import Served, libero
 from student.policy_server import VlaEvalServer, student
 from teacher.sample_requests import observation
 
@@ -59,13 +60,13 @@ def test_a_small_png_that_unfolds_past_the_limit_is_refused():
 
 
 @contextmanager
-def gr00t_server(get_action, marker="__ModalityConfig__"):
+def gr00t_server(get_action, marker="__ModalityConfig__", **keys):
     keys = {
         "video": ["front"],
         "state": ["arm", "gripper"],
         "language": ["task"],
         "action": ["arm", "gripper"],
-    }
+    } | keys
     steps = {"video": [-15, 0]}
     config = {
         kind: {marker: True, "as_json": {"modality_keys": names, "delta_indices": steps.get(kind, [0])}}
@@ -149,3 +150,41 @@ def test_an_unusable_gr00t_answer_is_one_line(profile, reply, cause):
 def test_an_input_that_the_gr00t_server_wants_and_the_profile_lacks_is_named():
     with gr00t_server(None) as (url, _), pytest.raises(StudentError, match=r"'video\.front'"):
         student(backend="gr00t", url=url, profile="droid").infer(observation())
+
+
+def test_gr00t_for_libero_gets_single_numbers_and_its_gripper_is_turned_to_liberos(tmp_path):
+    names, heard = ["x", "y", "z", "roll", "pitch", "yaw", "gripper"], []
+
+    def get_action(observation):
+        heard.append(observation["state"])
+        return [{name: np.full((1, 16, 1), 0.9 if name == "gripper" else 0.25) for name in names}, {}]
+
+    with (
+        gr00t_server(get_action, video=["image", "wrist_image"], state=names, action=names) as (url, _),
+        Served(
+            tmp_path, None, student__backend="gr00t", student__url=url, student__profile="gr00t-libero"
+        ) as served,
+    ):
+        actions = served.client().infer(libero())["actions"]
+    assert np.concatenate([heard[0][name] for name in names], axis=2)[0, 0] == pytest.approx(
+        libero()["observation/state"]
+    )
+    assert actions.tolist() == served.asked[0].proposal.rows.tolist() == [[0.25] * 6 + [-1]] * 16
+
+
+def test_gr00t_for_droid_gets_its_pose_in_nine_numbers_and_only_the_listed_actions_run(tmp_path):
+    (tmp_path / "mine.yaml").write_text(
+        "name: mine\nrate_hz: 20\nimages: {video.front: {camera: front}}\nframe: {tool_offset_m: -0.1}\n"
+        "state: {state.eef_9d: [eef_9d], state.arm: [joints]}\n"
+        "actions: {key: 'arm,gripper', space: joint, mode: absolute}\n"
+    )
+    keys = {"state": ["eef_9d", "arm"], "action": ["eef_9d", "gripper", "arm"]}
+    with gr00t_server(lambda heard: turn_by(0.01, heard), **keys) as (url, frames):
+        action = student(backend="gr00t", url=url, profile=str(tmp_path / "mine.yaml")).infer(observation())
+    pose, tool = (
+        gr00t.unpack(frames[-1])["data"]["observation"]["state"]["eef_9d"][0, 0],
+        observation().arm.tool,
+    )
+    assert pose[:3] == pytest.approx(tool.position_m - 0.1 * tool.rotation[:, 2], abs=1e-6)
+    assert pose[3:].reshape(2, 3) == pytest.approx(tool.rotation[:2, [1, 2, 0]] * [-1, 1, -1], abs=1e-6)
+    assert action.offsets == pytest.approx(np.full((16, 7), 0.01), abs=1e-6)

@@ -43,11 +43,13 @@ def serve(
 ) -> None:
     """Stand between your benchmark and your policy server, and review the chunks that pass."""
     flags = {name: value for name, value in locals().items() if name in Settings.model_fields}
-    flags |= {"serve.wire": wire, "serve.port": port, "serve.host": host, "serve.rows": rows}
+    own = {"wire": wire, "port": port, "host": host, "rows": rows}
+    flags |= {f"serve.{name}": value for name, value in own.items()}
+    names = {f"serve.{name}": f"--{name}" for name in own} | {"student.url": "--upstream"}
     if upstream:
         is_gr00t = upstream.startswith("tcp://")
         flags |= {"student.url": upstream, "student.backend": "gr00t" if is_gr00t else wire or "openpi"}
-    settings = load_settings(config, flags, assignments or ())
+    settings = load_settings(config, flags, assignments or (), flag_names=names)
     if upstream and not is_gr00t and settings.serve.wire != (wire or "openpi"):
         raise BadInput("--upstream takes its protocol from --wire: give that too")
     with results_only() as stdout, live_view(settings):

@@ -8,24 +8,30 @@ import numpy as np
 from gymnasium import spaces
 from harness_wire import Unusable, serve
 
-RENDERED = "render"
-"""The name of the picture that the environment's `render` gives."""
 SUCCESS_KEYS = ("success", "is_success")
 
 
 class Gym:
-    def open(self, name: str, cameras: list[str], arguments: dict[str, Any]) -> dict[str, Any]:
-        self._env = _make(name, arguments)
-        pictures = [key for key, space in _leaves(self._env.observation_space) if _is_picture(space)]
-        can_render = "rgb_array" in self._env.metadata.get("render_modes", ())
-        known = [*pictures, RENDERED] if can_render else pictures
-        for camera in cameras:
-            if camera not in known:
-                raise Unusable(f"{name} has no camera {camera!r} (valid: {', '.join(known) or 'none'})")
-        self._cameras = cameras or pictures or known
-        if RENDERED in self._cameras:
+    def make(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """An example of each part of an observation, for the harness to say which is what."""
+        self._env, self._name, self._arguments = _make(name, arguments), name, arguments
+        space = self._env.observation_space
+        return {
+            "parts": [
+                [path, _example(inner, value)] for path, inner, value in _values(space, space.sample())
+            ],
+            "can_render": "rgb_array" in self._env.metadata.get("render_modes", ()),
+        }
+
+    def open(
+        self, cameras: dict[str, int | None], state: list[int], instruction: int | None
+    ) -> dict[str, Any]:
+        """Each number is a part's place in the example. A camera with none is the environment's `render`."""
+        self._cameras, self._state, self._instruction = cameras, state, instruction
+        arguments = self._arguments
+        if None in cameras.values():
             self._env.close()
-            self._env = _make(name, arguments | {"render_mode": "rgb_array"})
+            self._env = _make(self._name, arguments | {"render_mode": "rgb_array"})
         low, high = _bounds(self._env.action_space)
         step_s = getattr(self._env.unwrapped, "dt", None) or 1 / (self._env.metadata.get("render_fps") or 20)
         limit, usual = self._env.spec.max_episode_steps, gymnasium.spec(self._env.spec.id).max_episode_steps
@@ -36,7 +42,7 @@ class Gym:
             "whole": bool(np.issubdtype(self._env.action_space.dtype, np.integer)),
             "step_s": float(step_s),
             "max_steps": limit,
-            "cameras": self._cameras,
+            "cameras": list(cameras),
         }
 
     def reset(self, seed: int) -> Any:
@@ -67,9 +73,12 @@ class Gym:
 
     def render(self) -> dict[str, Any]:
         return {
-            camera: np.asarray(self._env.render()) if camera == RENDERED else self._pictures[camera]
-            for camera in self._cameras
+            camera: np.asarray(self._env.render() if place is None else self._parts[place][2])
+            for camera, place in self._cameras.items()
         }
+
+    def instruction(self) -> str:
+        return "" if self._instruction is None else str(self._parts[self._instruction][2])
 
     def _reached_threshold(self, ran_its_course: bool) -> bool | None:
         """Where each step costs reward, an episode that was cut short is still above the threshold."""
@@ -77,14 +86,10 @@ class Gym:
         return None if threshold is None else ran_its_course and bool(self._return >= threshold)
 
     def _take(self, observation: Any) -> Any:
-        """Keep the observation's pictures, and return the rest as one vector."""
-        self._pictures, numbers = {}, [np.zeros(0)]
-        for key, space, value in _values(self._env.observation_space, observation):
-            if _is_picture(space):
-                self._pictures[key] = value if space.shape[2] == 3 else value.transpose(1, 2, 0)
-            else:
-                numbers.append(spaces.flatten(space, value))
-        return np.concatenate(numbers, dtype=np.float64)
+        """Keep the observation, and return its state as one vector."""
+        self._parts = list(_values(self._env.observation_space, observation))
+        numbers = (spaces.flatten(*self._parts[place][1:]) for place in self._state)
+        return np.concatenate([np.zeros(0), *numbers], dtype=np.float64)
 
     def _action(self, row: Any) -> Any:
         space = self._env.action_space
@@ -113,22 +118,20 @@ def _bounds(space: Any) -> tuple[Any, Any]:
     raise Unusable(f"an action space of type {type(space).__name__} is not one row of numbers; flatten it")
 
 
-def _is_picture(space: Any) -> bool:
-    is_bytes = isinstance(space, spaces.Box) and space.dtype == np.uint8
-    return is_bytes and len(space.shape) == 3 and 3 in (space.shape[0], space.shape[2])
+def _example(space: Any, value: Any) -> Any:
+    """Text as some text, and an array as zeros of its shape. What is neither is flattened into the state."""
+    if isinstance(value, str):
+        return "text"
+    return np.zeros(space.shape, space.dtype) if isinstance(space, spaces.Box) else None
 
 
-def _leaves(space: Any) -> list[tuple[str, Any]]:
-    return [(key, leaf) for key, leaf, _ in _values(space, space.sample())]
-
-
-def _values(space: Any, value: Any, name: str = "image") -> Iterator[tuple[str, Any, Any]]:
-    """Each part of a nested observation, with its own key and its space."""
-    if isinstance(space, spaces.Dict):
-        for key, inner in space.items():
-            yield from _values(inner, value[key], key)
+def _values(space: Any, value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[Any, Any, Any]]:
+    """Each part of a nested observation, with the keys that lead to it and its space."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, inner in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _values(inner, value[key], (*path, str(key)))
     else:
-        yield name, space, value
+        yield path, space, value
 
 
 if __name__ == "__main__":

@@ -57,6 +57,11 @@ class Checkpoint:
                 f"this {config.type} policy needs the last {config.n_obs_steps} frames, "
                 "but a student sees one frame for each chunk; train it with n_obs_steps=1"
             )
+        if getattr(config, "temporal_ensemble_coeff", None) is not None:
+            raise Unusable(
+                f"this {config.type} policy sets temporal_ensemble_coeff, so its actions are blends of "
+                "chunks; set that to null in config.json, and n_action_steps to the rows that should run"
+            )
         config.device = device
         if hasattr(config, "pretrained_backbone_weights"):
             config.pretrained_backbone_weights = None  # Training began from these. They are not needed now.

@@ -88,7 +88,8 @@ class Episode:
         if seen.instruction not in ("", self._brief.instruction):
             # The world has set another task, which a rewording of the last one must not outlive.
             self._brief, self._instruction_until = replace(self._brief, instruction=seen.instruction), 0
-        instruction = self._instruction if self.steps < self._instruction_until else ""
+        of_world = "" if self._brief is self.config.brief else self._brief.instruction
+        instruction = self._instruction if self.steps < self._instruction_until else of_world
         self._full_images = seen.images
         images = tuple(subsample(without_depth(image), self.config.oversampling) for image in seen.images)
         self.latest_observation = replace(

@@ -57,6 +57,14 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
         render = settings.envs.render
         if render is None:
             render = settings.evidence.enabled or not (has_expert and has_clone)
+        needs_pictures = settings.teacher.provider not in ("builtin", "python") and settings.asks_teacher
+        if needs_pictures and not (render and world.cameras):
+            cause = (
+                "envs.render is false"
+                if world.cameras
+                else f"{settings.env} has no picture and cannot render"
+            )
+            raise BadInput(f"the teacher would be blind: {cause}")
         space = generator if isinstance(generator, DescribedSpace) else None
         if space:
             space.keep_within(world.low, world.high)

@@ -81,7 +81,7 @@ def make_backend(settings: Settings, profile: Profile | None) -> tuple[ArrayPoli
     if student.backend == "gr00t":
         from arm_harness.student.gr00t import Gr00tClient
 
-        return Gr00tClient(student), profile
+        return Gr00tClient(student, profile.actions.key if profile else "actions"), profile
     if student.backend == "onnx":
         from arm_harness.student.onnx_file import OnnxModel
 

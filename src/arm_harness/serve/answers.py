@@ -52,7 +52,7 @@ class Answers:
         """The answer, and the actions in it."""
         answer = self._student.answer
         path, given = find_actions(answer, self._profile)
-        if np.array_equal(rows, self._student.proposed) and np.size(given) == rows.size:
+        if np.array_equal(rows.ravel(), np.ravel(given)):
             return answer, given
         actions = self._shaped_like(np.asarray(given), rows)
         if isinstance(answer, dict):

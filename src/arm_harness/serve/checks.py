@@ -40,7 +40,7 @@ def check_settings(settings: Settings) -> None:
             raise BadInput(f"the setting `{name}` does not apply to serve, whose client runs its own world")
     if student.backend == "builtin":
         raise BadInput("serve needs your policy: give --upstream URL, or set student.backend")
-    if settings.teacher.provider == "builtin" and asks_teacher(settings):
+    if settings.teacher.provider == "builtin" and settings.asks_teacher:
         raise BadInput(
             "the built-in teacher knows only our own simulator: set teacher.provider, "
             "or give --review never to record without reviews"
@@ -67,7 +67,7 @@ def cautions(settings: Settings) -> Iterator[str]:
     if not _is_loopback(serve.host):
         yield f"whoever can reach {serve.host} can use your policy and your teacher: the wire has no login"
     longest_s = REVIEWS_PER_ANSWER * (settings.teacher.timeout_s + settings.student.timeout_s)
-    if serve.wire == "vla-eval" and asks_teacher(settings) and longest_s > RUNNER_TIMEOUT_S:
+    if serve.wire == "vla-eval" and settings.asks_teacher and longest_s > RUNNER_TIMEOUT_S:
         yield (
             f"vla-eval gives up on an answer after {RUNNER_TIMEOUT_S:g} s, but the teacher may take longer: "
             f"set server.timeout to {math.ceil(longest_s)} in vla-eval's config"
@@ -79,7 +79,7 @@ def cautions(settings: Settings) -> Iterator[str]:
 
 def check_request(settings: Settings, task: str, request: Request) -> None:
     """Raises ClientError if the teacher would have to judge without the pictures or the task."""
-    if not asks_teacher(settings):
+    if not settings.asks_teacher:
         return
     contents, needs_both = request.contents, settings.teacher.provider != "python"
     left_out = f"; left out: {one_line(', '.join(map(key_text, contents.left_out)), 200) or 'nothing'}"
@@ -106,10 +106,6 @@ def _check_files(settings: Settings) -> None:
             TemporaryFile(dir=settings.out).close()
         except OSError as error:
             raise BadInput(f"cannot record under {settings.out}: {error.strerror}") from error
-
-
-def asks_teacher(settings: Settings) -> bool:
-    return settings.mode.name != "never" or settings.shadow
 
 
 def _is_loopback(host: str) -> bool:

@@ -12,7 +12,6 @@ from arm_harness.run.identity import files_of, student_files, teacher_files
 from arm_harness.run.students import foreign_profile, make_backend
 from arm_harness.run.teachers import make_teacher
 from arm_harness.run.watching import StoppableTeacher
-from arm_harness.serve.checks import asks_teacher
 from arm_harness.serve.client import STOPPED
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
@@ -37,7 +36,7 @@ class Crews:
     """A crew passes on to the next client, since a model may be slow to load."""
 
     def __init__(self, settings: Settings, stopping: threading.Event) -> None:
-        if settings.serve.wire == "vla-eval" and not asks_teacher(settings):
+        if settings.serve.wire == "vla-eval" and not settings.asks_teacher:
             # Nobody needs to see a chunk whole, so the policy's server gets each observation as it comes.
             settings = changed(settings, {"student.buffered_rows": 1})
         self._settings = settings

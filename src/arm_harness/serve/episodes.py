@@ -69,7 +69,7 @@ def run_episode(
         if not forwards_requests(settings):
             instruction = request.contents.instruction or settings.serve.instruction
             return foreign_inputs(crew.profile, observation, instruction)
-        if not observation.instruction:
+        if observation.instruction in ("", one_line(request.contents.instruction, MAX_INSTRUCTION_CHARS)):
             return dict(request.fields)
         where = request.contents.instruction_at or (client.instruction_key,)
         return with_instruction(request.fields, where, observation.instruction)

@@ -1,6 +1,7 @@
 """A client on openpi's wire, which has no episodes: this decides where one ends and the next begins."""
 
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -59,7 +60,9 @@ class OpenpiWire:
         return replace(opening, fixed_rows=self._rows or opening.fixed_rows)
 
     def send(self, answer: Any, actions: Any) -> None:
-        self._lane.send(openpi.pack(answer))
+        """A policy on another wire may have its rows under a key that the client does not know."""
+        is_foreign = self._upstream is None and isinstance(answer, Mapping)
+        self._lane.send(openpi.pack({**answer, "actions": actions} if is_foreign else answer))
 
     def hold(self) -> None:
         self._held = HeldWorld()

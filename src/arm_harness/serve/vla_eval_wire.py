@@ -75,7 +75,9 @@ class VlaEvalWire:
 
     def send(self, answer: Any, actions: Any) -> None:
         rows = np.asarray(actions)
-        self._answer = answer if isinstance(answer, Mapping) else {}
+        # The rows may be under any key, and only one of them at a time may go out.
+        extras = answer.items() if isinstance(answer, Mapping) else ()
+        self._answer = {key: value for key, value in extras if value is not actions}
         self._rows = rows.reshape(-1, rows.shape[-1]) if rows.ndim > 1 else [actions]
         self._send_row(0)
 

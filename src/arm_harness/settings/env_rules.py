@@ -36,7 +36,7 @@ def check_env(settings: Any) -> None:
         raise ValueError("envs.demonstrations is for the cloned student, and you have named another")
     if kind == "gym" and has_clone:
         raise ValueError("a gym: world has no built-in student; set student.backend to your policy's")
-    needs_teacher = settings.mode.name != "never" or settings.shadow
+    needs_teacher = settings.asks_teacher
     if kind == "gym" and needs_teacher and settings.teacher.provider == "builtin":
         raise ValueError("a gym: world has no built-in teacher; set teacher.provider, or use --review never")
 

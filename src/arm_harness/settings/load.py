@@ -10,20 +10,22 @@ from arm_harness.settings.schema import Settings
 from arm_harness.settings.yaml_text import MAX_DEPTH, Places, parse_yaml
 from arm_harness.util.files import expand_home
 
-_FLAGS = {"student.url": "--upstream"} | {
-    f"serve.{name}": f"--{name}" for name in ("wire", "port", "host", "rows")
-}
-"""The flags that are not named after their key."""
-
 
 def load_settings(
-    config: Path | None = None, flags: Mapping[str, Any] | None = None, assignments: Sequence[str] = ()
+    config: Path | None = None,
+    flags: Mapping[str, Any] | None = None,
+    assignments: Sequence[str] = (),
+    *,
+    flag_names: Mapping[str, str] | None = None,
 ) -> Settings:
-    """`flags` maps dotted keys to values, where None means not given. An assignment is `key=value`."""
+    """`flags` maps dotted keys to values, where None means not given. An assignment is `key=value`.
+
+    `flag_names` has the flags that are not named after their key.
+    """
     data, places = read_yaml(Path(expand_home(str(config)))) if config else ({}, {})
     for key, value in (flags or {}).items():
         if value is not None:
-            _put(data, places, key, value, _FLAGS.get(key, f"--{key}"))
+            _put(data, places, key, value, (flag_names or {}).get(key, f"--{key}"))
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():

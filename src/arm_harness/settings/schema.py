@@ -103,3 +103,7 @@ class Settings(Section):
     @property
     def mode(self) -> ReviewMode:
         return ReviewMode.parse(self.review)
+
+    @property
+    def asks_teacher(self) -> bool:
+        return self.mode.name != "never" or self.shadow

@@ -67,10 +67,12 @@ class _Modalities(BaseModel):
 class Gr00tClient:
     """Takes flat inputs, named `video.KEY` and `state.KEY` or just `KEY`, and gives one array of `actions`.
 
-    Its columns are the server's actions side by side, in the order of the server's own list.
+    Its columns are the server's actions side by side, in the order of the server's own list, or else those
+    that `actions_key` lists with commas. An input whose name is such a list has one value for each.
     """
 
-    def __init__(self, settings: StudentSettings) -> None:
+    def __init__(self, settings: StudentSettings, actions_key: str = "actions") -> None:
+        self._actions_key = actions_key
         self._url = settings.url
         self._timeout_s = settings.timeout_s
         self._key = read_key(settings.api_key_env, "student.api_key_env" if settings.api_key_env else "")
@@ -91,6 +93,11 @@ class Gr00tClient:
         wanted = self._modalities = self._modalities or self._ask_modalities()
         contents = read_request(inputs)
         inputs = inputs | contents.pictures
+        for listed in [key for key in inputs if "," in key]:
+            names, values = listed.split(","), np.ravel(inputs[listed])
+            if len(names) != len(values):
+                raise StudentError(f"the input {listed} has {len(values)} values, not {len(names)}")
+            inputs |= zip(names, values, strict=True)
         observation = {
             "video": self._batches("video", wanted.video, inputs, np.uint8),
             "state": self._batches("state", wanted.state, inputs, np.float32),
@@ -100,9 +107,8 @@ class Gr00tClient:
         reply = self._call("get_action", {"observation": observation, "options": None})
         try:
             actions, _ = reply
-            return {
-                "actions": np.concatenate([actions[key][0] for key in wanted.action.modality_keys], axis=1)
-            }
+            keys = self._actions_key.split(",") if "," in self._actions_key else wanted.action.modality_keys
+            return {self._actions_key: np.concatenate([actions[key][0] for key in keys], axis=1)}
         except (ValueError, LookupError, TypeError):
             raise self._failure("its answer is not [actions, info], each batch x horizon x D") from None
 

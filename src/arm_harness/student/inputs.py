@@ -14,6 +14,8 @@ from arm_harness.student.profile import ImageInput, Profile, StatePart
 from arm_harness.util.images import resize
 
 CALIBRATION_VALUES = 16
+_DROID_AXES = np.array([[0.0, 0.0, -1.0], [-1.0, 0.0, 0.0], [0.0, 1.0, 0.0]])
+"""From the tool's axes to those in which GR00T was trained on DROID."""
 
 
 def arm_inputs(
@@ -123,6 +125,7 @@ def _measured_parts(
         "tool_position": tool.position_m / frame.length_unit_m,
         "tool_quaternion": tool.quat,
         "tool_axis_angle": _axis_angle(tool.quat) / frame.angle_unit_rad,
+        "eef_9d": np.append(tool.position_m / frame.length_unit_m, (tool.rotation @ _DROID_AXES)[:2]),
         "joints": arm.joints_rad / frame.angle_unit_rad,
         "joint_speeds": arm.joint_speeds_rad_s / frame.angle_unit_rad,
         "width": np.array([width]),

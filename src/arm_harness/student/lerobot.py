@@ -13,6 +13,8 @@ from arm_harness.student.profile import Actions, Frame, Gripper, ImageInput, Pro
 from arm_harness.util.guest import START_TIMEOUT_S, Guest
 
 IMAGE_PREFIX = "observation.images."
+EMPTY_CAMERA = "empty_camera"
+"""Such a picture must be left out, and the policy then masks it."""
 PROMPT_KEY = "task"
 MAX_RADIANS = 2 * math.pi
 """A checkpoint whose joint actions are ever larger than this counts in degrees."""
@@ -115,8 +117,8 @@ class LeRobotModel:
     def _images(self) -> dict[str, ImageInput]:
         images = {}
         for key, shape in self._inputs.items():
-            if len(shape) == 3:
-                name = key.removeprefix(IMAGE_PREFIX)
+            name = key.removeprefix(IMAGE_PREFIX)
+            if len(shape) == 3 and not name.startswith(EMPTY_CAMERA):
                 camera = self._settings.cameras.get(name, name)
                 images[key] = ImageInput(camera=camera, size_px=(shape[1], shape[2]))
         return images

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.protocol import State
 from websockets.sync.client import connect
 from websockets.sync.connection import Connection
 from websockets.uri import parse_uri
@@ -98,7 +99,7 @@ class Link:
 
     def is_ready(self) -> bool:
         """Whether it is still open. A reply that is already waiting would be taken for the next one."""
-        if self._socket is None:
+        if self._socket is None or self._socket.state is not State.OPEN:
             return False
         try:
             self._socket.recv(0.0)

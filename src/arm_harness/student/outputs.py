@@ -44,6 +44,12 @@ def action_rows(outputs: object, profile: Profile | None) -> Floats:
             f"the student's actions have shape {given.shape}, "
             f"not 1 to {MAX_ROWS} rows of 1 to {MAX_COLUMNS} columns"
         )
+    if profile and profile.gripper and profile.gripper.given_as:
+        gripper, columns = profile.gripper, list(profile.gripper_columns)
+        opened, shut = profile.gripper.given_as
+        opening = np.clip((rows[:, columns] - shut) / (opened - shut), 0.0, 1.0)
+        opening = opening >= 0.5 if gripper.binary else opening
+        rows[:, columns] = gripper.closed + opening * (gripper.open - gripper.closed)
     return rows
 
 

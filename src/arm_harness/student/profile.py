@@ -19,6 +19,7 @@ StatePart: TypeAlias = Literal[
     "tool_position",
     "tool_quaternion",
     "tool_axis_angle",
+    "eef_9d",
     "joints",
     "joint_speeds",
     "width",
@@ -58,6 +59,8 @@ class Frame(Section):
     """The heading of the base's x axis in the policy's world."""
     tool_yaw_deg: float = 0.0
     """The turn about its z axis from our tool frame to the policy's."""
+    tool_offset_m: float = 0.0
+    """How far along our tool's z axis the point is whose position the state gives."""
     length_unit_m: PositiveFloat = 1.0
     """The unit of the lengths in the state: 0.001 for millimetres."""
     angle_unit: Literal["rad", "deg"] = "rad"
@@ -73,13 +76,15 @@ class Frame(Section):
 
     @property
     def tool_from_policy_tool(self) -> Pose:
-        return _about_z(self.tool_yaw_deg, (0.0, 0.0, 0.0))
+        return _about_z(self.tool_yaw_deg, (0.0, 0.0, self.tool_offset_m))
 
 
 class Gripper(Section):
     open: float
     closed: float
     """The policy's values for wide open and shut."""
+    given_as: tuple[float, float] | None = None
+    """What the policy's answers have for open and shut, if that is not what its world takes."""
     binary: bool = False
     """Go to whichever end is nearer."""
     open_width_m: PositiveFloat = OPEN_WIDTH_M
@@ -87,7 +92,7 @@ class Gripper(Section):
 
     @model_validator(mode="after")
     def _has_a_range(self) -> "Gripper":
-        if self.open == self.closed:
+        if self.open == self.closed or (self.given_as and self.given_as[0] == self.given_as[1]):
             raise ValueError("open and closed must differ")
         return self
 
@@ -183,7 +188,7 @@ class Profile(Section):
         if part in ("joints", "joint_speeds"):
             return self.joints or 0
         sizes = {"tool_position": 3, "tool_quaternion": 4, "tool_axis_angle": 3, "fingers": 2, "rest": 0}
-        return sizes.get(part, 1)
+        return (sizes | {"eef_9d": 9}).get(part, 1)
 
     @property
     def columns(self) -> int | None:

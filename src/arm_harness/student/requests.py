@@ -43,6 +43,7 @@ class Contents:
     """
 
     pictures: dict[str, Pixels]
+    pictures_at: tuple[KeyPath, ...]
     state_parts: dict[KeyPath, Floats]
     state: Floats
     instruction: str
@@ -80,6 +81,7 @@ def read_request(request: Mapping[Any, Any]) -> Contents:
     taken = {*pictures, *parts, instruction_at}
     return Contents(
         pictures=dict(zip(_camera_names(list(pictures)), pictures.values(), strict=True)),
+        pictures_at=tuple(pictures),
         state_parts=parts,
         state=state,
         instruction=instruction,
@@ -195,7 +197,9 @@ def _as_array(value: Any) -> Any:
     item = value
     while isinstance(item, list | tuple) and item:
         item = item[0]
-    is_listed = item is not value and isinstance(item, int | float | np.number | np.ndarray)
+    is_listed = (
+        item is not value and isinstance(item, int | float | np.number | np.ndarray) and np.isrealobj(item)
+    )
     if is_listed or isinstance(value, float | np.floating):
         with suppress(ValueError, TypeError):
             # Asking for numbers keeps one long text among them from setting the size of every item.
@@ -265,6 +269,9 @@ def _state_parts(values: dict[KeyPath, Any]) -> dict[KeyPath, Floats]:
         if part.ndim == 1 or _words(key_text(path)) & {"state", "proprio", "qpo", "joint", "gripper", "eef"}
     }
     parts = next(filter(None, named), vectors)
-    # A history of one number, such as a gripper's, is a column.
-    width = {path: 1 if values[path].shape[-1:] == (1,) else part.shape[-1] for path, part in parts.items()}
+    # Beside other parts, a column is the history of one number, such as a gripper's.
+    width = {
+        path: (values[path] if len(parts) > 1 and values[path].ndim else part).shape[-1]
+        for path, part in parts.items()
+    }
     return {path: part.ravel()[-width[path] :].astype(np.float64) for path, part in parts.items()}

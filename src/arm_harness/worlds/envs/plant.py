@@ -43,6 +43,7 @@ class WorldPlant:
             arm=self._arm(),
             images=self._images,
             state=world.state.copy(),
+            instruction=world.instruction(),
         )
 
     def _arm(self) -> ArmState:

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from arm_harness.errors import ArmFault, BadInput, unknown_name
+from arm_harness.errors import ArmFault, BadInput, one_line, unknown_name
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage
 from arm_harness.settings.envs import EnvSettings
+from arm_harness.student.requests import MAX_INSTRUCTION_CHARS
 from arm_harness.util.guest import START_TIMEOUT_S, Guest
 from arm_harness.util.pixels import as_rgb
 from arm_harness.worlds.envs.cache import default_python
+from arm_harness.worlds.envs.observations import read_layout
 
 HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "LP_NUM_THREADS": "0"}
 """Defaults with which a world renders with no display. The user's own variables win."""
@@ -48,6 +50,7 @@ class ForeignWorld:
         self.step_s: float = facts["step_s"]
         self.max_steps: int | None = facts["max_steps"]
         self.cameras: tuple[str, ...] = tuple(facts["cameras"])
+        self._instructs: bool = facts.get("instructs", False)
         self.state: Floats = np.zeros(0)
         self.latest: Steps | None = None
         """The last chunk of this episode."""
@@ -65,6 +68,12 @@ class ForeignWorld:
     def look_ahead(self, steps: int) -> Steps:
         """What Meta-World's scripted expert would do from here. This is privileged, and changes nothing."""
         return Steps(**self._guest.call("look_ahead", self._timeout_s, steps=steps))
+
+    def instruction(self) -> str:
+        """The one in the latest observation, if this world's have any."""
+        return one_line(
+            self._guest.call("instruction", self._timeout_s) if self._instructs else "", MAX_INSTRUCTION_CHARS
+        )
 
     def render(self) -> tuple[CameraImage, ...]:
         images = []
@@ -87,11 +96,17 @@ def open_world(env: str, settings: EnvSettings) -> Iterator[ForeignWorld]:
             tasks = guest.call("tasks", START_TIMEOUT_S)
             if name not in tasks:
                 raise BadInput(unknown_name("Meta-World task", name, tasks))
-            own: dict[str, Any] = {"image_px": settings.image_px}
-        else:
-            own = {"arguments": settings.arguments}
-        facts = guest.call("open", START_TIMEOUT_S, name=name, cameras=settings.cameras, **own)
-        yield ForeignWorld(guest, env, facts, settings.timeout_s)
+            own = {"name": name, "cameras": settings.cameras, "image_px": settings.image_px}
+            yield ForeignWorld(guest, env, guest.call("open", START_TIMEOUT_S, **own), settings.timeout_s)
+            return
+        example = guest.call("make", START_TIMEOUT_S, name=name, arguments=settings.arguments)
+        layout = read_layout(name, example, list(settings.cameras))
+        told = None if settings.instruction else layout.instruction
+        facts = guest.call(
+            "open", START_TIMEOUT_S, cameras=layout.cameras, state=layout.state, instruction=told
+        )
+        print(f"taken as {layout.words}; actions: {len(facts['low'])} columns", file=sys.stderr, flush=True)
+        yield ForeignWorld(guest, env, facts | {"instructs": told is not None}, settings.timeout_s)
 
 
 def metaworld_tasks(settings: EnvSettings) -> list[str]:
