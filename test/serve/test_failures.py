@@ -47,13 +47,14 @@ def nested(depth):
         ("hello", "it is text"),
         (pack([1, 2]), "a request is a map"),
         (pack(plain(np.nan)), "NaN"),
+        (pack({"prompt": np.frombuffer(b"\xff" * 4, "<U1")}), "malformed"),
         (pack(nested(20)), "nested over the limit"),
         (
             pack({"state": {b"__ndarray__": True, b"data": b"", b"dtype": "<f8", b"shape": [10**9]}}),
             "malformed",
         ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_malformed_frame_ends_its_episode_and_the_next_request_works(tmp_path, frame, cause):
     with PolicyServer(lambda _: GOOD) as upstream, Served(tmp_path, upstream) as served:

@@ -46,4 +46,9 @@ def unpack_frame(frame: bytes, read_map: Callable[[dict[Any, Any]], Any]) -> Any
 
 def array_from(data: bytes, dtype: str, shape: Sequence[int]) -> NDArray[Any]:
     """A read-only view of the bytes. NumPy refuses object types here, so nothing is ever unpickled."""
-    return np.frombuffer(data, np.dtype(dtype)).reshape(shape)
+    array = np.frombuffer(data, np.dtype(dtype)).reshape(shape)
+    if array.dtype.kind == "V":
+        raise MalformedFrame("an array holds records")
+    if array.dtype.kind == "U":
+        data.decode("utf-32-be" if array.dtype.str[0] == ">" else "utf-32-le")  # NumPy would not check it.
+    return array

@@ -115,6 +115,8 @@ def with_instruction(request: Mapping[Any, Any], path: KeyPath, instruction: str
     """A copy that has this instruction, in the same lists or array as the one that it replaces."""
 
     def like(given: Any) -> Any:
+        if not text_of(given):
+            return instruction
         if isinstance(given, list):
             return [like(each) for each in given]
         if isinstance(given, np.ndarray):
