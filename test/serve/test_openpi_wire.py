@@ -213,16 +213,27 @@ def test_a_new_prompt_a_reset_or_a_silence_ends_an_episode_and_that_is_called_a_
     ]
 
 
-def test_a_client_that_scores_its_episodes_is_believed_and_earns_released_chunks(tmp_path):
+def test_a_client_that_scores_earns_released_chunks_but_not_for_a_wild_last_row_or_a_new_task(tmp_path):
     def policy(heard):
-        return {"actions": np.full((5, 2), 0.1 + 0.01 * heard["state"][0])}
+        actions = np.full((10, 2), 0.1 + 0.01 * heard["state"][0])
+        actions[9] += heard.get("last_row", 0)
+        return {"actions": actions}
 
-    with PolicyServer(policy) as upstream, Served(tmp_path, upstream, review="learned") as served:
+    with (
+        PolicyServer(policy) as upstream,
+        Served(tmp_path, upstream, review="learned", serve__rows=5) as served,
+    ):
         client, results = served.client(), []
         for episode in range(12):
             for step in range(10):
                 client.infer(plain(0.1 * step + 0.001 * episode))
             assert client.end(True) == {}
             results.append(served.result())
-    assert all(each.success and each.chunks == 10 for each in results) and len(upstream.heard) == 120
+        for step, more in enumerate([{}, {"prompt": "shut it"}, {}, {}, {}, {"last_row": 10**6}]):
+            client.infer(plain(0.1 * step) | more)
+    assert all(each.success and each.chunks == 10 for each in results) and len(upstream.heard) == 126
     assert results[-1].teacher_calls <= results[0].teacher_calls / 2
+    assert (
+        "shut it" in [each.brief.instruction for each in served.asked]
+        and served.asked[-1].proposal.rows.max() > 1e5
+    )

@@ -12,6 +12,7 @@ _WORDS = {gate.__name__: words for gate, words in GATES.items()} | {
     "recovery": "a fault is still open",
     "refused": "the limit gate refused the last chunk",
     "refused_before": "the teacher has refused this very chunk",
+    "instruction": "the instruction has changed",
     "hook": "a patch asked for it",
     "done": "the student says that the task is done",
     "retry": "the teacher asked for another proposal",

@@ -36,6 +36,8 @@ class Episode:
         self.config, self.seed, self.workspace = config, seed, workspace
         self._parts, self._listeners = parts, listeners
         self._brief = config.brief
+        self.has_new_instruction = False
+        """Whether the world has changed the instruction since the teacher was last asked."""
         self.calls = Calls(parts.teacher, config.teacher, config.max_calls, self.emit)
         self.steps_by_source: Counter[str] = Counter(dict.fromkeys(SOURCES, 0))
         self.tallies: Counter[str] = Counter()
@@ -88,6 +90,7 @@ class Episode:
         if seen.instruction not in ("", self._brief.instruction):
             # The world has set another task, which a rewording of the last one must not outlive.
             self._brief, self._instruction_until = replace(self._brief, instruction=seen.instruction), 0
+            self.has_new_instruction = self.steps > 0
         of_world = "" if self._brief is self.config.brief else self._brief.instruction
         instruction = self._instruction if self.steps < self._instruction_until else of_world
         self._full_images = seen.images
@@ -223,7 +226,7 @@ class Episode:
 
     def ask(self, request: Request, reason: str) -> Reply:
         """A question for which the arm stands still. Each use of the workspace on the way is a call too."""
-        self._asked_at_step = self.steps
+        self._asked_at_step, self.has_new_instruction = self.steps, False
         return self.workspace.ask(request, reason, self._wait_for, lambda: self.next_id("request"))
 
     def _wait_for(self, request: Request, reason: str) -> Reply:

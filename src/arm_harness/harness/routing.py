@@ -61,6 +61,7 @@ class Router:
             "retry": retrying and not recovering,
             "refused": last and last.refusal,
             "hook": proposal.review or proposal.blocked,
+            "instruction": self._episode.has_new_instruction,
             "done": proposal.chunk.done,
         }
         decision = self.decide(
