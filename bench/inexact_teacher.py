@@ -1,9 +1,9 @@
-"""Does an inexact teacher do harm? Success and calls by `teacher.error_m`, beside the student alone.
+"""Does an inexact teacher do harm? Success and calls by its error, beside the student alone.
 
-Each cell starts from an empty store and learns as it goes, so it includes the episodes in which nothing is
-yet known about the remedies. With --untold the teacher is as inexact, but nobody has set `teacher.error_m`.
+Nobody states the error. Each cell starts from an empty store, so it includes the calls that measure it.
+An episode takes about half a second of one core.
 
-    python bench/inexact_teacher.py [--layouts N] [--tasks lift,stack] [--errors-mm 0,4] [--untold]
+    python bench/inexact_teacher.py [--layouts N] [--first-seed N] [--tasks lift,stack] [--errors-mm 0,4]
 """
 
 import argparse
@@ -18,17 +18,15 @@ from arm_harness.settings.load import load_settings
 from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
 from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
 
-FIRST_SEED = 15_000
 
-
-def run(task: str, layouts: int, *, review: str, error_m: float = 0.0, told: bool = True) -> list[Result]:
+def run(task: str, seeds: range, *, review: str, error_m: float = 0.0) -> list[Result]:
     with tempfile.TemporaryDirectory() as store:
         flags = {"task": task, "review": review, "store": store, "evidence.enabled": False}
-        setup = Setup.load(load_settings(flags=flags | {"teacher.error_m": error_m if told else 0.0}))
+        setup = Setup.load(load_settings(flags=flags))
         teacher = InlineTeacher(CheckedReviewer(BuiltinReviewer(error_m=error_m)))
         with local_parts(setup) as parts:
             runner = Runner(setup, replace(parts, teacher=teacher))
-            return [runner.run(seed) for seed in range(FIRST_SEED, FIRST_SEED + layouts)]
+            return [runner.run(seed) for seed in seeds]
 
 
 def print_row(task: str, teacher: str, results: list[Result], alone: list[Result]) -> None:
@@ -54,16 +52,17 @@ def main() -> None:
     parser.add_argument("--layouts", type=int, default=30)
     parser.add_argument("--tasks", default="lift,stack,insert,sort")
     parser.add_argument("--errors-mm", default="0,2,4,8")
-    parser.add_argument("--untold", action="store_true")
+    parser.add_argument("--first-seed", type=int, default=15_000)
     given = parser.parse_args()
+    seeds = range(given.first_seed, given.first_seed + given.layouts)
     print("| task | teacher's error | solved | spoiled | calls an episode | tokens a call |")
     print("|---|---|---|---|---|---|")
     for task in given.tasks.split(","):
-        alone = run(task, given.layouts, review="never")
+        alone = run(task, seeds, review="never")
         print_row(task, "no teacher", alone, alone)
         for error_mm in given.errors_mm.split(","):
             error_m = float(error_mm) / 1000
-            results = run(task, given.layouts, review="learned", error_m=error_m, told=not given.untold)
+            results = run(task, seeds, review="learned", error_m=error_m)
             print_row(task, f"{error_mm} mm", results, alone)
 
 

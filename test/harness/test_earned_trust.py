@@ -45,7 +45,7 @@ def test_a_correction_from_a_background_review_never_ran_and_is_never_proven(toy
 
 
 def test_a_correction_that_ran_whole_and_helped_is_proven_and_a_cut_one_is_not(toy):
-    corrections = {1: MoveBy(dy_m=0.01), 4: MoveBy(dy_m=0.2, speed_m_s=0.05)}
+    corrections = {1: MoveBy(dy_m=0.01), 2: MoveBy(dy_m=0.01), 5: MoveBy(dy_m=0.2, speed_m_s=0.05)}
     toy.teacher.rule = lambda request: (
         correct(request, corrections[request.id]) if request.id in corrections else approve(request)
     )

@@ -58,12 +58,12 @@ def test_with_no_checkpoint_a_spent_budget_ends_the_episode(toy):
 
 def test_the_teacher_is_told_when_its_correction_was_cut(toy):
     far = MoveBy(dy_m=0.5, speed_m_s=0.05)
-    toy.teacher.rule = lambda request: correct(request, far) if request.id == 1 else approve(request)
+    toy.teacher.rule = lambda request: correct(request, far) if request.id <= 2 else approve(request)
     assert toy.run().as_json()["steps_by_source"]["correction"] == 60
-    (told,) = toy.teacher.requests[1].turns
+    (told,) = toy.teacher.requests[2].turns
     assert told.startswith("Only the first 60 of your correction's")
     assert toy.seen(Command)[0].cut_steps > 100
-    assert not toy.teacher.requests[2].turns
+    assert not toy.teacher.requests[3].turns
 
 
 def test_a_prefix_runs_only_its_steps(toy):

@@ -36,10 +36,32 @@ def backed_off(request):
     return request.observation.arm.tool.position_m[2] > START[2] + 0.02 or request.observation.tick > 30
 
 
-def test_an_exact_teachers_correction_runs_at_once(toy):
+def test_a_teacher_that_repeats_itself_is_asked_twice_once_and_its_corrections_run_at_once(toy):
     toy.teacher.rule = until(nudged)
+    for seed, second_looks in ((100, 1), (101, 0)):
+        assert toy.run(seed, review="always").as_json()["reviews"].get("second_look", 0) == second_looks
+        assert remedies(toy) == ["correct"]
+
+
+@pytest.mark.parametrize("error_m", [0.002, 0.008])
+def test_an_unstated_error_is_measured_before_a_correction_runs_and_is_remembered(toy, error_m):
+    rng = np.random.default_rng(0)
+
+    def shaky(request):
+        dx_m, dy_m = rng.normal([0.03, 0], error_m).tolist()
+        return approve(request) if backed_off(request) else correct(request, MoveBy(dx_m=dx_m, dy_m=dy_m))
+
+    toy.teacher.rule = shaky
+    assert toy.run(review="always").as_json()["reviews"]["second_look"] == 4
+    assert remedies(toy) == ["resample", "back_off"]
+    assert "second_look" not in toy.run(101, review="always").as_json()["reviews"]
+    assert all(0.7 * error_m < request.error_m < 2.5 * error_m for request in toy.teacher.requests)
+
+
+def test_a_correction_that_the_teacher_will_not_repeat_is_held_back(toy):
+    toy.teacher.rule = lambda request: correct(request, NUDGE) if request.id == 1 else approve(request)
     toy.run(review="always")
-    assert remedies(toy) == ["correct"]
+    assert remedies(toy) == ["resample"] and toy.teacher.requests[-1].error_m
 
 
 def test_an_inexact_teachers_numbers_come_last_until_they_prove_to_be_what_works(toy):
@@ -63,6 +85,7 @@ def test_a_teacher_taken_to_be_exact_loses_its_place_when_its_corrections_keep_f
     assert remedies(toy)[:2] == ["correct", "correct"]
     toy.run(seed=101, episodes=2, review="always")
     assert remedies(toy) == ["back_off"]
+    assert any(request.error_m for request in toy.teacher.requests)
 
 
 def test_a_new_instruction_is_tried_before_the_numbers(toy):
@@ -74,10 +97,9 @@ def test_a_new_instruction_is_tried_before_the_numbers(toy):
     assert "Left." in [each.instruction for each in toy.seen(Observation)]
 
 
-@pytest.mark.parametrize(("motion", "more"), [(Grip(0.05), {}), (NUDGE, {"teacher.provider": "human"})])
-def test_a_grip_alone_and_a_persons_move_are_never_held_back(toy, motion, more):
-    toy.teacher.rule = lambda request: correct(request, motion) if request.id == 1 else approve(request)
-    toy.run(**INEXACT | more)
+def test_a_grip_alone_is_never_held_back(toy):
+    toy.teacher.rule = lambda request: correct(request, Grip(0.05)) if request.id == 1 else approve(request)
+    toy.run(**INEXACT)
     assert remedies(toy) == ["correct"]
 
 

@@ -81,6 +81,7 @@ class Lessons:
     risk_audits: list[Audit] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
     remedies: list[tuple[str, bool]] = field(default_factory=list)
+    teacher_error_m: float | None = None
     steps: int = 0
     layout: str = ""
     scene: tuple[float, ...] = ()
@@ -111,6 +112,7 @@ class Experience:
     cases: list[Case] = field(default_factory=list)
     risk_audits: AuditBook = field(default_factory=AuditBook)
     remedies: dict[str, Record] = field(default_factory=dict)
+    teacher_error_m: float | None = None
     lengths: list[int] = field(default_factory=list)
     layouts: list[str] = field(default_factory=list)
     scenes: list[tuple[float, ...]] = field(default_factory=list)
@@ -132,6 +134,8 @@ class Experience:
     def learn(self, lessons: Lessons, settings: TrustSettings, has_units: bool = True) -> None:
         if lessons.success is not None:
             self.scored, self.solved = self.scored + 1, self.solved + lessons.success
+        if lessons.teacher_error_m is not None:
+            self.teacher_error_m = lessons.teacher_error_m
         if lessons.owed is not None:
             self.owed = lessons.owed
         if lessons.change:

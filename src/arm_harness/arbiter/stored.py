@@ -69,6 +69,7 @@ class _Experience(_Model):
     # Since format 4.
     owed: int = Field(0, ge=0, le=MOST_OWED)
     refused: list[str] = Field([], max_length=MAX_REFUSED)
+    teacher_error_m: NonNegativeFloat | None = None
 
 
 def dump_experience(experience: Experience) -> str:

@@ -218,7 +218,7 @@ class Episode:
             last=self.last,
             before=as_sent(self._before, teacher) if teacher.before_images else (),
             correction_steps=teacher.correction_steps,
-            error_m=teacher.error_m,
+            error_m=fields.pop("error_m", teacher.error_m),
             workspace=self.workspace.entries(self.observation.tick),
             decisions=self.config.decisions,
             **fields,

@@ -18,6 +18,7 @@ from arm_harness.harness.episode import Episode
 from arm_harness.harness.events import Intervention
 from arm_harness.harness.learned_nodes import tool_relative
 from arm_harness.harness.recovery import Ladder
+from arm_harness.harness.second_look import ASSUMED_ERROR_M
 from arm_harness.teacher.replies import Verdict
 
 Remedy: TypeAlias = Literal["resample", "back_off", "reword", "correct"]
@@ -26,7 +27,7 @@ BACK_OFF_M = 0.03
 PROOF_CHUNKS = 4
 """A remedy has worked if the teacher has no further complaint within this many chunks."""
 DISCREDITED = 0.15
-"""An exact teacher's corrections come first while their chance of working is above this."""
+"""A teacher that always gives the same answer is still inexact, if its chance of working is this low."""
 REWORDED_CHUNKS = 6
 ROW_CHUNKS = 2
 """A correction in a foreign world's own actions is cut to this many chunks."""
@@ -38,6 +39,18 @@ class _Trial:
     stage: str
     remedy: Remedy
     proven_at_step: int
+
+
+def teacher_error_m(episode: Episode, arbiter: ArbiterEpisode, stage: str) -> float:
+    """As stated or measured. Asking again cannot show a constant error, but failing corrections do."""
+    known_m = episode.config.teacher.error_m or arbiter.teacher_error_m
+    return known_m or (ASSUMED_ERROR_M if _chance(arbiter, stage, "correct") <= DISCREDITED else 0.0)
+
+
+def _chance(arbiter: ArbiterEpisode, stage: str, remedy: Remedy) -> float:
+    """Laplace's rule of succession, which gives a remedy with no record one half."""
+    record = arbiter.remedy_record(stage, remedy)
+    return (record.good + 1) / (record.total + 2)
 
 
 class Remedies:
@@ -90,23 +103,15 @@ class Remedies:
     def _choose(self, verdict: Verdict) -> Remedy:
         if verdict.decision != "correct":
             return "reword" if verdict.decision == "reword" else "resample"
-        teacher = self._episode.config.teacher
         names_no_position = all(isinstance(motion, Grip | Hold) for motion in verdict.correction)
-        if names_no_position or teacher.provider == "human":
-            return "correct"
-        if not teacher.error_m and self._chance(verdict.stage, "correct") > DISCREDITED:
+        if names_no_position or not teacher_error_m(self._episode, self._arbiter, verdict.stage):
             return "correct"
         gentler: list[Remedy] = ["resample", "back_off"]
         if verdict.instruction:
             gentler.append("reword")
         untried = [remedy for remedy in gentler if remedy not in self._failed]
         # Of equals, max takes the first, which is the gentlest.
-        return max([*untried, "correct"], key=lambda remedy: self._chance(verdict.stage, remedy))
-
-    def _chance(self, stage: str, remedy: Remedy) -> float:
-        """Laplace's rule of succession, which gives a remedy with no record one half."""
-        record = self._arbiter.remedy_record(stage, remedy)
-        return (record.good + 1) / (record.total + 2)
+        return max([*untried, "correct"], key=lambda remedy: _chance(self._arbiter, verdict.stage, remedy))
 
     def _settle(self, trial: _Trial, *, worked: bool) -> None:
         self._arbiter.remedy_outcome(trial.stage, trial.remedy, worked)

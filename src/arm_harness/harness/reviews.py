@@ -1,5 +1,7 @@
 """Builds the loop's review requests, and passes each verdict to the parts that learn from it."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from arm_harness.arbiter.episode import Episode as ArbiterEpisode
@@ -10,10 +12,12 @@ from arm_harness.harness.episode import Episode
 from arm_harness.harness.events import Shadow
 from arm_harness.harness.hooks import Hooks
 from arm_harness.harness.recovery import Ladder
+from arm_harness.harness.remedies import teacher_error_m
 from arm_harness.harness.reuse import Graphs
 from arm_harness.harness.routing import Route
+from arm_harness.harness.second_look import measure_error_m
 from arm_harness.teacher.replies import Graph, Reply, Verdict
-from arm_harness.teacher.request import SHADOW_IDS, Checkpoint, Hint, Request
+from arm_harness.teacher.request import ASKED_AGAIN, SHADOW_IDS, Checkpoint, Hint, Request
 
 
 class Reviews:
@@ -35,6 +39,7 @@ class Reviews:
             proposal=chunk,
             stage_names=tuple(self._arbiter.stage_names),
             fault=self._ladder.fault,
+            error_m=teacher_error_m(self._episode, self._arbiter, self._arbiter.stage),
             failures=self._failures,
             turns=(self.last_remedy,) if self.last_remedy else (),
             **fields,
@@ -47,14 +52,30 @@ class Reviews:
         if proposal.blocked:
             hints += (Hint("note", f"A patch blocks this proposal: {proposal.blocked}"),)
         accepts = ("verdict", "graph") if self._graphs.wanted(route.decision) else ("verdict",)
-        reply = self._episode.ask(
-            self.request(proposal.chunk, hints=hints, accepts=accepts), route.reasons[0]
-        )
+        request = self.request(proposal.chunk, hints=hints, accepts=accepts)
+        reply = self._episode.ask(request, route.reasons[0])
         verdict = self.heard(route, reply)
         self._score_stage(route, verdict)
         self._graphs.adopt(reply if isinstance(reply, Graph) else None)
         self._missing, self.last_remedy = False, ""
+        if not request.error_m and self._arbiter.teacher_error_m is None:
+            # With no call left there can be no gentler remedy either, so the correction is the last word.
+            with suppress(EpisodeOver):
+                self._measure(request, verdict)
         return verdict
+
+    def _measure(self, request: Request, verdict: Verdict) -> None:
+        episode = self._episode
+
+        def ask_again(look: int) -> Verdict:
+            # The number makes each prompt differ, so that no cache can give the same answer again.
+            note = Hint("note", f"{ASKED_AGAIN}, to measure your error. Nothing has moved. (Look {look})")
+            again = replace(request, id=episode.next_id("request"), hints=(*request.hints, note))
+            return _verdict(episode.ask(again, "second_look"))
+
+        error_m = measure_error_m(verdict, episode.setpoint.tool.position_m, ask_again)
+        if error_m is not None:
+            self._arbiter.measured_teacher(error_m)
 
     def heard(self, route: Route, reply: Reply) -> Verdict:
         verdict, choice = _verdict(reply), route.choice

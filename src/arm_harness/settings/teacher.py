@@ -9,12 +9,11 @@ from arm_harness.observation import IMAGE_PX
 from arm_harness.settings.addresses import VariableName, check_address
 from arm_harness.settings.files import Section, UserPath
 
-_HOSTED_MODEL = {"error_m": 0.004, "max_output_tokens": 25_000, "timeout_s": 180.0}
+_HOSTED_MODEL = {"max_output_tokens": 25_000, "timeout_s": 180.0}
+"""Not for a local server, which may refuse a cap that is larger than its context."""
 _PROVIDER_DEFAULTS: dict[str, dict[str, float]] = {
     "openai": _HOSTED_MODEL,
     "anthropic": _HOSTED_MODEL,
-    # A local server may refuse a cap that is larger than its context.
-    "openai-compatible": {"error_m": 0.004},
     "human": {"timeout_s": 600.0},
 }
 
@@ -59,7 +58,7 @@ class TeacherSettings(Section):
     error_rate: float = Field(0.0, ge=0, le=1)
     """The share of the built-in teacher's verdicts that are made wrong on purpose, for benchmarks."""
     error_m: float = Field(0.0, ge=0, le=0.05)
-    """How far off the teacher's positions are; 0.004 for a model. The built-in one is made this inexact."""
+    """How far off the teacher's positions are, or 0 to measure it. The built-in one is made this inexact."""
     correction_steps: int = Field(60, ge=1, le=1200)
     """A correction is cut off after this many steps, and the teacher is told so."""
 

@@ -74,17 +74,19 @@ def _grade(question: Question, verdict: Verdict | None) -> Grade:
 
 
 def _position_error_m(question: Question, verdict: Verdict) -> float | None:
-    """Sideways only, since a correction may well stop above its target."""
-    start_m = question.request.observation.arm.tool.position_m[:2]
-    end_m = start_m
+    spot_m = named_spot_m(verdict, question.request.observation.arm.tool.position_m)
+    return None if question.target_m is None or spot_m is None else math.dist(spot_m, question.target_m[:2])
+
+
+def named_spot_m(verdict: Verdict, tool_m: Floats) -> Floats | None:
+    """Where a correction ends, if it names a position. Sideways only, since it may stop above its target."""
+    end_m = tool_m[:2]
     for motion in verdict.correction:
         if isinstance(motion, MoveTo):
             end_m = np.array([motion.x_m, motion.y_m])
         if isinstance(motion, MoveBy):
             end_m = end_m + np.array([motion.dx_m, motion.dy_m])
-    if question.target_m is None or math.dist(start_m, end_m) < SIDEWAYS_M:
-        return None
-    return math.dist(end_m, question.target_m[:2])
+    return end_m if math.dist(tool_m[:2], end_m) >= SIDEWAYS_M else None
 
 
 @dataclass(frozen=True)
@@ -161,4 +163,4 @@ class Score:
             yield "It holds back good chunks. That costs calls, and trust will grow slowly."
         if self.position_error_m is not None:
             per_axis_m = self.position_error_m / math.sqrt(2)
-            yield f"Its error along each axis, which teacher.error_m should state, is {per_axis_m:.3f} m."
+            yield f"Its error along each axis is {per_axis_m:.3f} m."

@@ -10,6 +10,8 @@ from arm_harness.observation import CameraImage, Observation
 
 SHADOW_IDS = 1_000_000
 """The requests of --shadow count from here, so that the real ones keep their ids."""
+ASKED_AGAIN = "This proposal will not run. Work out your correction afresh"
+"""How the note begins with which a question is repeated, to measure the teacher's error."""
 NOTED = "your note"
 """The key of a workspace entry that the teacher wrote in this episode."""
 

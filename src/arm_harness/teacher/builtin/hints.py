@@ -11,7 +11,7 @@ from arm_harness.control.primitives import Motion, MoveTo
 from arm_harness.geometry import Floats
 from arm_harness.teacher.builtin.aim import Aim
 from arm_harness.teacher.builtin.judge import Objection
-from arm_harness.teacher.request import Hint
+from arm_harness.teacher.request import ASKED_AGAIN, Hint
 
 BLOCKED = "A patch blocks this proposal"
 """How the loop's note about a blocked proposal begins."""
@@ -27,8 +27,9 @@ def sharpened(aim: Aim, hints: Sequence[Hint]) -> Aim:
 
 
 def hinted_objection(chunk: Chunk, start_m: Floats, hints: Sequence[Hint]) -> Objection | None:
-    if any(each.kind == "note" and each.text.startswith(BLOCKED) for each in hints):
-        return Objection(0, "a patch blocks it")
+    for note, reason in ((BLOCKED, "a patch blocks it"), (ASKED_AGAIN, "it has been refused")):
+        if any(each.kind == "note" and each.text.startswith(note) for each in hints):
+            return Objection(0, reason)
     if any(_enters(box, start_m, chunk.positions_m) for box in _boxes(hints)):
         return Objection(0, "it enters a box that a patch says to avoid")
     return None

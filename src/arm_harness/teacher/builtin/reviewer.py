@@ -25,6 +25,9 @@ from arm_harness.util.rng import keyed_rng
 
 BLOCKED_M = 0.006
 """A tracking error above this means that the arm has run into something."""
+STICKS_M = 0.002
+"""In a tight fit, so does one above this."""
+RETRY_RISE_M = 0.03
 SHORTEST_PREFIX = 6
 PREFIX_MARGIN = 3
 
@@ -93,7 +96,7 @@ def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
         )
     must_feel = inexact.must_feel(aim, start.position_m, request.error_m)
     if objection is None:
-        return _until_release(approval, request, proposal) if must_feel else approval
+        return _by_feel(approval, request, proposal) if must_feel else approval
     evidence = f"{trouble}; {objection.reason}" if trouble else objection.reason
     refusal = replace(approval, fits_goal=False, evidence=evidence)
     # A prefix may make no progress, so a second objection in a row is corrected.
@@ -110,8 +113,12 @@ def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
     )
 
 
-def _until_release(approval: Verdict, request: Request, proposal: Chunk) -> Verdict:
+def _by_feel(approval: Verdict, request: Request, proposal: Chunk) -> Verdict:
+    """The fingers hold on until the thing is down. Pressing on would jam one that sticks, so it is lifted."""
     opening = np.flatnonzero(proposal.widths_m > request.brief.open_width_m / 2)
+    if opening.size and request.last and request.last.tracking_error_m > STICKS_M:
+        evidence, rise = "the fit sticks, so the policy should try again from above", MoveBy(dz_m=RETRY_RISE_M)
+        return replace(approval, fits_goal=False, evidence=evidence, decision="correct", correction=(rise,))
     if not opening.size or opening[0] == 0:
         return approval
     evidence = "it lets go before the fit can be felt"
