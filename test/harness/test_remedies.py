@@ -58,6 +58,11 @@ def test_an_unstated_error_is_measured_before_a_correction_runs_and_is_remembere
     assert all(0.7 * error_m < request.error_m < 2.5 * error_m for request in toy.teacher.requests)
 
 
+def test_a_frozen_run_measures_its_teacher_once(toy):
+    toy.teacher.rule = until(nudged)
+    assert "second_look" not in toy.run(episodes=2, review="always", frozen=True).as_json()["reviews"]
+
+
 def test_a_correction_that_the_teacher_will_not_repeat_is_held_back(toy):
     toy.teacher.rule = lambda request: correct(request, NUDGE) if request.id == 1 else approve(request)
     toy.run(review="always")

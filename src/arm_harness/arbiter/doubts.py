@@ -71,5 +71,6 @@ class Doubts:
     def __init__(self) -> None:
         self.check = Check()
         self.refused = RefusedChunks()
+        self.teacher_error_m: float | None = None
         self.surprise = 0.0
         """Of a frozen run. Any other keeps it in the store."""

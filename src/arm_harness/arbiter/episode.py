@@ -230,11 +230,11 @@ class Episode:
     @property
     def teacher_error_m(self) -> float | None:
         """How far off the teacher's positions were measured to be. None until they have been."""
-        measured_m = self._lessons.teacher_error_m
+        measured_m = self._doubts.teacher_error_m
         return self._knowledge.experience.teacher_error_m if measured_m is None else measured_m
 
     def measured_teacher(self, error_m: float) -> None:
-        self._lessons.teacher_error_m = error_m
+        self._lessons.teacher_error_m = self._doubts.teacher_error_m = error_m
 
     def remedy_record(self, stage: str, remedy: str) -> Record:
         """How often this remedy has worked at this stage, in this episode too."""

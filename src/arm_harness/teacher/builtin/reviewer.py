@@ -117,7 +117,10 @@ def _by_feel(approval: Verdict, request: Request, proposal: Chunk) -> Verdict:
     """The fingers hold on until the thing is down. Pressing on would jam one that sticks, so it is lifted."""
     opening = np.flatnonzero(proposal.widths_m > request.brief.open_width_m / 2)
     if opening.size and request.last and request.last.tracking_error_m > STICKS_M:
-        evidence, rise = "the fit sticks, so the policy should try again from above", MoveBy(dz_m=RETRY_RISE_M)
+        evidence, rise = (
+            "the fit sticks, so the policy should try again from above",
+            MoveBy(dz_m=RETRY_RISE_M),
+        )
         return replace(approval, fits_goal=False, evidence=evidence, decision="correct", correction=(rise,))
     if not opening.size or opening[0] == 0:
         return approval
