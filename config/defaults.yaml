@@ -14,9 +14,7 @@ teacher:
   provider: builtin
   timeout_s: 60
 gates:
-  max_unreviewed_steps: 120
-trust:
-  max_unreviewed_steps: 60
+  max_unreviewed_steps: null
 reuse:
   enabled: true
 background:

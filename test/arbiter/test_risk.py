@@ -93,14 +93,15 @@ def test_the_share_of_faults_among_what_is_released_stays_within_its_bound():
 
 
 @pytest.mark.parametrize("first_seed", [100, 200, 300])
-def test_faults_that_no_signal_shows_bring_reviews_back_soon_after_an_audit_meets_one(store, first_seed):
+def test_faults_that_no_signal_shows_bring_reviews_back_soon_after_a_review_meets_one(store, first_seed):
     def stricter(state, chunk):
         return is_good(state, chunk) and state[0] < 0.4
 
     arbiter, failures = Arbiter(store, "s", settings={"gates": {"audit_rate": 0.05}}), []
+    play(arbiter, 99)  # A new run's check would meet the faults before any audit did.
     for seed in range(first_seed, first_seed + 15):
         episode, decisions, _ = play(arbiter, seed, stricter)
-        failures.append(any(each.reasons == ("audit",) and each.id >= 0.4 * CHUNKS for each in decisions))
+        failures.append(any(each.reasons and each.id >= 0.4 * CHUNKS for each in decisions))
         if episode.change:
             break
     assert "refuses far more" in episode.change

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from arm_harness.arbiter.experience import MAX_STAGES, Experience, Lesson, Lessons
+from arm_harness.arbiter.experience import MAX_STAGES, ChunkLesson, Experience, Lessons
 from arm_harness.arbiter.stages import Example, Matcher, thinned
 from arm_harness.arbiter.stored import dump_experience, parse_experience
 from arm_harness.arbiter.tool_features import SIZE
@@ -95,7 +95,7 @@ def test_experience_is_bounded_and_survives_its_text_form():
     rng, experience = np.random.default_rng(0), Experience()
     for episode in range(60):
         names = ["usual"] * 8 + [f"'; DROP TABLE -- {episode}"]
-        judged = [Lesson(name, rng.normal(size=SIZE), ok=bool(i % 3)) for i, name in enumerate(names)]
+        judged = [ChunkLesson(name, rng.normal(size=SIZE), ok=bool(i % 3)) for i, name in enumerate(names)]
         experience.learn(Lessons(judged, lengths=[("usual", 30)]), TRUST)
     assert (len(experience.stages), len(experience.failures)) == (MAX_STAGES, TRUST.failures)
     assert len(experience.stages["usual"].examples) == TRUST.examples

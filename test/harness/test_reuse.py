@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from arm_harness.arbiter.audits import Audit, AuditBook, estimate_from_tallies
-from arm_harness.arbiter.experience import Experience, Lesson, Lessons
+from arm_harness.arbiter.experience import ChunkLesson, Experience, Lessons
 from arm_harness.arbiter.stages import Match
 from arm_harness.arbiter.tool_features import SIZE
 from arm_harness.control.primitives import Grip, MoveBy, MoveTo
@@ -84,7 +84,7 @@ def test_a_correction_is_reused_once_it_has_worked_in_three_episodes(shifts_m, r
     experience, here = Experience(), np.zeros(SIZE)
     for shift_m in shifts_m:
         moves = tool_relative([MoveBy(dx_m=shift_m)], Pose.down(START))
-        experience.learn(Lessons([Lesson("s", here, ok=False, mended_by=moves)]), TrustSettings())
+        experience.learn(Lessons([ChunkLesson("s", here, ok=False, mended_by=moves)]), TrustSettings())
     graph = LearnedGraph(learned_nodes(experience, ReuseSettings()), ReuseSettings())
     turned = Pose.down(START, math.pi / 2)
     choice = graph.choose(here, Match("s", "s", False, 0, 1), contact=False, tracking_m=0, tool=turned)

@@ -109,7 +109,7 @@ def test_an_evolved_rule_cannot_enter_the_keep_out_zone_that_it_started_from():
     [
         {"gates.audit_rate": 0.01},
         {"gates.max_unreviewed_steps": 121},
-        {"trust.max_unreviewed_steps": 61},
+        {"gates.max_unreviewed_steps": 61},
         {"risk.threshold": 0.9},
         {"gates.off": ["contact"]},
         {"gates": {"off": ["contact"]}},

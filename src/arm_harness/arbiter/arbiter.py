@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Self
 
 from arm_harness.action_space import ActionSpace
+from arm_harness.arbiter import modes
 from arm_harness.arbiter.doubts import Doubts
 from arm_harness.arbiter.episode import Episode
 from arm_harness.arbiter.experience import Experience, Lessons
@@ -17,12 +19,13 @@ from arm_harness.arbiter.features import Featurizer
 from arm_harness.arbiter.generic_features import GenericFeaturizer
 from arm_harness.arbiter.knowledge import Knowledge
 from arm_harness.arbiter.risk_model import CONTEXT
+from arm_harness.arbiter.schedule import Schedule
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience, parse_experience
 from arm_harness.arbiter.tool_features import ToolFeaturizer
 from arm_harness.errors import BadInput
 from arm_harness.settings.files import validate
-from arm_harness.settings.review import ArbiterSettings
+from arm_harness.settings.review import MODES, ArbiterSettings
 
 FEATURE_NAMES = (ToolFeaturizer.name, GenericFeaturizer.name)
 MAX_SETUP_CHARS = 1000
@@ -70,8 +73,10 @@ class Arbiter:
         self._space = action_space or ActionSpace()
         self._featurizer = featurizer_for(self._space)
         self._settings = _validated(settings)
-        if self._settings.mode.name == "grip" and not self._space.gripper_columns:
-            raise BadInput("the review mode grip needs an action space that names its gripper columns")
+        mode = self._settings.mode
+        self._schedule: type[Schedule] = resolve_name(f"{modes.__name__}.{MODES[mode.name].schedule}")
+        if self._schedule.needs_gripper and not self._space.gripper_columns:
+            raise BadInput(f"the review mode {mode.name} needs an action space with gripper columns")
         self._key = setup if isinstance(setup, SetupKey) else SetupKey.named(setup, self._featurizer)
         self._store = None if store is None else Store(Path(store).expanduser())
         if self._store and not self._settings.frozen:
@@ -103,6 +108,7 @@ class Arbiter:
                 featurizer=self._featurizer,
                 knowledge=self._knowledge,
                 seed=self._knowledge.experience.episodes + self._begun if seed is None else int(seed),
+                schedule=self._schedule,
                 doubts=self._doubts,
                 learn=self._learn,
             )
@@ -131,7 +137,7 @@ class Arbiter:
         experience = self._load()
         if not _fits(experience, self._featurizer):
             raise BadInput("this setup's stored experience is damaged: its vectors have the wrong size")
-        self._knowledge = Knowledge(experience, self._settings, self._featurizer.has_units)
+        self._knowledge = Knowledge(experience, self._settings, self._featurizer)
         self._doubts.check.demand(experience.owed)
         self._doubts.refused.note((digest, True) for digest in experience.refused)
 

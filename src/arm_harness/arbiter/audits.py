@@ -46,7 +46,7 @@ class Audit:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class FaultShare:
     share: float
     low: float
     high: float
@@ -56,14 +56,14 @@ class Estimate:
         return f"{self.share:.1%} (95% interval {self.low:.1%} to {self.high:.1%})"
 
 
-def _estimate(weight: float, fault_weight: float, square_weight: float, z: float = 1.96) -> Estimate:
+def _estimate(weight: float, fault_weight: float, square_weight: float, z: float = 1.96) -> FaultShare:
     if weight <= 0 or square_weight <= 0:
-        return Estimate(0.0, 0.0, 1.0, 0.0)
+        return FaultShare(0.0, 0.0, 1.0, 0.0)
     share, effective = fault_weight / weight, weight**2 / square_weight
-    return Estimate(share, *wilson_interval(share * effective, effective, z), effective)
+    return FaultShare(share, *wilson_interval(share * effective, effective, z), effective)
 
 
-def estimate_from_tallies(episodes: Iterable[Mapping[str, int]]) -> Estimate:
+def estimate_from_tallies(episodes: Iterable[Mapping[str, int]]) -> FaultShare:
     names = ("audit_weight", "audit_fault_weight", "audit_square_weight")
     sums = (
         np.array([[tallies.get(name, 0) for name in names] for tallies in episodes])
@@ -95,7 +95,7 @@ class AuditBook:
         self.sums *= FADE
         self.sums[audit.band] += (1 / audit.probability, float(audit.fault), 1.0)
 
-    def estimate(self, bands: Iterable[int] = range(BANDS), z: float = 1.96) -> Estimate:
+    def estimate(self, bands: Iterable[int] = range(BANDS), z: float = 1.96) -> FaultShare:
         audited = [band for band in bands if self.sums[band, 2] > 0]
         chunks, faults, audits = self.sums[audited].T
         fault_weight = min(chunks @ (faults / audits), chunks.sum())

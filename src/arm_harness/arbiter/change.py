@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from arm_harness.arbiter.doubts import MOST_OWED, Doubts
 from arm_harness.arbiter.outliers import tamed
 from arm_harness.geometry import Floats
 
@@ -26,6 +27,33 @@ LEAST_SIGNAL_DEVIATION = 1e-4
 
 MORE_FAULTS = "the teacher refuses far more chunks than experience predicts"
 OTHER_SCENE = "the scene's light or colours differ from those of earlier episodes"
+
+
+class ChangeWatch:
+    """One episode's. `change` says how the world seems to have changed, once an alarm has been raised."""
+
+    def __init__(self, doubts: Doubts, surprise: float) -> None:
+        self._doubts = doubts
+        self.surprise = self._first_surprise = surprise
+        self.change = ""
+
+    def alarm(self, cause: str) -> None:
+        self.change = self.change or cause
+        self._doubts.check.demand()
+
+    def heard(self, risk: float, *, fault: bool) -> None:
+        """A verdict, on a chunk of which experience expected a fault with this chance."""
+        self.surprise = min(
+            surprise_after(self.surprise, risk, fault), self._first_surprise + MOST_AN_EPISODE
+        )
+        if self.surprise > ALARM:
+            self.alarm(MORE_FAULTS)
+            self._doubts.check.demand(MOST_OWED)
+            self.surprise = self._first_surprise = 0.0
+        self._doubts.surprise = self.surprise
+
+    def audit_rate(self, usual: float) -> float:
+        return max(usual, SUSPICIOUS_AUDIT_RATE) if usual and self.surprise > SUSPICIOUS else usual
 
 
 def surprise_after(surprise: float, risk: float, refused: bool) -> float:

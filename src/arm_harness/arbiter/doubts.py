@@ -13,7 +13,7 @@ MOST_OWED = 18
 MAX_REFUSED = 512
 
 
-class Check:
+class Probation:
     """Suspends experience until reviews have shown that it fits. It is a sequential test, and erases nothing.
 
     While approvals are `owed`, every chunk is reviewed. Only those that would have been released count.
@@ -69,7 +69,7 @@ class Doubts:
     """All of an arbiter's episodes share these, so bad news counts even where the store is not written."""
 
     def __init__(self) -> None:
-        self.check = Check()
+        self.check = Probation()
         self.refused = RefusedChunks()
         self.teacher_error_m: float | None = None
         self.surprise = 0.0

@@ -1,4 +1,7 @@
-"""One episode, as the arbiter sees it: decisions, the teacher's verdicts on them, and what then ran."""
+"""One episode, as the arbiter sees it: decisions, the teacher's verdicts on them, and what then ran.
+
+The rules that hold in every review mode are here. The mode's own are in its schedule.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -10,16 +13,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from arm_harness.action_space import ActionSpace
-from arm_harness.arbiter import gates
-from arm_harness.arbiter.decision import Decision
+from arm_harness.arbiter.advice import Advice
+from arm_harness.arbiter.change import MORE_FAULTS, ChangeWatch
 from arm_harness.arbiter.doubts import Doubts, digests
 from arm_harness.arbiter.experience import MAX_STAGES, Experience, Lessons, Move
 from arm_harness.arbiter.features import Featurizer
 from arm_harness.arbiter.knowledge import Knowledge
-from arm_harness.arbiter.ledger import Entry, Judgement, Outcome, Report
+from arm_harness.arbiter.ledger import Hindsight, Judgement, LedgerEntry, Outcome
+from arm_harness.arbiter.occasion import Occasion, OccasionReader, Pace
 from arm_harness.arbiter.proposal import Proposal, checked_proposal
-from arm_harness.arbiter.risk_model import LEAST_RISK
-from arm_harness.arbiter.schedule import Schedule
+from arm_harness.arbiter.reasons import SAMPLED, applying, in_order, why
+from arm_harness.arbiter.schedule import Footing, Schedule
 from arm_harness.arbiter.stage_names import MAX_NAME_CHARS, UNNAMED, known_name
 from arm_harness.arbiter.trust import Record
 from arm_harness.errors import BadInput, one_line, unknown_name
@@ -37,17 +41,23 @@ class Episode:
         featurizer: Featurizer,
         knowledge: Knowledge,
         seed: int,
+        schedule: type[Schedule],
         doubts: Doubts,
         learn: Callable[[Lessons], None],
     ) -> None:
         self._settings, self._space, self._knowledge = settings, space, knowledge
         self._seed, self._learn = seed, learn
-        self._schedule = Schedule(settings, knowledge, featurizer, seed, doubts)
+        self._reader, self._pace = OccasionReader(settings, knowledge, featurizer), Pace()
+        self._watch = ChangeWatch(
+            doubts, doubts.surprise if settings.frozen else knowledge.experience.surprise
+        )
+        self._schedule = schedule(Footing(settings, knowledge, self._watch, seed))
         self._doubts, self._first_owed = doubts, doubts.check.owed
         self._fault_at: int | None = None
-        self._pace = self._schedule.pace
-        self._entries: list[Entry] = []
-        self._last_to_run: Entry | None = None
+        """The decision at which the open fault was last found."""
+        self._look_again = self._rejected = False
+        self._entries: list[LedgerEntry] = []
+        self._last_to_run: LedgerEntry | None = None
         self._lessons = Lessons(shape=knowledge.experience.shape)
         self._remedies = dict(knowledge.experience.remedies)
         self._ended = False
@@ -62,30 +72,38 @@ class Episode:
         keypoints: ArrayLike | None = None,
         forced: Sequence[str] = (),
         runs: int | None = None,
-    ) -> Decision:
+        done: bool = False,
+    ) -> Advice:
         """Whether to review `chunk` (steps, m), which the student proposes in `state` (n,).
 
         `images` maps camera names to RGB pictures. `keypoints` (k, 3) is where the student believes that
-        objects are. `forced` has your own reasons for a review, such as "done". With `runs`, all rows are
-        scored, but the chunk has run whole after that many.
+        objects are. `forced` has your own reasons for a review. With `runs`, all rows are scored, but the
+        chunk has run whole after that many. `done` is the student's claim that the chunk ends the task.
         """
         self._check_running()
         proposal = checked_proposal(
             state, chunk, images=images, keypoints=keypoints, space=self._space, runs=runs
         )
         self._check_shape(proposal)
+        ruled = {*([forced] if isinstance(forced, str) else forced)} | {
+            *applying(
+                recovery=self._fault_at is not None,
+                retry=self._look_again and self._fault_at is None,
+                refused=self._rejected,
+                done=done,
+                refused_before=proposal in self._doubts.refused,
+            )
+        }
+        before = self._last_to_run.executed if self._last_to_run else None
+        now = self._reader.read(proposal, before, self._pace, done="done" in ruled)
         if not self._entries:
-            self._begin_with(proposal)
-        own_reasons = (forced,) if isinstance(forced, str) else tuple(forced)
-        rules = {"recovery": self._fault_at is not None, "refused_before": proposal in self._doubts.refused}
-        own_reasons = tuple(dict.fromkeys((*own_reasons, *(name for name in rules if rules[name]))))
-        entry = self._schedule.assess(len(self._entries), proposal, self._last_to_run, own_reasons)
-        self._entries.append(entry)
-        return entry.decision
+            self._begin_with(now)
+        self._entries.append(self._assessed(now, in_order(sorted(ruled))))
+        return self._entries[-1].decision
 
     def judge(
         self,
-        decision: Decision,
+        decision: Advice,
         approved: bool,
         *,
         stage: str | None = None,
@@ -111,21 +129,14 @@ class Episode:
 
         name = self._stage_called(stage or "", decision)
         entry.judgement = Judgement(bool(approved), name, bool(contact), outcome, _storable(evidence, 1000))
-        entry.report_on_last(Report(outcome, entry.judgement.evidence, all_well=bool(approved)))
-        self._schedule.heard(entry, entry.judgement)
-        self._note(entry, refused=not approved)
-        if outcome == "error" and entry.follows and entry.follows.steps_run:
-            self._note(entry.follows, refused=True)
-        if entry.judgement.finds_fault:
-            self._fault_at = max(decision.id, self._fault_at or 0)
-        elif outcome == "ok" and self._fault_at is not None and decision.id > self._fault_at:
-            self._fault_at = None
+        entry.report_on_last(Hindsight(outcome, entry.judgement.evidence, all_well=bool(approved)))
+        self._hear(entry, entry.judgement)
         self._looked_at(entry)
         if not entry.ran_unjudged:
             self._settle(entry, reviewed=True)
             self._pace.enter(name)
 
-    def ran(self, decision: Decision, steps: int | None = None) -> None:
+    def ran(self, decision: Advice, steps: int | None = None) -> None:
         """This decision's chunk was executed: all of it, or its first `steps`."""
         entry = self._entry(decision)
         whole = entry.proposal.steps
@@ -140,7 +151,22 @@ class Episode:
             entry.ran_unjudged = True
             self._settle(entry, reviewed=False)
         self._pace.moved(entry.steps_run, seen=entry.judgement is not None)
-        self._last_to_run = entry
+        self._last_to_run, self._rejected = entry, False
+
+    def rejected(self) -> None:
+        """The robot's own limits refused the last motion. Chunks are reviewed until something runs."""
+        self._check_running()
+        self._rejected = True
+
+    def look_again(self) -> None:
+        """The teacher had the robot wait. Chunks are reviewed until it has looked again."""
+        self._check_running()
+        self._look_again = True
+
+    def open_fault(self) -> None:
+        """Something other than a verdict found a fault. It is closed as one that the teacher found."""
+        self._check_running()
+        self._fault_at = len(self._entries) - 1
 
     def end(self, success: bool | None = None) -> None:
         """Stores what the episode taught, and counts it whether or not anything was reviewed."""
@@ -161,7 +187,7 @@ class Episode:
     @property
     def change(self) -> str:
         """How the world seems to have changed since experience was learned. Empty if it has not."""
-        return self._schedule.change
+        return self._watch.change
 
     # The rest serves a loop that also corrects, reuses decisions and recovers. It is not public.
 
@@ -178,48 +204,49 @@ class Episode:
         return self._pace.stage
 
     def allows_unseen(self, steps: int) -> bool:
-        return self._pace.unseen_steps + steps <= self._schedule.max_unseen_steps
+        cap = self._schedule.cap
+        return cap is None or self._pace.unseen_steps + steps <= cap
 
-    def replace(self, old: Decision, new: Decision) -> Decision:
+    def replace(self, old: Advice, new: Advice) -> Advice:
         """The teacher is to see `new` in place of `old`, for the reasons that `old` had."""
         before, entry = self._entry(old), self._entry(new)
         entry.band, entry.waived = before.band, before.waived
         entry.decision = replace(new, reasons=old.reasons, would_skip=old.would_skip)
         return entry.decision
 
-    def waive(self, decision: Decision) -> Decision:
+    def waive(self, decision: Advice) -> Advice:
         """A decision graph answers the review that is due. Only a random draw can still send it on."""
         entry = self._entry(decision)
         entry.waived = True
-        sampled = tuple(reason for reason in decision.reasons if reason in gates.SAMPLED)
+        sampled = tuple(reason for reason in decision.reasons if reason in SAMPLED)
         entry.decision = replace(decision, reasons=sampled)
         return entry.decision
 
-    def defer(self, decision: Decision) -> None:
+    def defer(self, decision: Advice) -> None:
         """The teacher has been asked, and the chunk runs before the verdict comes."""
         self._entry(decision).waived = True
 
-    def corrected(self, decision: Decision, steps: int, moves: tuple[Move, ...]) -> None:
+    def corrected(self, decision: Advice, steps: int, moves: tuple[Move, ...]) -> None:
         """A correction ran in place of this decision's chunk. `moves` is empty unless it ran whole."""
         entry = self._entry(decision)
         entry.correction = moves
         self._pace.moved(steps, seen=True)
-        self._last_to_run = entry if steps else None
+        self._last_to_run, self._rejected = entry if steps else None, self._rejected and not steps
 
-    def moved(self, steps: int, *, instead_of: Decision | None = None) -> None:
+    def moved(self, steps: int, *, instead_of: Advice | None = None) -> None:
         """Motion that is no decision's chunk: a graph node's own, or the way back to a checkpoint."""
         if instead_of:
             self._settle(self._entry(instead_of), reviewed=False)
         self._pace.moved(steps, seen=instead_of is None)
-        self._last_to_run = None
+        self._last_to_run, self._rejected = None, self._rejected and not steps
 
     def looked(
-        self, decision: Decision, *, last_outcome: Outcome, evidence: str, node_fault: bool | None
+        self, decision: Advice, *, last_outcome: Outcome, evidence: str, node_fault: bool | None
     ) -> None:
         """The teacher saw this moment and did not judge the chunk. It may have judged a node's motion."""
         entry = self._entry(decision)
         entry.node_fault = node_fault
-        entry.report_on_last(Report(last_outcome, evidence, all_well=False))
+        entry.report_on_last(Hindsight(last_outcome, evidence, all_well=False))
         self._looked_at(entry)
         if not entry.ran_unjudged:
             self._settle(entry, reviewed=True)
@@ -262,15 +289,68 @@ class Episode:
                 f"{proposal.shape[1]}; another policy or robot needs a setup of its own"
             )
 
-    def _begin_with(self, proposal: Proposal) -> None:
-        lessons = self._lessons
+    def _begin_with(self, now: Occasion) -> None:
+        lessons, proposal = self._lessons, now.proposal
         lessons.shape, lessons.layout = proposal.shape, proposal.layout(self._seed)
         lessons.scene = proposal.mean_colour()
-        self._schedule.look_for_change(lessons.scene, proposal.shape)
+        self._schedule.opened(now)
 
-    def _entry(self, decision: Decision) -> Entry:
+    def _assessed(self, now: Occasion, ruled: tuple[str, ...]) -> LedgerEntry:
+        schedule, cap = self._schedule, self._schedule.cap
+        assessment = schedule.assess(now)
+        unseen_steps = max(now.pace.unseen_steps, schedule.skipped_steps) + now.proposal.steps
+        capped = applying(step_cap=cap and unseen_steps > cap)
+        own = [reason for reason in assessment.reasons + capped if reason not in self._settings.gates.off]
+        doubted = applying(changed=self.change, check=self._doubts.check.owed) if cap else ()
+        reasons = schedule.due(ruled, in_order((*own, *doubted)))
+        noticed = f"It was noticed that {self.change}." if self.change else ""
+        return LedgerEntry(
+            decision=Advice(
+                id=len(self._entries),
+                reasons=reasons,
+                explanation=" ".join(filter(None, (why(reasons), assessment.grounds, noticed))),
+                risk=assessment.risk,
+                stage=now.match.stage,
+                trust=now.trust,
+                gap=now.gap,
+                contact="contact" in now.marks,
+                would_skip=not (ruled or own or doubted),
+                match=now.match,
+                situation=now.features.situation,
+            ),
+            proposal=replace(now.proposal, previews={}),
+            signals=now.signals,
+            gates=now.marks,
+            band=assessment.band,
+            audit_rate=assessment.audit_rate,
+            trusted=bool(cap) and set(own) <= set(SAMPLED),
+            idle=now.features.idle,
+            step=now.pace.steps,
+            follows=self._last_to_run,
+        )
+
+    def _hear(self, entry: LedgerEntry, judgement: Judgement) -> None:
+        """A fault stays open until a later chunk is approved, and the one before it went well."""
+        number, fault, check = entry.decision.id, judgement.finds_fault, self._doubts.check
+        self._pace.after_fault = fault
+        if fault:
+            self._fault_at = max(number, self._fault_at or 0)
+        elif judgement.last_outcome == "ok" and self._fault_at is not None and number > self._fault_at:
+            self._fault_at = None
+        if not judgement.approved:
+            self._reader.refused(judgement.stage)
+        self._note(entry, refused=not judgement.approved)
+        if judgement.last_outcome == "error" and entry.follows and entry.follows.steps_run:
+            self._note(entry.follows, refused=True)
+        if entry.trusted:
+            check.heard(fault=fault)
+            if check.failed:
+                self._watch.alarm(MORE_FAULTS)
+        self._schedule.heard(entry.decision, entry.signals, fault=fault)
+
+    def _entry(self, decision: Advice) -> LedgerEntry:
         self._check_running()
-        is_ours = isinstance(decision, Decision) and 0 <= decision.id < len(self._entries)
+        is_ours = isinstance(decision, Advice) and 0 <= decision.id < len(self._entries)
         if not is_ours or self._entries[decision.id].decision.situation is not decision.situation:
             raise BadInput("that is not a decision of this episode; pass what its `decide` returned")
         return self._entries[decision.id]
@@ -279,7 +359,7 @@ class Episode:
         if self._ended:
             raise BadInput("this episode has ended; begin another")
 
-    def _stage_called(self, given: str, decision: Decision) -> str:
+    def _stage_called(self, given: str, decision: Advice) -> str:
         """A new name for a familiar situation is another word for the stage that it is familiar as."""
         name = _storable(given, MAX_NAME_CHARS)
         name = known_name(name, self.stage_names) or decision.stage or name or UNNAMED
@@ -287,39 +367,34 @@ class Episode:
             self.stage_names = [*self.stage_names, name][-MAX_STAGES:]
         return name
 
-    def _note(self, entry: Entry, *, refused: bool) -> None:
+    def _note(self, entry: LedgerEntry, *, refused: bool) -> None:
         if refused or entry.proposal in self._doubts.refused:
             news = [(digest, refused) for digest in digests(entry.proposal)]
             self._doubts.refused.note(news)
             self._lessons.refusals += news
 
-    def _looked_at(self, entry: Entry) -> None:
+    def _looked_at(self, entry: LedgerEntry) -> None:
         """A late verdict covers the moment that was judged, and nothing that ran after it."""
+        self._look_again = False
         since = self._pace.steps - entry.step - entry.steps_run
         self._pace.unseen_steps = min(self._pace.unseen_steps, since)
 
-    def _settle(self, entry: Entry, *, reviewed: bool) -> None:
+    def _settle(self, entry: LedgerEntry, *, reviewed: bool) -> None:
         pace, decision = self._pace, entry.decision
         pace.settled += 1
         pace.idle_chunks = pace.idle_chunks + 1 if entry.idle else 0
-        # Under `always` the gap keeps its own count, so that the evidence shows what the gates would do.
-        would_release = self._settings.mode.name == "always" and decision.would_skip
-        if (reviewed or entry.waived) and not would_release:
-            self._schedule.answered()
-        else:
-            pace.unreviewed_steps += entry.steps_run or entry.proposal.steps
-            pace.unreviewed_chunks += 1
-            pace.all_well *= 1 - max(decision.risk or 0.0, LEAST_RISK)
-        if not reviewed and decision.stage and (entry.waived or self._knowledge.model):
+        count = self._schedule.answered if reviewed or entry.waived else self._schedule.skipped
+        count(decision, entry.steps_run or entry.proposal.steps)
+        if not reviewed and decision.stage and (entry.waived or decision.risk is not None):
             pace.enter(decision.stage)
 
     def _taught(self, success: bool | None) -> Lessons:
         self._pace.enter("")
         lessons = [entry.lesson(self._space.tool_path) for entry in self._entries]
         cases = [entry.case() for entry in self._entries]
-        audits = [audit for audit in map(Entry.audit, self._entries) if audit]
+        audits = [audit for audit in map(LedgerEntry.audit, self._entries) if audit]
         executed = [entry.signals for entry in self._entries if entry.steps_run]
-        fitted = self._knowledge.model is not None
+        fitted = any(entry.decision.risk is not None for entry in self._entries)
         owed = self._doubts.check.owed
         # A failure's length is not the usual one, or failing would put off the guard against stalls.
         failed = success is False
@@ -332,7 +407,7 @@ class Episode:
             risk_audits=audits if fitted else [],
             steps=0 if failed else self._pace.steps,
             mean_signals=np.mean(executed, axis=0) if executed else None,
-            surprise=self._schedule.surprise,
+            surprise=self._watch.surprise,
             change=self.change,
             success=success,
             reviewed=any(entry.judgement or entry.node_fault for entry in self._entries),

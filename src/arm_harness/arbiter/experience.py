@@ -55,7 +55,7 @@ class Failure:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class ChunkLesson:
     """A chunk that was refused or went wrong, or one that was approved, ran whole and was confirmed."""
 
     stage: str
@@ -74,7 +74,7 @@ class Lessons:
     `owed` is what a check still needs, if this episode changed that. `refusals` is news of refused chunks.
     """
 
-    judged: list[Lesson] = field(default_factory=list)
+    judged: list[ChunkLesson] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
     lengths: list[tuple[str, int]] = field(default_factory=list)
     audits: list[Audit] = field(default_factory=list)
@@ -229,7 +229,7 @@ class Experience:
         if lessons.mean_signals is not None:
             self.mean_signals = [*self.mean_signals, lessons.mean_signals][-MAX_SCENES:]
 
-    def _failure(self, lesson: Lesson) -> Failure:
+    def _failure(self, lesson: ChunkLesson) -> Failure:
         return Failure(
             stage=lesson.stage,
             features=lesson.features,
@@ -245,7 +245,7 @@ class Experience:
             del self.stages[min(self.stages, key=lambda each: self.stages[each].record.total)]
         return self.stages.setdefault(name, Stage())
 
-    def _retire_near(self, lesson: Lesson, radius: float, scale: Floats | float) -> None:
+    def _retire_near(self, lesson: ChunkLesson, radius: float, scale: Floats | float) -> None:
         for failure in self.failures:
             distance = np.linalg.norm((failure.features - lesson.features) / scale)
             if failure.stage == lesson.stage and distance < radius:

@@ -9,9 +9,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from arm_harness.arbiter.advice import Advice
 from arm_harness.arbiter.audits import Audit
-from arm_harness.arbiter.decision import Decision
-from arm_harness.arbiter.experience import Lesson, Move
+from arm_harness.arbiter.experience import ChunkLesson, Move
 from arm_harness.arbiter.proposal import Proposal
 from arm_harness.arbiter.risk_model import Case
 from arm_harness.geometry import Floats
@@ -35,7 +35,7 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Report:
+class Hindsight:
     """What a later review said of a chunk or correction that ran. `all_well` if it also approved the next."""
 
     outcome: Outcome
@@ -43,25 +43,25 @@ class Report:
     all_well: bool
 
 
-NO_REPORT = Report("unknown", "", all_well=False)
+NO_REPORT = Hindsight("unknown", "", all_well=False)
 
 
 @dataclass(eq=False, kw_only=True)
-class Entry:
+class LedgerEntry:
     """`follows` is the entry whose chunk or correction had just run. None if it was anything else."""
 
-    decision: Decision
+    decision: Advice
     proposal: Proposal
     signals: Floats
     gates: tuple[str, ...]
-    """Every gate that fired, whether or not it was left to the risk model."""
+    """The occasion's marks, whether or not the mode took them for reasons."""
     band: int
     audit_rate: float
     trusted: bool
     """Whether experience alone would have released it."""
     idle: bool
     step: int
-    follows: "Entry | None"
+    follows: "LedgerEntry | None"
     judgement: Judgement | None = None
     steps_run: int = 0
     ran_unjudged: bool = False
@@ -71,9 +71,9 @@ class Entry:
     """Whether the review that was due has been answered by a graph, or goes on in the background."""
     node_fault: bool | None = None
     """What an audit made of the motion that a graph node would have run in the chunk's place."""
-    report: Report = NO_REPORT
+    report: Hindsight = NO_REPORT
 
-    def report_on_last(self, report: Report) -> None:
+    def report_on_last(self, report: Hindsight) -> None:
         """The first definite word on a chunk stands."""
         if self.follows and self.follows.report.outcome == "unknown":
             self.follows.report = report
@@ -91,7 +91,7 @@ class Entry:
         """The proposal, cut to the steps that ran. For a corrected one it is what the student foresaw."""
         return replace(self.proposal, chunk=self.proposal.chunk[: self.steps_run or None])
 
-    def lesson(self, has_tool: bool) -> Lesson | None:
+    def lesson(self, has_tool: bool) -> ChunkLesson | None:
         judgement, report = self.judgement, self.report
         if judgement is None:
             return None
@@ -99,7 +99,7 @@ class Entry:
         if judgement.approved and not (self._went_wrong or went_well):
             return None
         mended = report.outcome == "ok" and report.all_well
-        return Lesson(
+        return ChunkLesson(
             stage=judgement.stage,
             features=self.decision.situation,
             ok=judgement.approved and went_well,

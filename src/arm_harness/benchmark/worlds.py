@@ -10,6 +10,7 @@ from arm_harness.benchmark.modes import ALWAYS, BLIND, GRIP, LEARNED, NEVER, PLA
 from arm_harness.benchmark.plan import CARRYING_TASK, TUNING_ENVS
 from arm_harness.benchmark.rivals import calibrated
 from arm_harness.benchmark.stats import column, mean, percent, ratio, saving, success, success_gain
+from arm_harness.settings.review import FITTED_CAP
 
 Runs = dict[str, Episodes]
 
@@ -108,7 +109,9 @@ def _conditions(lab: Lab, runs: Runs) -> list[Check]:
     longest = float(column(learned, "longest_unseen_steps").max())
     return [
         Check("steps from the student, %", tables.student_share(learned), least=70),
-        Check("longest stretch unseen, steps", longest, most=lab.base.gates.max_unreviewed_steps),
+        Check(
+            "longest stretch unseen, steps", longest, most=lab.base.gates.max_unreviewed_steps or FITTED_CAP
+        ),
         Check(
             "calls of `interval` over ours",
             ratio(runs["interval"], learned, "teacher_calls"),

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from arm_harness.settings.review import MODE_FORMS
+
 Task = Annotated[str | None, Option(metavar="NAME|FILE", help="The task; stack by default.")]
 Tasks = Annotated[
     list[str] | None,
@@ -18,9 +20,7 @@ Episodes = Annotated[int | None, Option(metavar="N", help="How many episodes; 10
 Seed = Annotated[int | None, Option(metavar="FIRST", help="Episode i uses seed FIRST + i.")]
 Review = Annotated[
     str | None,
-    Option(
-        metavar="MODE", help="learned (default), plain, grip, always, never, gates:K, interval:K or random:P."
-    ),
+    Option(metavar="MODE", help=f"One of {', '.join(MODE_FORMS)}. By default learned."),
 ]
 Drive = Annotated[str | None, Option(metavar="WHO", help="student (default), tools, programs or both.")]
 Program = Annotated[str | None, Option(metavar="FILE", help="Run your own program.")]

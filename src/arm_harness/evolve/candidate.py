@@ -10,12 +10,12 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
-from arm_harness.arbiter.schedule import AUDIT_RATE
 from arm_harness.errors import BadInput, unknown_name
 from arm_harness.settings.load import changed
+from arm_harness.settings.review import AUDIT_RATE, CAP, MODES
 from arm_harness.settings.schema import Settings
 
-LEARNING_MODES = ("learned", "plain", "gates")
+LEARNING_MODES = tuple(name for name, mode in MODES.items() if mode.learns)
 """The review modes whose decisions depend on experience."""
 FREE: dict[str, tuple[Any, ...]] = {
     "teacher.image_px": (96, 128, 160, 224, 320),
@@ -37,8 +37,8 @@ BOUNDED: dict[str, tuple[float, ...]] = {
     "reuse.contact_trust": (0.5, 0.75, 0.9),
 }
 """Thresholds, which may move between their first value here and their last."""
-ONLY_TIGHTER = {"gates.audit_rate": max, "gates.max_unreviewed_steps": min, "trust.max_unreviewed_steps": min}
-"""Safety limits, with the function that picks the safer of two values. No other setting may change."""
+ONLY_TIGHTER = {"gates.audit_rate": (max, AUDIT_RATE), "gates.max_unreviewed_steps": (min, CAP)}
+"""Safety limits, with what picks the safer of two values, and the safest default. No other may change."""
 
 
 class Candidate(BaseModel, frozen=True):
@@ -103,7 +103,7 @@ def digest(value: Any) -> str:
 
 
 def _is_looser(key: str, old: float | None, new: float | None) -> bool:
-    """An audit rate that is not set is at most AUDIT_RATE, and may be less."""
     if new is None:
         return old is not None
-    return bool(ONLY_TIGHTER[key](AUDIT_RATE if old is None else old, new) != new)
+    safer, default = ONLY_TIGHTER[key]
+    return bool(safer(default if old is None else old, new) != new)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from arm_harness.control.chunk import Chunk, Receipt
 from arm_harness.evolve import parts
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Event, Intervention, Recovery, Result
 from arm_harness.harness.hooks import Hooks, Screening
 from arm_harness.programs.patches.view import moment_view
@@ -106,7 +106,7 @@ def play(runner: Runner, _setup: Setup, seed: int, _argument: Any) -> tuple[Resu
 
 
 class _Watched(Hooks):
-    def __init__(self, hooks: Hooks, episode: Episode, moments: list[Moment]) -> None:
+    def __init__(self, hooks: Hooks, episode: RunningEpisode, moments: list[Moment]) -> None:
         self._hooks, self._episode, self._moments = hooks, episode, moments
         self._notebook: dict[str, Any] = {}
 

@@ -229,8 +229,4 @@ def _hook_error(packets: Sequence[Packet]) -> str:
 
 def _as_set(settings: Settings) -> dict[str, Any]:
     """What differs from the defaults, under dotted keys."""
-    differing = flatten(settings.model_dump(mode="json", exclude_defaults=True, exclude=NOT_FOR_SIM))
-    if "gates.max_unreviewed_steps" in differing:
-        # Left out, it would follow the gates' cap.
-        differing["trust.max_unreviewed_steps"] = settings.trust.max_unreviewed_steps
-    return differing
+    return flatten(settings.model_dump(mode="json", exclude_defaults=True, exclude=NOT_FOR_SIM))

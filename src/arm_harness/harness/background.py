@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from arm_harness.harness.calls import Pending
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.routing import Route
 from arm_harness.teacher.replies import Reply
 from arm_harness.teacher.request import Request
@@ -19,7 +19,7 @@ class _UnderWay:
 class Background:
     """In lockstep the answer arrives after the modelled latency, however soon it really does."""
 
-    def __init__(self, episode: Episode) -> None:
+    def __init__(self, episode: RunningEpisode) -> None:
         self._episode = episode
         self._review: _UnderWay | None = None
 

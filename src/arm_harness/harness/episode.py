@@ -27,7 +27,7 @@ MOTION_CHUNK_STEPS = 100
 """Long motions run in chunks of this many steps. Recordings of programs replay only while it stays so."""
 
 
-class Episode:
+class RunningEpisode:
     """Any verb may raise a Fault, or EpisodeOver when a budget is spent or the world ends the episode."""
 
     def __init__(
@@ -245,5 +245,5 @@ class Episode:
 
 
 class CommandSource(Protocol):
-    def __call__(self, episode: Episode) -> None:
+    def __call__(self, episode: RunningEpisode) -> None:
         """Command the arm until the episode is over, and then raise EpisodeOver."""

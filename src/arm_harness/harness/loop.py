@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.arbiter.episode import Episode
 from arm_harness.control.chunk import Chunk
 from arm_harness.control.primitives import Motion
 from arm_harness.errors import EpisodeOver
 from arm_harness.harness.background import Background
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Basis, Recovery, Reuse
 from arm_harness.harness.hooks import Hooks, Screening
 from arm_harness.harness.recovery import Ladder, way_back
@@ -18,10 +18,10 @@ from arm_harness.harness.routing import Route, Router
 from arm_harness.teacher.replies import Verdict
 
 
-class Supervisor:
+class ReviewLoop:
     """The command source that runs the student under review."""
 
-    def __init__(self, episode: Episode, arbiter: ArbiterEpisode, hooks: Hooks) -> None:
+    def __init__(self, episode: RunningEpisode, arbiter: Episode, hooks: Hooks) -> None:
         self._episode, self._arbiter, self._hooks = episode, arbiter, hooks
         self._ladder = Ladder(episode.config.recovery)
         self._graphs = Graphs(episode, arbiter)
@@ -42,12 +42,12 @@ class Supervisor:
     def _step(self) -> None:
         self._hear_background(wait=False)
         self._escalate()
-        route = self._route(self._propose())
+        route = self._router.route(self._propose())
         if self._background.must_wait(route):
             self._hear_background(wait=True)
             # Our arm has braked meanwhile. A foreign world has not changed, and its policy may keep state.
             is_foreign = len(route.proposal.chunk.rows) > 0
-            route = self._route(route.proposal if is_foreign else self._propose())
+            route = self._router.route(route.proposal if is_foreign else self._propose())
         if route.way == "background" and self._background.busy:
             route = replace(route, way="release", reasons=())
         self._episode.emit(route.event)
@@ -62,10 +62,6 @@ class Supervisor:
         self._hooks.hints(self._arbiter.stage, for_review=False)
         return self._hooks.screen(self._episode.propose(), self._arbiter.stage)
 
-    def _route(self, proposal: Screening) -> Route:
-        recovering, retrying = bool(self._ladder.fault), bool(self._reviews.last_remedy)
-        return self._router.route(proposal, recovering=recovering, retrying=retrying)
-
     def _review(self, route: Route) -> None:
         route = self._from_rest(route)
         verdict, chunk = self._reviews.hold(route), route.proposal.chunk
@@ -73,6 +69,8 @@ class Supervisor:
         if verdict.decision == "finish":
             raise EpisodeOver("finished", claimed=verdict.fits_goal)
         self._note(verdict)
+        if verdict.decision == "wait":
+            self._arbiter.look_again()
         if verdict.decision == "approve":
             self._run(route, chunk, "approved")
         elif verdict.decision == "approve_prefix":
@@ -84,7 +82,7 @@ class Supervisor:
         """An approval must be for the chunk that runs, so the student proposes again from rest."""
         if self._episode.brake():
             proposal = self._propose()
-            fresh = self._router.decide(proposal.chunk, forced=("done",) if proposal.chunk.done else ())
+            fresh = self._router.decide(proposal.chunk)
             route = replace(route, proposal=proposal, decision=self._arbiter.replace(route.decision, fresh))
         if route.choice and route.choice.action:
             route = replace(
@@ -165,6 +163,7 @@ class Supervisor:
             self._episode.emit(Recovery("cleared", ""))
 
     def _fault(self, description: str) -> None:
+        self._arbiter.open_fault()
         if self._ladder.open(description, self._episode.spent_steps):
             self._episode.emit(Recovery("correct", self._ladder.fault))
 

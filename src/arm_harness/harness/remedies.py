@@ -9,12 +9,12 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from arm_harness.arbiter.decision import Decision
-from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.arbiter.advice import Advice
+from arm_harness.arbiter.episode import Episode
 from arm_harness.control.chunk import Chunk, Path
 from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy
 from arm_harness.errors import TeacherError
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Intervention
 from arm_harness.harness.learned_nodes import tool_relative
 from arm_harness.harness.recovery import Ladder
@@ -41,20 +41,20 @@ class _Trial:
     proven_at_step: int
 
 
-def teacher_error_m(episode: Episode, arbiter: ArbiterEpisode, stage: str) -> float:
+def teacher_error_m(episode: RunningEpisode, arbiter: Episode, stage: str) -> float:
     """As stated or measured. Asking again cannot show a constant error, but failing corrections do."""
     known_m = episode.config.teacher.error_m or arbiter.teacher_error_m
     return known_m or (ASSUMED_ERROR_M if _chance(arbiter, stage, "correct") <= DISCREDITED else 0.0)
 
 
-def _chance(arbiter: ArbiterEpisode, stage: str, remedy: Remedy) -> float:
+def _chance(arbiter: Episode, stage: str, remedy: Remedy) -> float:
     """Laplace's rule of succession, which gives a remedy with no record one half."""
     record = arbiter.remedy_record(stage, remedy)
     return (record.good + 1) / (record.total + 2)
 
 
 class Remedies:
-    def __init__(self, episode: Episode, arbiter: ArbiterEpisode, ladder: Ladder) -> None:
+    def __init__(self, episode: RunningEpisode, arbiter: Episode, ladder: Ladder) -> None:
         self._episode, self._arbiter, self._ladder = episode, arbiter, ladder
         self._trial: _Trial | None = None
         self._failed: set[Remedy] = set()
@@ -72,7 +72,7 @@ class Remedies:
         elif verdict.refuses:
             self._settle(trial, worked=False)
 
-    def apply(self, verdict: Verdict, decision: Decision, chunk: Chunk) -> str:
+    def apply(self, verdict: Verdict, decision: Advice, chunk: Chunk) -> str:
         """Returns what really happened, in words for the teacher's next review."""
         chunk_steps = max(chunk.steps, MIN_CHUNK_STEPS)
         if verdict.decision == "wait" and not self._episode.config.generator.opaque:
@@ -136,7 +136,7 @@ class Remedies:
         self._arbiter.moved(steps)
         return steps
 
-    def _correct(self, verdict: Verdict, decision: Decision, chunk: Chunk) -> tuple[str, bool]:
+    def _correct(self, verdict: Verdict, decision: Advice, chunk: Chunk) -> tuple[str, bool]:
         """Also returns whether it ran whole."""
         episode, chunk_steps = self._episode, max(chunk.steps, MIN_CHUNK_STEPS)
         moves = tool_relative(verdict.correction, episode.setpoint.tool)

@@ -1,11 +1,11 @@
 """Whether a decision graph may answer a review that is due, and which node does."""
 
-from arm_harness.arbiter.decision import Decision
-from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.arbiter.advice import Advice
+from arm_harness.arbiter.episode import Episode
 from arm_harness.arbiter.stage_names import known_name
 from arm_harness.control.chunk import Chunk
 from arm_harness.control.primitives import Grip
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.guards import Choice, TeacherGraph, read_signals
 from arm_harness.harness.learned_nodes import LearnedGraph, learned_nodes
 from arm_harness.teacher.replies import Graph
@@ -21,7 +21,7 @@ GRAPH_STEPS = 60
 class Graphs:
     """The teacher's graph for the present stage if it left one, and otherwise the learned nodes."""
 
-    def __init__(self, episode: Episode, arbiter: ArbiterEpisode) -> None:
+    def __init__(self, episode: RunningEpisode, arbiter: Episode) -> None:
         self._episode, self._arbiter = episode, arbiter
         config, experience = episode.config, arbiter.experience
         self._enabled = (
@@ -36,7 +36,7 @@ class Graphs:
         self._teachers: TeacherGraph | None = None
         self._given_at_step = 0
 
-    def wanted(self, decision: Decision) -> bool:
+    def wanted(self, decision: Advice) -> bool:
         """Whether to offer a graph reply. It costs tokens, so only where learned nodes serve least."""
         return (
             self._enabled and decision.gap > 1 and decision.contact == self._episode.config.reuse_at_contact
@@ -47,7 +47,7 @@ class Graphs:
         self._teachers = TeacherGraph(graph) if graph and graph.nodes else None
         self._given_at_step = self._episode.steps
 
-    def choose(self, decision: Decision, proposal: Chunk, reasons: tuple[str, ...]) -> Choice | None:
+    def choose(self, decision: Advice, proposal: Chunk, reasons: tuple[str, ...]) -> Choice | None:
         stale = self._episode.steps + proposal.steps - self._given_at_step > GRAPH_STEPS
         if self._teachers and (stale or decision.match.nearest != self._stage_of(self._teachers)):
             self._teachers = None
@@ -77,7 +77,7 @@ class Graphs:
         assert self._teachers is not None
         return self._teachers.choose(read_signals(self._episode.observation, self._episode.last, proposal))
 
-    def _learned_choice(self, decision: Decision, reasons: tuple[str, ...]) -> Choice | None:
+    def _learned_choice(self, decision: Advice, reasons: tuple[str, ...]) -> Choice | None:
         episode = self._episode
         choice = self._learned.choose(
             decision.situation,
@@ -89,7 +89,7 @@ class Graphs:
         # Beside a remembered failure, only its remedy is reused.
         return choice if choice and (choice.action or "near_failure" not in reasons) else None
 
-    def _may_run(self, choice: Choice, decision: Decision, proposal: Chunk) -> bool:
+    def _may_run(self, choice: Choice, decision: Advice, proposal: Chunk) -> bool:
         config = self._episode.config
         if decision.contact or any(isinstance(motion, Grip) for motion in choice.action):
             trusted = choice.origin == "teacher" or decision.trust >= config.reuse.contact_trust

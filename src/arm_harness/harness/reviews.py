@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.arbiter.episode import Episode
 from arm_harness.control.chunk import Chunk
 from arm_harness.errors import EpisodeOver, TeacherError
 from arm_harness.harness.calls import SHADOW
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Shadow
 from arm_harness.harness.hooks import Hooks
 from arm_harness.harness.recovery import Ladder
@@ -22,7 +22,7 @@ from arm_harness.teacher.request import ASKED_AGAIN, SHADOW_IDS, Checkpoint, Hin
 
 class Reviews:
     def __init__(
-        self, episode: Episode, arbiter: ArbiterEpisode, *, ladder: Ladder, graphs: Graphs, hooks: Hooks
+        self, episode: RunningEpisode, arbiter: Episode, *, ladder: Ladder, graphs: Graphs, hooks: Hooks
     ) -> None:
         self._episode, self._arbiter, self._ladder = episode, arbiter, ladder
         self._graphs, self._hooks = graphs, hooks

@@ -6,13 +6,13 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from arm_harness.arbiter.decision import Decision
-from arm_harness.arbiter.episode import Episode as ArbiterEpisode
-from arm_harness.arbiter.gates import SAMPLED
+from arm_harness.arbiter.advice import Advice
+from arm_harness.arbiter.episode import Episode
+from arm_harness.arbiter.reasons import SAMPLED, applying
 from arm_harness.control.chunk import Chunk
 from arm_harness.errors import BadInput, StudentError
 from arm_harness.harness import events
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.guards import Choice
 from arm_harness.harness.hooks import Screening
 from arm_harness.harness.reuse import Graphs
@@ -27,7 +27,7 @@ class Route:
     """`choice` is the graph node that answers or, under an audit, would have answered."""
 
     proposal: Screening
-    decision: Decision
+    decision: Advice
     way: Way
     reasons: tuple[str, ...]
     choice: Choice | None
@@ -51,22 +51,17 @@ class Route:
 
 
 class Router:
-    def __init__(self, episode: Episode, arbiter: ArbiterEpisode, graphs: Graphs) -> None:
+    def __init__(self, episode: RunningEpisode, arbiter: Episode, graphs: Graphs) -> None:
         self._episode, self._arbiter, self._graphs = episode, arbiter, graphs
 
-    def route(self, proposal: Screening, *, recovering: bool, retrying: bool) -> Route:
+    def route(self, proposal: Screening) -> Route:
         started_s, last = time.perf_counter(), self._episode.last
-        pressing = {
-            "recovery": recovering,
-            "retry": retrying and not recovering,
-            "refused": last and last.refusal,
-            "hook": proposal.review or proposal.blocked,
-            "instruction": self._episode.has_new_instruction,
-            "done": proposal.chunk.done,
-        }
-        decision = self.decide(
-            proposal.chunk, tuple(reason for reason, applies in pressing.items() if applies)
+        if last and last.refusal:
+            self._arbiter.rejected()
+        forced = applying(
+            hook=proposal.review or proposal.blocked, instruction=self._episode.has_new_instruction
         )
+        decision = self.decide(proposal.chunk, forced)
         reasons = decision.reasons
         due = tuple(reason for reason in reasons if reason not in SAMPLED)
         choice = self._graphs.choose(decision, proposal.chunk, due)
@@ -76,7 +71,7 @@ class Router:
         way = self._way(decision, choice)
         return Route(proposal, decision, way, reasons, choice, time.perf_counter() - started_s)
 
-    def decide(self, chunk: Chunk, forced: tuple[str, ...]) -> Decision:
+    def decide(self, chunk: Chunk, forced: tuple[str, ...] = ()) -> Advice:
         """The arbiter's decision on a chunk that was proposed for the latest observation."""
         episode, observation = self._episode, self._episode.observation
         state, rows = observation.state, chunk.rows
@@ -94,12 +89,13 @@ class Router:
                 images={image.name: image.rgb for image in observation.images},
                 keypoints=[(each.x_m, each.y_m, each.z_m) for each in keypoints],
                 forced=forced,
+                done=chunk.done,
                 runs=episode.config.rows_run,
             )
         except BadInput as error:
             raise StudentError(f"the arbiter cannot judge this proposal: {error}") from error
 
-    def _way(self, decision: Decision, choice: Choice | None) -> Way:
+    def _way(self, decision: Advice, choice: Choice | None) -> Way:
         if not decision.reasons:
             return "reuse" if choice else "release"
         config = self._episode.config

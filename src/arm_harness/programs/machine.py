@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from arm_harness.control.chunk import Receipt
 from arm_harness.control.primitives import PRIMITIVES, Finish, Look, Primitive, Program
 from arm_harness.errors import EpisodeOver, one_line
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Intervention
 from arm_harness.settings.drive import DriveSettings
 from arm_harness.util.sandbox import Sandbox, SandboxError
@@ -45,7 +45,7 @@ class _Checkpoint(Exception):
 class Machine:
     """Without `attended` there is no model to ask, so a checkpoint takes its pictures and goes on."""
 
-    def __init__(self, episode: Episode, limits: DriveSettings, *, attended: bool = True) -> None:
+    def __init__(self, episode: RunningEpisode, limits: DriveSettings, *, attended: bool = True) -> None:
         self._episode, self._attended = episode, attended
         self._sandbox = Sandbox(limits.cpu_s, limits.memory_mb)
         self._functions: dict[str, Callable[..., Any]] = {

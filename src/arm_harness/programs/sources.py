@@ -9,7 +9,7 @@ from textwrap import dedent
 
 from arm_harness.control.primitives import Program
 from arm_harness.errors import BadInput, EpisodeOver, Fault, TeacherError, one_line, printable
-from arm_harness.harness.episode import CommandSource, Episode
+from arm_harness.harness.episode import CommandSource, RunningEpisode
 from arm_harness.programs.machine import Ending, Machine, first_error
 from arm_harness.settings.drive import DriveSettings
 from arm_harness.teacher.instructions import vector
@@ -38,7 +38,7 @@ def program_source(path: Path, limits: DriveSettings) -> CommandSource:
     return partial(_person_drives, path, source, limits)
 
 
-def _person_drives(path: Path, source: str, limits: DriveSettings, episode: Episode) -> None:
+def _person_drives(path: Path, source: str, limits: DriveSettings, episode: RunningEpisode) -> None:
     with closing(Machine(episode, limits, attended=False)) as machine:
         episode.observe()
         ending = machine.run(source)
@@ -48,7 +48,7 @@ def _person_drives(path: Path, source: str, limits: DriveSettings, episode: Epis
     raise EpisodeOver("finished")
 
 
-def model_drives(episode: Episode, *, drive: str, limits: DriveSettings, history: int) -> None:
+def model_drives(episode: RunningEpisode, *, drive: str, limits: DriveSettings, history: int) -> None:
     accepts = _ACCEPTS[drive]
     episode.calls.cap(limits.max_calls)
     # The latest turn is always kept, since it is how an error reaches the model.

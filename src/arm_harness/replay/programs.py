@@ -10,7 +10,7 @@ from typing import Any
 from arm_harness.errors import EpisodeOver
 from arm_harness.evidence.folder import BAG_NAME
 from arm_harness.evidence.reader import Recording
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Event, Result
 from arm_harness.programs.frozen import Actions, Frozen, load_frozen, scene_sha256
 from arm_harness.programs.machine import Machine
@@ -96,7 +96,7 @@ def replay_programs(
     return Rerun(result, differences, Agreement("their hashes, which do not say by how much", 0.0))
 
 
-def _run_all(programs: Sequence[str], limits: DriveSettings, episode: Episode) -> None:
+def _run_all(programs: Sequence[str], limits: DriveSettings, episode: RunningEpisode) -> None:
     with closing(Machine(episode, limits)) as machine:
         for number, source in enumerate(programs, start=1):
             episode.observe()

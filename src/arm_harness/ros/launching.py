@@ -19,13 +19,14 @@ from arm_harness.ros import graph
 from arm_harness.ros.nodes.report import STARTER_VARIABLE
 from arm_harness.ros.rviz_layout import layout_file
 from arm_harness.settings.load import load_settings
+from arm_harness.settings.review import MODE_FORMS
 
 SETTINGS = {
     "task": "A shipped task or your own file.",
     "robot": "A shipped robot profile or your own file.",
     "episodes": "How many episodes to run.",
     "seed": "The first episode's seed.",
-    "review": "learned, always, never, gates:K, interval:K or random:P.",
+    "review": f"One of {', '.join(MODE_FORMS)}.",
     "view": "true shows the run live in a browser.",
     "store": "The folder of the experience store.",
     "out": "The folder that gets each episode's evidence.",

@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 from arm_harness.arbiter.arbiter import Arbiter
-from arm_harness.arbiter.episode import Episode as ArbiterEpisode
+from arm_harness.arbiter.episode import Episode
 from arm_harness.errors import ArmFault, BadInput, EpisodeOver, Fault, Stopped, StudentError
-from arm_harness.harness.episode import CommandSource, Episode
+from arm_harness.harness.episode import CommandSource, RunningEpisode
 from arm_harness.harness.events import Count, Listener, Result, Started
-from arm_harness.harness.loop import Supervisor
+from arm_harness.harness.loop import ReviewLoop
 from arm_harness.harness.plant import Outcome, Parts
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.programs.frozen import Freezer
@@ -63,7 +63,7 @@ class Runner:
         arbiter = of_setup.begin(seed)
         with recording(setup, key, seed) as (folder, recorders):
             listeners = self._relay([*recorders, *self._freezers(), *watchers(setup), *listeners])
-            episode = Episode(self._config, self._parts, seed, listeners, self._workspace())
+            episode = RunningEpisode(self._config, self._parts, seed, listeners, self._workspace())
             failures = arbiter.experience.failures if setup.robot else []
             episode.emit(
                 Started(setup.task.name, seed, tuple(float(x) for each in failures for x in each.tool_m))
@@ -105,14 +105,14 @@ class Runner:
             self._lessons = self._library.lessons()
         return Workspace(settings.workspace, self._lessons)
 
-    def _supervisor(self, arbiter: ArbiterEpisode) -> CommandSource:
-        def supervise(episode: Episode) -> None:
+    def _supervisor(self, arbiter: Episode) -> CommandSource:
+        def supervise(episode: RunningEpisode) -> None:
             with closing(self.hooks_for(episode)) as hooks:
-                Supervisor(episode, arbiter, hooks).run()
+                ReviewLoop(episode, arbiter, hooks).run()
 
         return supervise
 
-    def _drive(self, episode: Episode, source: CommandSource) -> EpisodeOver | Fault:
+    def _drive(self, episode: RunningEpisode, source: CommandSource) -> EpisodeOver | Fault:
         """Whatever happens, the arm is holding when this returns."""
         parts = self._parts
         reason: EpisodeOver | Fault = EpisodeOver("finished")
@@ -140,7 +140,7 @@ class Runner:
             episode.calls.cancel_all()
         return reason
 
-    def _measure(self, episode: Episode, reason: EpisodeOver | Fault) -> _Ending:
+    def _measure(self, episode: RunningEpisode, reason: EpisodeOver | Fault) -> _Ending:
         """A verdict that cannot be had is a fault, so that it never passes for a measured failure."""
         if isinstance(reason, ArmFault | Stopped):
             return _Ending(reason, UNMEASURED)
@@ -149,7 +149,7 @@ class Runner:
         except Fault as fault:
             return _Ending(reason if isinstance(reason, Fault) else fault, UNMEASURED)
 
-    def _store(self, episode: Episode, arbiter: ArbiterEpisode, result: Result) -> str:
+    def _store(self, episode: RunningEpisode, arbiter: Episode, result: Result) -> str:
         """Returns what went wrong, if anything. The episode has run, so it is reported either way."""
         try:
             if result.end_reason == StudentError.end_reason:
@@ -164,7 +164,7 @@ class Runner:
             )
         return ""
 
-    def _result(self, episode: Episode, arbiter: ArbiterEpisode, ending: _Ending, wall_s: float) -> Result:
+    def _result(self, episode: RunningEpisode, arbiter: Episode, ending: _Ending, wall_s: float) -> Result:
         reason, outcome, calls = ending.reason, ending.outcome, episode.calls
         episode.tallies.update(arbiter.audit_tallies())
         return Result(
@@ -202,7 +202,7 @@ class Runner:
         )
 
 
-def _announce(episode: Episode, result: Result) -> Result:
+def _announce(episode: RunningEpisode, result: Result) -> Result:
     """A recorder that fails now is silent from then on, and the other listeners still hear the result."""
     try:
         episode.emit(result)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from arm_harness.errors import BadInput, one_line, unknown_name
+from arm_harness.settings.dropped import DROPPED
 from arm_harness.settings.yaml_text import Key, Places, parse_yaml
 from arm_harness.util.files import MAX_JSON_BYTES, expand_home, read_text, read_versioned
 
@@ -65,6 +66,8 @@ def _explained(error: Mapping[str, Any], model: type[BaseModel]) -> str:
     key = error["loc"]
     dotted = ".".join(map(str, key))
     match error["type"]:
+        case "extra_forbidden" if dotted in DROPPED:
+            return f"{dotted} is no longer a setting: {DROPPED[dotted]}"
         case "extra_forbidden":
             prefix = "".join(f"{part}." for part in key[:-1])
             return unknown_name("key", dotted, [prefix + name for name in _names_under(model, key[:-1])])

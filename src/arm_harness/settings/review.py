@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from arm_harness.errors import unknown_name
 from arm_harness.settings.files import Section
@@ -14,10 +14,38 @@ GateName: TypeAlias = Literal[
     "first_episode", "unfamiliar", "stage_entry", "contact", "near_failure", "stall", "step_cap", "audit"
 ]
 
+AUDIT_RATE, FITTED_AUDIT_RATE = 0.05, 0.01
+"""Fewer with fitted risk, since every other review then checks a prediction too, the cap's among them."""
+CAP, FITTED_CAP = 60, 120
+"""The most steps between two looks of the teacher, by the stages' trust and by fitted risk."""
+
+
+@dataclass(frozen=True)
+class ModeListing:
+    """`schedule` is a class under `arbiter/modes`. A mode that `learns` decides by experience."""
+
+    schedule: str
+    number: Literal["", "K", "P"] = ""
+    """K is a gap in chunks, and P a share."""
+    learns: bool = False
+
+
+MODES = {
+    "learned": ModeListing("learned:LearnedSchedule", learns=True),
+    "plain": ModeListing("plain:PlainSchedule", learns=True),
+    "grip": ModeListing("grip:GripSchedule"),
+    "always": ModeListing("always:AlwaysSchedule"),
+    "never": ModeListing("never:NeverSchedule"),
+    "gates": ModeListing("gates:GatesSchedule", "K", learns=True),
+    "interval": ModeListing("interval:IntervalSchedule", "K"),
+    "random": ModeListing("random:RandomSchedule", "P"),
+}
+MODE_FORMS = tuple(f"{name}:{mode.number}".rstrip(":") for name, mode in MODES.items())
+
 
 @dataclass(frozen=True)
 class ReviewMode:
-    """`--review`, parsed. `value` is the K of `gates:K` and `interval:K`, or the P of `random:P`."""
+    """`--review`, parsed. `value` is its K or P."""
 
     name: str
     value: float = 0.0
@@ -25,18 +53,15 @@ class ReviewMode:
     @staticmethod
     def parse(text: str) -> "ReviewMode":
         name, colon, number = text.partition(":")
-        if name in ("learned", "plain", "grip", "always", "never") and not colon:
-            return ReviewMode(name)
-        if name not in ("gates", "interval", "random"):
-            modes = ("learned", "plain", "grip", "always", "never", "gates:K", "interval:K", "random:P")
-            raise ValueError(unknown_name("review mode", text, modes))
+        if name not in MODES or (colon and not MODES[name].number):
+            raise ValueError(unknown_name("review mode", text, MODE_FORMS))
         try:
-            value = float(number)
+            value = float(number) if MODES[name].number else 0.0
         except ValueError:
             value = math.nan
-        if name == "random" and not 0 <= value <= 1:
-            raise ValueError(f"{text!r} needs a share from 0 to 1, such as random:0.3")
-        if name != "random" and not 1 <= value < math.inf:
+        if MODES[name].number == "P" and not 0 <= value <= 1:
+            raise ValueError(f"{text!r} needs a share from 0 to 1, such as {name}:0.3")
+        if MODES[name].number == "K" and not 1 <= value < math.inf:
             raise ValueError(f"{text!r} needs a gap of at least 1 chunk, such as {name}:2.5")
         return ReviewMode(name, value)
 
@@ -44,8 +69,8 @@ class ReviewMode:
 class GateSettings(Section):
     audit_rate: float | None = Field(None, ge=0, le=1)
     """The share of released chunks that are reviewed at random: by default 0.05, or 0.01 with fitted risk."""
-    max_unreviewed_steps: int = Field(120, ge=1)
-    """No more steps than this run unapproved between two looks of the teacher, in the modes that learn."""
+    max_unreviewed_steps: int | None = Field(None, ge=1)
+    """The most steps between two looks of the teacher, if a mode learns: 60, or 120 with fitted risk."""
     reach: float = Field(1.0, gt=0, le=2)
     """The unfamiliar distance, over the one within which 98% of a stage's examples have a neighbour."""
     stage_margin: float = Field(1.08, ge=1)
@@ -65,8 +90,6 @@ class TrustSettings(Section):
     """What each new outcome leaves of a stage's older ones. Nearer 1 notices a change later."""
     tolerance: float = Field(0.5, gt=0, le=1)
     """The accepted chance, by the bound, of a fault somewhere in one gap. Larger gives longer gaps."""
-    max_unreviewed_steps: int = Field(60, ge=1)
-    """The cap while the stages' trust decides, as in `plain`. It follows the gates' cap, if you set that."""
     examples: int = Field(96, ge=8, le=1024)
     """Examples kept for each stage."""
     failures: int = Field(48, ge=0, le=1024)
@@ -90,14 +113,6 @@ def _known_mode(text: str) -> str:
 Review = Annotated[str, AfterValidator(_known_mode)]
 
 
-def with_one_cap(given: Any) -> Any:
-    """A cap that the user sets for the gates also holds while trust decides, unless that has its own."""
-    match given:
-        case {"gates": {"max_unreviewed_steps": cap}} if isinstance(given.get("trust", {}), dict):
-            return given | {"trust": {"max_unreviewed_steps": cap} | given.get("trust", {})}
-    return given
-
-
 class ArbiterSettings(Section):
     """All that the arbiter reads."""
 
@@ -107,8 +122,6 @@ class ArbiterSettings(Section):
     trust: TrustSettings = TrustSettings()
     risk: RiskSettings = RiskSettings()
     always_review_contact: bool = False
-
-    _one_cap = model_validator(mode="before")(with_one_cap)
 
     @cached_property
     def mode(self) -> ReviewMode:

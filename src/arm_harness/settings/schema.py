@@ -16,13 +16,13 @@ from arm_harness.settings.live import LiveSettings
 from arm_harness.settings.mending import MendSettings
 from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings
 from arm_harness.settings.review import (
+    MODE_FORMS,
     GateSettings,
     RecoverySettings,
     Review,
     ReviewMode,
     RiskSettings,
     TrustSettings,
-    with_one_cap,
 )
 from arm_harness.settings.serve import ServeSettings
 from arm_harness.settings.student import StudentSettings
@@ -41,8 +41,7 @@ class Settings(Section):
     """How many episodes to run."""
     seed: int = Field(0, ge=0, lt=2**31)
     """The first episode's seed. Episode i uses this plus i."""
-    review: Review = "learned"
-    """`learned`, `plain`, `grip`, `always`, `never`, `gates:K`, `interval:K` or `random:P`."""
+    review: Review = Field("learned", description=f"One of {', '.join(f'`{each}`' for each in MODE_FORMS)}.")
     drive: Literal["student", "tools", "programs", "both"] = "student"
     """Who commands the arm."""
     program: UserPath = ""
@@ -86,8 +85,6 @@ class Settings(Section):
     serve: ServeSettings = ServeSettings()
     envs: EnvSettings = EnvSettings()
     lerobot: LeRobotSettings = LeRobotSettings()
-
-    _one_cap = model_validator(mode="before")(with_one_cap)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> "Settings":

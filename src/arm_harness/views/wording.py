@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from arm_harness.arbiter import explanation
+from arm_harness.arbiter.reasons import why
 from arm_harness.control.chunk import Receipt
 from arm_harness.control.primitives import Primitive, Program
 from arm_harness.evidence.skips import verdict_of
@@ -38,7 +38,7 @@ _RUNGS = {
 
 def why_decided(event: Decision) -> str:
     """The recordings of 0.1.0 have no explanation, but the same reasons."""
-    return event.explanation or explanation.why(event.reasons)
+    return event.explanation or why(event.reasons)
 
 
 def decision(event: Decision) -> list[Fact]:

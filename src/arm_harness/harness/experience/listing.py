@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from arm_harness.arbiter.audits import Estimate
+from arm_harness.arbiter.audits import FaultShare
 from arm_harness.arbiter.tool_features import ToolFeaturizer
 from arm_harness.harness.experience.exports import setup_id, usable
 from arm_harness.harness.learned_nodes import learned_nodes
@@ -114,7 +114,7 @@ def _show_setup(described: dict[str, Any], console: Console) -> None:
     for name, episode in described["retired_nodes"].items():
         console.print(_text(f"retired by an audit in episode {episode + 1}: {name}"))
     if described["missed_faults"]:
-        estimate = Estimate(**described["missed_faults"])
+        estimate = FaultShare(**described["missed_faults"])
         console.print(
             _text(
                 f"faults by the audits: {estimate}, as sure as {estimate.effective_audits:.0f} equal audits"

@@ -9,7 +9,7 @@ from arm_harness.brief import Brief
 from arm_harness.control.chunk import MAX_CHUNK_STEPS, Chunk, Receipt
 from arm_harness.control.primitives import Motion
 from arm_harness.errors import one_line, unknown_name
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Intervention
 from arm_harness.harness.hooks import Hooks, Screening
 from arm_harness.programs.patches.patch import CALL_S, Patch
@@ -32,7 +32,7 @@ MAX_WAITING_HINTS = 4
 R = TypeVar("R", bound=Section)
 
 
-def load_hooks(patch_file: str, brief: Brief) -> Callable[[Episode], Hooks]:
+def load_hooks(patch_file: str, brief: Brief) -> Callable[[RunningEpisode], Hooks]:
     """What makes each episode's hooks. Raises BadInput for a bad patch."""
     if not patch_file:
         return lambda _: Hooks()
@@ -46,7 +46,7 @@ class _Recovery(NamedTuple):
 
 
 class PatchHooks(Hooks):
-    def __init__(self, patch: Patch, episode: Episode) -> None:
+    def __init__(self, patch: Patch, episode: RunningEpisode) -> None:
         self._patch, self._episode = patch, episode
         self._sandbox, self._loaded = Sandbox(CALL_S), False
         self._notebook: dict[str, Any] = {}

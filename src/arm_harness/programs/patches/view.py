@@ -5,7 +5,7 @@ from typing import Any
 from arm_harness.brief import Brief
 from arm_harness.control.chunk import Chunk, Receipt
 from arm_harness.geometry import quat_yaws
-from arm_harness.harness.episode import Episode
+from arm_harness.harness.episode import RunningEpisode
 
 
 def task_view(brief: Brief) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def task_view(brief: Brief) -> dict[str, Any]:
     }
 
 
-def moment_view(episode: Episode, stage: str, chunk: Chunk | None) -> dict[str, Any]:
+def moment_view(episode: RunningEpisode, stage: str, chunk: Chunk | None) -> dict[str, Any]:
     start, last = episode.setpoint, episode.last
     keypoints = episode.action.keypoints if episode.action else ()
     return {

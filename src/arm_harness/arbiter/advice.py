@@ -7,7 +7,7 @@ from arm_harness.geometry import Floats
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Decision:
+class Advice:
     """A review is due exactly when there are `reasons`, of which the most pressing comes first.
 
     `risk` is the fitted chance that the teacher would refuse the chunk, or None while the stages' trust
@@ -24,6 +24,6 @@ class Decision:
     gap: int
     contact: bool
     would_skip: bool
-    """Whether the learned gates would have released it, whatever the review mode."""
+    """Whether nothing spoke for a review. Under `always`, whether `learned` would have released it."""
     match: Match = field(repr=False)
     situation: Floats = field(repr=False)

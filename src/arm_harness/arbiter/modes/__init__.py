@@ -1,0 +1,1 @@
+"""One schedule for each `--review` mode. `settings.review.MODES` lists them."""
