@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+from arm_harness.arbiter.store import Store
 from arm_harness.control.chunk import Receipt, Setpoint
 from arm_harness.errors import EpisodeOver
 from arm_harness.evidence.reader import Recording
@@ -120,3 +121,18 @@ def test_a_local_student_is_known_by_its_content_and_not_by_its_folder(tmp_path)
         return experience_key(Setup.load(load_settings(flags={"student.path": str(path)})))
 
     assert key("a", "lift.onnx") == key("b", "lift.onnx") != key("c", "stack.onnx")
+
+
+@pytest.mark.parametrize(("prompt", "dropped"), [(2, {"details"}), (1, {"details", "student_sha256"})])
+def test_experience_under_an_earlier_releases_key_is_checked_and_passes_on_once(toy, prompt, dropped):
+    store = Store(toy.learn().store)
+    (key,) = store.keys()
+    former = {name: value for name, value in json.loads(key).items() if name not in dropped}
+    former |= {"teacher": f"builtin prompt={prompt} front+side+wrist@224px", "prompt": prompt}
+    learned = store.load(key)
+    store.change(json.dumps(former), lambda _: learned)
+    store.remove(key)
+    result = toy.run()
+    assert "check" in toy.reasons()[0] and result.teacher_calls < result.chunks
+    assert store.keys() == [key]
+    assert store.load(key).episodes == 9
