@@ -16,11 +16,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from dataclasses import replace
 
+from arm_harness.benchmark.figures import brief
 from arm_harness.run.local import local_parts
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.util.resources import shipped
+from arm_harness.views.tables import Table
 
 EPISODES = 8
 OTHER_WEIGHTS = shipped("config", "tasks", "insert.onnx")
@@ -104,15 +106,13 @@ def main(task="lift", first_seed="100"):
             "the light": run(fresh("light"), seeds, lambda parts: replace(parts, world=Dimmed(parts.world))),
             "the objects": run(with_larger_objects(fresh("objects")), seeds),
         }
-    print(f"| {task}: what changed | alarm in episode | calls | missed faults | solved | what it said |")
-    print("|---|---|---|---|---|---|")
+    rows = []
     for name, results in runs.items():
-        alarms = [(number, each.change) for number, each in enumerate(results, start=1) if each.change]
+        alarms = [(str(number), each.change) for number, each in enumerate(results, start=1) if each.change]
         number, said = alarms[0] if alarms else ("none", "")
-        calls = ", ".join(str(each.teacher_calls) for each in results)
-        missed = sum(each.as_json()["missed_faults"] for each in results)
-        solved = f"{sum(each.success for each in results)} of {len(results)}"
-        print(f"| {name} | {number} | {calls} | {missed} | {solved} | {said} |")
+        figures = brief([each.as_json() for each in results])
+        rows.append({"what changed": name, "alarm in episode": number, **figures, "what it said": said})
+    print(Table(task, rows))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from matplotlib.figure import Figure
 
 from arm_harness.cli.pool_options import Ray, Workers
 from arm_harness.evolve.grammar import render
@@ -19,8 +18,10 @@ from arm_harness.evolve.scoring import Scorer
 from arm_harness.evolve.training import PatchProblem, train
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import load_settings
+from arm_harness.views.plots import Plot, Series
+from arm_harness.views.tables import Table
 
-METHODS = {"GRPO": "tab:blue", "random search": "tab:orange"}
+METHODS = ("GRPO", "random search")
 
 
 def main(
@@ -54,28 +55,28 @@ def main(
                 rows.append({"method": method, "run": run, "rules": rules, "test": tested, **curve})
                 if method == "GRPO":
                     (out / f"weights-{run}.json").write_text(policy_text(trained.policy))
-                late = fmean(trained.rewards[updates // 2 :])
-                print(f"{method} {run}: second half's reward {late:+.3f}, test {tested}, {rules}", flush=True)
     (out / "results.json").write_text(json.dumps({"version": 1, "runs": rows}))
-    plot(rows).savefig(out / "engineer.png", dpi=100)
+    print(Table("Each run, and its best rules on the test seeds", [figures(row) for row in rows]))
+    curves = [curve_of(method, [row for row in rows if row["method"] == method]) for method in METHODS]
+    plot = Plot(
+        "engineer", "The mean of the runs, and their range", "rollouts", "reward of the rules drawn", curves
+    )
+    plot.draw(out / "engineer.png")
 
 
-def plot(rows: list[dict[str, Any]]) -> Figure:
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    curves, picks = figure.subplots(1, 2, width_ratios=(2, 1))
-    for place, (method, colour) in enumerate(METHODS.items()):
-        runs = [row for row in rows if row["method"] == method]
-        for row in runs:
-            curves.plot(row["rollouts"], row["rewards"], color=colour, alpha=0.3, linewidth=1)
-        mean = np.mean([row["rewards"] for row in runs], axis=0)
-        curves.plot(runs[0]["rollouts"], mean, color=colour, linewidth=2.5, label=method)
-        points = [100 * fmean(row["test"].values()) for row in runs]
-        picks.bar(method, fmean(points), color=colour, alpha=0.4)
-        picks.scatter(place + np.linspace(-0.15, 0.15, len(points)), points, color=colour)
-    curves.set(xlabel="rollouts", ylabel="mean reward of the rules drawn", title="Training seeds")
-    curves.legend()
-    picks.set(ylabel="gain in success, points", title="Each run's best rule, test seeds")
-    return figure
+def figures(row):
+    return {
+        "method": row["method"],
+        "second half's reward": fmean(row["rewards"][len(row["rewards"]) // 2 :]),
+        **{f"gain on {task}, points": 100 * gain for task, gain in row["test"].items()},
+        **row["rules"],
+    }
+
+
+def curve_of(method, runs):
+    rewards = np.array([row["rewards"] for row in runs])
+    spans = list(zip(rewards.min(axis=0), rewards.max(axis=0), strict=True))
+    return Series(method, runs[0]["rollouts"], rewards.mean(axis=0).tolist(), spans=spans)
 
 
 if __name__ == "__main__":

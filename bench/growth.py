@@ -25,6 +25,7 @@ from arm_harness.run.identity import Identity, files_of
 from arm_harness.run.setup import Setup
 from arm_harness.run.wiring import Arbiters
 from arm_harness.settings.load import changed, load_settings
+from arm_harness.views.tables import Table
 
 FIRST_SEED = 1_000
 PROBES = {"seed": 100, "episodes": 15, "frozen": True}
@@ -69,9 +70,7 @@ def main(task="lift", early="100", late="1000"):
             if number in marks:
                 shutil.copytree(settings.store, f"{folder}/{number}")
         first, last = (figures(changed(settings, {"store": f"{folder}/{mark}"})) for mark in marks)
-    print(f"| {task} | episode {marks[0]} | episode {marks[1]} |\n|---|---:|---:|")
-    for name in first:
-        print(f"| {name} | {first[name]:.2f} | {last[name]:.2f} |")
+    print(Table(task, [{"episode": marks[0], **first}, {"episode": marks[1], **last}]))
 
 
 if __name__ == "__main__":

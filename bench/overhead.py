@@ -20,6 +20,7 @@ from arm_harness.run.local import local_parts
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
+from arm_harness.views.tables import Table
 from arm_harness.worlds.sim.cameras import Renderer
 from arm_harness.worlds.sim.gl import mujoco
 
@@ -86,15 +87,15 @@ def measure(task, store):
 
 
 def main():
-    print("| task | episode, ms | bare, ms | ratio | at most 1.5 |\n|---|---:|---:|---:|---|")
-    ratios = []
+    rows = []
     with tempfile.TemporaryDirectory() as store:
         for task in sys.argv[1:] or TASKS:
-            whole_s, bare_s = measure(task, store)
-            ratios.append(whole_s / bare_s)
-            verdict = "pass" if ratios[-1] <= TARGET else "short"
-            print(f"| {task} | {whole_s * 1e3:.0f} | {bare_s * 1e3:.0f} | {ratios[-1]:.2f} | {verdict} |")
-    return int(max(ratios) > TARGET)
+            whole_ms, bare_ms = 1e3 * measure(task, store)
+            rows.append(
+                {"task": task, "episode, ms": whole_ms, "bare, ms": bare_ms, "ratio": whole_ms / bare_ms}
+            )
+    print(Table(f"The aim is a ratio of at most {TARGET}", rows))
+    return int(any(row["ratio"] > TARGET for row in rows))
 
 
 if __name__ == "__main__":

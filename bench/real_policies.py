@@ -13,6 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from arm_harness.benchmark.figures import brief
 from arm_harness.control.chunk import LEAD_TICKS, TICK_S, Receipt
 from arm_harness.harness.events import Braked
 from arm_harness.robot.kinematics import Kinematics
@@ -20,6 +21,8 @@ from arm_harness.run.local import local_parts
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
+from arm_harness.views.statistics import mean, percent, total
+from arm_harness.views.tables import Table
 
 TASKS = ("lift", "stack", "sort", "insert")
 
@@ -83,27 +86,24 @@ class Seams:
             self.last = event.commanded
 
 
-def run(flags, seeds, wrapper, amount):
-    counts = Counter()
-    with tempfile.TemporaryDirectory() as store:
-        setup = Setup.load(load_settings(flags=flags | {"store": store}))
-        with local_parts(setup) as parts:
-            runner = Runner(setup, replace(parts, student=wrapper(parts, setup.robot, amount)))
-            for seed in seeds:
-                result = runner.run(seed, [Seams(counts)])
-                counts.update(episodes=1, solved=int(bool(result.success)), chunks=result.chunks)
-                counts.update(steps=result.steps, calls=result.teacher_calls, **{result.end_reason: 1})
-                counts.update({each.name: each.count for each in result.tallies})
-    return counts
+def run(settings, seeds, wrapper, amount):
+    """Each episode's result, with the counts of its seams."""
+    setup = Setup.load(settings)
+    with local_parts(setup) as parts:
+        runner = Runner(setup, replace(parts, student=wrapper(parts, setup.robot, amount)))
+        for seed in seeds:
+            counts = Counter()
+            result = runner.run(seed, [Seams(counts)])
+            yield result.as_json() | counts | {"out of steps": result.end_reason == "step_budget"}
 
 
-def describe(counts):
-    episodes, proposed = counts["episodes"], counts["chunks"] + counts["refused_chunks"]
+def figures(episodes):
+    refusals = sorted({name for each in episodes for name in each if name.startswith("refused for")})
+    counts = ("chunks", "refused_chunks", "mended_chunks", "out of steps", *refusals)
     return (
-        f"solved {counts['solved']}/{episodes}, refused {counts['refused_chunks']}/{proposed}, "
-        f"mended {counts['mended_chunks']}, joined {counts['joined']}/{counts['seams']}, "
-        f"{counts['steps'] / episodes:.0f} steps and {counts['calls'] / episodes:.1f} calls an episode, "
-        f"{counts['step_budget']} out of steps"
+        brief(episodes)
+        | {"steps": mean(episodes, "steps"), "seams joined %": percent(episodes, "joined", "seams")}
+        | {name.replace("_", " "): total(episodes, name) for name in counts}
     )
 
 
@@ -118,16 +118,17 @@ def main():
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     args = parser.parse_args()
     flags = {"review": args.review, "transport": "local", "evidence.enabled": False}
-    flags |= dict(pair.split("=", 1) for pair in args.set)
+    seeds = range(args.seed, args.seed + args.episodes)
     wrapper, usual = {"noise": (Noisy, (0, 0.3)), "latency": (Slow, (0, 300))}[args.study]
     for amount in args.amounts or usual:
-        pooled = Counter()
+        runs = {}
         for task in args.tasks:
-            counts = run(flags | {"task": task}, range(args.seed, args.seed + args.episodes), wrapper, amount)
-            print(f"{args.study} {amount:g}, {task}: {describe(counts)}", flush=True)
-            pooled += counts
-        print(f"{args.study} {amount:g}, pooled: {describe(pooled)}")
-        print({name: count for name, count in pooled.items() if name.startswith("refused for")}, flush=True)
+            with tempfile.TemporaryDirectory() as store:
+                settings = load_settings(None, flags | {"task": task, "store": store}, args.set)
+                runs[task] = list(run(settings, seeds, wrapper, amount))
+        runs["pooled"] = [each for some in runs.values() for each in some]
+        rows = [{"task": task, **figures(some)} for task, some in runs.items()]
+        print(Table(f"{args.study} {amount:g}", rows), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -19,13 +19,16 @@ from statistics import fmean
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from arm_harness.benchmark.stats import success_gain
+import numpy as np
+
 from arm_harness.evidence.reader import Recording
 from arm_harness.evolve.student.retraining import Retraining
 from arm_harness.evolve.student.training import solved_alone
 from arm_harness.run import run_episodes
 from arm_harness.run.setup import Setup
 from arm_harness.settings.load import changed, load_settings
+from arm_harness.views.statistics import share_difference
+from arm_harness.views.tables import Table
 
 ROUNDS = 3
 FIRST_EPISODE_SEED = 1_100_000
@@ -88,20 +91,19 @@ def study(task, options, folder):
         yield Round(calls=calls, reviewed=alone(student), control=alone(control_student))
 
 
-def print_row(task, number, row):
-    calls = f"{fmean(row.calls):.1f}" if row.calls else ""
-    scores = [f"{sum(solved)} of {len(solved)}" for solved in (row.reviewed, row.control)]
-    print(f"| {task} | {number} | {calls} | {scores[0]} | {scores[1]} |", flush=True)
+def figures(task, number, row):
+    return {
+        "task": task,
+        "round": number,
+        "calls an episode": fmean(row.calls) if row.calls else "",
+        "layouts": len(row.reviewed),
+        "solved alone, after review": sum(row.reviewed),
+        "solved alone, control": sum(row.control),
+    }
 
 
-def print_gain(what, ours, theirs):
-    episodes = [
-        [{"task": "pooled", "seed": index, "success": success} for index, success in enumerate(solved)]
-        for solved in (ours, theirs)
-    ]
-    gain = success_gain(*episodes)
-    print(f"{what}: {gain.value:+.1f} points (paired 95% interval {gain.low:+.1f} to {gain.high:+.1f})")
-    return gain.value
+def gain(ours, theirs):
+    return share_difference(np.subtract(ours, theirs, dtype=float)).times(100)
 
 
 def main():
@@ -113,22 +115,24 @@ def main():
     parser.add_argument("--review", default="learned")
     options = parser.parse_args()
 
-    print("| task | round | calls an episode | alone, after review | alone, control |\n|---|--:|--:|--:|--:|")
+    rows = []
     pooled = [Round(calls=[], reviewed=[], control=[]) for _ in range(ROUNDS + 1)]
     for task in options.task:
         with tempfile.TemporaryDirectory() as folder:
             for number, row in enumerate(study(task, options, Path(folder))):
-                print_row(task, number, row)
+                rows.append(figures(task, number, row))
                 pooled[number].calls += row.calls
                 pooled[number].reviewed += row.reviewed
                 pooled[number].control += row.control
-    for number, row in enumerate(pooled):
-        print_row("pooled", number, row)
+    rows += [figures("pooled", number, row) for number, row in enumerate(pooled)]
     first, last = pooled[0], pooled[-1]
-    gain = print_gain("\nreviewed, over the shipped student", last.reviewed, first.reviewed)
-    print_gain("control, over the shipped student", last.control, first.control)
-    print_gain("reviewed, over the control", last.reviewed, last.control)
-    return 0 if gain >= TARGET_POINTS else 1
+    gains = {
+        "reviewed, over the shipped student": gain(last.reviewed, first.reviewed),
+        "control, over the shipped student": gain(last.control, first.control),
+        "reviewed, over the control": gain(last.reviewed, last.control),
+    }
+    print(Table("Each round", rows), Table("Gains in points, paired", [gains]), sep="\n\n")
+    return 0 if gain(last.reviewed, first.reviewed).value >= TARGET_POINTS else 1
 
 
 if __name__ == "__main__":

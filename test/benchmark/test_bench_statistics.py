@@ -2,12 +2,12 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from arm_harness.benchmark.document import markdown_table
 from arm_harness.benchmark.findings import Check
-from arm_harness.benchmark.rivals import rate_for
-from arm_harness.benchmark.stats import ratio, saving, success_gain, total
-from arm_harness.util.intervals import Estimate
+from arm_harness.benchmark.rivals import interval
+from arm_harness.views.statistics import Estimate, ratio, saving, share, success, success_gain, total
+from arm_harness.views.tables import Table
 
 
 def episodes(name, values):
@@ -46,7 +46,7 @@ def test_pairing_cancels_what_a_layout_does_to_both():
 def test_runs_on_different_layouts_cannot_be_paired():
     some = episodes("calls", [1, 2])
     with pytest.raises(ValueError, match="same layouts"):
-        ratio(some, some[::-1], "calls")
+        ratio(some, some[:1], "calls")
 
 
 def test_totals_reach_into_counts_and_lists():
@@ -61,25 +61,36 @@ def test_a_check_is_met_on_its_bound_and_short_beyond_it_or_with_nothing_measure
     assert verdicts == ["pass", "short", "short", "short", "short", "pass"]
 
 
-@pytest.mark.parametrize("target", [12, 20, 30, 38])
-@pytest.mark.parametrize(
-    ("calls_at", "anchor"),
-    [(lambda rate: 1 + 39 * rate**0.7, {0.0: 0.0}), (lambda rate: 11 + 29 * rate**1.3, {1.0: 40.0})],
-    ids=["blind", "gates"],
-)
-def test_calibration_homes_in_on_the_target(calls_at, anchor, target):
-    calls, rate = dict(anchor), target / 40 if 0.0 in anchor else 0.3
-    for _ in range(2):
-        calls[rate] = calls_at(rate)
-        rate = rate_for(target, calls, rate)
-    assert calls_at(rate) == pytest.approx(target, rel=0.04)
+@pytest.mark.parametrize(("part", "whole"), [(0, 7), (3, 10), (20, 20)])
+def test_a_share_has_wilsons_interval(part, whole):
+    found, wanted = share(part, whole), stats.binomtest(part, whole).proportion_ci(method="wilson")
+    assert (found.low, found.high) == pytest.approx(wanted, abs=1e-4)
 
 
-def test_a_noisy_point_does_not_starve_a_rival():
-    assert rate_for(35, {0.84: 41, 1.0: 40}, 0.84) == pytest.approx(0.84 * 35 / 41)
+def test_three_stores_that_agree_are_no_more_evidence_than_one():
+    ours, theirs = episodes("success", [1] * 15 + [0] * 5), episodes("success", [1] * 20)
+    assert success(ours * 3) == success(ours)
+    assert success_gain(ours * 3, theirs) == success_gain(ours, theirs)
+    assert success_gain(ours + theirs, theirs).value == -12.5
+
+
+def test_an_unscored_episode_is_neither_solved_nor_failed():
+    ours, theirs = episodes("success", [True, None, None]), episodes("success", [True, True, False])
+    assert (success(ours).value, success_gain(ours, theirs).value) == (100, 0)
+
+
+@pytest.mark.parametrize("target", [4, 8, 15])
+def test_the_second_interval_spends_about_our_calls_though_recovery_adds_some(target):
+    def spent(variant):
+        gap = float(variant.by_task["t"]["review"].partition(":")[2])
+        return episodes("teacher_calls", [1 + 1.6 * 40 / gap])
+
+    ours = [{"task": "t", "teacher_calls": target, "chunks": 40}]
+    (second,) = spent(interval(["t"], ours, spent(interval(["t"], ours))))
+    assert second["teacher_calls"] == pytest.approx(target, rel=0.02)
 
 
 def test_a_table_keeps_its_shape_whatever_a_task_is_called():
-    rows = [{"task": "a|b", "empty": "", "ratio": Estimate(math.nan, math.nan, math.nan), "count": 1200}]
-    lines = ["| task | ratio | count |", "| --- | ---: | ---: |", "| a\\|b | n/a | 1,200 |"]
-    assert markdown_table(rows).splitlines() == lines
+    rows = [{"task": "a|b", "empty": "", "ratio": Estimate(), "count": 1200}]
+    lines = ["| task | ratio | count |", "| ---- | ----: | ----: |", "| a\\|b |   n/a | 1,200 |"]
+    assert str(Table("Odd", rows)).splitlines() == ["Odd:", "", *lines]

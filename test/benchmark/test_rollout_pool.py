@@ -1,4 +1,3 @@
-import json
 import os
 import signal
 import socket
@@ -12,11 +11,12 @@ import pytest
 
 from arm_harness.errors import BadInput, Fault
 from arm_harness.rollouts.episodes import cool_down, run_packed
-from arm_harness.rollouts.job import Job, pack, unpack
+from arm_harness.rollouts.job import Job, pack
 from arm_harness.rollouts.pool import Pool
 from arm_harness.run import run_episodes
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.util.resources import shipped
+from benchmark import worker_doubles as doubles
 from benchmark.ray_cluster import two_nodes
 
 DOUBLES = "benchmark.worker_doubles"
@@ -66,10 +66,10 @@ def test_a_job_needs_none_of_the_callers_files(reference, tmp_path):
     own = replace(jobs[0], settings=changed(jobs[0].settings, {"task": str(tmp_path / "lift.yaml")}))
     patch = "def on_init(task, notebook):\n    return None  # é\n"
     patched = replace(own, texts={"patch": patch}, function=f"{DOUBLES}:patch_text")
-    sent = [json.dumps(pack(job)) for job in (own, patched)]
+    sent = [pack(job) for job in (own, patched)]
     for file in list(tmp_path.iterdir()):
         file.unlink()
-    first, second = (unpack(run_packed(json.loads(text))) for text in sent)
+    first, second = map(run_packed, sent)
     cool_down()
     assert timeless(first.results) == expected[:1]
     assert second.values == (patch,)
@@ -79,24 +79,22 @@ def test_a_job_needs_none_of_the_callers_files(reference, tmp_path):
 def test_errors_come_back_as_they_were_raised_and_the_pool_goes_on(workers):
     with Pool(workers) as pool:
         with pytest.raises(BadInput, match=r"^no such thing$"):
-            pool.map(f"{DOUBLES}:refuse", ["no such thing"] * 3)
-        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-            pool.map(f"{DOUBLES}:divide", [1, 0, 2])
-        with pytest.raises(BadInput, match="cannot find"):
-            pool.map("no_such_module:f", [0])
-        assert pool.map(f"{DOUBLES}:square", range(7)) == [each * each for each in range(7)]
+            pool.map(doubles.refuse, ["no such thing"] * 3)
+        with pytest.raises(ZeroDivisionError):
+            pool.map(doubles.divide, [1, 0, 2])
+        assert pool.map(doubles.square, range(7)) == [each * each for each in range(7)]
 
 
 def test_a_job_that_kills_every_worker_ends_in_a_fault():
     with Pool(2) as pool, pytest.raises(Fault, match="died 3 times"):
-        pool.map(f"{DOUBLES}:die", [0])
+        pool.map(doubles.die, [0])
 
 
 def test_a_script_needs_no_main_guard_and_its_output_holds_nothing_of_the_workers(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         f"import sys\nsys.path.append({TESTS!r})\nfrom arm_harness.rollouts.pool import Pool\n"
-        f"with Pool(2) as pool:\n    print(pool.map('{DOUBLES}:square', [2, 3]))\n"
+        f"from {DOUBLES} import square\nwith Pool(2) as pool:\n    print(pool.map(square, [2, 3]))\n"
     )
     run = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120, check=True)
     assert run.stdout == "[4, 9]\n"
@@ -121,10 +119,9 @@ def wait_until(condition, timeout_s=60):
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_its_pool(blow, tmp_path):
     script = (
-        "import signal, sys\nfrom arm_harness.rollouts.processes import Processes\n"
-        "from arm_harness.rollouts.calls import question\n"
+        f"import signal, sys\nfrom arm_harness.rollouts.pool import Pool\nfrom {DOUBLES} import linger\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        f"list(Processes(2).answers([question('{DOUBLES}:linger', sys.argv[1])] * 2))"
+        "Pool(2).map(linger, [sys.argv[1]] * 2)"
     )
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen([sys.executable, "-c", script, tmp_path], env=environment) as parent:
@@ -149,7 +146,9 @@ def test_two_ray_nodes_give_the_local_results_though_a_worker_is_killed(referenc
     learned, jobs, expected = reference
     marker = tmp_path / "killed"
     with two_nodes(tmp_path, TESTS) as address, Pool(ray=address) as pool:
-        assert len(set(pool.map(f"{DOUBLES}:ray_node", range(6)))) == 2
+        assert len(set(pool.map(doubles.ray_node, range(6)))) == 2
+        with pytest.raises(BadInput, match=r"^no such thing$"):
+            pool.map(doubles.refuse, ["no such thing"])
         assert pool.run([Job(LIFT, range(100, 104))])[0].experience == learned.experience
         risky = [replace(job, function=f"{DOUBLES}:die_once", argument=str(marker)) for job in jobs]
         assert results_of(pool.run(risky)) == expected

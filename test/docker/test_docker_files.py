@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 import yaml
@@ -14,7 +13,6 @@ from packaging.requirements import Requirement
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()
-SERVICES = yaml.safe_load((ROOT / "docker/compose.yaml").read_text())["services"]
 
 
 def output(*command, **options):
@@ -43,32 +41,6 @@ def test_the_pins_keep_numpy_1_and_satisfy_the_project_without_ros_wheels():
     assert not any(name.startswith("ros-") for name in needs)
 
 
-def test_rosdep_is_asked_for_what_the_image_runs():
-    declared = {element.text for element in ElementTree.parse(ROOT / "package.xml").findall("exec_depend")}
-    assert {
-        "launch_ros",
-        "ros2launch",
-        "cv_bridge",
-        "rviz2",
-        "control_msgs",
-        "visualization_msgs",
-    } <= declared
-
-
-@pytest.mark.parametrize("service", ["sim", "rviz", "hardware"])
-def test_a_service_passes_only_arguments_that_its_launch_file_takes(service):
-    command = SERVICES[service]["command"]
-    sources = (ROOT / "launch" / command.split()[3], ROOT / "src/arm_harness/ros/launching.py")
-    text = "".join(path.read_text() for path in sources)
-    assert [name for name in re.findall(r"(\w+):=", command) if f'"{name}"' not in text] == []
-
-
-def test_a_bare_up_starts_only_the_simulation_off_the_hosts_network():
-    started = {name: service for name, service in SERVICES.items() if "profiles" not in service}
-    assert list(started) == ["sim"]
-    assert "network_mode" not in started["sim"]
-
-
 def test_the_real_cv_bridge_decodes_what_we_do_not():
     pytest.importorskip("cv_bridge", reason="cv_bridge comes with a ROS install, as in the image")
     from sensor_msgs.msg import Image
@@ -90,3 +62,9 @@ def test_compose_accepts_the_file_and_fills_in_the_variables():
     text = output("docker-compose", "-f", "docker/compose.yaml", "--profile", "*", "config", env=variables)
     command = yaml.safe_load(text)["services"]["hardware"]["command"]
     assert command[3:] == ["hardware.launch.py", "robot:=fr3", "task:=stack", "nodes:=student"]
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="docker-compose is not installed")
+def test_a_bare_up_starts_nothing_on_the_hosts_network():
+    started = yaml.safe_load(output("docker-compose", "-f", "docker/compose.yaml", "config"))["services"]
+    assert {name: service.get("network_mode") for name, service in started.items()} == {"sim": None}

@@ -100,9 +100,12 @@ def test_audits_notice_a_student_that_got_worse_in_a_way_no_feature_shows(toy):
     assert toy.seen(Decision)[0].gap == 1
 
 
-def test_an_unknown_outcome_earns_no_trust(toy):
-    toy.teacher.rule = lambda request: replace(approve(request), last_outcome="unknown")
-    assert all(stage.record.total == 0 for stage in stored(toy.learn()).stages.values())
+@pytest.mark.parametrize("outcome", ["unknown", "ok"])
+def test_only_a_confirmed_outcome_earns_trust(toy, outcome):
+    toy.teacher.rule = lambda request: replace(approve(request), last_outcome=outcome)
+    toy.learn().teacher.rule = approve
+    toy.run(frozen=True, **PLAIN)
+    assert ("released" in toy.bases()[:4]) == (outcome == "ok")
 
 
 def test_frozen_runs_leave_the_store_as_it_was(toy):

@@ -3,20 +3,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from marker_picture import colour_of, draw, project, recorded, scene_after, xyz
 
 from arm_harness.control.chunk import Receipt, Refusal
 from arm_harness.harness import events
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
-from arm_harness.ros.rviz_layout import layout_file, rviz_layout
+from arm_harness.ros.rviz_layout import layout_file
 from arm_harness.run import run_episodes
-from arm_harness.settings.files import read_yaml
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Verdict
 from arm_harness.teacher.request import Request
-from arm_harness.util.resources import shipped
 from arm_harness.views.markers import COLOURS, DELETE, LINE_CHARACTERS, MAX_SEGMENTS, Markers
 
 ROBOT = load_robot("panda")
@@ -143,9 +142,12 @@ def test_a_new_episode_clears_the_path_and_shows_failures_and_obstacles(first, t
     assert markers.shapes["obstacles", 0].fields({})["scale"] == {"x": 0.1, "y": 1, "z": 2}
 
 
-def test_the_shipped_layout_needs_no_fitting_for_the_default_arm():
-    assert read_yaml(layout_file(ROBOT))[0] == read_yaml(shipped("config", "rviz", "harness.rviz"))[0]
-    assert (
-        rviz_layout(load_robot("ur5e"))["Visualization Manager"]["Global Options"]["Fixed Frame"]
-        == "base_link"
-    )
+def test_every_display_but_the_cameras_has_something_to_show_in_a_real_recording(episode):
+    shown = yaml.safe_load(layout_file(ROBOT).read_text())["Visualization Manager"]
+    cameras = {camera.name for camera in ROBOT.cameras}
+    displays = [each for each in shown["Displays"] if each["Name"] not in cameras]
+    topics = [each[key]["Value"] for each in displays for key in each if key.endswith("Topic")]
+    assert len(topics) >= 3
+    assert [topic for topic in topics if not recorded(episode[1], topic)] == []
+    frames = {each.header.frame_id for message in recorded(episode[1], "/tf") for each in message.transforms}
+    assert shown["Global Options"]["Fixed Frame"] in frames

@@ -150,3 +150,14 @@ def test_any_text_parses_or_is_bad_input(text):
 def test_the_nearest_name_is_found_whatever_the_case_or_width_of_the_letters(typed):
     with pytest.raises(BadInput, match="did you mean 'calls'"):
         load_settings(flags={"evolve.cost": typed})
+
+
+def test_set_takes_a_map_which_keeps_the_other_keys_and_text_stays_text(tmp_path):
+    config = tmp_path / "run.yaml"
+    config.write_text("teacher: {history: 2, timeout_s: 9}")
+    sets = ["teacher={timeout_s: 3, cameras: [front]}", 'teacher.guidance={"be": "brief"} [sic]']
+    teacher = load_settings(config, assignments=sets).teacher
+    assert (teacher.history, teacher.timeout_s, teacher.cameras) == (2, 3, ("front",))
+    assert teacher.guidance == '{"be": "brief"} [sic]'
+    with pytest.raises(BadInput, match=r"^--set: teacher.timeout_s is 'soon'"):
+        load_settings(config, assignments=["teacher={timeout_s: soon}"])

@@ -6,7 +6,7 @@ from scipy import stats
 
 from arm_harness.evidence.folder import new_folder
 from arm_harness.evidence.summary import Ending
-from arm_harness.util.intervals import chance_of_difference, mean_difference, share_difference
+from arm_harness.views.statistics import chance_of_difference, mean_difference, share_difference
 from evidence.recorded import foreign_summary, result_of
 
 

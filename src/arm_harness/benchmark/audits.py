@@ -1,14 +1,16 @@
 """`risk.max_share` and the audits' interval, each against what `--shadow` measures."""
 
 from itertools import cycle
+from typing import Any
 
 from arm_harness.arbiter.audits import estimate_from_tallies
-from arm_harness.benchmark.findings import Check, Findings, Plot, Row, Series, Table
-from arm_harness.benchmark.lab import Episodes, Lab
-from arm_harness.benchmark.modes import LEARNED
+from arm_harness.benchmark.findings import Check, Findings
+from arm_harness.benchmark.lab import Lab
 from arm_harness.benchmark.plan import BLOCK
-from arm_harness.benchmark.stats import mean, success, total
-from arm_harness.util.intervals import Estimate
+from arm_harness.benchmark.rivals import LEARNED
+from arm_harness.views.plots import Plot, Series
+from arm_harness.views.statistics import Episodes, Estimate, mean, success, total
+from arm_harness.views.tables import Row, Table
 
 BOUNDS = (0.01, 0.02, 0.05)
 AUDITED_BOUND = 0.05
@@ -20,9 +22,7 @@ STRETCH = 5
 def bounds(lab: Lab) -> Findings:
     plan = lab.plan
     variants = {f"{share:.0%}": LEARNED.relearned({"risk.max_share": share}) for share in BOUNDS}
-    runs = lab.measure(
-        "bounds", variants | {"not set": LEARNED}, [plan.study_task], plan.seeds(plan.side_layouts)
-    )
+    runs = lab.measure("bounds", variants | {"not set": LEARNED}, [plan.study_task], plan.seeds)
     rows: list[Row] = [
         {
             "risk.max_share": label,
@@ -42,9 +42,7 @@ def bounds(lab: Lab) -> Findings:
         )
         for label, share in zip(variants, BOUNDS, strict=True)
     ]
-    text = (
-        f"The bound also holds while learning. There are {plan.side_layouts} layouts of `{plan.study_task}`."
-    )
+    text = f"The bound also holds while learning. There are {plan.layouts} layouts of `{plan.study_task}`."
     return Findings("A bound on the share of faults", text, [Table("Figures", rows)], checks)
 
 
@@ -93,15 +91,17 @@ def coverage(lab: Lab) -> Findings:
     return Findings("The audits' interval", text, [Table("The runs", rows)], checks, [plot])
 
 
-def _audited_runs(lab: Lab) -> list[Episodes]:
+def _audited_runs(lab: Lab) -> list[list[dict[str, Any]]]:
     plan, variant = lab.plan, LEARNED.relearned({"risk.max_share": AUDITED_BOUND})
     width = BLOCK // plan.audit_runs
-    runs: list[Episodes] = [[] for _ in range(plan.audit_runs)]
+    runs: list[list[dict[str, Any]]] = [[] for _ in range(plan.audit_runs)]
     for offset, rate in zip(range(0, width - STRETCH + 1, STRETCH), cycle(AUDIT_RATES), strict=False):
         short = [index for index, some in enumerate(runs) if total(some, "audits") < plan.audits]
         seeds = [
             plan.first_seed + index * width + offset + step for index in short for step in range(STRETCH)
         ]
+        if not seeds:
+            break
         audited = {"": variant.plus({"gates.audit_rate": rate})}
         for episode in lab.measure("auditing", audited, [plan.study_task], seeds)[""]:
             some = runs[(episode["seed"] - plan.first_seed) // width]

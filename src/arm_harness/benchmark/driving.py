@@ -2,22 +2,22 @@
 
 import math
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from arm_harness.benchmark import tables
-from arm_harness.benchmark.findings import Check, Findings, Row, Table
+from arm_harness.benchmark import figures
+from arm_harness.benchmark.findings import Check, Findings
 from arm_harness.benchmark.lab import Lab, Variant
 from arm_harness.benchmark.ledger import job_key
-from arm_harness.benchmark.modes import ALWAYS, LEARNED
-from arm_harness.benchmark.stats import mean, ratio, success, success_gain
+from arm_harness.benchmark.rivals import ALWAYS, LEARNED
 from arm_harness.programs.frozen import FILE_NAME
 from arm_harness.replay.programs import replay_programs
 from arm_harness.rollouts.job import Job
 from arm_harness.run import run_episodes
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
+from arm_harness.views.statistics import mean, ratio, success, success_gain
+from arm_harness.views.tables import Row, Table
 
 DRIVEN_TASKS = ("lift", "stack")
 HIDDEN_TASK = "hidden"
@@ -30,8 +30,8 @@ def driving(lab: Lab) -> Findings:
     tasks = [task for task in plan.tasks if task in DRIVEN_TASKS] or [plan.study_task]
     variants = {"student, always": ALWAYS, "student, learned": LEARNED}
     variants |= {way: Variant({"drive": way}) for way in ("tools", "programs", "both")}
-    runs = lab.measure("driving", variants, tasks, plan.seeds(plan.door_layouts))
-    tools, programs = tables.by_task(runs["tools"]), tables.by_task(runs["programs"])
+    runs = lab.measure("driving", variants, tasks, plan.seeds)
+    tools, programs = figures.split(runs["tools"], "task"), figures.split(runs["programs"], "task")
     checks = []
     for task in tasks:
         calls = ratio(programs[task], tools[task], "teacher_calls")
@@ -44,18 +44,23 @@ def driving(lab: Lab) -> Findings:
     claim = f"of {len(replays)} frozen programs, replay bit for bit with no call"
     checks.append(Check(claim, sum(replays), max(len(replays), 1)))
     text = (
-        f"On {plan.door_layouts} layouts a task. `tools` is a call for each move and `programs` a "
+        f"On {plan.layouts} layouts a task. `tools` is a call for each move and `programs` a "
         "program for each call. The built-in teacher delegates nothing to the student, so neither do the "
         "frozen programs that are replayed here."
     )
-    return Findings("The teacher drives", text, [tables.levels(runs, "Figures", "who drives")], checks)
+    return Findings(
+        "The teacher drives",
+        text,
+        [figures.levels(runs, "Figures", "who drives"), figures.by_task(runs)],
+        checks,
+    )
 
 
-def freeze_and_replay(argument: Mapping[str, Any]) -> list[bool | None]:
+def freeze_and_replay(settings: Settings) -> list[bool | None]:
     """For each episode, whether its programs replay identically, or None if it was no clean success."""
     with tempfile.TemporaryDirectory() as folder:
         scratch = {"store": folder, "out": folder, "evidence.enabled": True}
-        results = list(run_episodes(changed(Settings.model_validate(argument), scratch)))
+        results = list(run_episodes(changed(settings, scratch)))
         files = [Path(result.dir, FILE_NAME) for result in results]
         quiet = {"store": folder, "evidence.enabled": False}
         reruns = [replay_programs(file, quiet) if file.exists() else None for file in files]
@@ -67,12 +72,12 @@ def freeze_and_replay(argument: Mapping[str, Any]) -> list[bool | None]:
 
 def _replays(lab: Lab, tasks: Sequence[str]) -> list[bool | None]:
     plan = lab.plan
-    episodes = {"seed": plan.first_seed, "episodes": math.ceil(plan.door_layouts / len(tasks))}
+    episodes = {"seed": plan.first_seed, "episodes": math.ceil(plan.layouts / len(tasks))}
     each = [lab.settings(task, {"drive": "programs", "frozen": True, **episodes}) for task in tasks]
     key = "replays/" + "".join(job_key(Job(settings, ())) for settings in each)
     if lab.ledger.get(key) is None:
         lab.progress("replaying frozen programs", 0, 1)
-        found = lab.pool.map(f"{__name__}:freeze_and_replay", [one.model_dump(mode="json") for one in each])
+        found = lab.pool.map(freeze_and_replay, each)
         lab.ledger.put(key, [same for some in found for same in some])
         lab.progress("replaying frozen programs", 1, 1)
     return list(lab.ledger.get(key))
@@ -84,7 +89,7 @@ def workspace(lab: Lab) -> Findings:
     variants = {"nothing": whole} | {
         label: whole.relearned({f"workspace.{part}": False for part in parts}) for label, parts in off.items()
     }
-    runs = lab.measure("the workspace", variants, [HIDDEN_TASK], plan.seeds(plan.side_layouts))
+    runs = lab.measure("the workspace", variants, [HIDDEN_TASK], plan.seeds)
     rows: list[Row] = [
         {
             "switched off": label,
@@ -97,7 +102,7 @@ def workspace(lab: Lab) -> Findings:
         for label, some in runs.items()
     ]
     text = (
-        f"On {plan.side_layouts} layouts of `{HIDDEN_TASK}`, in which the target is seen and then covered, "
+        f"On {plan.layouts} layouts of `{HIDDEN_TASK}`, in which the target is seen and then covered, "
         "with `--drive tools`. It is pooled with no other task. A rule-based teacher can show that a part "
         "carries what the task needs, and what using it costs. It cannot show that Progress or Experience "
         "helps a language model to reason: its rules find their subgoal from the images."

@@ -1,19 +1,20 @@
-"""What a section of the benchmark found. The JSON, the Markdown and the plots all come from this."""
+"""What a section of the benchmark found, and how that is written: as JSON, and as a page with its plots."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
 
-from arm_harness.util.intervals import Estimate
+from pydantic_core import to_json
 
-Cell: TypeAlias = str | int | float | Estimate
-Row: TypeAlias = dict[str, Cell]
+from arm_harness.util.files import write_whole
+from arm_harness.views.plots import Plot
+from arm_harness.views.statistics import Estimate
+from arm_harness.views.tables import Row, Table, as_text
 
-
-@dataclass(frozen=True)
-class Table:
-    caption: str
-    rows: list[Row]
+RESULTS_VERSION = 1
+PLOTS_FOLDER = "results"
 
 
 @dataclass(frozen=True)
@@ -32,28 +33,11 @@ class Check:
         met = self.least <= round(value, 9) <= self.most
         object.__setattr__(self, "verdict", "pass" if met else "short")
 
-
-@dataclass(frozen=True)
-class Series:
-    label: str
-    xs: list[float]
-    ys: list[float]
-    notes: list[str] = field(default_factory=list)
-    """A word beside each point."""
-    spans: list[tuple[float, float]] = field(default_factory=list)
-    """An interval about each point's y."""
-
-
-@dataclass(frozen=True)
-class Plot:
-    """`name` is its file's. `lines` joins each series' points."""
-
-    name: str
-    title: str
-    x_label: str
-    y_label: str
-    series: list[Series]
-    lines: bool = True
+    @property
+    def aim(self) -> str:
+        if math.isinf(self.most):
+            return f"at least {self.least:.4g}"
+        return f"at most {self.most:.3g}" if math.isinf(self.least) else f"{self.least:g} to {self.most:g}"
 
 
 @dataclass(frozen=True)
@@ -63,3 +47,43 @@ class Findings:
     tables: list[Table]
     checks: list[Check] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
+
+
+def write_json(path: Path, about: Mapping[str, Any], sections: Mapping[str, Findings]) -> None:
+    found = {name: asdict(findings) for name, findings in sections.items()}
+    whole = {"version": RESULTS_VERSION, **about, "sections": found}
+    write_whole(path, to_json(whole, indent=1, inf_nan_mode="null") + b"\n")
+
+
+def write_page(folder: Path, preface: str, sections: Mapping[str, Findings]) -> Path:
+    """`folder`/results.md, with its plots in `folder`/results/."""
+    short: list[Row] = [
+        {"section": findings.title, "figure": check.claim, "measured": check.measured, "aim": check.aim}
+        for findings in sections.values()
+        for check in findings.checks
+        if check.verdict == "short"
+    ]
+    blocks = ["# Results", preface]
+    if short:
+        blocks += [
+            "## What falls short of its aim",
+            str(Table("Each is judged on the measured value", short)),
+        ]
+    for findings in sections.values():
+        blocks += [f"## {findings.title}", findings.text]
+        for plot in findings.plots:
+            (folder / PLOTS_FOLDER).mkdir(exist_ok=True)
+            plot.draw(folder / PLOTS_FOLDER / f"{plot.name}.png")
+            blocks.append(f"![{plot.title}]({PLOTS_FOLDER}/{plot.name}.png)")
+        blocks += [str(table) for table in findings.tables if table.rows]
+    page = folder / "results.md"
+    write_whole(page, "\n\n".join(blocks) + "\n")
+    return page
+
+
+def check_lines(sections: Mapping[str, Findings]) -> list[str]:
+    return [
+        f"{check.verdict:5}  {name}: {check.claim}: {as_text(check.measured)} ({check.aim})"
+        for name, findings in sections.items()
+        for check in findings.checks
+    ]

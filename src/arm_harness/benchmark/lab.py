@@ -1,21 +1,26 @@
 """Runs variants of the settings on the pool: first their learning, then frozen on the layouts asked for."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from arm_harness.benchmark.ledger import Ledger, job_key
-from arm_harness.benchmark.plan import Plan
+from arm_harness.benchmark.plan import PRICED_AS, Plan
 from arm_harness.errors import Fault
+from arm_harness.harness.events import Event, Result
 from arm_harness.rollouts.job import Batch, Job
 from arm_harness.rollouts.pool import Pool
+from arm_harness.run.runner import Runner
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
+from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.prices import find_price
 
 Changes: TypeAlias = Mapping[str, Any]
-Episodes: TypeAlias = list[dict[str, Any]]
-"""Results as `sim --json` prints them, task by task and then seed by seed."""
+Runs: TypeAlias = dict[str, list[dict[str, Any]]]
+"""Each variant's results as `sim --json` prints them, with the `store` that each ran on and its `dollars`."""
 Progress: TypeAlias = Callable[[str, int, int], None]
 """Called with what is running, the episodes done and their total."""
 
@@ -24,13 +29,16 @@ SEEDS_A_JOB = 5
 
 @dataclass(frozen=True)
 class Variant:
-    """`learning` is what its experience is learned under, or None for a variant that has none."""
+    """`learning` is what its experience is learned under, or None for a variant that has none.
+
+    Each of its `stores` learns on a stretch of seeds of its own, and then runs every layout. Variants that
+    learn under the same settings share their stores.
+    """
 
     changes: Changes
     learning: Changes | None = None
+    stores: int = 1
     by_task: Mapping[str, Changes] = field(default_factory=dict)
-    learning_run: int = 0
-    """Run n learns on the n-th stretch of seeds from 0."""
 
     def plus(self, changes: Changes) -> "Variant":
         """With the experience that it had."""
@@ -41,79 +49,109 @@ class Variant:
         return replace(self.plus(changes), learning=learning)
 
 
+@dataclass(frozen=True)
+class _Part:
+    """One job of a variant's run."""
+
+    label: str
+    task: str
+    store: int
+    job: Job
+
+
 class Lab:
     def __init__(self, plan: Plan, base: Settings, pool: Pool, folder: Path) -> None:
         self.plan, self.base, self.pool, self.folder = plan, base, pool, folder
         self.progress: Progress = lambda step, done, total: None
         self.ledger = Ledger(folder / "episodes.jsonl")
+        price = find_price(base.teacher.model_copy(update={"model": PRICED_AS}))
+        assert price is not None
+        self._price = price
 
     def settings(self, task: str, changes: Changes) -> Settings:
         """`task` is one of ours, or a foreign world such as `metaworld:reach`."""
         world = "env" if task in self.plan.envs else "task"
         return changed(self.base, {world: task, "evidence.enabled": False, **changes})
 
-    def learn(self, variants: Sequence[Variant], tasks: Sequence[str]) -> list[dict[str, dict[str, Any]]]:
-        """For each variant and task, its learning `episodes` and what they left in the store."""
-        count, jobs = self.plan.learning_episodes, {}
-        keys: list[dict[str, str]] = [{} for _ in variants]
-        for variant, key_of in zip(variants, keys, strict=True):
-            for task in tasks if variant.learning is not None else ():
-                first = variant.learning_run * count
-                settings = self.settings(task, {**(variant.learning or {}), "frozen": False})
-                job = Job(settings, range(first, first + count))
-                key_of[task] = job_key(job)
-                jobs[key_of[task]] = job
-        missing = [(key, job) for key, job in jobs.items() if self.ledger.get(key) is None]
-
-        def keep(key: str, batch: Batch) -> None:
-            store = {"experience": batch.experience, "store_files": batch.store_files}
-            self.ledger.put(key, {"episodes": [each.as_json() for each in batch.results], "store": store})
-
-        self._run("learning", missing, keep)
-        return [{task: self.ledger.get(key) for task, key in key_of.items()} for key_of in keys]
+    def learn(self, variants: Mapping[str, Variant], tasks: Sequence[str]) -> Runs:
+        """The learning episodes of those variants that have any."""
+        return self._episodes(self._run("learning", self._learning(variants, tasks)))
 
     def measure(
         self, title: str, variants: Mapping[str, Variant], tasks: Sequence[str], seeds: Sequence[int]
-    ) -> dict[str, Episodes]:
+    ) -> Runs:
         """Every variant on the same layouts."""
-        learned = self.learn(list(variants.values()), tasks)
-        keys: dict[str, list[str]] = {label: [] for label in variants}
-        jobs: dict[str, Job] = {}
+        learned = self._run("learning", self._learning(variants, tasks))
+        known = {(part.label, part.task, part.store): done["store"] for part, done in learned}
+        parts = []
         for task in tasks:
-            for (label, variant), known in zip(variants.items(), learned, strict=True):
+            for label, variant in variants.items():
                 changes = {**variant.changes, **variant.by_task.get(task, {}), "frozen": True}
-                job = Job(self.settings(task, changes), (), **(known[task]["store"] if known else {}))
-                key = job_key(job)
-                keys[label].append(key)
-                jobs[key] = job
-        missing = []
-        for key, job in jobs.items():
-            left = [seed for seed in seeds if self.ledger.get(f"{key}/{seed}") is None]
-            parts = (left[first : first + SEEDS_A_JOB] for first in range(0, len(left), SEEDS_A_JOB))
-            missing += [(key, replace(job, seeds=part)) for part in parts]
+                job = Job(self.settings(task, changes), seeds, function=f"{__name__}:play")
+                if variant.learning is None:
+                    stretches = (seeds[at : at + SEEDS_A_JOB] for at in range(0, len(seeds), SEEDS_A_JOB))
+                    parts += [_Part(label, task, 0, replace(job, seeds=each)) for each in stretches]
+                else:  # A frozen run remembers bad news, so its layouts stay in one job.
+                    for store in range(variant.stores):
+                        parts.append(_Part(label, task, store, replace(job, **known[label, task, store])))
+        return self._episodes(self._run(title, parts))
 
-        def keep(key: str, batch: Batch) -> None:
-            for result in batch.results:
-                self.ledger.put(f"{key}/{result.seed}", result.as_json())
+    def _learning(self, variants: Mapping[str, Variant], tasks: Sequence[str]) -> list[_Part]:
+        parts = []
+        for task in tasks:
+            for label, variant in variants.items():
+                if variant.learning is None:
+                    continue
+                settings = self.settings(task, {**variant.learning, **variant.by_task.get(task, {})})
+                for store in range(variant.stores):
+                    job = Job(settings, self.plan.learning_seeds(store), function=f"{__name__}:play")
+                    parts.append(_Part(label, task, store, job))
+        return parts
 
-        self._run(title, missing, keep)
-        return {
-            label: [self.ledger.get(f"{key}/{seed}") for key in some for seed in seeds]
-            for label, some in keys.items()
-        }
-
-    def _run(self, title: str, jobs: Sequence[tuple[str, Job]], keep: Callable[[str, Batch], None]) -> None:
-        if not jobs:
-            return
-        done, total = 0, sum(len(job.seeds) for _, job in jobs)
-        self.progress(title, done, total)
-        for index, batch in self.pool.as_finished(job for _, job in jobs):
-            key, job = jobs[index]
-            # The built-in parts fail the same way every time, which is a result. A server's outage is none.
-            if {job.settings.teacher.provider, job.settings.student.backend} != {"builtin"}:
-                for result in batch.results:
-                    if result.is_breakdown:
-                        raise Fault(f"{result.task}, seed {result.seed}: {result.error}; run again to resume")
-            keep(key, batch)
+    def _run(self, title: str, parts: Sequence[_Part]) -> list[tuple[_Part, dict[str, Any]]]:
+        """Each part with what it gave. A job runs once, however many parts and runs ask for it."""
+        keys = [job_key(part.job) for part in parts]
+        jobs = {key: part.job for key, part in zip(keys, parts, strict=True) if self.ledger.get(key) is None}
+        missing = list(jobs.items())
+        done, total = 0, sum(len(job.seeds) for job in jobs.values())
+        if total:
+            self.progress(title, done, total)
+        for index, batch in self.pool.as_finished(jobs.values()):
+            key, job = missing[index]
+            self.ledger.put(key, _kept(job, batch))
             done += len(job.seeds)
             self.progress(title, done, total)
+        return [(part, self.ledger.get(key)) for key, part in zip(keys, parts, strict=True)]
+
+    def _episodes(self, finished: Sequence[tuple[_Part, dict[str, Any]]]) -> Runs:
+        runs: Runs = {}
+        for part, done in finished:
+            runs.setdefault(part.label, []).extend(
+                each | {"store": part.store, "dollars": self._price.cost_usd(Usage(**each["usage"]))}
+                for each in done["episodes"]
+            )
+        return runs
+
+
+def play(runner: Runner, _setup: object, seed: int, _argument: None) -> tuple[Result, dict[str, int]]:
+    """An episode, and its tokens by kind, since each kind has a price of its own."""
+    tokens: Counter[str] = Counter()
+
+    def count(event: Event) -> None:
+        if isinstance(event, Answer):
+            usage = asdict(event.usage)
+            tokens.update({kind: usage[kind] for kind in ("uncached", "cached", "written", "output")})
+
+    return runner.run(seed, [count]), dict(tokens)
+
+
+def _kept(job: Job, batch: Batch) -> dict[str, Any]:
+    # The built-in parts fail the same way every time, which is a result. A server's outage is none.
+    if {job.settings.teacher.provider, job.settings.student.backend} != {"builtin"}:
+        for result in batch.results:
+            if result.is_breakdown:
+                raise Fault(f"{result.task}, seed {result.seed}: {result.error}; run again to resume")
+    episodes = [
+        each.as_json() | {"usage": used} for each, used in zip(batch.results, batch.values, strict=True)
+    ]
+    return {"episodes": episodes, "store": {"experience": batch.experience, "store_files": batch.store_files}}

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import re
+import secrets
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -11,10 +14,15 @@ from typing import Any
 import arm_harness
 from arm_harness.robot.profile import load_robot
 from arm_harness.rollouts.job import Job, pack
+from arm_harness.settings.scene_file import read_scene
+from arm_harness.settings.schema import Settings
+from arm_harness.settings.task import Task
 
-LEDGER_VERSION = 1
-CHANGES_NO_EPISODE = ("benchmark", "cli", "ros", "data")
+LEDGER_VERSION = 2
+CHANGES_NO_EPISODE = ("benchmark", "cli", "ros", "data", "views", "serve", "replay")
 LIBRARIES = ("mujoco", "numpy", "onnxruntime", "scikit-learn", "scipy")
+_THIS_RUN = secrets.token_hex()
+"""An address or a checkpoint may have other weights next time, so only a named one's episodes keep."""
 
 
 class Ledger:
@@ -42,11 +50,35 @@ class Ledger:
 
 
 def job_key(job: Job) -> str:
-    """A digest of the settings, files, experience, seeds and code, wherever on disk they are."""
+    """A digest of the settings, files, experience, seeds and code."""
     packed = pack(job)
-    packed["files"] = {key: file["content"] for key, file in packed["files"].items()}
-    packed["task"] |= {"scene": None, "student": None}
-    return digest([packed, _robot_digest(job.settings.robot), code_digest()])
+    settings, task = job.settings, packed.task
+    files = {key: hashlib.sha256(content).hexdigest() for key, (_, content) in packed.files.items()}
+    if task.scene:
+        files["task.scene"] = digest(read_scene(task.scene))
+    student = settings.student
+    is_unknown = (student.is_served or student.backend == "lerobot") and not student.name
+    return digest(
+        [
+            asdict(replace(job, seeds=list(job.seeds))) | {"settings": settings.model_dump(mode="json")},
+            task.model_dump(mode="json", exclude={"scene", "student"}),
+            files | _contents(_further_files(settings, task)),
+            _THIS_RUN if is_unknown else "",
+            _robot_digest(settings.robot),
+            code_digest(),
+        ]
+    )
+
+
+def _further_files(settings: Settings, task: Task) -> dict[str, Path]:
+    """Those that a job does not carry: a plug-in's source, and a scene's meshes and textures."""
+    plugins = (settings.student.path, settings.teacher.model, settings.success)
+    paths = [Path(each.rpartition(":")[0]) for each in plugins]
+    if task.scene:
+        text = read_scene(task.scene)
+        folders = [task.scene.parent / each for each in ("", *re.findall(r'dir="([^"]*)"', text))]
+        paths += [folder / name for folder in folders for name in re.findall(r'file="([^"]*)"', text)]
+    return {str(path): path for path in paths if path.is_file()}
 
 
 def digest(value: Any) -> str:

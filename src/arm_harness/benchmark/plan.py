@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from arm_harness.errors import BadInput
-from arm_harness.evolve.student.demonstrator import FIRST_SEED as TRAINING_SEED
 
 TASKS = ("lift", "stack", "sort", "insert")
 CARRYING_TASK = "weave"
@@ -20,8 +19,10 @@ OTHER_ENVS = (
 )
 """Chosen by bench/metaworld_tasks.py, which looks only at `never` and `always` on development seeds."""
 DEVELOPMENT_SEED = 100
-CALIBRATION_SEED = 9_900
-PUBLISHED_SEED = 10_000
+PUBLISHED_SEED = 15_000
+LEARNING_SEED = 100_000
+LAST_DEVELOPMENT_SEED = 9_999
+PRICED_AS = "claude-sonnet-5-5"
 BLOCK = 1_000
 """A run's layouts all lie within this many seeds of its first."""
 
@@ -31,32 +32,33 @@ class Plan:
     tasks: tuple[str, ...] = TASKS
     first_seed: int = PUBLISHED_SEED
     envs: tuple[str, ...] = TUNING_ENVS + OTHER_ENVS
-    layouts: int = 40
-    """For each task and headline mode."""
-    side_layouts: int = 20
-    curve_layouts: int = 20
-    door_layouts: int = 20
-    calibration_layouts: int = 10
-    calibration_rounds: int = 2
-    learning_episodes: int = 30
+    layouts: int = 20
+    """For each task, mode and store."""
+    learning_episodes: int = 60
+    stores: int = 3
     audit_runs: int = 10
     audits: int = 300
 
     def __post_init__(self) -> None:
-        develops = DEVELOPMENT_SEED <= self.first_seed <= CALIBRATION_SEED - BLOCK
-        if not develops and not PUBLISHED_SEED <= self.first_seed <= TRAINING_SEED - BLOCK:
+        blocks = (
+            (PUBLISHED_SEED, LEARNING_SEED - BLOCK),
+            (DEVELOPMENT_SEED, LAST_DEVELOPMENT_SEED + 1 - BLOCK),
+        )
+        if not any(first <= self.first_seed <= last for first, last in blocks):
+            published, development = (f"{first} to {last}" for first, last in blocks)
             raise BadInput(
                 f"--first-seed {self.first_seed} would test on seeds that taught or tuned something; give "
-                f"{PUBLISHED_SEED} to {TRAINING_SEED - BLOCK}, or {DEVELOPMENT_SEED} to "
-                f"{CALIBRATION_SEED - BLOCK} for development"
+                f"{published}, or {development} for development"
             )
 
-    def seeds(self, count: int) -> range:
-        return range(self.first_seed, self.first_seed + count)
-
     @property
-    def calibration_seeds(self) -> range:
-        return range(CALIBRATION_SEED, CALIBRATION_SEED + self.calibration_layouts)
+    def seeds(self) -> range:
+        return range(self.first_seed, self.first_seed + self.layouts)
+
+    def learning_seeds(self, store: int) -> range:
+        """Each block of layouts has its own, so that a published run's stores tuned nothing either."""
+        first = LEARNING_SEED + self.first_seed + store * self.learning_episodes
+        return range(first, first + self.learning_episodes)
 
     @property
     def study_task(self) -> str:
@@ -69,15 +71,4 @@ class Plan:
         return self == whole and set(self.tasks) == set(TASKS) and self.first_seed >= PUBLISHED_SEED
 
 
-QUICK = Plan(
-    first_seed=DEVELOPMENT_SEED,
-    layouts=6,
-    side_layouts=4,
-    curve_layouts=2,
-    door_layouts=4,
-    calibration_layouts=3,
-    calibration_rounds=1,
-    learning_episodes=10,
-    audit_runs=2,
-    audits=30,
-)
+QUICK = Plan(first_seed=DEVELOPMENT_SEED, layouts=6, learning_episodes=10, stores=1, audit_runs=2, audits=30)

@@ -7,30 +7,29 @@ from pathlib import Path
 from typing import Any
 
 from arm_harness import __version__
-from arm_harness.benchmark import audits, conditions, driving, studies, worlds
+from arm_harness.benchmark import audits, driving, studies, worlds
 from arm_harness.benchmark.findings import Findings
 from arm_harness.benchmark.lab import Lab
 from arm_harness.benchmark.ledger import code_digest
-from arm_harness.benchmark.plan import BLOCK
+from arm_harness.benchmark.plan import PRICED_AS
 from arm_harness.run.teachers import teacher_identity
+from arm_harness.views.terms import counted
 
 SECTIONS: dict[str, Callable[[Lab], Findings]] = {
     "full": worlds.ours,
     "weave": worlds.carrying,
     "foreign": worlds.foreign,
-    "schedule": conditions.schedule,
-    "disturbed": conditions.disturbed,
-    "learning": conditions.learning,
+    "disturbed": studies.disturbed,
     "dial": audits.bounds,
     "audits": audits.coverage,
     "doors": driving.driving,
     "workspace": driving.workspace,
-    "runs": studies.learning_runs,
     "gates": studies.gates,
     "wrong-teacher": studies.wrong_teacher,
     "chunks": studies.chunks,
 }
-QUICK_SECTIONS = ("full", "disturbed", "learning", "doors", "workspace")
+WORLD_SECTIONS = ("full", "weave", "foreign")
+"""These run unless others are named."""
 
 
 def about(lab: Lab, command: str, on_cluster: bool) -> dict[str, Any]:
@@ -48,16 +47,18 @@ def about(lab: Lab, command: str, on_cluster: bool) -> dict[str, Any]:
 
 def preface(lab: Lab, run: dict[str, Any]) -> str:
     plan = lab.plan
-    calibration = plan.calibration_seeds
     lines = [
         f"```sh\n{run['command']}\n```\n",
         f"This is release {run['release']}, on {run['hardware']}.",
-        f"Layouts come from seeds {plan.first_seed} to {plan.first_seed + BLOCK - 1}.",
-        f"Rivals were calibrated on seeds {calibration[0]} to {calibration[-1]}.",
+        f"Each task's {plan.layouts} layouts are seeds {plan.seeds[0]} to {plan.seeds[-1]}.",
+        f"A store learned on {plan.learning_episodes} other layouts, and was then frozen.",
+        f"`learned` pools {counted(plan.stores, 'store')}, and any other mode that learns has one.",
         "On our tasks the teacher is rule-based: no language model was called, and tokens are estimates."
         if lab.base.teacher.provider == "builtin"
         else f"The teacher is `{teacher_identity(lab.base)}`.",
-        f"Each call is modelled at {lab.base.teacher.latency_s:g} s.",
+        f"Each call is modelled at {lab.base.teacher.latency_s:g} s, and priced as `{PRICED_AS}`.",
+        "Brackets hold 95% intervals.",
+        "The longest unseen stretch is in steps, and all else is an episode's mean.",
     ]
     if not plan.is_published_size:
         lines.append("**This is not the published protocol, so its verdicts are only hints.**")

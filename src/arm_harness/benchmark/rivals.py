@@ -1,65 +1,55 @@
-"""Sets each rival to spend as many calls as `learned`, on seeds that are never reported."""
+"""The modes that the benchmark compares. To add a rival, add a line to `rivals`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from arm_harness.benchmark.lab import Changes, Episodes, Lab, Variant
-from arm_harness.benchmark.modes import BLIND, rival
-from arm_harness.benchmark.stats import mean
+from arm_harness.benchmark.figures import split
+from arm_harness.benchmark.lab import Changes, Variant
+from arm_harness.views.statistics import Episodes, mean
 
-LEAST_RATE = 0.01
-CLOSE_ENOUGH = 0.02
-NOISE = 0.08
-"""Two points nearer than this share of the target give no slope to go beyond them on."""
-FIRST_GATES_RATE = 0.3
-MOST_CHANGE = 3.0
+NEVER = Variant({"review": "never"})
+# With no experience its requests list no past failures, which is the cheapest that it can be.
+ALWAYS = Variant({"review": "always"})
+LEARNED = Variant({"review": "learned", "shadow": True}, learning={"review": "learned"})
+BLIND = Variant({"shadow": True})
+"""Any mode that needs no experience, once it is given a `review`."""
+_PLAIN = {"review": "plain", "risk.max_share": None}
+
+MARGINS: dict[str, Changes] = {"0.1": {"risk.threshold": 0.1}, "0.7": {"risk.threshold": 0.7}}
+"""The other points of our own curve, by the note that each gets in the plot."""
+CLOSE_ENOUGH = 0.05
+LEAST_CALLS = 0.2
 
 
-def calibrated(
-    lab: Lab, learned: Variant, kinds: Sequence[str], tasks: Sequence[str], common: Changes | None = None
-) -> dict[str, Variant]:
-    """`common` has the changes that `learned` runs under, which its rivals then share."""
-    rivals = {kind: learned if kind == "gates" else BLIND.plus(common or {}) for kind in kinds}
-    by_task = {task: _rates(lab, task, learned, rivals) for task in tasks}
+def rivals(short_chunk: int) -> dict[str, Variant]:
+    """All but `interval`, which is set from what `learned` spends."""
     return {
-        kind: replace(variant, by_task={task: rival(kind, by_task[task][kind]) for task in tasks})
-        for kind, variant in rivals.items()
+        "never": NEVER,
+        f"never, chunks of {short_chunk}": NEVER.plus({"student.chunk_steps": short_chunk}),
+        "always": ALWAYS,
+        "grip": BLIND.plus({"review": "grip"}),
+        "plain": Variant(_PLAIN | {"shadow": True}, learning=_PLAIN),
     }
 
 
-def _rates(lab: Lab, task: str, learned: Variant, rivals: Mapping[str, Variant]) -> dict[str, float]:
-    def measure(variants: Mapping[str, Variant]) -> dict[str, Episodes]:
-        unshadowed = {label: variant.plus({"shadow": False}) for label, variant in variants.items()}
-        return lab.measure(f"calibrating on {task}", unshadowed, [task], lab.plan.calibration_seeds)
-
-    episodes = measure({"learned": learned})["learned"]
-    target = mean(episodes, "teacher_calls")
-    # At a rate of 1 every chunk has a call, and one more call ends the episode.
-    most = max(mean(episodes, "chunks") + 1, target + 1)
-    calls = {kind: {1.0: most} if kind == "gates" else {0.0: 0.0} for kind in rivals}
-    rates = {kind: FIRST_GATES_RATE if kind == "gates" else max(target / most, LEAST_RATE) for kind in rivals}
-    unsettled = list(rivals)
-    for _ in range(lab.plan.calibration_rounds):
-        tried = measure({kind: rivals[kind].plus(rival(kind, rates[kind])) for kind in unsettled})
-        for kind, some in tried.items():
-            spent = calls[kind][rates[kind]] = mean(some, "teacher_calls")
-            if abs(spent - target) <= CLOSE_ENOUGH * target:
-                unsettled.remove(kind)
-            else:
-                rates[kind] = rate_for(target, calls[kind], rates[kind])
-    return rates
+def margins() -> dict[str, Variant]:
+    """Each runs on the first of the default's stores. Use `relearned` for a margin that acts on learning."""
+    return {f"learned, {note}": LEARNED.plus(changes) for note, changes in MARGINS.items()}
 
 
-def rate_for(target: float, calls: Mapping[float, float], last: float) -> float:
-    """The next rate to try, on the line from the `last` one through the best other point."""
-    spent = calls[last]
-    # Calls rise with the rate. A point that says otherwise is noise.
-    rising = [(rate, other) for rate, other in calls.items() if (rate - last) * (other - spent) > 0]
-    telling = [
-        (rate, other)
-        for rate, other in rising
-        if min(spent, other) <= target <= max(spent, other) or abs(other - spent) > NOISE * target
-    ]
-    rate, other = min(telling, key=lambda point: abs(point[1] - target), default=(0.0, 0.0))
-    wanted = last + (target - spent) * (rate - last) / (other - spent) if other != spent else 1.0
-    return min(max(wanted, last / MOST_CHANGE, LEAST_RATE), last * MOST_CHANGE, 1.0)
+def interval(tasks: Sequence[str], ours: Episodes, first_try: Episodes = ()) -> Variant:
+    """`interval:K` for each task, to spend as many calls as `ours` did there.
+
+    The first K leaves out what recovery will add. Given that try's episodes, it is mended where it was off.
+    """
+    tried = list(split(first_try, "task").values())
+    gaps = {}
+    for index, (task, some) in enumerate(zip(tasks, split(ours, "task").values(), strict=True)):
+        # One call ends an episode, whatever the gap.
+        wanted = max(mean(some, "teacher_calls") - 1, LEAST_CALLS)
+        gap = mean(some, "chunks") / wanted
+        if tried:
+            off = max(mean(tried[index], "teacher_calls") - 1, LEAST_CALLS) / wanted
+            gap *= off if abs(off - 1) > CLOSE_ENOUGH else 1
+        gaps[task] = {"review": f"interval:{max(gap, 1):.3g}"}
+    return replace(BLIND, by_task=gaps)

@@ -1,4 +1,4 @@
-"""Side studies on one task: what the result owes to luck, to each gate, to the teacher and to the chunks."""
+"""Side studies: what the result owes to mishaps, to each gate, to the teacher and to the chunks."""
 
 import tempfile
 from collections.abc import Mapping
@@ -6,13 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from arm_harness.benchmark import tables
-from arm_harness.benchmark.findings import Check, Findings, Row, Table
-from arm_harness.benchmark.lab import Episodes, Lab, Variant
+from arm_harness.benchmark import figures
+from arm_harness.benchmark.findings import Check, Findings
+from arm_harness.benchmark.lab import Lab, Runs, Variant
 from arm_harness.benchmark.ledger import job_key
-from arm_harness.benchmark.modes import ALWAYS, LEARNED, NEVER
-from arm_harness.benchmark.rivals import calibrated
-from arm_harness.benchmark.stats import ratio, saving, success_gain
+from arm_harness.benchmark.rivals import ALWAYS, LEARNED, NEVER, interval
 from arm_harness.evolve.student.training import train_student
 from arm_harness.rollouts.job import Job
 from arm_harness.run.setup import Setup
@@ -20,35 +18,34 @@ from arm_harness.settings.review import GateName
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task
 from arm_harness.util.files import write_whole
+from arm_harness.views.statistics import ratio, saving, success_gain
+from arm_harness.views.tables import Row, Table
 
-LEARNING_RUNS = 3
+DISTURB = 0.3
 ERROR_RATE = 0.1
 SHORT_CHUNK, LONG_CHUNK = 5, 20
 
 
-def learning_runs(lab: Lab) -> Findings:
-    count = lab.plan.learning_episodes
-    variants = {
-        f"{run * count} to {(run + 1) * count - 1}": replace(LEARNED, learning_run=run)
-        for run in range(LEARNING_RUNS)
-    }
-    runs = _measure(lab, "learning runs", {"always": ALWAYS, **variants})
-    rows = [_row("learned on seeds", label, runs[label], runs["always"]) for label in variants]
-    text = f"Each run learns from an empty store, on seeds of its own. {_where(lab)}"
-    return Findings("Independent learning runs", text, [Table("`learned`, against `always`", rows)])
+def disturbed(lab: Lab) -> Findings:
+    variants = {"always": ALWAYS, "learned": replace(LEARNED, stores=lab.plan.stores)}
+    mishaps = {label: each.plus({"disturb": DISTURB}) for label, each in variants.items()}
+    runs = lab.measure("disturbed", mishaps, lab.plan.tasks, lab.plan.seeds)
+    always = runs["always"]
+    text = (
+        f"With `--disturb {DISTURB}`, on the same layouts and with the same experience. Under `always`, "
+        f"a mishap struck {sum(bool(each['disturbance']) for each in always)} of {len(always)} episodes."
+    )
+    check = Check("success against `always`, points", success_gain(runs["learned"], always), least=-5)
+    shown = [figures.levels(runs, "Figures"), figures.against(runs, "learned"), figures.by_task(runs)]
+    return Findings("Disturbed", text, shown, [check])
 
 
 def gates(lab: Lab) -> Findings:
-    without = {name: LEARNED.plus({"gates.off": [name]}) for name in get_args(GateName)}
-    without["first_episode"] = LEARNED.relearned({"gates.off": ["first_episode"]})
-    runs = _measure(lab, "each gate left out", {"none": LEARNED, **without})
+    variants = {name: LEARNED.plus({"gates.off": [name]}) for name in get_args(GateName)}
+    variants["first_episode"] = LEARNED.relearned({"gates.off": ["first_episode"]})
+    runs = _measure(lab, "gates", {"none": LEARNED, **variants})
     rows: list[Row] = [
-        {
-            "left out": label,
-            **_few(some),
-            "calls, ratio": ratio(some, runs["none"], "teacher_calls"),
-            "missed faults, ratio": ratio(some, runs["none"], "missed_faults"),
-        }
+        {"gate left out": label, **figures.brief(some), **figures.paired(some, runs["none"])}
         for label, some in runs.items()
     ]
     text = (
@@ -59,24 +56,20 @@ def gates(lab: Lab) -> Findings:
 
 
 def wrong_teacher(lab: Lab) -> Findings:
-    wrong = {"teacher.error_rate": ERROR_RATE}
-    erring = LEARNED.relearned(wrong)
-    interval = calibrated(lab, erring, ["interval"], [lab.plan.study_task], common=wrong)["interval"]
+    wrong, tasks = {"teacher.error_rate": ERROR_RATE}, [lab.plan.study_task]
     runs = _measure(
-        lab, "a wrong teacher", {"always": ALWAYS.plus(wrong), "learned": erring, "interval": interval}
+        lab, "a wrong teacher", {"always": ALWAYS.plus(wrong), "learned": LEARNED.relearned(wrong)}
     )
+    first = _measure(lab, "`interval`", {"": interval(tasks, runs["learned"]).plus(wrong)})[""]
+    runs |= _measure(lab, "`interval`", {"interval": interval(tasks, runs["learned"], first).plus(wrong)})
     missed = ratio(runs["learned"], runs["interval"], "missed_faults")
     text = (
         f"{ERROR_RATE:.0%} of the teacher's verdicts are made wrong, also while learning. Missed faults are "
         f"counted by the teacher that does not err. {_where(lab)}"
     )
-    shown = [tables.levels(runs, "Figures"), tables.against(runs, "learned", "`learned` against each rival")]
-    return Findings(
-        "A teacher that errs",
-        text,
-        shown,
-        [Check("missed faults over those of `interval`", missed, most=0.5)],
-    )
+    shown = [figures.levels(runs, "Figures"), figures.against(runs, "learned")]
+    check = Check("missed faults over those of `interval`", missed, most=0.5)
+    return Findings("A teacher that errs", text, shown, [check])
 
 
 def chunks(lab: Lab) -> Findings:
@@ -94,7 +87,7 @@ def chunks(lab: Lab) -> Findings:
         )
         for name, some in runs.items():
             saved = saving(some, runs["always"], "teacher_calls") if name == "learned" else ""
-            rows.append({"steps a chunk": steps, "mode": name, **_few(some), "calls saved %": saved})
+            rows.append({"steps a chunk": steps, "mode": name, **figures.brief(some), "calls saved %": saved})
     text = (
         f"Chunks of {SHORT_CHUNK} are the first half of the same student's proposals. "
         f"Chunks of {LONG_CHUNK} come from another student, trained on as many demonstrations. "
@@ -103,13 +96,13 @@ def chunks(lab: Lab) -> Findings:
     return Findings("Chunk length", text, [Table("Figures", rows)])
 
 
-def train_long_student(argument: Mapping[str, Any]) -> list[int]:
+def train_long_student(settings: Settings) -> bytes:
     """Runs on a worker, which may be on another machine, and so returns the file's bytes."""
-    setup = Setup.load(Settings.model_validate(argument))
+    setup = Setup.load(settings)
     with tempfile.TemporaryDirectory() as folder:
         weights = Path(folder, "student.onnx")
         train_student(setup, weights, setup.task.demonstrations, LONG_CHUNK)
-        return list(weights.read_bytes())
+        return weights.read_bytes()
 
 
 def _long_student(lab: Lab) -> Path:
@@ -118,30 +111,15 @@ def _long_student(lab: Lab) -> Path:
     if not weights.exists():
         title = f"training a student for chunks of {LONG_CHUNK}"
         lab.progress(title, 0, 1)
-        (content,) = lab.pool.map(f"{__name__}:train_long_student", [settings.model_dump(mode="json")])
-        write_whole(weights, bytes(content))
+        (content,) = lab.pool.map(train_long_student, [settings])
+        write_whole(weights, content)
         lab.progress(title, 1, 1)
     return weights
 
 
-def _measure(lab: Lab, title: str, variants: Mapping[str, Variant]) -> dict[str, Episodes]:
-    return lab.measure(title, variants, [lab.plan.study_task], lab.plan.seeds(lab.plan.side_layouts))
+def _measure(lab: Lab, title: str, variants: Mapping[str, Variant]) -> Runs:
+    return lab.measure(title, variants, [lab.plan.study_task], lab.plan.seeds)
 
 
 def _where(lab: Lab) -> str:
-    return f"The figures are from {lab.plan.side_layouts} layouts of `{lab.plan.study_task}`."
-
-
-def _few(episodes: Episodes) -> Row:
-    figures = tables.figures(episodes)
-    return {name: figures[name] for name in ("success %", "calls", "missed faults", "irreversible")}
-
-
-def _row(heading: str, label: str, ours: Episodes, always: Episodes) -> Row:
-    saved = saving(ours, always, "teacher_calls")
-    return {
-        heading: label,
-        **_few(ours),
-        "success, points": success_gain(ours, always),
-        "calls saved %": saved,
-    }
+    return f"The figures are from {lab.plan.layouts} layouts of `{lab.plan.study_task}`."

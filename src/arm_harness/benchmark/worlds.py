@@ -1,183 +1,183 @@
 """`learned` against every rival, in each world: our tasks, the carrying task, and foreign simulators."""
 
-import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from arm_harness.benchmark import tables
-from arm_harness.benchmark.findings import Check, Findings, Plot, Row, Series, Table
-from arm_harness.benchmark.lab import Episodes, Lab, Variant
-from arm_harness.benchmark.modes import ALWAYS, BLIND, GRIP, LEARNED, NEVER, PLAIN, replanning
+from arm_harness.benchmark import figures
+from arm_harness.benchmark.figures import split
+from arm_harness.benchmark.findings import Check, Findings
+from arm_harness.benchmark.lab import Lab, Runs, Variant
 from arm_harness.benchmark.plan import CARRYING_TASK, TUNING_ENVS
-from arm_harness.benchmark.rivals import calibrated
-from arm_harness.benchmark.stats import column, mean, percent, ratio, saving, success, success_gain
+from arm_harness.benchmark.rivals import ALWAYS, LEARNED, interval, margins, rivals
 from arm_harness.settings.review import FITTED_CAP
-
-Runs = dict[str, Episodes]
+from arm_harness.views.plots import Plot, Series
+from arm_harness.views.statistics import Episodes, column, mean, ratio, success, success_gain
+from arm_harness.views.tables import Row, Table
 
 SHORT_CHUNK, SHORT_FOREIGN_CHUNK = 5, 3
 FAIR_BUDGET = 0.95
 """A rival that spent less than this share of our calls was not beaten at the same number of calls."""
-FEW_REFUSALS_PERCENT = 12
-CURVE_EPISODES = 80
-"""At most about this many lie behind each point of a curve."""
-THRESHOLDS = (0.1, 0.7)
-"""With the default, these are the points of our curve."""
+CALLS = "teacher_calls"
 
 
 def ours(lab: Lab) -> Findings:
-    plan = lab.plan
-    variants = _variants(lab, plan.tasks, SHORT_CHUNK)
-    runs = lab.measure("our tasks", variants, plan.tasks, plan.seeds(plan.layouts))
-    learned, grip = runs["learned"], runs["grip"]
+    world = World(lab, lab.plan.tasks, rivals(SHORT_CHUNK))
     checks = [
-        Check("calls over those of `grip`", ratio(learned, grip, "teacher_calls"), most=1),
-        Check("missed faults over those of `grip`", ratio(learned, grip, "missed_faults"), most=0.5),
-        Check("success against `grip`, points", success_gain(learned, grip), least=-1),
-        Check("calls saved, %", saving(learned, runs["always"], "teacher_calls"), least=75),
-        *_conditions(lab, runs),
+        Check("solved, %", success(world.learned), least=99),
+        Check("calls an episode", mean(world.learned, CALLS), most=5),
+        Check("steps from the student, %", figures.student_share(world.learned), least=70),
     ]
-    text = f"These tasks tuned the defaults. Each has {plan.layouts} layouts."
-    curve = _curve(lab, "full", variants, plan.tasks)
-    return Findings("Our own tasks", text, _tables(runs), checks, [curve])
+    return world.findings("full", "Our own tasks", "These tasks tuned the defaults.", checks)
 
 
 def carrying(lab: Lab) -> Findings:
-    plan, tasks = lab.plan, [CARRYING_TASK]
-    variants = _variants(lab, tasks, SHORT_CHUNK)
-    runs = lab.measure(CARRYING_TASK, variants, tasks, plan.seeds(plan.layouts))
-    checks = [
-        Check("success against `grip`, points", success_gain(runs["learned"], runs["grip"]), least=10),
-        Check("calls saved, %", saving(runs["learned"], runs["always"], "teacher_calls"), least=60),
-        *_conditions(lab, runs),
-    ]
-    text = (
-        f"In `{CARRYING_TASK}` the faults lie between the changes of the gripper, and a toppled bottle stays "
-        f"down. It tuned nothing, and has {plan.layouts} layouts."
+    world = World(lab, [CARRYING_TASK], rivals(SHORT_CHUNK))
+    learned, always = world.learned, world.runs["always"]
+    worst = min(
+        (success_gain(some, always) for some in split(learned, "store").values()), key=lambda x: x.value
     )
-    curve = _curve(lab, CARRYING_TASK, variants, tasks)
-    return Findings("Faults away from the gripper", text, _tables(runs), checks, [curve])
+    # On the very layouts that it learned on, so that their luck cancels.
+    seeds = [each["seed"] for each in world.learning["learned"]]
+    watched = lab.measure("`always` on the learning layouts", {"": ALWAYS}, [CARRYING_TASK], seeds)[""]
+    checks = [
+        Check("success against `always`, points", success_gain(learned, always), least=-3),
+        Check("the same for the worst store", worst, least=-7),
+        Check("the same while learning", success_gain(world.learning["learned"], watched), least=-5),
+        Check("calls an episode", mean(learned, CALLS), most=7),
+        Check("steps from the student, %", figures.student_share(learned), least=70),
+    ]
+    text = f"In `{CARRYING_TASK}` the faults lie between the changes of the gripper, and cannot be undone."
+    return world.findings(CARRYING_TASK, "Faults away from the gripper", text, checks)
 
 
 def foreign(lab: Lab) -> Findings:
-    plan = lab.plan
-    variants = _variants(lab, plan.envs, SHORT_FOREIGN_CHUNK)
-    if not all(env.startswith("metaworld:") for env in plan.envs):
-        # Nothing says which of their columns is the gripper.
-        del variants["grip"]
-    runs = lab.measure("foreign worlds", variants, plan.envs, plan.seeds(plan.side_layouts))
-    learned, always = runs["learned"], runs["always"]
-    checks = [
-        Check("success against `always`, points", success_gain(learned, always), least=-3),
-        Check(
-            "missed faults over those of `interval`",
-            ratio(learned, runs["interval"], "missed_faults"),
-            most=1 / 3,
-        ),
-        *_conditions(lab, runs),
-    ]
-    rows: list[Row] = []
-    for task, some in tables.by_task(learned).items():
-        theirs = tables.by_task(always)[task]
-        refused = percent(theirs, "faults_found", "teacher_calls")
-        saved = saving(some, theirs, "teacher_calls")
-        rows.append({"task": task, "refused under `always` %": refused, "calls saved %": saved})
-        checks.append(
-            Check(f"{task}: calls saved, %", saved, least=60 if refused <= FEW_REFUSALS_PERCENT else 25)
-        )
-    text = (
-        f"Each of {len(plan.envs)} tasks has {plan.side_layouts} layouts. Meta-World's teacher is its "
-        "scripted expert, which is **privileged**: it reads the simulator's state."
-    )
-    shown = [*_by_tuning(runs), Table("How much there is to skip", rows), *_tables(runs)]
-    return Findings("Foreign worlds", text, shown, checks, [_curve(lab, "foreign", variants, plan.envs)])
-
-
-def _variants(lab: Lab, tasks: Sequence[str], short_chunk: int) -> dict[str, Variant]:
-    return {
-        "never": NEVER,
-        f"never, chunks of {short_chunk}": replanning(short_chunk),
-        "always": ALWAYS,
-        "learned": LEARNED,
-        "grip": GRIP,
-        "plain": PLAIN,
-        **calibrated(lab, LEARNED, ["interval"], tasks),
-    }
-
-
-def _conditions(lab: Lab, runs: Runs) -> list[Check]:
-    learned = runs["learned"]
-    longest = float(column(learned, "longest_unseen_steps").max())
-    return [
-        Check("steps from the student, %", tables.student_share(learned), least=70),
-        Check(
-            "longest stretch unseen, steps", longest, most=lab.base.gates.max_unreviewed_steps or FITTED_CAP
-        ),
-        Check(
-            "calls of `interval` over ours",
-            ratio(runs["interval"], learned, "teacher_calls"),
-            least=FAIR_BUDGET,
-        ),
-    ]
-
-
-def _tables(runs: Runs) -> list[Table]:
-    reviewing = {label: some for label, some in runs.items() if not label.startswith("never")}
-    return [
-        tables.levels(runs, "Figures"),
-        tables.against(runs, "learned", "`learned` against each rival, pooled and paired"),
-        tables.breakdown(reviewing, "reviews", "reason", "Calls an episode by reason, pooled"),
-    ]
-
-
-def _by_tuning(runs: Runs) -> list[Table]:
+    envs, others = lab.plan.envs, rivals(SHORT_FOREIGN_CHUNK)
+    if not all(env.startswith("metaworld:") for env in envs):
+        del others["grip"]  # Nothing says which of their columns is the gripper.
+    world = World(lab, envs, others)
     tuned = {env.partition(":")[2] for env in TUNING_ENVS}
-    shown = []
-    for caption, wanted in (
-        ("The tasks that tuned nothing", False),
-        ("The tasks that tuned the defaults", True),
-    ):
-        part = {
-            label: [each for each in some if (each["task"] in tuned) == wanted]
-            for label, some in runs.items()
-        }
-        if part["learned"]:
-            rows: list[Row] = [{"mode": label, **tables.figures(some)} for label, some in part.items()]
-            shown += [
-                Table(f"{caption}, pooled", rows),
-                tables.against(part, "learned", "`learned` against each rival there"),
-            ]
-    return shown
-
-
-def _curve(lab: Lab, name: str, variants: Mapping[str, Variant], tasks: Sequence[str]) -> Plot:
-    """Every point is from the same few layouts. Ours share the experience that the default learned."""
-    families = {
-        "learned": [LEARNED, *(LEARNED.plus({"risk.threshold": each}) for each in THRESHOLDS)],
-        "interval": [variants["interval"], BLIND.plus({"review": "interval:2"})],
-        "random": [BLIND.plus({"review": f"random:{share}"}) for share in (0.15, 0.5)],
-        "gates": [PLAIN.plus({"review": f"gates:{gap}"}) for gap in (2, 1000)],
-    } | {label: [variants[label]] for label in ("plain", "grip", "always") if label in variants}
-    seeds = lab.plan.seeds(min(lab.plan.curve_layouts, math.ceil(CURVE_EPISODES / len(tasks))))
-    points = {
-        f"{label} {index}": each for label, family in families.items() for index, each in enumerate(family)
+    untuned = {
+        label: [each for each in some if each["task"] not in tuned] for label, some in world.runs.items()
     }
-    runs = lab.measure("the curves", points, tasks, seeds)
-    series = []
-    for label, family in families.items():
-        measured = sorted((runs[f"{label} {index}"] for index in range(len(family))), key=_calls)
-        series.append(
-            Series(
-                label=label,
-                xs=[_calls(some) for some in measured],
-                ys=[mean(some, "missed_faults") for some in measured],
-                notes=[f"{success(some).value:.0f}%" for some in measured]
-                if label in ("learned", "grip")
-                else [],
-            )
+    parts, tables = {"": world.runs}, []
+    if 0 < len(untuned["learned"]) < len(world.learned):
+        parts["on the tasks that tuned nothing, "] = untuned
+        tables = [
+            figures.levels(untuned, "The tasks that tuned nothing"),
+            figures.against(untuned, "learned"),
+        ]
+    checks = []
+    for where, runs in parts.items():
+        checks += [
+            Check(
+                f"{where}success against `always`, points", success_gain(runs["learned"], runs["always"]), -2
+            ),
+            Check(f"{where}calls an episode", mean(runs["learned"], CALLS), most=4.5),
+        ]
+    least = figures.student_share(world.runs["always"])
+    checks.append(Check("steps from the student, %", figures.student_share(world.learned), least))
+    text = (
+        "Meta-World's teacher is its scripted expert, which is **privileged**: it reads the simulator's "
+        "state. It is sent no pictures, so its tokens and dollars are those of the text alone."
+    )
+    found = world.findings("foreign", "Foreign worlds", text, checks)
+    return replace(found, tables=[*found.tables, *tables])
+
+
+class World:
+    """Every mode's episodes on some tasks. `learning` has those that came before the stores were frozen."""
+
+    def __init__(self, lab: Lab, tasks: Sequence[str], others: Mapping[str, Variant]) -> None:
+        self._lab = lab
+        learners = {"learned": replace(LEARNED, stores=lab.plan.stores), **margins(), **others}
+        seeds = lab.plan.seeds
+        self.runs = lab.measure("every mode", learners, tasks, seeds)
+        self.learned = self.runs["learned"]
+        self.learning = _distinct(lab.learn(learners, tasks))
+        first = lab.measure("`interval`", {"": interval(tasks, self.learned)}, tasks, seeds)[""]
+        self.runs |= lab.measure(
+            "`interval`", {"interval": interval(tasks, self.learned, first)}, tasks, seeds
         )
-    title = f"Missed faults against calls, {len(seeds)} layouts a task (% solved)"
-    return Plot(name, title, x_label="calls an episode", y_label="missed faults an episode", series=series)
+        if first != self.runs["interval"]:
+            self.runs["interval, first K"] = first
+
+    def findings(self, name: str, title: str, text: str, checks: Sequence[Check]) -> Findings:
+        runs, learned = self.runs, self.learned
+        longest = float(column(learned, "longest_unseen_steps").max())
+        cap = self._lab.base.gates.max_unreviewed_steps or FITTED_CAP
+        most_spent = max((some for label, some in runs.items() if label.startswith("interval")), key=_calls)
+        cheaper = [
+            (label, success_gain(learned, some))
+            for label, some in runs.items()
+            if _calls(some) < _calls(learned) and not label.startswith("learned")
+        ]
+        common = [
+            Check("longest stretch unseen, steps", longest, most=cap),
+            Check("calls of `interval` over ours", ratio(most_spent, learned, CALLS), least=FAIR_BUDGET),
+            *(
+                Check(f"success over `{label}`, which calls less, points", gain, 0.1)
+                for label, gain in cheaper
+            ),
+        ]
+        tables = [
+            figures.levels(runs, "Figures"),
+            figures.against(runs, "learned"),
+            self._stores(),
+            figures.reasons(learned),
+            figures.levels(self.learning, "The learning episodes, which users pay for too"),
+            figures.by_task(runs),
+        ]
+        plots = [_plot(name, title, runs), self._learning_plot(name)]
+        return Findings(title, text, tables, [*checks, *common], plots)
+
+    def _learning_plot(self, name: str) -> Plot:
+        count = self._lab.plan.learning_episodes
+        numbers = [number + 1.0 for number in range(count)]
+        series = [
+            Series(label, numbers, [_calls(some[number::count]) for number in range(count)])
+            for label, some in self.learning.items()
+        ]
+        return Plot(f"{name}-learning", "Learning from an empty store", "episode", "calls", series)
+
+    def _stores(self) -> Table:
+        stores = sorted(split(self.learned, "store").items(), key=lambda each: success(each[1]).value)
+        rows: list[Row] = [
+            {
+                "learned on seeds from": str(self._lab.plan.learning_seeds(store)[0]),
+                **figures.brief(some),
+                "against `always`, points": success_gain(some, self.runs["always"]),
+            }
+            for store, some in stores
+        ]
+        return Table("Each store of `learned`, the worst first", rows)
+
+
+def _distinct(learning: Runs) -> Runs:
+    """Without the variants that only share a store of `learned`."""
+    return {
+        label: some
+        for label, some in learning.items()
+        if label == "learned" or some[0] not in learning["learned"]
+    }
+
+
+def _plot(name: str, title: str, runs: Runs) -> Plot:
+    """A mode's variants are joined by a line, from the fewest calls to the most."""
+    modes: dict[str, dict[str, Episodes]] = {label.partition(", ")[0]: {} for label in runs}
+    for label in sorted(runs, key=lambda label: _calls(runs[label])):
+        mode, _, note = label.partition(", ")
+        modes[mode][note] = runs[label]
+    series = []
+    for mode, points in modes.items():
+        solved = [success(some) for some in points.values()]
+        xs, ys = [_calls(some) for some in points.values()], [each.value for each in solved]
+        series.append(
+            Series(mode, xs, ys, notes=list(points), spans=[(each.low, each.high) for each in solved])
+        )
+    return Plot(
+        name, title, x_label="calls an episode", y_label="solved, %, with 95% intervals", series=series
+    )
 
 
 def _calls(episodes: Episodes) -> float:
-    return mean(episodes, "teacher_calls")
+    return mean(episodes, CALLS)

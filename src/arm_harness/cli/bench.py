@@ -12,11 +12,10 @@ from rich import progress
 from rich.console import Console
 from typer import Option
 
-from arm_harness.benchmark.document import check_lines, write_json, write_page
-from arm_harness.benchmark.findings import Findings
+from arm_harness.benchmark.findings import Findings, check_lines, write_json, write_page
 from arm_harness.benchmark.lab import Lab, Progress
 from arm_harness.benchmark.plan import BLOCK, QUICK, Plan
-from arm_harness.benchmark.protocol import QUICK_SECTIONS, SECTIONS, about, preface
+from arm_harness.benchmark.protocol import SECTIONS, WORLD_SECTIONS, about, preface
 from arm_harness.cli import options, pool_options
 from arm_harness.errors import BadInput, unknown_name
 from arm_harness.rollouts.pool import Pool
@@ -39,12 +38,14 @@ Envs = Annotated[
 Sections = Annotated[
     list[str] | None, Option("--section", metavar="NAME", help=f"May repeat: {', '.join(SECTIONS)}.")
 ]
-Layouts = Annotated[int | None, Option(metavar="N", min=1, max=BLOCK, help="For each task; 40 by default.")]
-FirstSeed = Annotated[int | None, Option(metavar="SEED", help="10000 by default, and 100 with --quick.")]
+Layouts = Annotated[int | None, Option(metavar="N", min=1, max=BLOCK, help="For each task; 20 by default.")]
+FirstSeed = Annotated[int | None, Option(metavar="SEED", help="15000 by default, and 100 with --quick.")]
 
 
 def bench(
-    quick: Annotated[bool, Option("--quick", help="A few layouts of the main sections.")] = False,
+    quick: Annotated[
+        bool, Option("--quick", help="A few layouts, and one store that learns briefly.")
+    ] = False,
     tasks: Tasks = None,
     envs: Envs = None,
     sections: Sections = None,
@@ -65,9 +66,15 @@ def bench(
 ) -> None:
     """Run the benchmark on all cores. The same command again resumes it."""
     base = load_settings(config, {"robot": robot, "patch": patch}, assignments or ())
-    plan = _plan(QUICK if quick else Plan(), _listed(tasks), layouts, first_seed)
-    plan = replace(plan, envs=tuple(changed(base, {"env": env}).env for env in _listed(envs)) or plan.envs)
-    names = _sections(_listed(sections), quick, has_tasks=bool(tasks), has_envs=bool(envs))
+    plan = QUICK if quick else Plan()
+    plan = replace(
+        plan,
+        tasks=_listed(tasks) or plan.tasks,
+        envs=tuple(changed(base, {"env": env}).env for env in _listed(envs)) or plan.envs,
+        first_seed=plan.first_seed if first_seed is None else first_seed,
+        layouts=layouts or plan.layouts,
+    )
+    names = _sections(_listed(sections), has_tasks=bool(tasks), has_envs=bool(envs))
     _check(base, plan.tasks if names != ["foreign"] else ())
     folders = [out, *([docs] if docs else [])]
     for folder in folders:
@@ -110,21 +117,7 @@ def _listed(values: Sequence[str] | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(parts))
 
 
-def _plan(plan: Plan, tasks: tuple[str, ...], layouts: int | None, first_seed: int | None) -> Plan:
-    layouts = layouts or plan.layouts
-    return replace(
-        plan,
-        tasks=tasks or plan.tasks,
-        first_seed=plan.first_seed if first_seed is None else first_seed,
-        layouts=layouts,
-        side_layouts=min(plan.side_layouts, layouts),
-        curve_layouts=min(plan.curve_layouts, layouts),
-        door_layouts=min(plan.door_layouts, layouts),
-        calibration_layouts=min(plan.calibration_layouts, layouts),
-    )
-
-
-def _sections(names: Sequence[str], quick: bool, *, has_tasks: bool, has_envs: bool) -> list[str]:
+def _sections(names: Sequence[str], *, has_tasks: bool, has_envs: bool) -> list[str]:
     for name in names:
         if name not in SECTIONS:
             raise BadInput(unknown_name("section", name, SECTIONS))
@@ -132,11 +125,8 @@ def _sections(names: Sequence[str], quick: bool, *, has_tasks: bool, has_envs: b
         raise BadInput("--env is for the section foreign; add it, or leave --section out")
     if names:
         return list(names)
-    usual = list(QUICK_SECTIONS if quick else SECTIONS)
-    if not (has_tasks or has_envs):
-        return usual
-    on_tasks = [name for name in usual if name not in ("weave", "foreign")] if has_tasks else []
-    return [*on_tasks, "foreign"] if has_envs else on_tasks
+    asked = {"full": has_tasks, "foreign": has_envs}
+    return [name for name, is_asked in asked.items() if is_asked] or list(WORLD_SECTIONS)
 
 
 def _check(base: Settings, tasks: Sequence[str]) -> None:

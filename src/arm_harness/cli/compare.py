@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
 from typer import Argument, Option
 
 from arm_harness.cli import options
@@ -58,14 +55,5 @@ def print_left_out(problems: Sequence[str]) -> None:
 
 
 def print_comparisons(comparisons: Sequence[comparison.Comparison]) -> None:
-    console = Console(markup=False, highlight=False, emoji=False)
-    for words in map(comparison_text.table, comparisons):
-        table = Table(*words.heading, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for column in table.columns[1:-1]:
-            column.justify = "right"
-        for row in words.rows:
-            table.add_row(*row)
-        console.print(words.title, style="bold", soft_wrap=True)
-        if words.rows:
-            console.print(table)
-        console.print(*words.remarks, "", sep="\n", soft_wrap=True)
+    for each in comparisons:
+        print(comparison_text.table(each), end="\n\n")

@@ -1,29 +1,24 @@
 """Runs a packed job in this process, on simulators that stay warm from one job to the next."""
 
-import json
 import tempfile
-from base64 import b64decode
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
 
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience, parse_experience
 from arm_harness.errors import StudentError
 from arm_harness.harness.plant import Parts
 from arm_harness.robot.profile import load_robot
-from arm_harness.rollouts.calls import find_function
-from arm_harness.rollouts.job import RESULT
+from arm_harness.rollouts.job import Batch, Packed
 from arm_harness.run.envs import open_env
 from arm_harness.run.identity import Identity, loaded_in
 from arm_harness.run.local import local_parts
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import AnySetup, Setup
 from arm_harness.settings.load import changed
-from arm_harness.settings.schema import Settings
-from arm_harness.settings.task import Task
 
 MAX_WARM = 4
 LOOP_ONLY = {
@@ -32,35 +27,36 @@ LOOP_ONLY = {
 }
 """Settings that neither the simulator, the student nor the teacher reads."""
 
-_warm: dict[str, tuple[AnySetup, Parts, ExitStack]] = {}
+_warm: dict[Hashable, tuple[AnySetup, Parts, ExitStack]] = {}
 
 
-def run_packed(job: Mapping[str, Any]) -> dict[str, Any]:
+def run_packed(packed: Packed) -> Batch:
+    job = packed.job
     with tempfile.TemporaryDirectory(prefix="arm-harness-") as scratch:
-        setup, parts = _open(job, Path(scratch))
+        setup, parts = _open(packed, Path(scratch))
         if setup.settings.student.is_served:
             with suppress(StudentError):  # The episodes report it.
                 parts.student.reset()
         store, key = Store(Path(setup.settings.store)), Identity(setup).key(loaded_in(setup, parts)()).text
-        if job["experience"]:
-            store.change(key, lambda _: parse_experience(job["experience"]))
+        if job.experience:
+            store.change(key, lambda _: parse_experience(job.experience))
         folder = store.path.parent
         folder.mkdir(exist_ok=True)
-        for name, text in job["store_files"].items():
+        for name, text in job.store_files.items():
             (folder / Path(name).name).write_text(text, encoding="utf-8")
         runner = Runner(setup, parts)
-        play = find_function(job["function"]) if job["function"] else None
+        play = resolve_name(job.function) if job.function else None
         played = [
-            play(runner, setup, seed, job["argument"]) if play else (runner.run(seed), None)
-            for seed in job["seeds"]
+            play(runner, setup, seed, job.argument) if play else (runner.run(int(seed)), None)
+            for seed in job.seeds
         ]
         learned = [] if setup.settings.frozen else sorted(folder.glob("*.json"))
-        return {
-            "store_files": {path.name: path.read_text(encoding="utf-8") for path in learned},
-            "results": [RESULT.dump_python(result, mode="json") for result, _ in played],
-            "values": [value for _, value in played],
-            "experience": "" if setup.settings.frozen else dump_experience(store.load(key)),
-        }
+        return Batch(
+            results=tuple(result for result, _ in played),
+            values=tuple(value for _, value in played),
+            experience="" if setup.settings.frozen else dump_experience(store.load(key)),
+            store_files={path.name: path.read_text(encoding="utf-8") for path in learned},
+        )
 
 
 def cool_down() -> None:
@@ -70,17 +66,17 @@ def cool_down() -> None:
         stack.close()
 
 
-def _open(job: Mapping[str, Any], scratch: Path) -> tuple[AnySetup, Parts]:
-    paths = {key: _placed(file, scratch / key) for key, file in job["files"].items()}
+def _open(packed: Packed, scratch: Path) -> tuple[AnySetup, Parts]:
+    paths = {key: _placed(*file, scratch / key) for key, file in packed.files.items()}
     of_task = {key.removeprefix("task."): path for key, path in paths.items() if key.startswith("task.")}
     own = {key: str(path) for key, path in paths.items() if not key.startswith("task.")}
     here = {"store": str(scratch / "store"), "transport": "local"}
-    settings = changed(Settings.model_validate(job["settings"]), own | here)
+    settings = changed(packed.job.settings, own | here)
     if settings.env:
-        warm_setup, parts = _warmed(job, open_env(settings))
+        warm_setup, parts = _warmed(packed, open_env(settings))
         return replace(warm_setup, settings=settings), parts
-    setup = Setup(settings, Task.model_validate(job["task"] | of_task), load_robot(settings.robot))
-    return setup, _warmed(job, _simulated(setup))[1]
+    setup = Setup(settings, packed.task.model_copy(update=of_task), load_robot(settings.robot))
+    return setup, _warmed(packed, _simulated(setup))[1]
 
 
 @contextmanager
@@ -89,9 +85,8 @@ def _simulated(setup: Setup) -> Iterator[tuple[AnySetup, Parts]]:
         yield setup, parts
 
 
-def _placed(file: Mapping[str, str], folder: Path) -> Path:
+def _placed(path: Path, content: bytes, folder: Path) -> Path:
     """The original where this machine has it, beside whatever it includes. Otherwise a copy."""
-    path, content = Path(file["path"]), b64decode(file["content"])
     if not (path.is_absolute() and path.is_file() and path.read_bytes() == content):
         folder.mkdir()
         path = folder / path.name
@@ -99,15 +94,10 @@ def _placed(file: Mapping[str, str], folder: Path) -> Path:
     return path
 
 
-def _warmed(
-    job: Mapping[str, Any], opener: AbstractContextManager[tuple[AnySetup, Parts]]
-) -> tuple[AnySetup, Parts]:
+def _warmed(packed: Packed, opener: AbstractContextManager[tuple[AnySetup, Parts]]) -> tuple[AnySetup, Parts]:
     """`opener` is entered only if no earlier job has opened the same world."""
-    read = [
-        {key: value for key, value in job[part].items() if key not in LOOP_ONLY}
-        for part in ("settings", "files")
-    ]
-    key = json.dumps([read, job["task"]])
+    files = tuple(file for name, file in packed.files.items() if name not in LOOP_ONLY)
+    key = (packed.job.settings.model_dump_json(exclude=LOOP_ONLY), packed.task.model_dump_json(), files)
     if key not in _warm:
         if len(_warm) >= MAX_WARM:
             _, _, oldest = _warm.pop(next(iter(_warm)))

@@ -1,20 +1,16 @@
-"""What a worker is asked and what it answers, and both as JSON values."""
+"""What a worker is asked and what it answers."""
 
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from arm_harness.errors import BadInput
 from arm_harness.harness.events import Result
 from arm_harness.settings.schema import Settings
-from arm_harness.settings.task import load_task
+from arm_harness.settings.task import Task, load_task
 
 MAX_FILE_BYTES = 64_000_000
-RESULT = TypeAdapter(Result)
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,7 @@ class Job:
     texts: Mapping[str, str] = field(default_factory=dict)
     """The content of `patch` or `program`, for one that is in no file."""
     function: str = ""
-    """`module:name` of your own `f(runner, setup, seed, argument) -> (Result, JSON value)`."""
+    """`module:name` of your own `f(runner, setup, seed, argument) -> (Result, value)`."""
     argument: Any = None
     store_files: Mapping[str, str] = field(default_factory=dict)
     """The JSON files beside the store at the start, such as the workspace's, by name."""
@@ -44,8 +40,16 @@ class Batch:
     store_files: Mapping[str, str] = field(default_factory=dict)
 
 
-def pack(job: Job) -> dict[str, Any]:
-    """The job with the files that its task and settings name, so that it needs no shared folder."""
+@dataclass(frozen=True)
+class Packed:
+    """A job with its task and each file that they name, by path and content. It needs no shared folder."""
+
+    job: Job
+    task: Task
+    files: dict[str, tuple[Path, bytes]]
+
+
+def pack(job: Job) -> Packed:
     settings, task = job.settings, load_task(job.settings.task)
     named = {
         "task.scene": task.scene,
@@ -57,30 +61,14 @@ def pack(job: Job) -> dict[str, Any]:
         "patch": settings.patch,
         "program": settings.program,
     }
-    files = {key: _carried(Path(path)) for key, path in named.items() if path}
-    for key, text in job.texts.items():
-        files[key] = {"path": f"{key}.py", "content": b64encode(text.encode()).decode()}
-    return {
-        "settings": settings.model_dump(mode="json"),
-        "task": task.model_dump(mode="json"),
-        "files": {key: file for key, file in files.items() if file},
-        "seeds": [int(seed) for seed in job.seeds],
-        "experience": job.experience,
-        "store_files": dict(job.store_files),
-        "function": job.function,
-        "argument": job.argument,
-    }
+    # What is not a file stays behind. Whoever needs it says so in their own words.
+    files = {key: _carried(Path(path)) for key, path in named.items() if path and Path(path).is_file()}
+    return Packed(
+        job, task, files | {key: (Path(f"{key}.py"), text.encode()) for key, text in job.texts.items()}
+    )
 
 
-def unpack(answer: Mapping[str, Any]) -> Batch:
-    results = tuple(RESULT.validate_python(each) for each in answer["results"])
-    return Batch(results, tuple(answer["values"]), answer["experience"], answer["store_files"])
-
-
-def _carried(path: Path) -> dict[str, str]:
-    """Nothing for what is not a file; whoever needs it says so in their own words."""
-    if not path.is_file():
-        return {}
+def _carried(path: Path) -> tuple[Path, bytes]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise BadInput(f"{path} is over the limit of {MAX_FILE_BYTES} bytes for a file that a job carries")
-    return {"path": str(path.resolve()), "content": b64encode(path.read_bytes()).decode()}
+    return path.resolve(), path.read_bytes()

@@ -1,29 +1,21 @@
 """The pool. A job's results depend on the job alone, and not on where or after what it runs."""
 
-import os
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
-from typing import Any, Protocol, Self
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import redirect_stdout
+from typing import Any, Self, TypeVar
 
-from arm_harness.rollouts.calls import question, value_of
-from arm_harness.rollouts.cluster import Cluster
-from arm_harness.rollouts.job import Batch, Job, pack, unpack
-from arm_harness.rollouts.processes import Processes, ThisProcess
+import loky
 
-RUN_JOB = "arm_harness.rollouts.episodes:run_packed"
+from arm_harness.errors import Fault, one_line
+from arm_harness.rollouts.episodes import cool_down, run_packed
+from arm_harness.rollouts.executors import Cluster, Processes
+from arm_harness.rollouts.job import Batch, Job, pack
 
-
-class Backend(Protocol):
-    workers: int
-
-    def answers(self, questions: Iterable[str]) -> Generator[tuple[int, str], None, None]:
-        """Each question's index and answer, as they finish."""
-
-    def close(self) -> None: ...
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+ATTEMPTS = 3
+"""After this many deaths with no job finished between them, a job is taken to be the cause."""
+T = TypeVar("T")
 
 
 class Pool:
@@ -33,26 +25,27 @@ class Pool:
     """
 
     def __init__(self, workers: int | None = None, ray: str | None = None) -> None:
-        count = workers or usable_cores()
-        self._backend: Backend = Cluster(ray) if ray else Processes(count) if count > 1 else ThisProcess()
-        self.workers = self._backend.workers
+        count = workers or loky.cpu_count()
+        self._elsewhere = Cluster(ray) if ray else Processes(count) if count > 1 else None
+        self.workers = self._elsewhere.workers if self._elsewhere else 1
 
     def run(self, jobs: Iterable[Job]) -> list[Batch]:
         """In the order of the jobs."""
-        return [unpack(each) for each in self.map(RUN_JOB, map(pack, jobs))]
+        return self.map(run_packed, map(pack, jobs))
 
     def as_finished(self, jobs: Iterable[Job]) -> Iterator[tuple[int, Batch]]:
         """Each job's index and batch, as they finish."""
-        for index, value in self._values(RUN_JOB, map(pack, jobs)):
-            yield index, unpack(value)
+        return self._values(run_packed, map(pack, jobs))
 
-    def map(self, function: str, arguments: Iterable[Any]) -> list[Any]:
-        """Call `module:name` with each argument. Arguments and results are JSON values."""
+    def map(self, function: Callable[[Any], T], arguments: Iterable[Any]) -> list[T]:
+        """Call a module's function with each argument, on the workers."""
         values = dict(self._values(function, arguments))
         return [values[index] for index in range(len(values))]
 
     def close(self) -> None:
-        self._backend.close()
+        if self._elsewhere:
+            self._elsewhere.close()
+        cool_down()
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +53,28 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _values(self, function: str, arguments: Iterable[Any]) -> Iterator[tuple[int, Any]]:
-        with closing(self._backend.answers(question(function, each) for each in arguments)) as answers:
-            for index, line in answers:
-                yield index, value_of(line)
+    def _values(self, function: Callable[[Any], T], arguments: Iterable[Any]) -> Iterator[tuple[int, T]]:
+        elsewhere = self._elsewhere
+        if elsewhere is None:
+            for index, argument in enumerate(arguments):
+                with redirect_stdout(sys.stderr):
+                    value = function(argument)
+                yield index, value
+            return
+        left, deaths = dict(enumerate(arguments)), 0
+        while left:
+            try:
+                futures = {elsewhere.submit(function, argument): index for index, argument in left.items()}
+                for future in as_completed(futures):
+                    yield futures[future], elsewhere.result(future)
+                    del left[futures[future]]
+                    deaths = 0
+            except BrokenExecutor as error:
+                deaths += 1
+                if deaths == ATTEMPTS:
+                    raise Fault(
+                        f"a worker died {ATTEMPTS} times on one job: {one_line(error, 200)}"
+                    ) from error
+            finally:
+                if left:
+                    elsewhere.abandon()

@@ -30,8 +30,7 @@ def load_settings(
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise BadInput(f"--set needs KEY=VALUE, such as teacher.timeout_s=30, not {assignment!r}")
-        value = parse_yaml(text, f"--set {key}")[0] if text.lstrip().startswith("[") else text
-        _put(data, places, key.strip(), None if text in ("", "null") else value, "--set")
+        _put(data, places, key.strip(), _value(key.strip(), text), "--set", merge=True)
     return validate(Settings, data, places, str(config or "settings"))
 
 
@@ -52,7 +51,27 @@ def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _put(data: dict[str, Any], places: Places, dotted: str, value: Any, place: str) -> None:
+def _value(key: str, text: str) -> Any:
+    """A list or a map is read as YAML, unless the setting is a text, which may begin with anything."""
+    if text in ("", "null"):
+        return None
+    if text.lstrip().startswith(("[", "{")) and not isinstance(
+        flatten(Settings().model_dump()).get(key), str
+    ):
+        return parse_yaml(text, f"--set {key}")[0]
+    return text
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {name: _merged(old.get(name), value) for name, value in new.items()}
+    return new
+
+
+def _put(
+    data: dict[str, Any], places: Places, dotted: str, value: Any, place: str, merge: bool = False
+) -> None:
+    """With `merge`, a map leaves the keys that it does not name as they are."""
     *sections, name = key = tuple(dotted.split("."))
     if len(key) > MAX_DEPTH:
         raise BadInput(f"{place}: a key is nested deeper than the limit of {MAX_DEPTH} levels")
@@ -61,5 +80,7 @@ def _put(data: dict[str, Any], places: Places, dotted: str, value: Any, place: s
             data[section] = {}
         places.setdefault(key[:depth], place)
         data = data[section]
-    data[name] = value
+    data[name] = _merged(data.get(name), value) if merge else value
+    for inner in flatten({dotted: value}):
+        places[tuple(inner.split("."))] = place
     places[key] = place

@@ -19,6 +19,7 @@ several in a YAML file, where each dot becomes a level of indentation.
 
 ```sh
 arm-harness sim --set teacher.timeout_s=30 --set 'teacher.cameras=[front, wrist]'
+arm-harness sim --set 'teacher={{timeout_s: 30, history: 2}}'
 arm-harness sim --config my.yaml
 ```
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from arm_harness.errors import BadInput
 from arm_harness.evidence.summary import Ending
-from arm_harness.util.intervals import (
+from arm_harness.views.groups import Group
+from arm_harness.views.statistics import (
     Estimate,
     chance_of_difference,
     independent_difference,
     mean_difference,
     share_difference,
 )
-from arm_harness.views.groups import Group
 
 SIGNIFICANCE = 0.05
 LEAST_PAIRS = 6
@@ -26,20 +26,19 @@ Pair: TypeAlias = tuple[Ending, Ending]
 
 @dataclass(frozen=True)
 class Measure:
-    """`key` is the result's. `digits` are those printed after the point."""
+    """`key` is the result's."""
 
     key: str
     label: str
-    digits: int
     interval: Callable[..., Estimate] = mean_difference
     scale: float = 1.0
 
 
 MEASURES = (
-    Measure("success", "solved, %", digits=0, interval=share_difference, scale=100),
-    Measure("teacher_calls", "teacher calls", digits=1),
-    Measure("tokens", "tokens", digits=0),
-    Measure("robot_time_s", "robot time, s", digits=1),
+    Measure("success", "solved, %", interval=share_difference, scale=100),
+    Measure("teacher_calls", "teacher calls"),
+    Measure("tokens", "tokens"),
+    Measure("robot_time_s", "robot time, s"),
 )
 
 
@@ -156,7 +155,7 @@ def _difference(measure: Measure, pairs: Sequence[Pair]) -> Difference | None:
         pairs=len(known),
         a=scale * float(a.mean()),
         b=scale * float(b.mean()),
-        b_minus_a=Estimate(scale * found.value, scale * found.low, scale * found.high),
+        b_minus_a=found.times(scale),
         p_value=chance_of_difference(b - a),
     )
 
@@ -168,5 +167,6 @@ def _unpaired_difference(measure: Measure, *sides: Group) -> Difference | None:
         return None
     found, p_value = independent_difference(a, b, of_shares=measure.interval is share_difference)
     scale = measure.scale
-    b_minus_a = Estimate(scale * found.value, scale * found.low, scale * found.high)
-    return Difference(measure, 0, scale * float(a.mean()), scale * float(b.mean()), b_minus_a, p_value)
+    return Difference(
+        measure, 0, scale * float(a.mean()), scale * float(b.mean()), found.times(scale), p_value
+    )

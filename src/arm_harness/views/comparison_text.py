@@ -1,22 +1,12 @@
 """A comparison as one table of words, which the report and the terminal both show, and as JSON."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from arm_harness.views.comparison import LEAST_PAIRS, Comparison, Difference
 from arm_harness.views.groups import distinguishing
+from arm_harness.views.tables import Row, Table
 from arm_harness.views.terms import counted
-
-
-@dataclass(frozen=True)
-class Table:
-    """`groups` holds the ids of the groups that it is about."""
-
-    title: str
-    heading: list[str]
-    rows: list[list[str]]
-    remarks: list[str]
-    groups: list[str]
 
 
 def table(comparison: Comparison) -> Table:
@@ -25,11 +15,9 @@ def table(comparison: Comparison) -> Table:
     unpaired = f"{episodes_b} and {episodes_a} unpaired episodes"
     basis = counted(comparison.pairs, "shared seed") if comparison.is_paired else unpaired
     return Table(
-        title=f"{comparison.setting}: {b} (B) against {a} (A), on {basis}",
-        heading=["an episode", "A", "B", "B - A", "95% interval of B - A", "verdict"],
+        caption=f"{comparison.setting}: {b} (B) against {a} (A), on {basis}",
         rows=[_row(each, comparison.pairs) for each in comparison.differences],
         remarks=_remarks(comparison),
-        groups=[group.id for group in comparison.a + comparison.b],
     )
 
 
@@ -57,17 +45,16 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _row(difference: Difference, pairs: int) -> list[str]:
-    label, digits, found = difference.measure.label, difference.measure.digits, difference.b_minus_a
+def _row(difference: Difference, pairs: int) -> Row:
+    label, found = difference.measure.label, difference.b_minus_a
     direction = "B is higher" if found.value > 0 else "B is lower"
-    return [
-        label if difference.pairs == pairs else f"{label} ({difference.pairs} scored)",
-        f"{difference.a:,.{digits}f}",
-        f"{difference.b:,.{digits}f}",
-        f"{found.value:+z,.{digits}f}",
-        f"{found.low:+z,.{digits}f} to {found.high:+z,.{digits}f}",
-        "within noise" if difference.within_noise else direction,
-    ]
+    return {
+        "an episode": label if difference.pairs == pairs else f"{label} ({difference.pairs} scored)",
+        "A": difference.a,
+        "B": difference.b,
+        "B - A [95% interval]": found,
+        "verdict": "within noise" if difference.within_noise else direction,
+    }
 
 
 def _remarks(comparison: Comparison) -> list[str]:

@@ -8,11 +8,10 @@ from statistics import fmean
 from typing import Any
 
 from arm_harness.arbiter.audits import estimate_from_tallies
-from arm_harness.arbiter.trust import wilson_interval
 from arm_harness.evidence.skips import Skips
 from arm_harness.evidence.summary import Ending
-from arm_harness.util.intervals import Z_95
 from arm_harness.views.groups import Group
+from arm_harness.views.statistics import share
 from arm_harness.views.terms import counted
 
 MAX_BARS = 100
@@ -80,9 +79,8 @@ def _success_interval(group: Group) -> str:
     scored = verdicts[True] + verdicts[False]
     if not scored:
         return ""
-    low, high = wilson_interval(verdicts[True], scored, Z_95)
-    unit = "seed" if group.names_its_scenes else "episode"
-    return f"95% interval {low:.0%} to {high:.0%}, from {counted(scored, unit)}"
+    solved, unit = share(verdicts[True], scored), "seed" if group.names_its_scenes else "episode"
+    return f"95% interval {solved.low:.0%} to {solved.high:.0%}, from {counted(scored, unit)}"
 
 
 def _who_ran(group: Group) -> list[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """Builds the report: one self-contained HTML page of bounded size."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from arm_harness.views.groups import Group
 from arm_harness.views.overview import overview
 from arm_harness.views.pages import assemble, embedded
 from arm_harness.views.report_episode import episode_data
+from arm_harness.views.tables import as_text
 from arm_harness.views.terms import GLOSSARY, KINDS, kinds_for_pages
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ def build_report(
     }
     data: dict[str, Any] = {
         "groups": list(shown.values()),
-        "comparisons": [asdict(comparison_text.table(each)) for each in comparisons],
+        "comparisons": [_comparison(each) for each in comparisons],
         "kinds": kinds_for_pages(),
         "terms": [*GLOSSARY.items(), *((kind.label, kind.meaning) for kind in KINDS.values())],
     }
@@ -65,6 +66,17 @@ def build_report(
         data["problems"].append(f"and {len(problems) - MAX_PROBLEMS} more")
     episodes = sum(len(group.recordings) for group in shown)
     return Report(html=_page(data), episodes=episodes, timelines=len(picked), problems=problems)
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    table = comparison_text.table(comparison)
+    return {
+        "title": table.caption,
+        "heading": list(table.rows[0]) if table.rows else [],
+        "rows": [list(map(as_text, row.values())) for row in table.rows],
+        "remarks": table.remarks,
+        "groups": [group.id for group in comparison.a + comparison.b],
+    }
 
 
 def _most_telling(group: Group) -> list[int]:
