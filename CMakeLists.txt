@@ -5,6 +5,8 @@ option(FOR_WHEEL "hatch_build.py is calling, and ships the Python package itself
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
 
 if(FOR_WHEEL)
   # Nothing in a wheel uses the C++ types, and they are most of the build time.
@@ -15,7 +17,7 @@ set(folder "${CMAKE_CURRENT_SOURCE_DIR}/interfaces")
 file(GLOB types RELATIVE "${folder}" CONFIGURE_DEPENDS
   "${folder}/msg/*.msg" "${folder}/srv/*.srv" "${folder}/action/*.action")
 list(TRANSFORM types PREPEND "${folder}:")
-rosidl_generate_interfaces(${PROJECT_NAME} ${types})
+rosidl_generate_interfaces(${PROJECT_NAME} ${types} DEPENDENCIES geometry_msgs sensor_msgs)
 
 install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 

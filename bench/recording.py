@@ -13,11 +13,10 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 
 from arm_harness.action_space import ActionSpace
-from arm_harness.control.chunk import Path as Waypoints
-from arm_harness.control.chunk import Receipt
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.harness.events import Command, Decision, Event, Proposal
 from arm_harness.harness.opaque import OpaqueGenerator
-from arm_harness.observation import ArmState, CameraImage, Observation
+from arm_harness.observation import CameraImage, Observation
 from arm_harness.run import run_episodes
 from arm_harness.run.identity import experience_key
 from arm_harness.run.recording import recording
@@ -52,16 +51,14 @@ def released_foreign_chunks() -> Iterator[Event]:
     rng = np.random.default_rng(0)
     for number in range(1, FOREIGN_CHUNKS + 1):
         tick = 10 * number
-        chunk = Waypoints.opaque(rng.normal(size=(10, 7))).chunk(0, 10, number, "student", number, tick)
-        yield Observation(
-            id=number, tick=tick, stamp_ns=0, arm=ArmState.unknown(), images=images, state=rng.normal(size=8)
-        )
+        chunk = Chunk(rng.normal(size=(10, 7))).issued(number, "student", number, tick)
+        yield Observation(id=number, tick=tick, stamp_ns=0, arms=(), images=images, state=rng.normal(size=8))
         yield Proposal(chunk)
         yield Decision(
             number, "release", reasons=(), stage="", trust=0.9, gap=8, would_skip=True, decide_s=0.0
         )
         yield Command(chunk, "released")
-        yield Receipt.of_rows(number, 10, tick + 10, np.zeros((0, 0)))
+        yield Receipt(number, 10, Setpoint(tick + 10))
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
-# What the arm's sensors measure. Joints are in the profile's order.
-# Mirrors arm_harness.observation.ArmState.
-Pose tool
+# Where one arm is, or is told to be, in the base frame. The only arm of a rig has no name.
+geometry_msgs/Pose tool
 float64 width_m
-float64[] joints_rad
-float64[] joint_speeds_rad_s
+sensor_msgs/JointState joints  # in the profile's order
+string name

@@ -1,6 +1,6 @@
-# An upright (height, width, 3) RGB picture with its calibration.
-# Mirrors arm_harness.observation.CameraImage.
+# An upright picture with its calibration. Zero intrinsics mean that the camera is not calibrated.
 string name
-Pixels rgb
+sensor_msgs/Image rgb  # rgb8
 Matrix intrinsics
-Pose base_from_camera
+geometry_msgs/Pose base_from_camera  # the optical frame: x right, y down, z forward
+Matrix depth_m  # empty, or one distance along z for each pixel

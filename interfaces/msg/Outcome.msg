@@ -1,6 +1,7 @@
 # The simulator's verdict or the operator's. `irreversible` names what could not be undone.
-# Mirrors arm_harness.harness.parts.Outcome.
-bool success
+string outcome  # solved, failed, unscored
+bool success  # true only when solved; read `outcome` before you count a failure
 string[] irreversible
 string disturbance
 string detail
+string episode_id

@@ -1,2 +1,2 @@
-# Mirrors arm_harness.harness.events.Proposal.
+# A chunk that the student proposed. Nothing has judged it yet.
 Chunk chunk

@@ -1,5 +1,4 @@
 # Why the limit gate refused a chunk. Waypoints count from 0; later ones are the braking tail.
-# Mirrors arm_harness.control.chunk.Refusal.
 int64 waypoint
 string quantity
 float64 value

@@ -1,7 +1,6 @@
 # One call. With a `proposal` it is a review; without, the teacher drives.
-# Mirrors arm_harness.teacher.request.Request.
 int64 id
-Brief brief
+string brief  # JSON: the instruction, the objects and the workspace
 Observation observation
 string[] accepts
 Chunk[<=1] proposal
@@ -9,9 +8,12 @@ Receipt[<=1] last
 CameraImage[] before
 string[] stage_names
 string fault
-Checkpoint[] checkpoints
+string checkpoints  # JSON
 string[] failures
-Hint[] hints
+string hints  # JSON
 string[] turns
 string[] workspace_ops
-Entry[] workspace
+string workspace  # JSON
+string[] decisions
+int64 correction_steps
+float64 error_m

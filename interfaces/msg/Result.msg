@@ -1,8 +1,8 @@
 # The last event. `success` is measured; `claimed` is what the teacher or the student said.
-# Mirrors arm_harness.harness.events.Result.
 string task
 int64 seed
-bool success
+string outcome  # solved, failed, unscored
+bool success  # true only when solved; read `outcome` before you count a failure
 bool claimed
 string end_reason
 string error
@@ -21,3 +21,12 @@ string[] irreversible
 string disturbance
 string trajectory_sha256
 string dir
+int64 longest_unseen_steps
+string refusal
+string detail
+string change
+bool priced  # false if the teacher has no known price, so that cost_usd says nothing
+int64 shadow_calls
+int64 shadow_tokens
+float64 shadow_cost_usd  # a part of cost_usd
+string episode_id  # a served client's own name for the episode

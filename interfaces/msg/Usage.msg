@@ -1,5 +1,4 @@
 # What one call cost, retries included. The three input counts do not overlap.
-# Mirrors arm_harness.teacher.contract.Usage.
 int64 uncached
 int64 cached
 int64 written
@@ -7,3 +6,4 @@ int64 output
 int64 attempts
 float64 cost_usd
 bool estimated
+bool priced  # false if the model has no known price, so that cost_usd says nothing

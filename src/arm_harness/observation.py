@@ -1,13 +1,14 @@
 """The one observation. Student, teacher and arbiter get this and nothing else."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.errors import ArmFault, unknown_name
+from arm_harness.errors import ArmFault, BadInput, unknown_name
 from arm_harness.geometry import Floats, Pose
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -60,38 +61,55 @@ class JointReading:
 
 @dataclass(frozen=True, eq=False)
 class ArmState:
-    """What the arm's sensors measure. Joints are in the profile's order."""
+    """Where one arm is, or is told to be. Joints are in the profile's order, and a world may not tell them.
+
+    The only arm of a rig has no name.
+    """
 
     tool: Pose
     width_m: float
-    joints_rad: Floats
-    joint_speeds_rad_s: Floats
+    joints_rad: Floats = field(default_factory=lambda: np.zeros(0))
+    joint_speeds_rad_s: Floats = field(default_factory=lambda: np.zeros(0))
+    name: str = ""
+    joint_names: tuple[str, ...] = ()
 
     @staticmethod
     def unknown() -> "ArmState":
         """For a world whose state is only a vector."""
-        return ArmState(Pose.unknown(), math.nan, np.zeros(0), np.zeros(0))
+        return ArmState(Pose.unknown(), math.nan)
 
     @property
     def known(self) -> bool:
         return self.tool.known
 
 
+def only_arm(arms: Sequence[ArmState]) -> ArmState:
+    """For code that is written for one arm. It raises where there are several, and so overlooks none."""
+    if len(arms) > 1:
+        raise BadInput(f"this rig has the arms {', '.join(arm.name for arm in arms)}; read `arms`, not `arm`")
+    return arms[0] if arms else ArmState.unknown()
+
+
 @dataclass(frozen=True, eq=False)
 class Observation:
     """`tick` counts 50 ms steps from the episode's start; `id` counts its observations.
 
-    A foreign world counts its own steps, and gives its own `state` vector. `instruction` is empty unless
-    the teacher has reworded the task's instruction for the student, or the world has given another.
+    A foreign world counts its own steps, and gives its own `state` vector. It has `arms` only if its profile
+    says where they are. `instruction` is empty unless the teacher has reworded the task's for the student,
+    or the world has given another.
     """
 
     id: int
     tick: int
     stamp_ns: int
-    arm: ArmState
+    arms: tuple[ArmState, ...]
     images: tuple[CameraImage, ...]
     state: Floats = field(default_factory=lambda: np.zeros(0))
     instruction: str = ""
+
+    @property
+    def arm(self) -> ArmState:
+        return only_arm(self.arms)
 
     def image(self, name: str) -> CameraImage:
         for image in self.images:

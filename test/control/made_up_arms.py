@@ -3,8 +3,9 @@
 import numpy as np
 import yaml
 
-from arm_harness.control.chunk import Chunk
+from arm_harness.control.chunk import Chunk, ToolPath
 from arm_harness.robot.profile import load_robot
+from one_arm import straight_chunk
 
 LIMIT = '<limit lower="-3" upper="3" velocity="2" effort="50"/>'
 
@@ -71,13 +72,10 @@ def odd_arm(folder, text=ODD_URDF, **changes):
 
 
 def tool_chunk(positions_m, quat, width_m=0.04):
-    steps = len(positions_m)
-    return Chunk(
-        0, "student", 0, 0, np.array(positions_m), np.tile(quat, (steps, 1)), np.full(steps, width_m)
-    )
+    return straight_chunk(positions_m, quat, width_m)
 
 
 def joint_chunk(kinematics, joints_rad):
     poses = [kinematics.tool_pose(row) for row in joints_rad]
     positions_m, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
-    return Chunk(0, "student", 0, 0, positions_m, quats, np.full(len(poses), 0.04), np.array(joints_rad))
+    return Chunk.of_paths([ToolPath(positions_m, quats, np.full(len(poses), 0.04), np.array(joints_rad))])

@@ -78,10 +78,10 @@ def test_a_late_chunk_goes_on_from_where_the_arm_rests(speed_m_s):
     rig = Rig()
     rig.run(3 * SIDEWAYS)
     rig.pause(1.0)
-    rested_m, judged_m = sideways_m(rig)[-1], rig.setpoint.tool.position_m[1] + speed_m_s / 2
+    rested_m, judged_m = sideways_m(rig)[-1], rig.setpoint.arm.tool.position_m[1] + speed_m_s / 2
     assert rig.run([0, speed_m_s, 0]).steps == 10
     assert np.diff(sideways_m(rig)).min() > -1e-6
-    assert rig.setpoint.tool.position_m[1] == pytest.approx(max(rested_m, judged_m), abs=1e-4)
+    assert rig.setpoint.arm.tool.position_m[1] == pytest.approx(max(rested_m, judged_m), abs=1e-4)
 
 
 def closing_in_the_last_step(rig):
@@ -105,4 +105,4 @@ def test_a_stop_drops_the_grips_that_are_not_yet_due():
     rig.controller.stop()
     rig.pause(0.5)
     assert rig.actuators.gripping is None
-    assert rig.controller.brake().commanded.width_m == pytest.approx(0.08)
+    assert rig.controller.brake().commanded.arm.width_m == pytest.approx(0.08)

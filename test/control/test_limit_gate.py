@@ -10,6 +10,7 @@ from arm_harness.errors import BadInput
 from arm_harness.robot.collision import Clearance
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
+from one_arm import with_path
 
 STEPS = np.arange(1, 11)[:, None]
 WALL = {"name": "wall", "centre_m": [0.6, 0, 0.25], "size_m": [0.1, 0.6, 0.1]}
@@ -41,9 +42,9 @@ def panda():
 
 
 def spoiled(chunk, field, index, value):
-    values = getattr(chunk, field).copy()
+    values = getattr(chunk.path, field).copy()
     values[index] = value
-    return replace(chunk, **{field: values})
+    return with_path(chunk, **{field: values})
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,9 @@ def spoiled(chunk, field, index, value):
         (lambda b: b.line((0, 0, 0), 0), 0, "chunk length", 0, 1),
         (lambda b: b.line((0, 0, 0), 401), 0, "chunk length", 401, 400),
         (
-            lambda b: replace(b.line((0, 0, 0)), quats=np.zeros((9, 4))),
+            lambda b: replace(
+                b.line((0, 0, 0)), paths=(replace(b.line((0, 0, 0)).path, quats=np.zeros((9, 4))),)
+            ),
             0,
             "number of orientation values",
             36,
@@ -223,7 +226,7 @@ def test_what_the_hand_may_hold_keeps_clear_of_obstacles(tmp_path):
 
     def cross(height_m, widths_m, **known):
         bench = posed(robot, (0.47, 0, height_m))
-        chunk = replace(bench.line((0, 0.005, 0), 60), widths_m=np.repeat(widths_m, 60 // len(widths_m)))
+        chunk = with_path(bench.line((0, 0.005, 0), 60), widths_m=np.repeat(widths_m, 60 // len(widths_m)))
         return bench.planner.plan(chunk, np.array([bench.joints] * 2), bench.tool, **known)
 
     assert cross(0.15, [0.0]).quantity == "distance of the held object from wall (m)"

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from arm_harness.control.chunk import Setpoint
 from arm_harness.control.generator import Generator
 from arm_harness.control.grips import GripSchedule
 from arm_harness.control.planner import Plan, Planner
@@ -15,27 +14,28 @@ from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.mending import MendSettings
 from arm_harness.student.contract import Action
+from one_arm import setpoint
 
 ROBOT = load_robot("panda")
 KINEMATICS = Kinematics(ROBOT)
 PLANNER = Planner(ROBOT, KINEMATICS)
 HOME = np.array(ROBOT.home_rad)
-START = Setpoint(0, KINEMATICS.tool_pose(HOME), 0.08, HOME, moving=False)
+START = setpoint(KINEMATICS.tool_pose(HOME), joints_rad=HOME)
 SEEN = SimpleNamespace(id=1, tick=0)
 
 
 def shape(offsets, space="joint", widths_m=None, **bounds):
     action = Action(offsets, np.full(len(offsets), 0.08) if widths_m is None else widths_m, space=space)
     shaped = Shaper(ROBOT, MendSettings(**bounds)).shape(action, START, SEEN, chunk_id=1)
-    return Generator(ROBOT).from_action(action, START, 1, 1), shaped
+    return Generator(ROBOT).from_action(action, START), shaped
 
 
 def plan(chunk):
-    return PLANNER.plan(chunk, np.array([HOME, HOME]), START.tool)
+    return PLANNER.plan(chunk, np.array([HOME, HOME]), START.arm.tool)
 
 
 def distance_from_path_m(chunk, proposed):
-    corners = np.vstack((START.tool.position_m, proposed.positions_m))
+    corners = np.vstack((START.arm.tool.position_m, proposed.positions_m))
     fine = np.linspace(corners[:-1], corners[1:], 60).reshape(-1, 3)
     return np.linalg.norm(chunk.positions_m[:, None] - fine, axis=2).min(axis=1).max()
 
@@ -63,7 +63,7 @@ def test_a_chunk_that_passes_is_not_changed_by_a_bit(space):
         if isinstance(plan(proposed), Plan):
             passed += 1
             for field in ("positions_m", "quats", "widths_m", "joints_rad"):
-                assert getattr(shaped.chunk, field).tobytes() == getattr(proposed, field).tobytes()
+                assert getattr(shaped.chunk.path, field).tobytes() == getattr(proposed.path, field).tobytes()
     assert passed > 10
 
 
@@ -72,14 +72,14 @@ def test_a_chunk_that_is_too_fast_keeps_its_path_and_grips_no_earlier_along_it()
     chunk = shaped.chunk
     assert "tool speed" in plan(proposed).quantity and isinstance(plan(chunk), Plan)
     assert 16 <= chunk.steps <= 18
-    np.testing.assert_allclose(chunk.end.position_m, proposed.end.position_m, atol=1e-6)
+    np.testing.assert_allclose(chunk.path.end.position_m, proposed.path.end.position_m, atol=1e-6)
     assert chunk.positions_m[chunk.widths_m == 0, 1].min() >= proposed.positions_m[5, 1] - 1e-6
 
 
 def test_a_target_two_degrees_away_becomes_a_turn_of_two_degrees():
     proposed, shaped = shape(np.tile(np.eye(7)[0] * math.radians(2), (10, 1)))
     assert not isinstance(plan(proposed), Plan) and isinstance(plan(shaped.chunk), Plan)
-    assert math.degrees(shaped.chunk.joints_rad[-1, 0]) == pytest.approx(2, abs=0.01)
+    assert math.degrees(shaped.chunk.path.joints_rad[-1, 0]) == pytest.approx(2, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def gripper_goals(widths_m, steps):
     grips = GripSchedule(goals.append)
     grips.begin(0.08)
     for part in np.reshape(widths_m, (-1, steps)):
-        start = Setpoint(0, START.tool, grips.width_m, HOME, moving=False)
+        start = setpoint(START.arm.tool, grips.width_m, HOME)
         chunk = shaper.shape(Action(np.zeros((steps, 6)), part), start, SEEN, chunk_id=1).chunk
         shaper.ran(chunk)
         grips.add(chunk.widths_m, first_tick=0)

@@ -8,14 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from arm_harness.brief import Brief
-from arm_harness.control.chunk import Path as Waypoints
-from arm_harness.control.chunk import Receipt, Setpoint
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.evidence.folder import new_folder
 from arm_harness.evidence.recorder import Recorder
 from arm_harness.evidence.summary import Summary
-from arm_harness.geometry import Pose
 from arm_harness.harness.events import Command, Decision, Proposal, Result, Started
-from arm_harness.observation import ArmState, CameraImage, Observation
+from arm_harness.observation import CameraImage, Observation
 from arm_harness.run import run_episodes
 from arm_harness.run.identity import experience_key
 from arm_harness.run.recording import recording
@@ -87,15 +85,15 @@ def foreign_events(cameras):
         sizes = [(48 + 17 * index, 64, 3) for index in range(len(cameras))]
         pixels = (rng.integers(0, 256, size, dtype=np.uint8) for size in sizes)
         images = tuple(map(CameraImage.uncalibrated, cameras, pixels))
-        seen = Observation(number, 5 * number, 0, ArmState.unknown(), images, state=rng.normal(size=14))
-        chunk = Waypoints.opaque(rows).chunk(0, 5, number, "student", number, seen.tick)
+        seen = Observation(number, 5 * number, 0, (), images, state=rng.normal(size=14))
+        chunk = Chunk(rows).issued(number, "student", number, seen.tick)
         return [seen, Proposal(chunk), Decision(number, route, (), "", 0.0, 1, False, 0.0)]
 
     def run_rows(chunk, basis):
-        end = Setpoint.unknown(chunk.start_tick + chunk.steps)
+        end = Setpoint(chunk.start_tick + chunk.steps)
         return [
             Command(chunk, basis),
-            Receipt(chunk.id, chunk.steps, end, Pose.unknown(), np.nan, np.nan, rows[:0]),
+            Receipt(chunk.id, chunk.steps, end, joints_rad=rows[:0]),
         ]
 
     released, reviewed = step(1, "release"), step(2, "review")

@@ -63,8 +63,9 @@ def test_an_earlier_recording_opens_whole_and_reports(path, tmp_path, cli):
     events = list(recording.events())
     with AnyReader([path / "episode.mcap"]) as reader:
         ours = [each for each in reader.connections if each.topic.startswith("/arbiter/")]
-        written = {each.msgtype.rpartition("/")[2]: each.msgcount for each in ours}
-    assert Counter(type(event).__name__ for event in events) == written
+        written = {each.topic.rpartition("/")[2]: each.msgcount for each in ours}
+    written.pop("additions", None)
+    assert Counter(type(event).__name__.lower() for event in events) == written
     assert all(
         image.rgb.any() for event in events if isinstance(event, Observation) for image in event.images
     )

@@ -21,7 +21,6 @@ from rosbags.typesys import Stores, get_typestore
 from arm_harness.control.chunk import Receipt
 from arm_harness.errors import BadInput
 from arm_harness.evidence import bag, messages, ros_types
-from arm_harness.evidence.additions import additions, with_additions
 from arm_harness.evidence.reader import Recording
 from arm_harness.geometry import Pose
 from arm_harness.harness.events import Braked, Command, Decision, Result, Started
@@ -93,7 +92,7 @@ def test_ros_itself_deserialises_every_topic(runs):
                 raw, getattr(import_module(module), name)
             )
     result = messages.from_fields(Result, latest["/arbiter/result"])
-    assert with_additions(result, latest["/arbiter/additions"].json) == events[-1]
+    assert result == events[-1]
     assert (
         bytes(latest["/cameras/side/image_raw"].data)
         == first(events[::-1], Observation).image("side").rgb.tobytes()
@@ -111,7 +110,7 @@ def test_the_transforms_lead_from_the_base_to_the_measured_tool(runs):
         at, turn = edges[frame].transform.translation, edges[frame].transform.rotation
         pose = Pose(np.array([at.x, at.y, at.z]), np.array([turn.x, turn.y, turn.z, turn.w])) @ pose
         frame = edges[frame].header.frame_id
-    assert pose.position_m == pytest.approx(first(events[::-1], Braked).receipt.reached.position_m, abs=1e-9)
+    assert pose.position_m == pytest.approx(first(events[::-1], Braked).receipt.arm.tool.position_m, abs=1e-9)
 
 
 def test_the_folder_opens_as_a_bag_whose_metadata_agrees_with_its_messages(runs):
@@ -275,16 +274,6 @@ def test_a_newer_or_damaged_summary_is_refused_by_name(episode, change, cause):
         Recording.open(episode)
 
 
-def test_a_field_that_a_recording_lacks_reads_as_empty(episode, monkeypatch):
-    layout = messages.layout
-    added = (messages.Field("detail", "string", ""), messages.Field("later", "Count", "[]"))
-    monkeypatch.setattr(messages, "layout", lambda name: layout(name) + added * (name == "Result"))
-    monkeypatch.setattr(messages, "from_fields", lambda cls, fields: fields)
-    monkeypatch.setattr("arm_harness.evidence.reader.with_additions", lambda event, text: event)
-    *_, result = Recording.open(episode).events()
-    assert (result["task"], result["detail"], result["later"]) == ("lift", "", [])
-
-
 @pytest.mark.parametrize(
     "cameras", [(), ("observation/image", "observation_image", "0", "é"), tuple(f"c{n}" for n in range(60))]
 )
@@ -294,6 +283,5 @@ def test_a_foreign_episode_reads_back_whatever_its_cameras_and_its_task_are_call
     assert folder.parent == tmp_path
     for old, new in zip(events, Recording.open(folder).events(), strict=True):
         assert repr(messages.to_fields(old)) == repr(messages.to_fields(new))
-        assert additions(old) == additions(new)
     assert Recording.open(folder).summary.result.success is None
     assert all(re.fullmatch(r"(/[A-Za-z]\w*)+", topic, re.ASCII) for topic in independently(folder))

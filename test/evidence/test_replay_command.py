@@ -10,6 +10,7 @@ from arm_harness.evidence.recorder import receipt_of
 from arm_harness.harness.events import Command
 from arm_harness.util.resources import shipped
 from evidence.recorded import edit_summary, first, record, run
+from one_arm import with_path
 
 
 def test_an_episode_replays_identically(runs, cli):
@@ -47,7 +48,7 @@ def test_a_divergence_is_reported_with_its_chunk_tick_joint_and_size(runs, tmp_p
 def test_a_changed_command_shows_in_the_physics(runs, tmp_path, cli):
     events = list(runs[1][0])
     command = first(events[::-1], Command)
-    chunk = replace(command.chunk, positions_m=command.chunk.positions_m + 0.0005)
+    chunk = with_path(command.chunk, positions_m=command.chunk.positions_m + 0.0005)
     events[events.index(command)] = replace(command, chunk=chunk)
     status, _, err = cli("replay", record(tmp_path, events))
     assert status == 1

@@ -14,6 +14,7 @@ from arm_harness.harness.recovery import way_back
 from arm_harness.teacher.replies import Graph, Guard, Node
 from arm_harness.teacher.request import Checkpoint
 from harness.toy import BY_TRUST, PLAIN, START, approve, correct
+from one_arm import setpoint
 
 NO_AUDITS = {"gates.audit_rate": 0.0}
 BOTH_MODES = pytest.mark.parametrize("mode", [PLAIN, {}], ids=["plain", "learned"])
@@ -139,7 +140,9 @@ def test_the_way_back_ends_at_the_checkpoints_whole_pose():
     tilted = Pose(
         np.array(START), (Rotation.from_euler("y", 30, True) * Rotation.from_quat([1, 0, 0, 0])).as_quat()
     )
-    *_, above, end = way_back(Pose.down((0.5, 0.1, 0.1)), Checkpoint(0, "s", tilted, 0.08))
+    *_, (above,), (end,) = way_back(
+        setpoint(Pose.down((0.5, 0.1, 0.1))).arms, Checkpoint(0, "s", setpoint(tilted).arms)
+    )
     assert np.allclose([above.quat, end.quat], tilted.quat)
     assert np.allclose(end.position_m, START)
 

@@ -12,7 +12,7 @@ from arm_harness.errors import EpisodeOver
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.opaque import OpaqueGenerator
 from arm_harness.harness.plant import Outcome, Parts
-from arm_harness.observation import ArmState, Observation
+from arm_harness.observation import Observation
 from arm_harness.run.identity import experience_key
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import ForeignSetup, Setup
@@ -32,12 +32,12 @@ class Corridor:
         self.executed, self.instructions = [], []
 
     def begin(self):
-        return Setpoint.unknown(0)
+        return Setpoint(0)
 
     def observe(self):
         if len(self.executed) == 10:
             raise EpisodeOver("finished")
-        return Observation(0, 0, 0, ArmState.unknown(), (), state=np.array([float(len(self.executed))]))
+        return Observation(0, 0, 0, (), (), state=np.array([float(len(self.executed))]))
 
     def infer(self, observation):
         self.instructions.append(observation.instruction)
@@ -45,7 +45,7 @@ class Corridor:
 
     def execute(self, chunk):
         self.executed.append(chunk.rows)
-        return Receipt.of_rows(chunk.id, chunk.steps, 0, np.zeros((0, 0)))
+        return Receipt(chunk.id, chunk.steps, Setpoint(0))
 
     def stop(self):
         pass

@@ -40,7 +40,7 @@ def test_recovery_climbs_each_rung_by_moving_the_arm_and_then_holds(toy):
     offered = next(request.checkpoints for request in toy.teacher.requests if request.checkpoints)
     assert [each.stage for each in offered] == ["cross"]
     ends = [command.chunk.positions_m[-1] for command in toy.seen(Command) if command.basis == "corrected"]
-    assert any(np.allclose(end, offered[0].tool.position_m) for end in ends)
+    assert any(np.allclose(end, offered[0].arms[0].tool.position_m) for end in ends)
 
 
 def test_arriving_at_a_checkpoint_does_not_clear_the_fault(toy):

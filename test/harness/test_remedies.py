@@ -112,4 +112,4 @@ def test_a_correction_of_25_cm_still_ends_with_its_grip(toy):
     whole = (MoveBy(dy_m=0.25), Grip(0.0))
     toy.teacher.rule = lambda request: replace(correct(request), correction=whole)
     toy.run(**{"teacher.max_calls": 1})
-    assert toy.arm.at.tool.position_m[1] == pytest.approx(START[1] + 0.25) and toy.arm.at.width_m == 0
+    assert toy.arm.at.arm.tool.position_m[1] == pytest.approx(START[1] + 0.25) and toy.arm.at.arm.width_m == 0

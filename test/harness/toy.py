@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from arm_harness.control.chunk import Receipt, Refusal, Setpoint
+from arm_harness.control.chunk import Receipt, Refusal
 from arm_harness.control.primitives import MoveBy
 from arm_harness.geometry import Pose
 from arm_harness.harness.events import Command, Decision
@@ -16,6 +16,7 @@ from arm_harness.settings.load import load_settings
 from arm_harness.student.contract import Action
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Verdict
+from one_arm import setpoint
 
 START, TURN_Y, FLOOR_Z = (0.45, -0.4, 0.2), 0.3, 0.09
 PLAIN = {"review": "plain"}
@@ -31,23 +32,25 @@ class Arm:
 
     def reset(self, seed):
         self.rng = np.random.default_rng(seed)
-        self.at = Setpoint(0, Pose.down(START), 0.08, np.zeros(7), False)
+        self.at = setpoint(Pose.down(START))
 
     def outcome(self):
-        return Outcome(self.at.width_m == 0)
+        return Outcome(self.at.arm.width_m == 0)
 
     def begin(self):
         return self.at
 
     def observe(self):
-        image = CameraImage("wrist", np.zeros((8, 8, 3), np.uint8), np.eye(3), self.at.tool)
-        state = ArmState(self.at.tool, self.at.width_m + self.rng.uniform(0, 0.002), np.zeros(7), np.zeros(7))
-        return Observation(0, self.at.tick, 0, state, (image,))
+        image = CameraImage("wrist", np.zeros((8, 8, 3), np.uint8), np.eye(3), self.at.arm.tool)
+        state = ArmState(
+            self.at.arm.tool, self.at.arm.width_m + self.rng.uniform(0, 0.002), np.zeros(7), np.zeros(7)
+        )
+        return Observation(0, self.at.tick, 0, (state,), (image,))
 
     def execute(self, chunk):
         if self.refuse(chunk):
             return self._receipt(chunk.id, 0, Refusal(0, "tool x (m)", 9.0, 1.0))
-        self.at = Setpoint(self.at.tick + chunk.steps, chunk.end, chunk.widths_m[-1], np.zeros(7), True)
+        self.at = setpoint(chunk.path.end, chunk.widths_m[-1], tick=self.at.tick + chunk.steps, moving=True)
         return self._receipt(chunk.id, chunk.steps)
 
     def brake(self):
@@ -58,8 +61,8 @@ class Arm:
         self.stops += 1
 
     def _receipt(self, chunk_id, steps, refusal=None):
-        joints = np.tile(np.resize(self.at.tool.position_m, 7), (steps, 1))
-        return Receipt(chunk_id, steps, self.at, self.at.tool, self.at.width_m, 0.0, joints, refusal)
+        joints = np.tile(np.resize(self.at.arm.tool.position_m, 7), (steps, 1))
+        return Receipt(chunk_id, steps, self.at, self.at.arms, 0.0, joints, refusal)
 
 
 class Student:

@@ -72,7 +72,7 @@ def test_a_rewrite_runs_as_the_hooks_chunk(play):
     result, of = play(hook("on_before_action", reply), steps=5)
     chunk = of(Command)[0].chunk
     assert (chunk.source, chunk.steps, chunk.id) == ("hook", 5, of(Proposal)[0].chunk.id)
-    assert chunk.end.yaw_rad == pytest.approx(0.01)
+    assert chunk.path.end.yaw_rad == pytest.approx(0.01)
     assert steps_of(result, "hook") == 5
     assert of(Intervention)[0] == Intervention(chunk.id, "on_before_action", "rewrite", "up")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from arm_harness.cli.main import main
-from arm_harness.control.chunk import Chunk, Receipt, Setpoint
+from arm_harness.control.chunk import Receipt
 from arm_harness.evolve.student import cloning, retraining
 from arm_harness.evolve.student.corrections import read_examples
 from arm_harness.evolve.student.demonstrator import FIRST_SEED, Demonstrator
@@ -20,6 +20,7 @@ from arm_harness.observation import ArmState, Observation
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.task import load_task
 from arm_harness.student.contract import Keypoint
+from one_arm import setpoint, straight_chunk
 
 BRIEF = load_robot("panda").brief(load_task("stack"))
 OPEN, SHUT = 0.08, 0.0
@@ -33,7 +34,7 @@ class Script:
 
     def propose(self, holding=None):
         arm = ArmState(Pose.down(self.at_m), 0.04 if holding else OPEN, np.zeros(7), np.zeros(7))
-        self.events += [Observation(len(self.in_hand), 0, 0, arm, ()), Proposal(None)]
+        self.events += [Observation(len(self.in_hand), 0, 0, (arm,), ()), Proposal(None)]
         self.in_hand.append((Keypoint(holding, *self.at_m),) if holding else ())
         return self
 
@@ -41,11 +42,11 @@ class Script:
         path_m = self.at_m + np.linspace(0, 1, steps + 1)[1:, None] * move_m
         self.at_m = path_m[-1]
         tool = Pose.down(self.at_m)
-        chunk = Chunk(0, source, 0, 0, path_m, np.tile(tool.quat, (steps, 1)), np.full(steps, width_m))
-        end = Setpoint(0, tool, width_m, np.zeros(7), moving=False)
+        chunk = straight_chunk(path_m, tool.quat, width_m, source=source)
+        end = setpoint(tool, width_m)
         self.events += [
             Command(chunk, "released"),
-            Receipt(0, steps, end, tool, width_m, 0, np.zeros((0, 7))),
+            Receipt(0, steps, end, end.arms, 0, np.zeros((0, 7))),
         ]
         return self
 

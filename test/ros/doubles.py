@@ -5,9 +5,10 @@ import time
 
 import numpy as np
 
-from arm_harness.control.chunk import TICK_S, Chunk
+from arm_harness.control.chunk import TICK_S
 from arm_harness.student.contract import Action
 from arm_harness.teacher.replies import Verdict
+from one_arm import straight_chunk
 
 
 class Circler:
@@ -51,6 +52,6 @@ circler, approver, slow_approver, moody = Circler(), Approver(), Approver(7.0), 
 
 def line(start, velocity_m_s, steps=10, width_m=None):
     """A chunk that leaves the setpoint `start` at a steady velocity."""
-    positions = start.tool.position_m + np.outer(np.arange(1, steps + 1) * TICK_S, velocity_m_s)
-    widths = np.full(steps, start.width_m if width_m is None else width_m)
-    return Chunk(1, "student", 1, start.tick, positions, np.tile(start.tool.quat, (steps, 1)), widths)
+    positions = start.arm.tool.position_m + np.outer(np.arange(1, steps + 1) * TICK_S, velocity_m_s)
+    width_m = start.arm.width_m if width_m is None else width_m
+    return straight_chunk(positions, start.arm.tool.quat, width_m, id=1, start_tick=start.tick)

@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import rclpy
-from arm_harness_ros.action import ExecuteChunk, RunEpisodeExtended
+from arm_harness_ros.action import ExecuteChunk, RunEpisode
 from arm_harness_ros.srv import Begin, Brake, Measure
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
@@ -28,7 +28,7 @@ from arm_harness.ros.nodes import claims
 from arm_harness.ros.nodes.base import LATCHED, HarnessNode
 from arm_harness.ros.nodes.report import STARTER_VARIABLE
 from arm_harness.ros.wire.calls import Action, Service
-from arm_harness.ros.wire.convert import to_message, unpack
+from arm_harness.ros.wire.convert import to_message
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 
@@ -173,7 +173,7 @@ class Live:
         return from_fields(Setpoint, self.client(Begin, "controller/begin").call(PATIENCE_S).setpoint)
 
     def measure(self):
-        return from_fields(ArmState, self.client(Measure, "controller/measure").call().arm)
+        return from_fields(ArmState, self.client(Measure, "controller/measure").call().arms[0])
 
     def send(self, chunk):
         return self.client(ExecuteChunk, "controller/execute_chunk").send(chunk=to_message(chunk))
@@ -193,7 +193,7 @@ class Live:
         self.until(lambda: self.prompts and word in self.prompts[-1].data)
 
     def run_episode(self, seed):
-        return self.client(RunEpisodeExtended, "arbiter/run_episode_extended").send(seed=seed)
+        return self.client(RunEpisode, "arbiter/run_episode").send(seed=seed)
 
     def start_episode(self, seed):
         """As the operator would, on hardware."""
@@ -208,4 +208,4 @@ class Live:
         return self.client(SetBool, "operator/verdict").call(data=success)
 
     def result(self, goal, timeout_s=PATIENCE_S):
-        return unpack(Result, self._clients["arbiter/run_episode_extended"].result(goal, timeout_s), "result")
+        return from_fields(Result, self._clients["arbiter/run_episode"].result(goal, timeout_s).result)

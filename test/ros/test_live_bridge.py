@@ -16,7 +16,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.ros.loop.cameras import Cameras
 from arm_harness.ros.nodes.base import LATCHED
-from arm_harness.ros.wire.convert import nanoseconds, to_duration, to_time
+from arm_harness.ros.wire.convert import from_joint_state, nanoseconds, to_duration, to_time
 from arm_harness.ros.wire.frames import Frames
 from ros.live import Live
 
@@ -58,7 +58,7 @@ def send(live, message):
 
 
 def advance(live, ticks):
-    return live.client(Advance, "simulator/advance").call(ticks=ticks).readings[-1]
+    return from_joint_state(live.client(Advance, "simulator/advance").call(ticks=ticks).readings[-1])
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def live(graph):
     graph.trigger("stop")
     graph.driver(reset=0, **CALM)
     graph.resume()
-    graph.until(lambda: np.allclose(graph.begin().joints_rad, graph.node.robot.home_rad))
+    graph.until(lambda: np.allclose(graph.begin().arm.joints_rad, graph.node.robot.home_rad))
     return graph
 
 
@@ -80,7 +80,7 @@ def test_chunks_join_without_a_step_back_while_the_arm_lags(live):
     position, velocity, _ = np.median([goal["jumps"] for goal in joined], axis=0)
     assert position < 1e-4 and velocity < 1e-2
     assert {goal["last_speed"] for goal in seen["goals"]} == {0.0} and not seen["rejected"]
-    assert receipt.reached.position_m == pytest.approx(receipt.commanded.tool.position_m, abs=1e-3)
+    assert receipt.arm.tool.position_m == pytest.approx(receipt.commanded.arm.tool.position_m, abs=1e-3)
 
 
 def test_a_one_second_chunk_completes_at_a_quarter_of_the_speed(live):
@@ -88,7 +88,7 @@ def test_a_one_second_chunk_completes_at_a_quarter_of_the_speed(live):
     start, started_s = live.begin(), time.monotonic()
     assert live.execute(line(start, SIDEWAYS, 20)).steps == 20
     assert time.monotonic() - started_s > 3.2
-    assert live.brake().reached.position_m == pytest.approx(start.tool.position_m + SIDEWAYS, abs=1e-3)
+    assert live.brake().arm.tool.position_m == pytest.approx(start.arm.tool.position_m + SIDEWAYS, abs=1e-3)
     assert live.stopped[-1].data == ""
 
 
@@ -105,7 +105,7 @@ def test_a_protective_stop_cancels_the_goal_and_latches_until_resumed(live):
         live.begin()
     live.resume()
     start = live.begin()
-    assert start.joints_rad.tolist() == before["joints"]
+    assert start.arm.joints_rad.tolist() == before["joints"]
     live.execute(line(start, SIDEWAYS))
     assert live.driver()["goals"][-1]["jumps"][0] < 1e-9
 

@@ -58,12 +58,12 @@ def test_one_uncalibrated_camera_a_model_teacher_and_the_users_policy_run_unscor
         parts = doubles("approver") | server.settings("openai-compatible")
         flags = hardware(tmp_path, robot=str(profile), review="always", **parts)
         with Live(flags, driver={"rate_hz": 100, "calibrated": False}) as live:
-            added = live.listen(msg.Additions, "arbiter/additions")
+            published = live.listen(msg.Result, "arbiter/result")
             goal = live.start_episode(0)
             live.await_prompt("operator/unscored")
             assert live.trigger("operator/unscored").success
             result = live.result(goal)
-            live.until(lambda: any(each.topic == "/arbiter/result" for each in added), 10)
+            live.until(lambda: published, 10)
     assert (result.end_reason, result.chunks, result.success) == ("finished", 1, None)
-    assert json.loads(added[-1].json)["success"] is None
+    assert published[-1].outcome == "unscored"
     assert len(server.heard[0].pictures) == 1 and "desk" in server.heard[0].text

@@ -6,6 +6,7 @@ import pytest
 from arm_harness_ros import msg
 from arm_harness_ros.action import Propose
 from rclpy.action import ActionClient
+from sensor_msgs.msg import Image
 
 from arm_harness.arbiter.store import Store
 from arm_harness.errors import BadInput
@@ -66,7 +67,9 @@ def test_a_client_that_is_slow_to_ask_for_its_result_still_gets_it(live):
 
 def test_a_malformed_goal_is_refused_and_the_node_lives_on(live):
     propose = live.client(Propose, "student/propose")
-    broken = msg.Observation(images=[msg.CameraImage(rgb=msg.Pixels(shape=[4, 4, 3], data=[1]))])
+    broken = msg.Observation(
+        images=[msg.CameraImage(rgb=Image(height=4, width=4, encoding="rgb8", data=[1]))]
+    )
     with pytest.raises(BadInput, match="not a valid Observation"):
         propose.result(propose.send(observation=broken), 30)
     assert live.processes["student"].poll() is None

@@ -111,11 +111,11 @@ def test_frankas_aborted_grasp_is_holding(live):
     start = live.begin()
     with contextlib.closing(Simulation(load_task("lift"), live.node.robot)) as twin:
         twin.reset(0)
-        to_cube_m = twin.data.body(load_task("lift").objects[0].name).xpos - start.tool.position_m
+        to_cube_m = twin.data.body(load_task("lift").objects[0].name).xpos - start.arm.tool.position_m
     above = live.execute(line(start, to_cube_m * [1, 1, 0] / 1.5, 30)).commanded
     around = live.execute(line(above, to_cube_m * [0, 0, 1] / 1.5, 30)).commanded
     live.execute(line(around, STILL, 30, width_m=0.0))
-    assert live.brake().reached_width_m > 0.02 and live.stopped[-1].data == ""
+    assert live.brake().arm.width_m > 0.02 and live.stopped[-1].data == ""
 
 
 @pytest.mark.parametrize("offset_s", [-0.5 * SKEW_S, 0.5 * SKEW_S])
@@ -124,7 +124,7 @@ def test_chunks_run_on_a_driver_whose_clock_is_off(live, offset_s):
     setpoint = live.begin()
     for _ in range(3):
         setpoint = live.execute(line(setpoint, [0.0, 0.08, 0.0])).commanded
-    assert live.brake().reached.position_m == pytest.approx(setpoint.tool.position_m, abs=5e-3)
+    assert live.brake().arm.tool.position_m == pytest.approx(setpoint.arm.tool.position_m, abs=5e-3)
 
 
 def test_a_clock_too_far_off_is_named_before_arming(live):

@@ -92,10 +92,10 @@ def test_a_chunk_from_rest_runs_as_it_was_reviewed_and_the_receipt_says_where_it
     rig, sent_m = Rig(), []
     grip = rig.actuators.grip
     rig.actuators.grip = lambda width_m: (sent_m.append(width_m), grip(width_m))
-    start_m, chunk = rig.setpoint.tool.position_m, line(rig.setpoint, velocity_m_s, len(widths_m))
+    start_m, chunk = rig.setpoint.arm.tool.position_m, line(rig.setpoint, velocity_m_s, len(widths_m))
     chunk.widths_m[:] = widths_m
     assert rig.controller.execute(chunk).steps == len(widths_m)
-    rest_m = rig.brake().commanded.tool.position_m
+    rest_m = rig.brake().commanded.arm.tool.position_m
     ran_m = Kinematics(ROBOT).tool_positions(np.array(rig.record.commands)[::5, 0])
     assert sent_m == [new for old, new in zip([0.08, *widths_m], widths_m, strict=False) if new != old]
     assert ran_m[-1] == pytest.approx(rest_m, abs=2e-4)
@@ -103,7 +103,7 @@ def test_a_chunk_from_rest_runs_as_it_was_reviewed_and_the_receipt_says_where_it
     ahead = velocity_m_s / max(speed_m_s, 1e-9)
     along_m = (ran_m - start_m) @ ahead
     assert np.abs(ran_m - start_m - np.outer(along_m, ahead)).max() < 5e-4 and np.diff(along_m).min() > -1e-4
-    assert np.linalg.norm(rest_m - chunk.end.position_m) <= 0.6 * speed_m_s * TICK_S + 2e-4
+    assert np.linalg.norm(rest_m - chunk.path.end.position_m) <= 0.6 * speed_m_s * TICK_S + 2e-4
 
 
 def test_a_slow_network_makes_chunks_start_from_rest_rather_than_join_late():
@@ -146,7 +146,7 @@ def test_no_lateness_or_slider_makes_a_kink_or_a_fault(slider, chunks):
         rig.pause(late_s)
         assert rig.run([speed_m_s / 2, speed_m_s, 0.0], steps).steps >= steps
     receipt = rig.brake()
-    assert receipt.reached.position_m == pytest.approx(receipt.commanded.tool.position_m, abs=2e-4)
+    assert receipt.arm.tool.position_m == pytest.approx(receipt.commanded.arm.tool.position_m, abs=2e-4)
     assert_smooth(rig)
 
 

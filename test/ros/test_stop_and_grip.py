@@ -49,7 +49,7 @@ def test_a_latched_arm_is_left_to_other_clients():
     with pytest.raises(Stopped):
         rig.begin()
     rig.pause(1.2)
-    assert rig.driver.joints[0] - rig.setpoint.joints_rad[0] == pytest.approx(1.0)
+    assert rig.driver.joints[0] - rig.setpoint.arm.joints_rad[0] == pytest.approx(1.0)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import dataclasses
 import io
 import struct
-from types import NoneType, UnionType
-from typing import Literal, Union, get_args, get_origin, get_type_hints
+from types import NoneType
+from typing import Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pytest
@@ -14,73 +14,41 @@ from mcap_ros2.writer import Writer
 
 from arm_harness.control.primitives import Look
 from arm_harness.evidence import messages, ros_types
-from arm_harness.evidence.additions import additions, with_additions
-from arm_harness.harness.events import Event
+from arm_harness.harness.events import Decision, Event, Result
 from arm_harness.harness.plant import Outcome
-from arm_harness.observation import JointReading
+from arm_harness.observation import Pixels
 from arm_harness.student.contract import Action
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Node
-from arm_harness.util.resources import shipped
 
-ROOTS = (*get_args(Event), Action, Outcome, JointReading)
-SCALARS = {bool: "bool", int: "int64", float: "float64", str: "string"}
-AWKWARD = (-0.0, 5e-324, 1.7976931348623157e308, float("inf"), float("nan"), 0.1 + 0.2)
-
-
-def choices(hint):
-    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+ROOTS = (*get_args(Event), Action, Outcome)
+AWKWARD = (-0.0, 5e-324, 1.7976931348623157e308, float("inf"), 0.1 + 0.2)
+SHAPES = {"position_m": (3,), "quat": (4,), "positions_m": (2, 3), "quats": (2, 4)}
 
 
-def check(cls, seen):
-    """Asserts that the class and all it contains match their messages, whose names are added to `seen`."""
-    seen.add(cls.__name__)
-    fields = messages.layout(cls.__name__)
-    assert [f.name for f in fields] == [f.name for f in dataclasses.fields(cls)][: len(fields)], cls
-    for field in fields:
-        where, hint = f"{cls.__name__}.{field.name}", get_type_hints(cls)[field.name]
-        if get_origin(hint) is np.ndarray:
-            assert field.kind + field.count in ("float64[]", "Matrix", "Pixels"), where
-            continue
-        many, optional = get_origin(hint) is tuple, NoneType in choices(hint) and field.name != "success"
-        assert field.count == ("[]" if many else "[<=1]" if optional else ""), where
-        kinds = [c for c in choices(get_args(hint)[0] if many else hint) if c is not NoneType]
-        if len(kinds) > 1:
-            seen.add(field.kind)
-            assert {f.kind + f.count for f in messages.layout(field.kind)} == {
-                f"{c.__name__}[<=1]" for c in kinds
-            }
-        else:
-            kind = str if get_origin(kinds[0]) is Literal else kinds[0]
-            assert field.kind == SCALARS.get(kind, kind.__name__), where
-        for kind in filter(dataclasses.is_dataclass, kinds):
-            check(kind, seen)
-
-
-def example(hint, rng, kind=""):
+def example(hint, rng, name="", is_matrix=False):
+    """Every field gets a value that is not its default, so one that its message lacks would be missed."""
     origin, arguments = get_origin(hint), get_args(hint)
     if dataclasses.is_dataclass(hint):
-        hints = get_type_hints(hint)
-        has_message = shipped("interfaces", "msg").joinpath(f"{hint.__name__}.msg").exists()
-        kinds = {f.name: f.kind for f in messages.layout(hint.__name__)} if has_message else {}
-        return hint(
-            **{f.name: example(hints[f.name], rng, kinds.get(f.name)) for f in dataclasses.fields(hint)}
+        has_message = messages.type_name(hint) != messages.TEXT
+        matrices = (
+            [f.name for f in messages.layout(hint.__name__) if f.kind == "Matrix"] if has_message else []
         )
+        names, hints = [f.name for f in dataclasses.fields(hint)], get_type_hints(hint)
+        return hint(**{name: example(hints[name], rng, name, name in matrices) for name in names})
     if origin is tuple:
         return tuple(example(arguments[0], rng) for _ in range(rng.integers(3)))
+    if hint == Pixels:
+        return rng.integers(256, size=(4, 5, 3), dtype=np.uint8)
     if origin is np.ndarray:
-        if kind == "Pixels":
-            return rng.integers(256, size=(4, 5, 3), dtype=np.uint8)
-        return rng.choice(
-            [*AWKWARD, *rng.normal(size=6)], size=rng.integers(kind is None, 4, size=1 + (kind == "Matrix"))
-        )
+        shape = SHAPES.get(name) or rng.integers(4, size=1 + is_matrix)
+        return rng.choice([*AWKWARD, np.nan, *rng.normal(size=6)], size=shape)
     if arguments:
         picked = arguments[rng.integers(len(arguments))]
         return picked if origin is Literal else example(picked, rng)
     number = float(rng.choice([*AWKWARD, rng.normal()]))
-    return {NoneType: None, bool: rng.random() < 0.5, int: -(2**53) - 1, float: number, str: "\u00e9 'x'"}[
-        hint
-    ]
+    plain = {NoneType: None, bool: rng.random() < 0.5, int: -(2**53) - 1, float: number, str: "\u00e9 'x'"}
+    return plain[hint]
 
 
 def bits(value):
@@ -91,10 +59,6 @@ def bits(value):
     if isinstance(value, tuple):
         return [bits(item) for item in value]
     return struct.pack("d", value) if isinstance(value, float) else (type(value), value)
-
-
-def through_fields(value):
-    return messages.to_fields(value)
 
 
 def through_mcap(value):
@@ -115,20 +79,21 @@ def through_rclpy(value):
     return serialization.deserialize_message(serialization.serialize_message(message), type(message))
 
 
-def test_every_message_holds_the_first_fields_of_its_value():
-    seen = {"Matrix", "Pixels", "Additions"}
-    for root in ROOTS:
-        check(root, seen)
-    assert seen == {path.stem for path in shipped("interfaces", "msg").glob("*.msg")}
-
-
-@pytest.mark.parametrize("through", [through_fields, through_mcap, through_rclpy])
+@pytest.mark.parametrize("through", [through_mcap, through_rclpy])
 @pytest.mark.parametrize("cls", ROOTS)
 def test_a_value_comes_back_bit_for_bit(cls, through):
-    for seed in range(25 if cls is Answer else 3):
+    for seed in range(25 if cls is Answer else 6):
         value = example(cls, np.random.default_rng(seed))
-        received = with_additions(messages.from_fields(cls, through(value)), additions(value))
+        received = messages.from_fields(cls, through(value))
         assert bits(received) == bits(value)
+
+
+def test_a_subscriber_reads_the_risk_and_an_unscored_result_from_the_messages_themselves():
+    rng = np.random.default_rng(0)
+    decision, result = example(Decision, rng), example(Result, rng)
+    assert through_rclpy(dataclasses.replace(decision, risk=0.25)).risk == 0.25
+    outcomes = [through_rclpy(dataclasses.replace(result, success=s)).outcome for s in (True, False, None)]
+    assert outcomes == ["solved", "failed", "unscored"]
 
 
 def test_text_that_ros_cannot_carry_is_replaced_and_not_cut_short():
@@ -137,5 +102,5 @@ def test_text_that_ros_cannot_carry_is_replaced_and_not_cut_short():
 
 
 def test_a_member_of_another_union_is_refused():
-    with pytest.raises(TypeError, match="a Look does not fit the message Motion"):
+    with pytest.raises(TypeError, match="a Look is not a MoveTo or"):
         messages.to_fields(Node("n", (), action=(Look(),)))

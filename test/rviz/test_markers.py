@@ -17,6 +17,7 @@ from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Verdict
 from arm_harness.teacher.request import Request
 from arm_harness.views.markers import COLOURS, DELETE, LINE_CHARACTERS, MAX_SEGMENTS, Markers
+from one_arm import with_path
 
 ROBOT = load_robot("panda")
 
@@ -106,7 +107,7 @@ def test_a_review_that_ends_in_the_background_leaves_the_running_chunk_its_colou
 
 def test_a_refused_chunk_is_blocked_with_its_cause_and_sends_no_nan(first):
     chunk = first(events.Proposal).chunk
-    chunk = replace(chunk, positions_m=np.vstack([chunk.positions_m[:3], np.full((7, 3), np.nan)]))
+    chunk = with_path(chunk, positions_m=np.vstack([chunk.positions_m[:3], np.full((7, 3), np.nan)]))
     refused = replace(
         first(Receipt), joints_rad=np.zeros((0, 7)), refusal=Refusal(3, "tool x (m)", 0.8, 0.75)
     )

@@ -45,14 +45,14 @@ def pictures(robot):
 
 
 def follow(arm, path):
-    refusal = arm.execute(path.chunk(0, path.steps, 1, "program", 0, 0)).refusal
+    refusal = arm.execute(path).refusal
     return replace(arm.brake(), refusal=refusal)
 
 
 def move(robot, arm, *motions):
     for motion in motions:
         start = arm.brake().commanded
-        refusal = follow(arm, Generator(robot).from_motions([motion], start, start.tool)).refusal
+        refusal = follow(arm, Generator(robot).from_motions([motion], start, start.arms)).refusal
         if refusal:
             return refusal
     return None
@@ -110,8 +110,8 @@ def test_with_no_table_the_tool_goes_below_the_base_in_any_orientation_and_nobod
     simulation = Simulation(ONLY_WORDS, robot)
     arm = LocalArm(robot, simulation)
     start = arm.begin()
-    rolled = Pose(np.array([0.55, 0.0, -0.05]), start.tool.turned(np.array([[1.2, 0, 0]]))[0])
-    reached = follow(arm, Generator(robot).to_poses([rolled], start)).reached
+    rolled = Pose(np.array([0.55, 0.0, -0.05]), start.arm.tool.turned(np.array([[1.2, 0, 0]]))[0])
+    reached = follow(arm, Generator(robot).to_poses([[rolled]], start)).arm.tool
     assert math.dist(reached.position_m, rolled.position_m) < 1e-3
     assert Rotation.from_matrix(reached.rotation @ rolled.rotation.T).magnitude() < 0.01
     assert simulation.outcome().success is None and simulation.brief.table_z_m is None

@@ -27,9 +27,9 @@ TASKS = ["lift", "stack", "sort", "insert"]
 
 def move(arm, *motions):
     start = arm.brake().commanded
-    path = Generator(ROBOT).from_motions(motions, start, start.tool)
+    path = Generator(ROBOT).from_motions(motions, start, start.arms)
     for first in range(0, path.steps, 100):
-        assert arm.execute(path.chunk(first, first + 100, 1, "program", 0, 0)).refusal is None
+        assert arm.execute(path[first : first + 100]).refusal is None
     return arm.brake()
 
 

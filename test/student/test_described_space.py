@@ -32,8 +32,7 @@ def space_of(name):
 
 
 def start_of(space, state):
-    arm = space.arm(np.array(state, dtype=float))
-    return Setpoint(0, arm.tool, arm.width_m, arm.joints_rad, moving=False)
+    return Setpoint(0, space.arms(np.array(state, dtype=float)))
 
 
 SPACES = {name: space_of(name) for name in STATES}
@@ -49,13 +48,15 @@ SPACES["turned"], STATES["turned"] = DescribedSpace(TURNED), STATES["libero"]
 
 def test_liberos_state_is_read_in_the_frame_of_the_arms_base():
     start = start_of(SPACES["libero"], STATES["libero"])
-    assert start.tool.position_m == pytest.approx([0.45, 0, 0.258]) and start.width_m == pytest.approx(0.08)
-    assert start.tool.rotation[2, 2] == pytest.approx(-1)
+    assert start.arm.tool.position_m == pytest.approx(
+        [0.45, 0, 0.258]
+    ) and start.arm.width_m == pytest.approx(0.08)
+    assert start.arm.tool.rotation[2, 2] == pytest.approx(-1)
 
 
 def test_a_state_of_another_size_is_named():
     with pytest.raises(StudentError, match="has 9 values, but profile libero describes 8"):
-        SPACES["libero"].arm(np.zeros(9))
+        SPACES["libero"].arms(np.zeros(9))
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -68,18 +69,18 @@ def test_a_state_of_another_size_is_named():
 def test_a_correction_reaches_its_goal_in_rows_that_are_within_bounds(name, offset_m, turn_rad, speed_m_s):
     space = SPACES[name]
     start = start_of(space, STATES[name])
-    path = space.from_motions([MoveBy(*offset_m, turn_rad, speed_m_s)], start, start.tool)
+    path = space.from_motions([MoveBy(*offset_m, turn_rad, speed_m_s)], start, start.arms)
     end = Pose(path.positions_m[-1], path.quats[-1])
-    assert end.position_m - start.tool.position_m == pytest.approx(offset_m, abs=1e-3)
+    assert end.position_m - start.arm.tool.position_m == pytest.approx(offset_m, abs=1e-3)
     turned_rad = 0 if name == "metaworld" else turn_rad
-    assert wrap(end.yaw_rad - start.tool.yaw_rad) == pytest.approx(turned_rad, abs=5e-3)
+    assert wrap(end.yaw_rad - start.arm.tool.yaw_rad) == pytest.approx(turned_rad, abs=5e-3)
     assert name == "droid-jointpos" or np.abs(path.rows).max() <= 1
 
 
 def test_a_grip_is_the_worlds_own_value_and_stays_for_the_rest_of_the_correction():
     space = SPACES["libero"]
     start = start_of(space, STATES["libero"])
-    rows = space.from_motions([Hold(2), Grip(0.0), MoveBy(dz_m=0.015)], start, start.tool).rows
+    rows = space.from_motions([Hold(2), Grip(0.0), MoveBy(dz_m=0.015)], start, start.arms).rows
     assert rows[:, 6].tolist() == [-1] * 2 + [1] * 12
     assert not rows[:12, :6].any() and rows[12:, 2] == pytest.approx([0.0075 / 0.05 / 0.235] * 2)
 
@@ -90,7 +91,7 @@ def test_a_grip_is_the_worlds_own_value_and_stays_for_the_rest_of_the_correction
 )
 def test_a_motion_that_cannot_be_made_gives_no_rows_and_ends_the_correction(name, motion):
     start = start_of(SPACES[name], STATES[name])
-    path = SPACES[name].from_motions([motion, Grip(0.0)], start, start.tool)
+    path = SPACES[name].from_motions([motion, Grip(0.0)], start, start.arms)
     assert path.steps == 0 and path.unmade
 
 
@@ -108,8 +109,8 @@ def test_whatever_the_teacher_asks_the_rows_stay_in_bounds_and_in_the_workspace(
     start = start_of(space, STATES[name])
     box = None if name == "turned" else load_profile(name).workspace
     for _ in range(80):
-        motions = [any_motion(rng, start.tool.position_m) for _ in range(rng.integers(1, 6))]
-        path = space.from_motions(motions, start, start.tool)
+        motions = [any_motion(rng, start.arm.tool.position_m) for _ in range(rng.integers(1, 6))]
+        path = space.from_motions(motions, start, start.arms)
         if not path.steps:
             continue
         made += 1
@@ -118,14 +119,14 @@ def test_whatever_the_teacher_asks_the_rows_stay_in_bounds_and_in_the_workspace(
             assert (path.positions_m > np.add(box.low_m, -1e-6)).all()
             assert (path.positions_m < np.add(box.high_m, 1e-6)).all()
         else:
-            assert np.linalg.norm(path.positions_m - start.tool.position_m, axis=1).max() < 0.153
+            assert np.linalg.norm(path.positions_m - start.arm.tool.position_m, axis=1).max() < 0.153
     assert made > 20
 
 
 def test_a_tool_under_the_workspace_may_rise_and_may_not_sink():
     space = SPACES["libero"]
     start = start_of(space, [-0.21, 0, 0.89, np.pi, 0, 0, 0.04, -0.04])
-    up, down = (space.from_motions([MoveBy(dz_m=dz_m)], start, start.tool) for dz_m in (0.01, -0.01))
+    up, down = (space.from_motions([MoveBy(dz_m=dz_m)], start, start.arms) for dz_m in (0.01, -0.01))
     assert up.steps > 0 == down.steps
 
 

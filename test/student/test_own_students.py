@@ -110,7 +110,7 @@ def test_steps_along_the_tools_axes_turn_with_it(profile):
 
 def test_absolute_joints_count_from_where_the_chunk_will_start(profile):
     seen = observation()
-    seen = replace(seen, arm=replace(seen.arm, joint_speeds_rad_s=np.full(7, 0.5)))
+    seen = replace(seen, arms=(replace(seen.arm, joint_speeds_rad_s=np.full(7, 0.5)),))
     rows = np.tile([*(seen.arm.joints_rad + 0.08), 0], (5, 1))
     action = propose({"actions": rows}, seen, profile=profile("space: joint, mode: absolute, execute: 3"))
     assert action.offsets == pytest.approx(np.full((3, 7), 0.03))

@@ -32,7 +32,7 @@ def our_student():
         cameras = [(name, heard[name], heard[f"{name}_calibration"]) for name in CAMERAS]
         images = [CameraImage(name, rgb, c[:9].reshape(3, 3), pose(c[9:])) for name, rgb, c in cameras]
         arm = ArmState(pose(heard["tool"]), heard["width"][0], heard["joints"], heard["joint_speeds"])
-        action = policy.infer(Observation(0, int(heard["tick"][0]), 0, arm, tuple(images)))
+        action = policy.infer(Observation(0, int(heard["tick"][0]), 0, (arm,), tuple(images)))
         return {"actions": np.column_stack((action.offsets, action.widths_m)), "done": action.done}
 
     return answer

@@ -16,6 +16,7 @@ from arm_harness.control.primitives import Finish, Grip, MoveBy
 from arm_harness.errors import BadInput
 from arm_harness.teacher.commands import help_lines, read_command
 from arm_harness.teacher.human import Inbox
+from one_arm import with_path
 from teacher.sample_requests import APPROVAL, DECISIONS, opaque_request, picture, proposal, request
 
 ASKED = request(decisions=DECISIONS)
@@ -50,7 +51,7 @@ def test_a_doubtful_line_is_refused(line):
 
 
 def test_a_chunk_that_closes_the_gripper_is_a_stage_of_contact():
-    verdict = read_command(request(proposal=replace(proposal(), widths_m=np.zeros(10))), "ok")
+    verdict = read_command(request(proposal=with_path(proposal(), widths_m=np.zeros(10))), "ok")
     assert (verdict.stage, verdict.contact) == ("grasp", True)
 
 

@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pytest
 
+from arm_harness.action_space import ActionSpace
 from arm_harness.control.chunk import Refusal
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Pose
@@ -18,6 +19,7 @@ from arm_harness.teacher.prompt import render
 from arm_harness.teacher.request import Checkpoint, Entry, Hint, Request
 from arm_harness.teacher.usage import estimate_usage
 from arm_harness.util.images import shrink
+from one_arm import setpoint, with_path
 from teacher.sample_requests import (
     APPROVAL,
     DECISIONS,
@@ -45,7 +47,7 @@ SHOWN = {
     "before": ((picture("old"),), "Before the last chunk: old"),
     "stage_names": (("hover",), "hover"),
     "fault": ("it slipped", "it slipped"),
-    "checkpoints": ((Checkpoint(5, "carry", TOOL, 0.04),), "5: carry, tool (0.450"),
+    "checkpoints": ((Checkpoint(5, "carry", setpoint(TOOL, 0.04).arms),), "5: carry, tool (0.450"),
     "failures": (("missed by 2 cm",), "- missed by 2 cm"),
     "hints": ((Hint("avoid", "Wet paint.", (1, 2, 3, 4, 5, 6)),), "to (4.000, 5.000, 6.000). Wet paint."),
     "turns": (("line 2:\nNameError",), "- line 2:\n  NameError"),
@@ -147,12 +149,12 @@ def test_any_value_that_would_be_sent_can_change_the_prompt(kind):
     for _ in range(150):
         steps, columns = rng.choice([1, 2, 5, 6, 10, 50, 400]), rng.choice([1, 7, 21, 256])
         asked = opaque_request() if kind == "opaque" else request(proposal=proposal(steps))
-        sent = {"opaque": "rows", "described": "rows", "joint": "joints_rad"}.get(kind)
-        if sent:
-            values = rng.normal(0, 0.01, (steps, columns))
-            asked = replace(asked, proposal=replace(asked.proposal, **{sent: values}))
+        chunk, values = asked.proposal, rng.normal(0, 0.01, (steps, columns))
+        if kind == "tool":
+            values = getattr(chunk, rng.choice(["positions_m", "widths_m"]))
         else:
-            values = getattr(asked.proposal, rng.choice(["positions_m", "widths_m"]))
+            space = with_path(chunk, joints_rad=values).space if kind == "joint" else ActionSpace()
+            asked = replace(asked, proposal=replace(chunk, rows=values, space=space))
         before = words(asked)
         values.flat[rng.integers(values.size)] = wild = rng.choice([77, -77])
         assert str(wild) in words(asked).split(" steps")[-1] and words(asked) != before

@@ -21,6 +21,7 @@ from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.replies import Graph, Guard, Node, Pixel, Primitives, ProgramReply, WorkspaceOp
 from arm_harness.teacher.request import Checkpoint
 from arm_harness.teacher.schema import reply_schema
+from one_arm import setpoint
 from teacher.sample_requests import APPROVAL, DECISIONS, TOOL, opaque_request, request
 
 MOTIONS = (MoveTo(0.4, 0.0, 0.1, 0.2), MoveBy(dz_m=0.05), RotateDown(), Grip(0.0), Hold(3))
@@ -36,7 +37,7 @@ REPLIES = [
     WorkspaceOp("track", "cube", "under the cup", (0.4, 0.1, 0.02)),
 ]
 ANYTHING = request(
-    accepts=tuple(KINDS), workspace_ops=("track",), checkpoints=(Checkpoint(2, "reach", TOOL, 0.08),)
+    accepts=tuple(KINDS), workspace_ops=("track",), checkpoints=(Checkpoint(2, "reach", setpoint(TOOL).arms),)
 )
 
 
@@ -203,7 +204,7 @@ def test_any_value_anywhere_gives_a_reply_or_an_invalid_reply_error(reply, data,
         (replace(APPROVAL, decision="approve_prefix"), "from 1 to 10"),
         (replace(APPROVAL, decision="yes"), "unknown reply.decision"),
         (replace(APPROVAL, decision="resample"), "not on offer"),
-        (replace(APPROVAL, decision="correct", correction_rows=((1.0,),)), "its own actions"),
+        (replace(APPROVAL, decision="correct", correction_rows=((1.0,),)), "needs 8 numbers"),
         (replace(CORRECTION, pointed=(Pixel("nowhere", 1, 1),)), "unknown calibrated camera"),
         (replace(APPROVAL, stage=" "), "stage"),
         (replace(CORRECTION, checkpoint=9), "one of [2]"),

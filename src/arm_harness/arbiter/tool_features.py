@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from arm_harness.action_space import TOOL_PATH
+from arm_harness.action_space import GRIP_CHANGE_M
 from arm_harness.arbiter.features import Features
 from arm_harness.arbiter.proposal import Proposal
 from arm_harness.geometry import Floats, quat_matrix
@@ -65,7 +65,7 @@ class ToolFeaturizer:
         widths_m = proposal.chunk[:, 7]
         early_m, late_m = _halves(proposal)
         tilt_rad, tilting_rad, spin_rad = _rotations(proposal)
-        changed = np.abs(widths_m - start_width_m) > TOOL_PATH.gripper_change
+        changed = np.abs(widths_m - start_width_m) > GRIP_CHANGE_M
         gripper_changes = bool(changed.any())
         gripper_step = int(changed.argmax()) if gripper_changes else proposal.steps - 1
 
@@ -130,7 +130,7 @@ def height_m(situation: Floats) -> Floats:
 def kind(situation: Floats) -> str:
     """What the proposal does with the gripper, or else which way it goes."""
     grip_m = situation[2] * END_WIDTH_SCALE_M - situation[1] * START_WIDTH_SCALE_M
-    if abs(grip_m) > TOOL_PATH.gripper_change:
+    if abs(grip_m) > GRIP_CHANGE_M:
         return "opening" if grip_m > 0 else "closing"
     rise_m = situation[4] * END_HEIGHT_SCALE_M - situation[3] * HEIGHT_SCALE_M
     if abs(rise_m) <= 0.01:
@@ -177,7 +177,7 @@ def _keypoint_signals(proposal: Proposal, gripper_step: int) -> tuple[float, ...
     path_m = np.vstack((proposal.state[:3], proposal.chunk[:, :3]))
     points_m = np.vstack((proposal.keypoints, np.tile(path_m[-1] + FAR_M, (2, 1))))
     commanded_m, measured_m = proposal.state[7:9]
-    is_squeezing = commanded_m < max(measured_m - TOOL_PATH.gripper_change, SHUT_M)
+    is_squeezing = commanded_m < max(measured_m - GRIP_CHANGE_M, SHUT_M)
     if is_squeezing:
         carried = np.linalg.norm(points_m - path_m[0], axis=1).argmin()
         path_m[:, :2] += points_m[carried, :2] - path_m[0, :2]

@@ -54,7 +54,7 @@ class _Layout:
 
     def questions(self) -> Iterator[Question]:
         aim = self._aim()
-        across_m = aim.target_m[:2] - self._setpoint.tool.position_m[:2]
+        across_m = aim.target_m[:2] - self._setpoint.arm.tool.position_m[:2]
         dx_m, dy_m = (across_m * min(1.0, STRIDE_M / math.hypot(*across_m))).tolist()
         yield self._ask("heads for the object", [MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=-0.02)], is_right=True)
         yield self._ask("heads away from it", [MoveBy(dx_m=-dx_m, dy_m=-dy_m, dz_m=0.02)], is_right=False)
@@ -63,12 +63,12 @@ class _Layout:
         self._move([Grip(0.0)])
         rise = MoveBy(dz_m=0.03)
         yield self._ask("lifts an empty hand", [rise], is_right=False)
-        self._move(route(self._setup.brief, aim, self._setpoint.tool, closed=True))
+        self._move(route(self._setup.brief, aim, self._setpoint.arm.tool, closed=True))
         yield self._ask("lifts the object", [rise], is_right=True)
 
         aim = self._aim()
         if aim.holding and not aim.last:
-            self._move([MoveBy(dz_m=aim.safe_z_m - self._setpoint.tool.position_m[2])])
+            self._move([MoveBy(dz_m=aim.safe_z_m - self._setpoint.arm.tool.position_m[2])])
             yield from self._descents(aim, "releases", Grip(self._setup.brief.open_width_m))
 
     def _descents(self, aim: Aim, verb: str, grip: Grip) -> Iterator[Question]:
@@ -81,7 +81,7 @@ class _Layout:
         proposal: list[Motion] = [MoveBy(dz_m=-hover_m), grip]
         for offset_m, how in ((miss_m, "beside the target"), (np.zeros(3), "on target")):
             x_m, y_m, z_m = (aim.target_m + offset_m).tolist()
-            over = MoveTo(x_m, y_m, max(self._setpoint.tool.position_m[2], z_m + hover_m), aim.yaw_rad)
+            over = MoveTo(x_m, y_m, max(self._setpoint.arm.tool.position_m[2], z_m + hover_m), aim.yaw_rad)
             self._move([over])
             self._move([replace(over, z_m=z_m + hover_m)])
             if offset_m.any():
@@ -97,10 +97,10 @@ class _Layout:
         return aim
 
     def _move(self, motions: Sequence[Motion]) -> None:
-        path = self._setup.generator.from_motions(motions, self._setpoint, self._setpoint.tool)
+        path = self._setup.generator.from_motions(motions, self._setpoint, self._setpoint.arms)
         self._before = self._arm.observe().images
         for first in range(0, path.steps, MAX_CHUNK_STEPS):
-            chunk = path.chunk(first, first + MAX_CHUNK_STEPS, 0, "student", 0, self._setpoint.tick)
+            chunk = path[first : first + MAX_CHUNK_STEPS]
             receipt = self._arm.execute(chunk)
             if receipt.refusal:
                 raise BadInput(f"teacher check cannot stage {self._setup.task.name}: {receipt.refusal}")
@@ -112,12 +112,12 @@ class _Layout:
         self, name: str, motions: Sequence[Motion], *, is_right: bool, target_m: Floats | None = None
     ) -> Question:
         setup, teacher, seen = self._setup, self._setup.settings.teacher, self._arm.observe()
-        path = setup.generator.from_motions(motions, self._setpoint, self._setpoint.tool)
+        path = setup.generator.from_motions(motions, self._setpoint, self._setpoint.arms)
         request = Request(
             id=0,
             brief=setup.brief,
             observation=replace(seen, images=as_sent(seen.images, teacher)),
-            proposal=path.chunk(0, path.steps, 0, "student", 0, self._setpoint.tick),
+            proposal=path,
             last=self._last,
             before=as_sent(self._before, teacher) if teacher.before_images else (),
             decisions=setup.decisions,

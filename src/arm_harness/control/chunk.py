@@ -1,12 +1,15 @@
-"""The chunk, which is the only thing the controller executes, and what comes back from it."""
+"""The chunk, which is the only thing that any world executes, and what comes back from it."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
+from arm_harness.action_space import ActionSpace, driven_space
+from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import ArmState, only_arm
 
 TICK_S = 0.05
 TICK_NS = 50_000_000
@@ -21,109 +24,124 @@ SOURCES: tuple[Source, ...] = ("student", "correction", "program", "graph", "hoo
 
 @dataclass(frozen=True, eq=False)
 class Setpoint:
-    """The commanded end of the motion so far, from which the next chunk continues."""
+    """The commanded end of the motion so far, from which the next chunk continues.
+
+    A world that does not say where its tools are has no `arms`.
+    """
 
     tick: int
-    tool: Pose
-    width_m: float
-    joints_rad: Floats
-    moving: bool
+    arms: tuple[ArmState, ...] = ()
+    moving: bool = False
 
-    @staticmethod
-    def unknown(tick: int) -> "Setpoint":
-        """For a foreign world that does not say where its tool is. It stands still between chunks."""
-        return Setpoint(tick, Pose.unknown(), math.nan, np.zeros(0), moving=False)
+    @property
+    def arm(self) -> ArmState:
+        return only_arm(self.arms)
 
 
 @dataclass(frozen=True, eq=False)
-class Chunk:
-    """One waypoint a tick in the base frame: (N, 3) positions, (N, 4) quaternions, (N,) gripper widths.
+class ToolPath:
+    """Where a chunk takes one arm, in the base frame: (N, 3) positions, (N, 4) quaternions, (N,) widths.
 
-    A joint-space chunk also has (N, joints) `joints_rad`, which then is what runs, and its tool path is
-    their forward kinematics. `done` says that the source believes the task is complete.
-
-    For a foreign world, `rows` holds that world's own actions, one row a step, and they are what runs.
-    If nobody has said what its columns mean, the chunk is opaque and has no waypoints.
+    If our controller is to follow joints, `joints_rad` has them, and the poses are their kinematics.
     """
 
-    id: int
-    source: Source
-    observation_id: int
-    start_tick: int
     positions_m: Floats
     quats: Floats
     widths_m: Floats
     joints_rad: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    done: bool = False
-    rows: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-
-    @property
-    def steps(self) -> int:
-        return len(self.rows) or len(self.widths_m)
-
-    @property
-    def opaque(self) -> bool:
-        return len(self.widths_m) == 0
+    name: str = ""
 
     @property
     def end(self) -> Pose:
         return Pose(self.positions_m[-1], self.quats[-1])
 
+    @property
+    def tool_rows(self) -> Floats:
+        return np.column_stack((self.positions_m, self.quats, self.widths_m))
+
+    def __getitem__(self, steps: slice) -> "ToolPath":
+        poses = self.positions_m[steps], self.quats[steps]
+        return ToolPath(*poses, self.widths_m[steps], self.joints_rad[steps], self.name)
+
+
+NO_PATH = ToolPath(np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Rows of actions, one a step, in an action space.
+
+    `paths` says where the rows take each arm. A chunk with none is opaque. `done` says that the source
+    believes the task is complete. If the rows stop before a motion that was asked for, `unmade` says why.
+    """
+
+    rows: Floats
+    space: ActionSpace = field(default_factory=ActionSpace)
+    paths: tuple[ToolPath, ...] = ()
+    id: int = 0
+    source: Source = "student"
+    observation_id: int = 0
+    start_tick: int = 0
+    done: bool = False
+    unmade: str = ""
+
+    @staticmethod
+    def of_paths(paths: Sequence[ToolPath]) -> "Chunk":
+        """For arms that our controller drives, whose rows are the paths' own numbers."""
+        return Chunk(np.zeros((0, 0))).along(paths)
+
+    def along(self, paths: Sequence[ToolPath]) -> "Chunk":
+        """This chunk of our controller's, with other paths."""
+        space = driven_space(tuple((path.name, path.joints_rad.shape[1]) for path in paths))
+        rows = [
+            np.column_stack((path.joints_rad, path.widths_m)) if path.joints_rad.size else path.tool_rows
+            for path in paths
+        ]
+        return replace(self, rows=np.hstack(rows), space=space, paths=tuple(paths))
+
+    @property
+    def steps(self) -> int:
+        return len(self.rows)
+
+    @property
+    def opaque(self) -> bool:
+        return not self.paths
+
+    @property
+    def path(self) -> ToolPath:
+        """For code that is written for one arm. It raises where there are several, and so overlooks none."""
+        if len(self.paths) > 1:
+            names = ", ".join(path.name for path in self.paths)
+            raise BadInput(f"this chunk moves the arms {names}; read its `paths`")
+        return self.paths[0] if self.paths else NO_PATH
+
+    @property
+    def positions_m(self) -> Floats:
+        return self.path.positions_m
+
+    @property
+    def quats(self) -> Floats:
+        return self.path.quats
+
+    @property
+    def widths_m(self) -> Floats:
+        return self.path.widths_m
+
+    def __getitem__(self, steps: slice) -> "Chunk":
+        return replace(self, rows=self.rows[steps], paths=tuple(path[steps] for path in self.paths))
+
     def prefix(self, steps: int) -> "Chunk":
-        if steps >= self.steps:
-            return self
-        return replace(
-            self,
-            positions_m=self.positions_m[:steps],
-            quats=self.quats[:steps],
-            widths_m=self.widths_m[:steps],
-            joints_rad=self.joints_rad[:steps],
-            rows=self.rows[:steps],
-            done=False,
-        )
+        return self if steps >= self.steps else replace(self[:steps], done=False)
+
+    def issued(self, chunk_id: int, source: Source, observation_id: int, start_tick: int) -> "Chunk":
+        """These rows, given their place in an episode."""
+        return replace(self, id=chunk_id, source=source, observation_id=observation_id, start_tick=start_tick)
 
 
 @dataclass(frozen=True, eq=False)
 class Shaped:
     chunk: Chunk
     mended: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Path:
-    """Waypoints of any length: (N, 3) positions, (N, 4) quaternions and (N,) widths, and any `rows`.
-
-    If the path stops before a motion that was asked for, `unmade` says why.
-    """
-
-    positions_m: Floats
-    quats: Floats
-    widths_m: Floats
-    rows: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    unmade: str = ""
-
-    @staticmethod
-    def opaque(rows: Floats) -> "Path":
-        return Path(np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0), rows)
-
-    @property
-    def steps(self) -> int:
-        return len(self.rows) or len(self.widths_m)
-
-    def chunk(
-        self, first: int, last: int, chunk_id: int, source: Source, observation_id: int, tick: int
-    ) -> Chunk:
-        part = slice(first, last)
-        return Chunk(
-            id=chunk_id,
-            source=source,
-            observation_id=observation_id,
-            start_tick=tick,
-            positions_m=self.positions_m[part],
-            quats=self.quats[part],
-            widths_m=self.widths_m[part],
-            rows=self.rows[part],
-        )
 
 
 @dataclass(frozen=True)
@@ -143,29 +161,21 @@ class Refusal:
 class Receipt:
     """What a chunk, or a brake, did. After a refusal nothing has moved and `steps` is 0.
 
-    `commanded` is the chunk's end. `reached` is measured when the receipt is written, which is LEAD_TICKS
-    or more earlier unless the arm has braked. `tracking_error_m` compares the tool with its command then.
-    `joints_rad` holds the measured joints at each tick since the last receipt.
+    `commanded` is the chunk's end. `measured` is from when the receipt is written, which is LEAD_TICKS or
+    more earlier unless the arms have braked. `tracking_error_m` is the farthest that a tool then is from its
+    command. `joints_rad` holds the measured joints, or a foreign world's state, at each tick since the last
+    receipt.
     """
 
     chunk_id: int
     steps: int
     commanded: Setpoint
-    reached: Pose
-    reached_width_m: float
-    tracking_error_m: float
-    joints_rad: Floats
+    measured: tuple[ArmState, ...] = ()
+    tracking_error_m: float = 0.0
+    joints_rad: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     refusal: Refusal | None = None
 
-    @staticmethod
-    def of_rows(chunk_id: int, steps: int, tick: int, states: Floats) -> "Receipt":
-        """From a foreign world that does not say where its tool is. `states` has one row a step, or none."""
-        return Receipt(
-            chunk_id=chunk_id,
-            steps=steps,
-            commanded=Setpoint.unknown(tick),
-            reached=Pose.unknown(),
-            reached_width_m=math.nan,
-            tracking_error_m=0.0,
-            joints_rad=states,
-        )
+    @property
+    def arm(self) -> ArmState:
+        """As measured."""
+        return only_arm(self.measured)

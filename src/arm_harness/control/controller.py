@@ -68,6 +68,7 @@ class Controller:
             width_m=reading.width_m,
             joints_rad=reading.joints_rad,
             joint_speeds_rad_s=reading.speeds_rad_s,
+            joint_names=self._robot.joints,
         )
 
     def execute(self, chunk: Chunk) -> Receipt:
@@ -166,13 +167,9 @@ class Controller:
         return self._path.take(range(first - self._first, last + 1 - self._first), axis=0, mode="clip")
 
     def _setpoint(self) -> Setpoint:
-        return Setpoint(
-            tick=self._end - self._origin,
-            tool=self._tool,
-            width_m=self._grips.width_m,
-            joints_rad=self._waypoints(self._end, self._end)[0],
-            moving=self._moving,
-        )
+        joints_rad = self._waypoints(self._end, self._end)[0]
+        arm = ArmState(self._tool, self._grips.width_m, joints_rad, joint_names=self._robot.joints)
+        return Setpoint(self._end - self._origin, (arm,), self._moving)
 
     def _receipt(
         self, readings: list[JointReading], steps: int = 0, refusal: Refusal | None = None
@@ -185,8 +182,7 @@ class Controller:
             chunk_id=self._chunk_id,
             steps=steps,
             commanded=self._setpoint(),
-            reached=reached,
-            reached_width_m=latest.width_m,
+            measured=(ArmState(reached, latest.width_m),),
             tracking_error_m=float(np.linalg.norm(commanded.position_m - reached.position_m)),
             joints_rad=np.array([each.joints_rad for each in readings]).reshape(-1, len(latest.joints_rad)),
             refusal=refusal,

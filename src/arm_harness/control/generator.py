@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from itertools import pairwise
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.action_space import TOOL_PATH
-from arm_harness.control.chunk import TICK_S, Chunk, Path, Setpoint
+from arm_harness.action_space import ActionSpace, driven_space
+from arm_harness.control.chunk import NO_PATH, TICK_S, Chunk, Setpoint, ToolPath
 from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
 from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import ArmState, only_arm
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
 from arm_harness.student.contract import Action
@@ -28,53 +29,52 @@ class Generator:
     """It shapes commands and judges none: what is unsafe or not finite is left for the gate to refuse."""
 
     opaque = False
-    action_space = TOOL_PATH
+    action_space = driven_space((("", 0),))
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._kinematics = Kinematics(robot)
 
-    def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk:
+    def from_action(self, action: Action, start: Setpoint) -> Chunk:
+        arm, offsets = start.arm, action.offsets
         if action.space == "joint":
-            joints_rad = start.joints_rad + action.offsets
-            poses = [self._kinematics.tool_pose(row) for row in joints_rad]
-            positions_m = np.array([pose.position_m for pose in poses])
-            quats = np.array([pose.quat for pose in poses])
+            path = self._of_joints(arm.joints_rad + offsets, action.widths_m)
         else:
-            joints_rad = np.zeros((0, 0))
-            positions_m = start.tool.position_m + action.offsets[:, :3]
-            quats = start.tool.turned(action.offsets[:, 3:])
-        return Chunk(
-            id=chunk_id,
-            source="student",
-            observation_id=observation_id,
-            start_tick=start.tick,
-            positions_m=positions_m,
-            quats=quats,
-            widths_m=action.widths_m,
-            joints_rad=joints_rad,
-            done=action.done,
-        )
+            path = ToolPath(
+                arm.tool.position_m + offsets[:, :3], arm.tool.turned(offsets[:, 3:]), action.widths_m
+            )
+        return replace(Chunk.of_paths([path]), done=action.done)
 
-    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path:
+    def from_rows(self, rows: Floats, space: ActionSpace, start: Setpoint) -> Chunk:
+        motion, widths_m = rows[:, :-1], rows[:, -1]
+        if space.tool_path:
+            return Chunk.of_paths([ToolPath(motion[:, :3], motion[:, 3:], widths_m)])
+        return Chunk.of_paths([self._of_joints(motion, widths_m)])
+
+    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Sequence[ArmState]) -> Chunk:
         """Each motion starts and ends at rest. The first one's offsets count from the `measured` pose."""
-        tool, width_m = start.tool, start.width_m
-        paths = [Path(np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0))]
+        tool, width_m, origin = start.arm.tool, start.arm.width_m, only_arm(measured).tool
+        paths = [NO_PATH]
         for motion in motions:
-            path = self._compile(motion, tool, measured, width_m)
+            path = self._compile(motion, tool, origin, width_m)
             paths.append(path)
             if not self._is_within_reach(path.positions_m[-1]):
                 break
-            measured = tool = Pose(path.positions_m[-1], path.quats[-1])
+            origin = tool = path.end
             width_m = float(path.widths_m[-1])
         return _joined(paths)
 
-    def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path:
-        """Straight lines through whole poses, at rest at each. The gripper is left as it is."""
-        lines = pairwise([start.tool, *poses])
-        return _joined([self._line(first, last, start.width_m, None) for first, last in lines])
+    def to_poses(self, stops: Sequence[Sequence[Pose]], start: Setpoint) -> Chunk:
+        """At rest at each stop. The gripper is left as it is."""
+        lines = pairwise([start.arm.tool, *(pose for (pose,) in stops)])
+        return _joined([self._line(first, last, start.arm.width_m, None) for first, last in lines])
 
-    def _compile(self, motion: Motion, tool: Pose, measured: Pose, width_m: float) -> Path:
+    def _of_joints(self, joints_rad: Floats, widths_m: Floats) -> ToolPath:
+        poses = [self._kinematics.tool_pose(row) for row in joints_rad]
+        positions_m, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
+        return ToolPath(positions_m, quats, widths_m, joints_rad)
+
+    def _compile(self, motion: Motion, tool: Pose, measured: Pose, width_m: float) -> ToolPath:
         if not all(value is None or math.isfinite(value) for value in astuple(motion)):
             return _still(Pose(np.full(3, np.nan), tool.quat), width_m, 1)
         match motion:
@@ -101,7 +101,7 @@ class Generator:
         inside = (position_m >= limits.workspace_low_m) & (position_m <= limits.workspace_high_m)
         return bool(inside.all() and position_m[2] >= limits.lowest_tool_z_m)
 
-    def _line(self, start: Pose, goal: Pose, width_m: float, speed_m_s: float | None) -> Path:
+    def _line(self, start: Pose, goal: Pose, width_m: float, speed_m_s: float | None) -> ToolPath:
         limits = self._robot.limits
         if not self._is_within_reach(goal.position_m):
             # The goal alone, so that the gate refuses it before the arm has gone part of the way.
@@ -115,7 +115,7 @@ class Generator:
             min(ACCELERATION_M_S2 / length_m, TURN_RAD_S2 / angle_rad),
         )[:, None]
         positions_m = start.position_m + shares * offset_m
-        return Path(positions_m, start.turned(shares * turn), np.full(len(shares), width_m))
+        return ToolPath(positions_m, start.turned(shares * turn), np.full(len(shares), width_m))
 
 
 def trapezoid(speed_per_s: float, acceleration_per_s2: float) -> Floats:
@@ -130,13 +130,16 @@ def trapezoid(speed_per_s: float, acceleration_per_s2: float) -> Floats:
     return shares
 
 
-def _still(tool: Pose, width_m: float, steps: int) -> Path:
-    return Path(np.tile(tool.position_m, (steps, 1)), np.tile(tool.quat, (steps, 1)), np.full(steps, width_m))
+def _still(tool: Pose, width_m: float, steps: int) -> ToolPath:
+    return ToolPath(
+        np.tile(tool.position_m, (steps, 1)), np.tile(tool.quat, (steps, 1)), np.full(steps, width_m)
+    )
 
 
-def _joined(paths: Sequence[Path]) -> Path:
-    return Path(
+def _joined(paths: Sequence[ToolPath]) -> Chunk:
+    whole = ToolPath(
         positions_m=np.concatenate([path.positions_m for path in paths]),
         quats=np.concatenate([path.quats for path in paths]),
         widths_m=np.concatenate([path.widths_m for path in paths]),
     )
+    return Chunk.of_paths([whole])

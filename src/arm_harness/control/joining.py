@@ -12,8 +12,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from arm_harness.control.actions import in_metres, path_of, retimed
-from arm_harness.control.chunk import LEAD_TICKS, Chunk, Setpoint
+from arm_harness.control.chunk import LEAD_TICKS, Chunk, Setpoint, ToolPath
 from arm_harness.geometry import Floats
+from arm_harness.observation import ArmState
 from arm_harness.student.contract import Action
 
 MAX_LEAD_TICKS = 20
@@ -62,7 +63,7 @@ def _last_stretch(chunk: Chunk, ticks: int, space: str) -> Floats:
     """What the chunk's last ticks add, as a row of an action."""
     first = max(chunk.steps - 1 - ticks, 0)
     if space == "joint":
-        turned_rad: Floats = chunk.joints_rad[-1] - chunk.joints_rad[first]
+        turned_rad: Floats = chunk.path.joints_rad[-1] - chunk.path.joints_rad[first]
         return turned_rad
     turn = Rotation.from_quat(chunk.quats[-1]) * Rotation.from_quat(chunk.quats[first]).inv()
     return np.concatenate((chunk.positions_m[-1] - chunk.positions_m[first], turn.as_rotvec()))
@@ -70,14 +71,19 @@ def _last_stretch(chunk: Chunk, ticks: int, space: str) -> Floats:
 
 def from_rest(chunk: Chunk, expected: Setpoint, rest: Setpoint) -> Chunk:
     """A chunk that was to continue from `expected`, for an arm that has since braked to `rest`."""
-    if chunk.joints_rad.size:
-        return replace(chunk, joints_rad=_restarted(chunk.joints_rad, expected.joints_rad, rest.joints_rad))
+    paths = zip(chunk.paths, expected.arms, rest.arms, strict=True)
+    return chunk.along([_from_rest(*each) for each in paths])
+
+
+def _from_rest(path: ToolPath, expected: ArmState, rest: ArmState) -> ToolPath:
+    if path.joints_rad.size:
+        return replace(path, joints_rad=_restarted(path.joints_rad, expected.joints_rad, rest.joints_rad))
     origin = Rotation.from_quat(expected.tool.quat)
-    turns = (Rotation.from_quat(chunk.quats) * origin.inv()).as_rotvec()
+    turns = (Rotation.from_quat(path.quats) * origin.inv()).as_rotvec()
     overrun = (Rotation.from_quat(rest.tool.quat) * origin.inv()).as_rotvec()
     return replace(
-        chunk,
-        positions_m=_restarted(chunk.positions_m, expected.tool.position_m, rest.tool.position_m),
+        path,
+        positions_m=_restarted(path.positions_m, expected.tool.position_m, rest.tool.position_m),
         quats=expected.tool.turned(_restarted(turns, np.zeros(3), overrun)),
     )
 

@@ -83,8 +83,8 @@ class LimitGate:
         widths_m = chunk.widths_m.reshape(steps, -1)
         arrays = [("position", chunk.positions_m, 3), ("orientation", chunk.quats, 4)]
         arrays.append(("gripper width", widths_m, 1))
-        if chunk.joints_rad.size:
-            arrays.append(("joint position", chunk.joints_rad, len(self._joint_speeds)))
+        if chunk.path.joints_rad.size:
+            arrays.append(("joint position", chunk.path.joints_rad, len(self._joint_speeds)))
         for name, values, columns in arrays:
             if values.shape != (steps, columns):
                 return Refusal(0, f"number of {name} values", value=values.size, bound=steps * columns)
@@ -114,8 +114,8 @@ class LimitGate:
 
         The seam with the chunk before is left out, since the planner eases it.
         """
-        tool_speeds = _lengths(_rates(np.concatenate((start.tool.position_m[None], positions_m))))
-        speeds = _rates(np.concatenate((start.joints_rad[None], joints_rad)))
+        tool_speeds = _lengths(_rates(np.concatenate((start.arm.tool.position_m[None], positions_m))))
+        speeds = _rates(np.concatenate((start.arm.joints_rad[None], joints_rad)))
         accelerations = _rates(np.concatenate((speeds[:1], speeds)))
         ratios = (
             (tool_speeds - SLACK) / self._limits.tool_speed_m_s,

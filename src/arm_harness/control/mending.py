@@ -54,11 +54,13 @@ class Mender:
         return action
 
     def _strain(self, action: Action, start: Setpoint) -> Floats:
-        chunk = self._generator.from_action(action, start, chunk_id=0, observation_id=0)
+        chunk = self._generator.from_action(action, start)
         if action.space == "joint":
-            joints_rad = self._kinematics.unwrapped(start.joints_rad, chunk.joints_rad)
+            joints_rad = self._kinematics.unwrapped(start.arm.joints_rad, chunk.path.joints_rad)
         else:
-            joints_rad = self._kinematics.solve(start.joints_rad, chunk.positions_m, chunk.quats).joints_rad
+            joints_rad = self._kinematics.solve(
+                start.arm.joints_rad, chunk.positions_m, chunk.quats
+            ).joints_rad
         return self._gate.strain(start, chunk.positions_m, joints_rad)
 
     def _timing(self, action: Action, start: Setpoint) -> Floats | None:
@@ -87,8 +89,8 @@ class Mender:
             gap_rad = np.linalg.norm(gaps[:, 3:], axis=1).max()
         else:
             positions = self._kinematics.tool_positions
-            gaps_m = positions(start.joints_rad + changed.offsets) - positions(
-                start.joints_rad + proposed.offsets
+            gaps_m = positions(start.arm.joints_rad + changed.offsets) - positions(
+                start.arm.joints_rad + proposed.offsets
             )
             gap_rad = np.abs(gaps).max()
         gap_m = np.linalg.norm(gaps_m, axis=1).max()

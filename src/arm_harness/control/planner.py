@@ -57,8 +57,8 @@ class Planner:
         )
 
     def _joints(self, chunk: Chunk, start_rad: Floats, start: Pose) -> Floats | Refusal:
-        if chunk.joints_rad.size:
-            joints = self._kinematics.unwrapped(start_rad, chunk.joints_rad)
+        if chunk.path.joints_rad.size:
+            joints = self._kinematics.unwrapped(start_rad, chunk.path.joints_rad)
             return self._gate.check_tool(start.position_m, self._kinematics.tool_positions(joints)) or joints
         refusal = self._gate.check_tool(start.position_m, chunk.positions_m)
         if refusal:
@@ -69,7 +69,7 @@ class Planner:
     def _joined(self, chunk: Chunk, wanted: Floats, before_rad: Floats, start: Pose) -> Plan | Refusal:
         """The chunk answers for its own motion. Only the seam, which its source cannot know, is eased."""
         if self._gate.check_joints(before_rad, wanted) is None:
-            end = self._kinematics.tool_pose(wanted[-1]) if chunk.joints_rad.size else chunk.end
+            end = self._kinematics.tool_pose(wanted[-1]) if chunk.path.joints_rad.size else chunk.path.end
             return Plan(wanted, end)
         gliding = np.array([2 * before_rad[1] - wanted[0], before_rad[1]])
         refusal = self._gate.check_joints(gliding, wanted)

@@ -33,12 +33,13 @@ class Shaper:
         self._proposed: Chunk | None = None
 
     def shape(self, action: Action, start: Setpoint, observation: Observation, chunk_id: int) -> Shaped:
-        earlier_m = self._ran_m if len(self._ran_m) else np.array([start.width_m])
+        earlier_m = self._ran_m if len(self._ran_m) else np.array([start.arm.width_m])
         self._asked_m = np.concatenate((earlier_m, action.widths_m))
-        steady = replace(action, widths_m=without_chatter(action.widths_m, earlier_m, start.width_m))
+        steady = replace(action, widths_m=without_chatter(action.widths_m, earlier_m, start.arm.width_m))
         joined = self._joined(steady, start, observation.tick)
         mended = self._mender.mend(joined, start)
-        self._proposed = self._generator.from_action(mended, start, chunk_id, observation.id)
+        chunk = self._generator.from_action(mended, start)
+        self._proposed = chunk.issued(chunk_id, "student", observation.id, start.tick)
         return Shaped(self._proposed, mended=mended is not joined)
 
     def ran(self, chunk: Chunk) -> None:
@@ -57,6 +58,6 @@ class Shaper:
         # A chunk that ended before the next could come would stop the arm. If the last did, it was too short.
         stopped_ticks = start.tick - running.start_tick - running.steps
         self._least_steps = lead_ticks + stopped_ticks + 1
-        if action.space == "tool" or running.joints_rad.size:
+        if action.space == "tool" or running.path.joints_rad.size:
             action = from_where_the_arm_will_be(action, running, early_ticks=lead_ticks - LEAD_TICKS)
         return lasting(action, self._least_steps)

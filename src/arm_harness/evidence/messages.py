@@ -1,88 +1,87 @@
-"""Values to and from the plain fields of their messages in interfaces/msg, without ROS.
+"""Values to and from the fields of their messages in interfaces/msg, without ROS.
 
-MESSAGES says which message carries which value. A released message never changes, so it holds the fields
-that the value had at that release. Whatever the value has gained since travels as `additions`.
+A message has the name of its value's class, and a field for each of the value's. A value with no message of
+its own travels as JSON text, in the form of `plain.py`.
 
-| in Python            | in the .msg file                                         |
-|----------------------|----------------------------------------------------------|
-| bool, int, float     | bool, int64, float64                                     |
-| str, Literal         | string                                                   |
-| tuple[X, ...]        | X[]                                                      |
-| X or None            | X[<=1]                                                   |
-| array                | float64[] in one dimension, otherwise Matrix or Pixels   |
-| union of dataclasses | a message with one X[<=1] for each, of which one is set  |
+| in Python            | in the .msg file                          |
+|----------------------|-------------------------------------------|
+| bool, int, float     | bool, int64, float64                      |
+| float or None        | float64, which is NaN for None            |
+| str, Literal         | string                                    |
+| tuple[X, ...]        | X[]                                       |
+| message or None      | X[<=1]                                    |
+| array                | float64[] in one dimension, else Matrix   |
+| Pose, RGB pixels     | geometry_msgs/Pose, sensor_msgs/Image     |
+| anything else        | string, holding JSON                      |
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, is_dataclass
+from functools import cache, lru_cache
+from types import NoneType
+from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
 import numpy as np
 
-from arm_harness import brief, geometry, observation
-from arm_harness.control import chunk, primitives
-from arm_harness.harness import events, plant
-from arm_harness.student import contract as policy
-from arm_harness.teacher import contract as review
-from arm_harness.teacher import replies, request
+from arm_harness.evidence.plain import choices, from_json, hints, to_json
+from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import Pixels
 from arm_harness.util.resources import shipped
 
 T = TypeVar("T")
+Fields: TypeAlias = dict[str, Any]
 
 PACKAGE = "arm_harness_ros"
-MESSAGES: dict[type, str] = {
-    brief.Thing: "Thing",
-    brief.Goal: "Goal",
-    brief.Brief: "Brief",
-    chunk.Setpoint: "Setpoint",
-    chunk.Chunk: "Chunk",
-    chunk.Refusal: "Refusal",
-    chunk.Receipt: "Receipt",
-    events.Count: "Count",
-    events.Reading: "Reading",
-    events.Started: "Started",
-    events.Proposal: "Proposal",
-    events.Decision: "Decision",
-    events.Command: "Command",
-    events.Braked: "Braked",
-    events.Shadow: "Shadow",
-    events.Reuse: "Reuse",
-    events.Recovery: "Recovery",
-    events.Intervention: "Intervention",
-    events.Result: "Result",
-    geometry.Pose: "Pose",
-    observation.CameraImage: "CameraImage",
-    observation.ArmState: "ArmState",
-    observation.Observation: "Observation",
-    plant.Outcome: "Outcome",
-    policy.Keypoint: "Keypoint",
-    policy.Action: "Action",
-    primitives.MoveTo: "MoveTo",
-    primitives.MoveBy: "MoveBy",
-    primitives.RotateDown: "RotateDown",
-    primitives.Grip: "Grip",
-    primitives.Hold: "Hold",
-    primitives.Look: "Look",
-    primitives.Program: "Program",
-    primitives.Finish: "Finish",
-    replies.Verdict: "Verdict",
-    replies.Primitives: "Primitives",
-    replies.ProgramReply: "ProgramReply",
-    replies.Guard: "Guard",
-    replies.Node: "Node",
-    replies.Graph: "Graph",
-    replies.WorkspaceOp: "WorkspaceOp",
-    request.Checkpoint: "Checkpoint",
-    request.Hint: "Hint",
-    request.Entry: "Entry",
-    request.Request: "Request",
-    review.Usage: "Usage",
-    review.Answer: "Answer",
-    observation.JointReading: "JointReading",
-}
-_ARRAYS: dict[str, type] = {"Matrix": np.float64, "Pixels": np.uint8}
-_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
+TEXT = "std_msgs/msg/String"
+OUTCOMES = {True: "solved", False: "failed", None: "unscored"}
+
+
+@dataclass(frozen=True)
+class MessageField:
+    """One line of a .msg file. `count` is "", "[]" or "[<=1]"."""
+
+    name: str
+    kind: str
+    count: str
+
+
+@cache
+def layout(message: str) -> tuple[MessageField, ...]:
+    text = shipped("interfaces", "msg", f"{message}.msg").read_text(encoding="utf-8")
+    lines = (line.partition("#")[0].split() for line in text.splitlines())
+    parts = ((name, *kind.partition("[")) for kind, name in filter(None, lines))
+    return tuple(MessageField(name, kind, bracket + rest) for name, kind, bracket, rest in parts)
+
+
+@cache
+def _message_names() -> frozenset[str]:
+    return frozenset(path.stem for path in shipped("interfaces", "msg").glob("*.msg"))
+
+
+def type_name(cls: type) -> str:
+    return f"{PACKAGE}/msg/{cls.__name__}" if cls.__name__ in _message_names() else TEXT
+
+
+def to_fields(value: object, cls: type | None = None) -> Fields:
+    """Nested dicts, lists, numbers, strings and, for pixels, bytes. No float loses a bit."""
+    cls = cls or type(value)
+    if type_name(cls) == TEXT:
+        return {"data": to_json(value, cls)}
+    reshaped = _RESHAPED[cls.__name__].write(value) if cls.__name__ in _RESHAPED else {}
+    others = (each for each in layout(cls.__name__) if each.name not in reshaped)
+    return reshaped | {f.name: _write(getattr(value, f.name), f, hints(cls)[f.name]) for f in others}
+
+
+def from_fields(cls: type[T], message: Any) -> T:
+    """`message` is an object from rclpy, mcap or rosbags. A field that it lacks takes its default."""
+    if type_name(cls) == TEXT:
+        value: T = from_json(cls, message.data)
+        return value
+    reshaped = _RESHAPED[cls.__name__].read(message) if cls.__name__ in _RESHAPED else {}
+    wanted = hints(cls).keys() - reshaped.keys()
+    others = (each for each in layout(cls.__name__) if each.name in wanted and hasattr(message, each.name))
+    return cls(**reshaped, **{f.name: _read(getattr(message, f.name), f, hints(cls)[f.name]) for f in others})
 
 
 def ros_text(value: object) -> str:
@@ -90,105 +89,117 @@ def ros_text(value: object) -> str:
     return str(value).encode(errors="replace").decode().replace("\0", "?")
 
 
-_SCALARS: dict[str, Any] = {"bool": bool, "int64": int, "uint8": int, "float64": float, "string": ros_text}
+def pose_fields(position_m: Floats, quat: Floats) -> Fields:
+    return {
+        "position": dict(zip("xyz", map(float, position_m), strict=True)),
+        "orientation": dict(zip("xyzw", map(float, quat), strict=True)),
+    }
+
+
+def image_fields(rgb: Pixels) -> Fields:
+    height, width = rgb.shape[:2]
+    return {"height": height, "width": width, "step": 3 * width, "encoding": "rgb8", "data": rgb.tobytes()}
+
+
+def pixels_of(image: Any) -> Pixels:
+    if image.encoding != "rgb8":
+        raise ValueError(f"a picture's encoding must be rgb8, not {image.encoding!r}")
+    return np.array(memoryview(image.data), np.uint8).reshape(image.height, image.width, 3)
+
+
+def _positions(poses: Sequence[Any]) -> Floats:
+    return np.array([(each.position.x, each.position.y, each.position.z) for each in poses]).reshape(-1, 3)
+
+
+def _quats(poses: Sequence[Any]) -> Floats:
+    turns = (each.orientation for each in poses)
+    return np.array([(turn.x, turn.y, turn.z, turn.w) for turn in turns]).reshape(-1, 4)
 
 
 @dataclass(frozen=True)
-class Field:
-    """One line of a .msg file. `count` is "", "[]" or "[<=1]"."""
+class _Conversion:
+    write: Callable[[Any], Any]
+    read: Callable[[Any], Any]
 
-    name: str
-    kind: str
-    count: str
 
-    @property
-    def is_message(self) -> bool:
-        return self.kind not in _SCALARS
+_KINDS = {
+    "bool": _Conversion(bool, bool),
+    "int64": _Conversion(int, int),
+    "float64": _Conversion(float, float),
+    "string": _Conversion(ros_text, str),
+    "Matrix": _Conversion(
+        lambda array: {"shape": list(np.shape(array)), "data": np.asarray(array, float).ravel().tolist()},
+        lambda matrix: np.array(matrix.data, float).reshape(tuple(matrix.shape)),
+    ),
+    "geometry_msgs/Pose": _Conversion(
+        lambda pose: pose_fields(pose.position_m, pose.quat),
+        lambda pose: Pose(_positions([pose])[0], _quats([pose])[0]),
+    ),
+    "sensor_msgs/Image": _Conversion(image_fields, pixels_of),
+}
+_SCORED = _Conversion(
+    lambda value: {"outcome": OUTCOMES[value.success], "success": bool(value.success)},
+    lambda message: {"success": None if message.outcome == OUTCOMES[None] else bool(message.success)},
+)
+_RESHAPED = {
+    "Result": _SCORED,
+    "Outcome": _SCORED,
+    "ArmState": _Conversion(
+        lambda arm: {
+            "joints": {
+                "name": list(arm.joint_names),
+                "position": arm.joints_rad.tolist(),
+                "velocity": arm.joint_speeds_rad_s.tolist(),
+            }
+        },
+        lambda arm: {
+            "joint_names": tuple(arm.joints.name),
+            "joints_rad": np.array(arm.joints.position, float),
+            "joint_speeds_rad_s": np.array(arm.joints.velocity, float),
+        },
+    ),
+    "ToolPath": _Conversion(
+        lambda path: {"poses": list(map(pose_fields, path.positions_m.tolist(), path.quats.tolist()))},
+        lambda path: {"positions_m": _positions(path.poses), "quats": _quats(path.poses)},
+    ),
+}
+"""The fields that take another shape in their message than in their value, for the sake of ROS tools."""
+
+
+def _write(value: Any, field: MessageField, hint: Any) -> Any:
+    if value is None and not field.count and field.kind == "float64":
+        return math.nan
+    write = _conversion(field, hint).write
+    if field.count == "[<=1]":
+        return [] if value is None else [write(value)]
+    return list(map(write, value)) if field.count else write(value)
+
+
+def _read(value: Any, field: MessageField, hint: Any) -> Any:
+    read = _conversion(field, hint).read
+    if field.count == "[<=1]":
+        return read(value[0]) if len(value) else None
+    if field.count:
+        return tuple(map(read, value)) if get_origin(hint) is tuple else np.array(value, float)
+    is_none = field.kind == "float64" and NoneType in get_args(hint) and math.isnan(value)
+    return None if is_none else read(value)
 
 
 @cache
-def layout(message: str) -> tuple[Field, ...]:
-    lines = (line.partition("#")[0].split() for line in source(message).splitlines())
-    parts = ((name, *kind.partition("[")) for kind, name in filter(None, lines))
-    return tuple(Field(name, kind, bracket + rest) for name, kind, bracket, rest in parts)
+def _conversion(field: MessageField, hint: Any) -> _Conversion:
+    """For one item of the field."""
+    item = get_args(hint)[0] if field.count and get_origin(hint) is tuple else hint
+    if field.kind == "string" and not (item is str or get_origin(item) is Literal):
+        return _Conversion(lambda value: to_json(value, item), lambda text: _from_text(item, text))
+    if field.kind in _KINDS:
+        return _KINDS[field.kind]
+    (cls,) = choices(item)
+    return _Conversion(lambda value: to_fields(value, cls), lambda message: from_fields(cls, message))
 
 
-def message_of(value: object) -> str:
-    """A subclass crosses as its parent."""
-    return next(MESSAGES[cls] for cls in type(value).__mro__ if cls in MESSAGES)
-
-
-def type_name(cls: type) -> str:
-    return f"{PACKAGE}/msg/{MESSAGES[cls]}"
-
-
-def to_fields(value: object) -> dict[str, Any]:
-    """Nested dicts, lists, numbers, strings and, for pixels, bytes. No float loses a bit."""
-    fields: dict[str, Any] = _encode(value, message_of(value))
-    return fields
-
-
-def from_fields(cls: type[T], fields: Any) -> T:
-    """`fields` is what `to_fields` returns, or a message object from rclpy, mcap or rosbags."""
-    values = {
-        f.name: _decode_field(_get(fields, f.name), f, _hints(cls)[f.name]) for f in layout(MESSAGES[cls])
-    }
-    return cls(**values)
-
-
-def source(message: str) -> str:
-    return shipped("interfaces", "msg", f"{message}.msg").read_text(encoding="utf-8")
-
-
-def _encode(value: Any, kind: str) -> Any:
-    if kind in _SCALARS:
-        return _SCALARS[kind](value)
-    if kind in _ARRAYS:
-        array: Any = np.asarray(value, dtype=_ARRAYS[kind])
-        data = array.tobytes() if kind == "Pixels" else array.ravel().tolist()
-        return {"shape": list(array.shape), "data": data}
-    fields = layout(kind)
-    own = message_of(value)
-    if own == kind:
-        return {f.name: _encode_field(getattr(value, f.name), f) for f in fields}
-    if not any(f.kind == own for f in fields):
-        raise TypeError(f"a {own} does not fit the message {kind}")
-    return {f.name: [_encode(value, own)] if f.kind == own else [] for f in fields}
-
-
-def _encode_field(value: Any, field: Field) -> Any:
-    if field.count == "[<=1]":
-        return [] if value is None else [_encode(value, field.kind)]
-    if field.count:
-        return [_encode(item, field.kind) for item in value]
-    return _encode(value, field.kind)
-
-
-def _get(fields: Any, name: str) -> Any:
-    return fields[name] if isinstance(fields, Mapping) else getattr(fields, name)
-
-
-def _decode(value: Any, kind: str, hint: Any) -> Any:
-    if kind in _SCALARS:
-        return _SCALARS[kind](value)
-    if kind in _ARRAYS:
-        data = _get(value, "data")
-        flat = np.frombuffer(data, np.uint8) if isinstance(data, bytes) else data
-        return np.array(flat, dtype=_ARRAYS[kind]).reshape(tuple(_get(value, "shape")))
-    choices = {MESSAGES[cls]: cls for cls in get_args(hint) or (hint,) if cls in MESSAGES}
-    if kind in choices:
-        return from_fields(choices[kind], value)
-    given = [(f.kind, item) for f in layout(kind) for item in _get(value, f.name)]
-    if len(given) != 1:
-        raise ValueError(f"a {kind} must have exactly one field set, not {len(given)}")
-    return from_fields(choices[given[0][0]], given[0][1])
-
-
-def _decode_field(value: Any, field: Field, hint: Any) -> Any:
-    if field.count == "[<=1]":
-        return _decode(value[0], field.kind, hint) if len(value) else None
-    if not field.count:
-        return _decode(value, field.kind, hint)
-    if get_origin(hint) is tuple:
-        return tuple(_decode(item, field.kind, get_args(hint)[0]) for item in value)
-    return np.array(value, dtype=field.kind)
+@lru_cache(maxsize=16)
+def _from_text(hint: Any, text: str) -> Any:
+    """A client may leave a JSON field empty. The same action space and brief come with every chunk."""
+    if text:
+        return from_json(hint, text)
+    return hint() if get_origin(hint) is tuple or is_dataclass(hint) else None

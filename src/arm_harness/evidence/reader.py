@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 import lz4.frame
-import numpy as np
 import zstandard
 from mcap.exceptions import EndOfFile
 from mcap.records import Attachment, Channel, Chunk, McapRecord, Message, Schema
@@ -19,16 +18,16 @@ from mcap_ros2.decoder import DecoderFactory
 
 from arm_harness.errors import BadInput, one_line
 from arm_harness.evidence import messages
-from arm_harness.evidence.additions import with_additions
+from arm_harness.evidence.earlier import ADDITIONS_TOPIC, earlier_event
 from arm_harness.evidence.folder import BAG_NAME, SUMMARY_NAME, was_begun
-from arm_harness.evidence.recorder import ADDITIONS_TOPIC, SCENE_NAME
-from arm_harness.evidence.summary import Summary, as_scored
-from arm_harness.evidence.topics import REMEMBERED_IMAGES, URDF_TOPIC
-from arm_harness.harness.events import Event, Result
+from arm_harness.evidence.recorder import SCENE_NAME
+from arm_harness.evidence.summary import Summary
+from arm_harness.evidence.topics import REMEMBERED_IMAGES, URDF_TOPIC, with_images
+from arm_harness.harness.events import Event, topic_of
+from arm_harness.observation import CameraImage, Pixels
 
 MAX_RECORD_BYTES = 256 * 2**20
-_EVENTS: dict[str, Any] = {messages.type_name(cls): cls for cls in get_args(Event)}
-_ZERO = {"string": "", "bool": False, "int64": 0, "uint8": 0, "float64": 0.0}
+_EVENTS: dict[str, Any] = {f"/{topic_of(cls)}": cls for cls in get_args(Event)}
 
 
 @dataclass
@@ -76,14 +75,15 @@ class Recording:
                 added = _decoded(schema, message).json
             elif topic.endswith("/image_raw"):
                 images.add(topic, message.sequence, _decoded(schema, message))
-            elif schema.name in _EVENTS:
-                cls = _EVENTS[schema.name]
-                fields = _fields(_decoded(schema, message), messages.MESSAGES[cls], images)
-                event = with_additions(messages.from_fields(cls, fields), added)
-                if isinstance(event, Result):
-                    event = replace(event, success=as_scored(event.success, event.end_reason))
-                yield event
+            elif topic in _EVENTS:
+                event = self._event(_EVENTS[topic], _decoded(schema, message), added)
+                yield with_images(event, images.resolved, images.resolved)
                 added = ""
+
+    def _event(self, cls: type[Event], message: Any, added: str) -> Event:
+        if self.summary.version < 3:
+            return earlier_event(cls, message, added)
+        return messages.from_fields(cls, message)
 
     def _messages(self, path: Path) -> Iterator[tuple[str, Schema, Message]]:
         schemas: dict[int, Schema] = {}
@@ -134,9 +134,12 @@ class _RecentImages:
         if len(kept) > REMEMBERED_IMAGES:
             del kept[min(kept)]
 
-    def pixels(self, sequence: int) -> dict[str, Any]:
+    def resolved(self, images: Sequence[CameraImage]) -> tuple[CameraImage, ...]:
+        return tuple(replace(image, rgb=self._pixels(image.rgb.shape[1])) for image in images)
+
+    def _pixels(self, sequence: int) -> Pixels:
         (image,) = (kept[sequence] for kept in self._by_topic.values() if sequence in kept)
-        return {"shape": (image.height, image.width, 3), "data": np.frombuffer(image.data, np.uint8)}
+        return messages.pixels_of(image)
 
 
 def _records(path: Path) -> Iterator[McapRecord]:
@@ -177,21 +180,3 @@ def _decoder(name: str, encoding: str, definition: bytes) -> Callable[[bytes], A
     if decoder is None:
         raise ValueError(f"{name} is not a ROS 2 message")
     return decoder
-
-
-def _fields(message: Any, kind: str, images: _RecentImages) -> Any:
-    """The fields that `kind` has now, with their pixels. Any that the recording lacks is zero or empty."""
-    if kind == "Pixels":
-        return images.pixels(message.shape[1])
-    fields: dict[str, Any] = {}
-    for each in messages.layout(kind):
-        value = getattr(message, each.name, None)
-        if each.count and each.is_message:
-            fields[each.name] = [_fields(item, each.kind, images) for item in value or ()]
-        elif each.count:
-            fields[each.name] = value or ()
-        elif each.is_message:
-            fields[each.name] = _fields(value, each.kind, images)
-        else:
-            fields[each.name] = _ZERO[each.kind] if value is None else value
-    return fields

@@ -3,28 +3,27 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
+
+import numpy as np
 
 from arm_harness.control.chunk import TICK_NS, Receipt
 from arm_harness.errors import BadInput, Stopped
 from arm_harness.evidence import messages, ros_types, topics
-from arm_harness.evidence.additions import additions
 from arm_harness.evidence.bag import Bag
 from arm_harness.evidence.skips import SkipCounter
 from arm_harness.evidence.summary import Ending, Summary
-from arm_harness.harness.events import Braked, Command, Event, Result, Started
+from arm_harness.harness.events import Braked, Command, Event, Result, Started, topic_of
 from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.scene_file import read_scene
 from arm_harness.teacher.request import Request
 
 SCENE_NAME = "scene.xml"
-ADDITIONS_TOPIC = "/arbiter/additions"
 EVENT_GAP_NS = 1000
 """Events of one tick are this far apart, so that tools which sort by time keep their order."""
-_ADDITIONS = f"{messages.PACKAGE}/msg/Additions"
 _FLUSHED = (Started, Request, Command, Receipt, Braked)
 """These come before each wait, and after each motion."""
 
@@ -78,7 +77,7 @@ class Recorder:
     def _record(self, event: Event) -> None:
         self._advance_clock(event)
         self._write_joints(event)
-        self._write_event(self._without_pixels(event))
+        self._write_event(event)
         self._counter(event)
         if self._markers:
             self._markers(event, self._now_ns)
@@ -102,26 +101,18 @@ class Recorder:
             return
         receipt = receipt_of(event)
         if receipt and len(receipt.joints_rad):
-            self._robot.motion(receipt.joints_rad, receipt.reached_width_m, self._now_ns)
+            self._robot.motion(receipt.joints_rad, receipt.measured, self._now_ns)
         elif isinstance(event, Observation) and not self._observed:
-            self._robot.motion(event.arm.joints_rad[None], event.arm.width_m, self._now_ns)
+            joints_rad = np.concatenate([arm.joints_rad for arm in event.arms])
+            self._robot.motion(joints_rad[None], event.arms, self._now_ns)
             self._observed = True
 
-    def _without_pixels(self, event: Event) -> Event:
-        if isinstance(event, Observation):
-            return replace(event, images=self._cameras.observed(event.images, self._now_ns))
-        if isinstance(event, Request):
-            images = self._cameras.sent(event.observation.images, self._now_ns)
-            before = self._cameras.sent(event.before, self._now_ns)
-            return replace(event, observation=replace(event.observation, images=images), before=before)
-        return event
-
     def _write_event(self, event: Event) -> None:
-        topic = f"/arbiter/{type(event).__name__.lower()}"
-        added = additions(event)
-        if added:
-            self._bag.write(ADDITIONS_TOPIC, _ADDITIONS, {"topic": topic, "json": added}, self._now_ns)
-        self._bag.write(topic, messages.type_name(type(event)), messages.to_fields(event), self._now_ns)
+        cameras, now_ns, cls = self._cameras, self._now_ns, type(event)
+        light = topics.with_images(
+            event, partial(cameras.observed, time_ns=now_ns), partial(cameras.sent, time_ns=now_ns)
+        )
+        self._bag.write(f"/{topic_of(cls)}", messages.type_name(cls), messages.to_fields(light), now_ns)
 
 
 def receipt_of(event: Event) -> Receipt | None:
@@ -133,5 +124,5 @@ def receipt_of(event: Event) -> Receipt | None:
 
 def _prepare_types() -> None:
     standard = (topics.IMAGE, topics.CAMERA_INFO, topics.JOINT_STATE, topics.TRANSFORMS)
-    for type_name in (*map(messages.type_name, get_args(Event)), _ADDITIONS, *standard):
+    for type_name in (*map(messages.type_name, get_args(Event)), *standard):
         ros_types.prepare(type_name)

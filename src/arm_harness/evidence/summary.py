@@ -20,8 +20,8 @@ from arm_harness.util.files import first_error, read_versioned, write_whole
 from arm_harness.util.resources import shipped
 
 FORMAT = "arm-harness-episode"
-VERSION = 2
-"""Since 1: `success` and `cost_usd` may be null, and `world` may be "foreign", with no robot."""
+VERSION = 3
+"""Of the summary and its recording. `earlier.py` reads the events of versions 1 and 2."""
 MAX_BYTES = 2_000_000
 World: TypeAlias = Literal["lockstep", "realtime", "hardware", "foreign"]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -11,10 +11,13 @@ import numpy as np
 
 from arm_harness.control.chunk import TICK_NS
 from arm_harness.evidence.bag import Bag
+from arm_harness.evidence.messages import image_fields
 from arm_harness.geometry import Floats, Pose
-from arm_harness.observation import CameraImage, Pixels
+from arm_harness.harness.events import Event
+from arm_harness.observation import ArmState, CameraImage, Observation, Pixels
 from arm_harness.robot.description import Joint
 from arm_harness.robot.profile import Robot
+from arm_harness.teacher.request import Request
 
 URDF_TOPIC = "/robot_description"
 IMAGE = "sensor_msgs/msg/Image"
@@ -23,6 +26,8 @@ JOINT_STATE = "sensor_msgs/msg/JointState"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 REMEMBERED_IMAGES = 8
 """For each camera. An event never refers to an older image, so a long episode is read in bounded memory."""
+
+Pictures = Callable[[Sequence[CameraImage]], tuple[CameraImage, ...]]
 
 
 class CameraTopics:
@@ -52,7 +57,7 @@ class CameraTopics:
 
     def _write(self, image: CameraImage, group: str, time_ns: int) -> CameraImage:
         name = ros_name(image.name)
-        fields = image_fields(image.rgb, header(time_ns, f"{name}_optical_frame"))
+        fields = image_fields(image.rgb) | {"header": header(time_ns, f"{name}_optical_frame")}
         sequence = self._bag.write(f"/{group}/{name}/image_raw", IMAGE, fields, time_ns)
         self._written[name].append((image.rgb, sequence))
         return _reference(image, sequence)
@@ -85,10 +90,10 @@ class RobotTopics:
         bag.write(URDF_TOPIC, "std_msgs/msg/String", {"data": self._description.text}, time_ns, latched=True)
         bag.write("/tf_static", TRANSFORMS, {"transforms": fixed}, time_ns, latched=True)
 
-    def motion(self, joints_rad: Floats, width_m: float, end_ns: int) -> None:
-        """One row a tick, the last at `end_ns`. Only that one has the gripper, and moves the links."""
+    def motion(self, joints_rad: Floats, arms: Sequence[ArmState], end_ns: int) -> None:
+        """One row a tick, the last at `end_ns`. Only that one has the grippers, and moves the links."""
         rows = joints_rad.tolist()
-        rows[-1].append(self._gripper.joint_of(width_m))
+        rows[-1] += [self._gripper.joint_of(arm.width_m) for arm in arms]
         for index, row in enumerate(rows, start=1):
             time_ns = end_ns - (len(rows) - index) * TICK_NS
             fields = {"header": header(time_ns), "name": self._names[: len(row)], "position": row}
@@ -116,15 +121,19 @@ def header(time_ns: int, frame: str = "") -> dict[str, Any]:
     return {"stamp": {"sec": sec, "nanosec": nanosec}, "frame_id": frame}
 
 
-def image_fields(rgb: Pixels, stamped: dict[str, Any]) -> dict[str, Any]:
-    height, width = rgb.shape[:2]
-    size = {"height": height, "width": width, "step": 3 * width}
-    return {"header": stamped, "encoding": "rgb8", "data": rgb.tobytes(), **size}
+def with_images(event: Event, observed: Pictures, sent: Pictures) -> Event:
+    """The event with other pictures, for those that were observed and those that the teacher got."""
+    if isinstance(event, Observation):
+        return replace(event, images=observed(event.images))
+    if isinstance(event, Request):
+        observation = replace(event.observation, images=sent(event.observation.images))
+        return replace(event, observation=observation, before=sent(event.before))
+    return event
 
 
 def _reference(image: CameraImage, sequence: int) -> CameraImage:
-    """An empty array whose shape, (0, sequence), names the Image message that has the pixels."""
-    return replace(image, rgb=np.empty((0, sequence), np.uint8))
+    """An empty array whose shape, (0, sequence, 3), names the Image message that has the pixels."""
+    return replace(image, rgb=np.empty((0, sequence, 3), np.uint8))
 
 
 def _edge(parent: str, child: str, pose: Pose, time_ns: int) -> dict[str, Any]:

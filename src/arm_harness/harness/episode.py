@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Protocol
 
-from arm_harness.control.chunk import SOURCES, Chunk, Path, Receipt, Setpoint, Source
+from arm_harness.control.chunk import SOURCES, Chunk, Receipt, Setpoint, Source
 from arm_harness.control.primitives import Motion
 from arm_harness.errors import ChunksRefused, EpisodeOver, StudentError
 from arm_harness.harness.calls import Calls
@@ -43,11 +43,11 @@ class RunningEpisode:
         self.tallies: Counter[str] = Counter()
         """Extra counts for the result, such as `missed_faults`."""
         self.refusals = Refusals()
-        self.chunks = self.ticks = 0
+        self.chunks = 0
         self.waited_s = 0.0
         """Modelled time spent standing still for the teacher, in lockstep."""
         self.longest_between_calls = 0
-        self.setpoint = Setpoint.unknown(0)
+        self.setpoint = Setpoint(0)
         self.last: Receipt | None = None
         self.action: Action | None = None
         """The student's latest, with its keypoints."""
@@ -75,7 +75,7 @@ class RunningEpisode:
 
     @property
     def robot_time_s(self) -> float:
-        return self.ticks * self.config.step_s + self.waited_s
+        return self.setpoint.tick * self.config.step_s + self.waited_s
 
     def emit(self, event: Event) -> None:
         for listener in self._listeners:
@@ -123,7 +123,8 @@ class RunningEpisode:
     def _as_chunk(self, action: Action, observation: Observation) -> Chunk:
         chunk_id = self.next_id("chunk")
         if self.config.shaper is None:
-            return self.config.generator.from_action(action, self.setpoint, chunk_id, observation.id)
+            chunk = self.config.generator.from_action(action, self.setpoint)
+            return chunk.issued(chunk_id, "student", observation.id, self.setpoint.tick)
         shaped = self.config.shaper.shape(action, self.setpoint, observation, chunk_id)
         if shaped.mended:
             self.tallies["mended_chunks"] += 1
@@ -174,15 +175,15 @@ class RunningEpisode:
             self.last = replace(receipt, steps=self.last.steps, refusal=self.last.refusal)
         return True
 
-    def plan(self, motions: Sequence[Motion]) -> Path:
+    def plan(self, motions: Sequence[Motion]) -> Chunk:
         """Brakes, and gives the path of these primitives from where the arm then rests."""
         self.brake()
-        measured = self.last.reached if self.last else self.setpoint.tool
+        measured = self.last.measured if self.last else self.setpoint.arms
         return self.config.generator.from_motions(motions, self.setpoint, measured)
 
     def follow(
         self,
-        path: Path,
+        path: Chunk,
         source: Source,
         basis: Basis,
         *,
@@ -195,7 +196,7 @@ class RunningEpisode:
         for first in range(0, steps, chunk_steps):
             last = min(first + chunk_steps, steps)
             seen = self._ids["observation"]
-            chunk = path.chunk(first, last, self.next_id("chunk"), source, seen, self.setpoint.tick)
+            chunk = path[first:last].issued(self.next_id("chunk"), source, seen, self.setpoint.tick)
             # A foreign world that has ended the episode runs fewer steps than it was given.
             if self.execute(chunk, basis, cut_steps=path.steps - steps).steps < chunk.steps:
                 break
@@ -236,10 +237,6 @@ class RunningEpisode:
 
     def _account(self, receipt: Receipt) -> Receipt:
         self.setpoint = receipt.commanded
-        # Our own arm reports each tick that passed. In a foreign world time passes only in steps.
-        self.ticks += (
-            len(receipt.joints_rad) if self.config.generator.action_space.tool_path else receipt.steps
-        )
         self.trajectory.update(receipt.joints_rad.astype("<f8").tobytes())
         return receipt
 

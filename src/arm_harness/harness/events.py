@@ -196,3 +196,8 @@ Event: TypeAlias = (
     | Result
 )
 Listener: TypeAlias = Callable[[Event], None]
+
+
+def topic_of(cls: type) -> str:
+    """Where the arbiter node publishes these events, and where a recording has them."""
+    return f"arbiter/{cls.__name__.lower()}"

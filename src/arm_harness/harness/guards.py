@@ -25,7 +25,7 @@ class Choice:
 
 def read_signals(observation: Observation, last: Receipt | None, proposal: Chunk) -> dict[str, float]:
     """A signal that cannot be read is NaN."""
-    tool_m, end = observation.arm.tool.position_m.tolist(), proposal.end
+    tool_m, end = observation.arm.tool.position_m.tolist(), proposal.path.end
     return {
         "width_m": observation.arm.width_m,
         **dict(zip(("tool_x_m", "tool_y_m", "tool_z_m"), tool_m, strict=True)),

@@ -44,10 +44,10 @@ class ReviewLoop:
         self._escalate()
         route = self._router.route(self._propose())
         if self._background.must_wait(route):
+            was_moving = self._episode.setpoint.moving
             self._hear_background(wait=True)
-            # Our arm has braked meanwhile. A foreign world has not changed, and its policy may keep state.
-            is_foreign = len(route.proposal.chunk.rows) > 0
-            route = self._router.route(route.proposal if is_foreign else self._propose())
+            # A moving arm has braked meanwhile. One at rest has not changed, and its policy may keep state.
+            route = self._router.route(self._propose() if was_moving else route.proposal)
         if route.way == "background" and self._background.busy:
             route = replace(route, way="release", reasons=())
         self._episode.emit(route.event)
@@ -139,8 +139,8 @@ class ReviewLoop:
     def _as_chunk(self, action: tuple[Motion, ...], like: Chunk) -> Chunk:
         """A node's action as one chunk, for the teacher to judge."""
         episode, start = self._episode, self._episode.setpoint
-        path = episode.config.generator.from_motions(action, start, start.tool)
-        return path.chunk(0, ACTION_CHUNKS * like.steps, like.id, "graph", episode.observation.id, start.tick)
+        path = episode.config.generator.from_motions(action, start, start.arms)
+        return path[: ACTION_CHUNKS * like.steps].issued(like.id, "graph", episode.observation.id, start.tick)
 
     def _hear_background(self, *, wait: bool) -> None:
         """Its correction, if any, was for a state that has passed, so only the bad news is used."""
@@ -179,6 +179,6 @@ class ReviewLoop:
         episode.brake()
         checkpoint = ladder.checkpoints[-1] if rung == "retry" else self._reviews.pick(self._propose().chunk)
         path = episode.config.generator.to_poses(
-            way_back(episode.setpoint.tool, checkpoint), episode.setpoint
+            way_back(episode.setpoint.arms, checkpoint), episode.setpoint
         )
         self._arbiter.moved(episode.follow(path, "correction", "corrected"))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from arm_harness.action_space import ActionSpace
-from arm_harness.control.chunk import Chunk, Path, Receipt, Setpoint, Shaped
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint, Shaped
 from arm_harness.control.primitives import Motion
-from arm_harness.geometry import Pose
-from arm_harness.observation import Observation
+from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import ArmState, Observation
 from arm_harness.student.contract import Action, Policy
 from arm_harness.teacher.contract import Teacher
 
@@ -33,16 +33,21 @@ class Arm(Protocol):
 
 
 class Generator(Protocol):
-    """Turns commands into what the arm executes. An opaque action space has only `from_action`."""
+    """Turns commands into chunks of one world's action space. An `opaque` one makes no motions or paths."""
 
     opaque: bool
     action_space: ActionSpace
 
-    def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk: ...
+    def from_action(self, action: Action, start: Setpoint) -> Chunk: ...
 
-    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path: ...
+    def from_rows(self, rows: Floats, space: ActionSpace, start: Setpoint) -> Chunk:
+        """`space` is that of a chunk that this generator made."""
 
-    def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path: ...
+    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Sequence[ArmState]) -> Chunk:
+        """Offsets count from where the tools are `measured` to be."""
+
+    def to_poses(self, stops: Sequence[Sequence[Pose]], start: Setpoint) -> Chunk:
+        """Straight lines through the stops, each of which has a pose for every arm."""
 
 
 class Shaper(Protocol):

@@ -1,11 +1,13 @@
 """The recovery ladder. It says what is next; the loop does the moving and the asking."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from arm_harness.control.chunk import Setpoint
 from arm_harness.geometry import Pose
+from arm_harness.observation import ArmState
 from arm_harness.settings.review import RecoverySettings
 from arm_harness.teacher.replies import Verdict
 from arm_harness.teacher.request import Checkpoint
@@ -45,10 +47,10 @@ class Ladder:
     def verified(self, verdict: Verdict, at: Setpoint) -> bool:
         """All is well here. Returns whether that cleared a fault."""
         # One checkpoint a stage, the latest, and never in contact, where arriving is itself a risk.
-        if at.tool.known and not verdict.contact:
+        if at.arms and not verdict.contact:
             last = self.checkpoints[-1] if self.checkpoints else None
             kept = self.checkpoints[:-1] if last and last.stage == verdict.stage else self.checkpoints
-            checkpoint = Checkpoint(last.id + 1 if last else 0, verdict.stage, at.tool, at.width_m)
+            checkpoint = Checkpoint(last.id + 1 if last else 0, verdict.stage, at.arms)
             self.checkpoints = [*kept, checkpoint][-MAX_CHECKPOINTS:]
         cleared, self.fault = bool(self.fault), ""
         return cleared
@@ -67,9 +69,13 @@ class Ladder:
         return self.rung
 
 
-def way_back(tool: Pose, checkpoint: Checkpoint) -> list[Pose]:
-    """Up, across and down to the checkpoint's whole pose. Opening the gripper could drop something."""
-    goal = checkpoint.tool
+def way_back(arms: Sequence[ArmState], checkpoint: Checkpoint) -> list[tuple[Pose, ...]]:
+    """Up, across and down to the checkpoint's whole poses. Opening a gripper could drop something."""
+    ways = (_way(now.tool, then.tool) for now, then in zip(arms, checkpoint.arms, strict=True))
+    return list(zip(*ways, strict=True))
+
+
+def _way(tool: Pose, goal: Pose) -> list[Pose]:
     high_m = max(tool.position_m[2] + CHECKPOINT_RISE_M, goal.position_m[2])
     return [
         Pose(np.append(tool.position_m[:2], high_m), tool.quat),

@@ -11,9 +11,10 @@ import numpy as np
 
 from arm_harness.arbiter.advice import Advice
 from arm_harness.arbiter.episode import Episode
-from arm_harness.control.chunk import Chunk, Path
+from arm_harness.control.chunk import Chunk
 from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy
 from arm_harness.errors import TeacherError
+from arm_harness.geometry import Floats
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Intervention
 from arm_harness.harness.learned_nodes import tool_relative
@@ -125,7 +126,7 @@ class Remedies:
     def _back_off(self, verdict: Verdict) -> str:
         """Away from what the tool points at. A grip that was to come first needs no position, and stays."""
         first = verdict.correction[0]
-        dx_m, dy_m, dz_m = (-BACK_OFF_M * self._episode.setpoint.tool.rotation[:, 2]).tolist()
+        dx_m, dy_m, dz_m = (-BACK_OFF_M * self._episode.setpoint.arm.tool.rotation[:, 2]).tolist()
         away = MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=dz_m)
         if self._move([first, away] if isinstance(first, Grip) else [away]):
             return "The arm backed off, for the policy to try again."
@@ -139,9 +140,10 @@ class Remedies:
     def _correct(self, verdict: Verdict, decision: Advice, chunk: Chunk) -> tuple[str, bool]:
         """Also returns whether it ran whole."""
         episode, chunk_steps = self._episode, max(chunk.steps, MIN_CHUNK_STEPS)
-        moves = tool_relative(verdict.correction, episode.setpoint.tool)
+        moves = tool_relative(verdict.correction, episode.setpoint.arm.tool)
         if verdict.correction_rows:
-            path, max_steps = _rows(verdict, chunk), ROW_CHUNKS * chunk_steps
+            path = episode.config.generator.from_rows(_rows(verdict, chunk), chunk.space, episode.setpoint)
+            max_steps = ROW_CHUNKS * chunk_steps
         else:
             path, max_steps = episode.plan(verdict.correction), episode.config.teacher.correction_steps
         steps = episode.follow(path, "correction", "corrected", chunk_steps=chunk_steps, max_steps=max_steps)
@@ -154,8 +156,8 @@ class Remedies:
         return f"Only the first {steps} of your correction's {path.steps} steps ran.", False
 
 
-def _rows(verdict: Verdict, chunk: Chunk) -> Path:
+def _rows(verdict: Verdict, chunk: Chunk) -> Floats:
     columns = chunk.rows.shape[1]
-    if not columns or any(len(row) != columns for row in verdict.correction_rows):
+    if any(len(row) != columns for row in verdict.correction_rows):
         raise TeacherError(f"correction_rows must be the world's own actions, of {columns} columns each")
-    return Path.opaque(np.array(verdict.correction_rows, dtype=float))
+    return np.array(verdict.correction_rows, dtype=float)

@@ -84,7 +84,7 @@ class Graphs:
             decision.match,
             contact=decision.contact,
             tracking_m=episode.last.tracking_error_m if episode.last else 0.0,
-            tool=episode.setpoint.tool,
+            tool=episode.setpoint.arm.tool,
         )
         # Beside a remembered failure, only its remedy is reused.
         return choice if choice and (choice.action or "near_failure" not in reasons) else None

@@ -9,13 +9,15 @@ import numpy as np
 from arm_harness.arbiter.advice import Advice
 from arm_harness.arbiter.episode import Episode
 from arm_harness.arbiter.reasons import SAMPLED, applying
-from arm_harness.control.chunk import Chunk
+from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.errors import BadInput, StudentError
+from arm_harness.geometry import Floats
 from arm_harness.harness import events
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.guards import Choice
 from arm_harness.harness.hooks import Screening
 from arm_harness.harness.reuse import Graphs
+from arm_harness.observation import Observation
 
 Way: TypeAlias = Literal["release", "review", "background", "reuse"]
 
@@ -76,11 +78,8 @@ class Router:
         episode, observation = self._episode, self._episode.observation
         state, rows = observation.state, chunk.rows
         if episode.config.generator.action_space.tool_path:
-            start = episode.setpoint
-            tracking_m = episode.last.tracking_error_m if episode.last else 0.0
-            sensed = (start.width_m, observation.arm.width_m, tracking_m)
-            state = np.concatenate((start.tool.position_m, start.tool.quat, sensed))
-            rows = np.column_stack((chunk.positions_m, chunk.quats, chunk.widths_m))
+            state = tool_state(episode.setpoint, observation, episode.last)
+            rows = np.hstack([path.tool_rows for path in chunk.paths])
         keypoints = episode.action.keypoints if episode.action else ()
         try:
             return self._arbiter.decide(
@@ -104,3 +103,13 @@ class Router:
         if config.background and trusted and as_proposed and MAY_RUN_BEHIND.issuperset(decision.reasons):
             return "background"
         return "review"
+
+
+def tool_state(start: Setpoint, observation: Observation, last: Receipt | None) -> Floats:
+    """For each arm: the row from which the chunk starts, the measured width and the tracking error."""
+    tracking_m = last.tracking_error_m if last else 0.0
+    parts = (
+        (*arm.tool.position_m, *arm.tool.quat, arm.width_m, seen.width_m, tracking_m)
+        for arm, seen in zip(start.arms, observation.arms, strict=True)
+    )
+    return np.concatenate(list(parts))

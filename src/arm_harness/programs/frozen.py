@@ -48,7 +48,7 @@ class Actions:
     def __call__(self, event: Event) -> None:
         if isinstance(event, Command):
             chunk = event.chunk
-            for values in (chunk.positions_m, chunk.quats, chunk.widths_m, chunk.joints_rad):
+            for values in (chunk.positions_m, chunk.quats, chunk.widths_m, chunk.path.joints_rad):
                 self.sha256.update(values.astype("<f8").tobytes())
 
 

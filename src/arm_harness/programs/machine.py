@@ -72,7 +72,7 @@ class Machine:
     def pose(self) -> Pose:
         last = self._episode.last
         if last:
-            tool, width_m = last.reached, last.reached_width_m
+            tool, width_m = last.arm.tool, last.arm.width_m
         else:
             tool, width_m = self._episode.observation.arm.tool, self._episode.observation.arm.width_m
         x_m, y_m, z_m = tool.position_m.tolist()

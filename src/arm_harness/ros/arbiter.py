@@ -1,20 +1,16 @@
 """The arbiter node: it runs the episode loop on the other nodes, and publishes each event."""
 
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from typing import Any, get_args
 
-from arm_harness_ros import msg
-from arm_harness_ros.action import RunEpisode, RunEpisodeExtended
+from arm_harness_ros.action import RunEpisode
 from rcl_interfaces.srv import GetParameters
 
 from arm_harness.errors import BadInput, Fault, Stopped
-from arm_harness.evidence.additions import additions
-from arm_harness.evidence.messages import to_fields
-from arm_harness.harness.events import Decision, Event, Listener, Result
+from arm_harness.evidence.plain import to_plain
+from arm_harness.harness.events import Decision, Event, Listener, Result, topic_of
 from arm_harness.harness.plant import Parts
 from arm_harness.ros.graph import node_names
 from arm_harness.ros.loop.arm import RosArm
@@ -27,7 +23,7 @@ from arm_harness.ros.nodes.base import Fields, HarnessNode, ending
 from arm_harness.ros.nodes.process import run_node
 from arm_harness.ros.nodes.report import report
 from arm_harness.ros.wire.calls import Service
-from arm_harness.ros.wire.convert import pack, to_message
+from arm_harness.ros.wire.convert import message_class, to_message
 from arm_harness.run.ending import ends_run
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
@@ -36,24 +32,16 @@ from arm_harness.settings.task import load_task
 from arm_harness.views.progress import episode_line, summary_line
 
 
-def event_topic(cls: type) -> str:
-    return "arbiter/" + re.sub(r"(?<=.)([A-Z])", r"_\1", cls.__name__).lower()
-
-
 class EventPublisher:
-    """A listener. What an event's released message has no place for goes out just before it."""
+    """A listener."""
 
     def __init__(self, node: HarnessNode) -> None:
-        self._additions = node.publisher(msg.Additions, "arbiter/additions", 100)
         self._topics = {
-            cls: node.publisher(getattr(msg, cls.__name__), event_topic(cls), 100) for cls in get_args(Event)
+            cls: node.publisher(message_class(cls), topic_of(cls), 100) for cls in get_args(Event)
         }
 
     def __call__(self, event: Event) -> None:
         topic = self._topics[type(event)]
-        added = additions(event) if self._additions.get_subscription_count() else ""
-        if added:
-            self._additions.publish(msg.Additions(topic=topic.topic_name, json=added))
         if topic.get_subscription_count():
             topic.publish(to_message(event))
 
@@ -86,8 +74,7 @@ class ArbiterNode(HarnessNode):
         self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
         self._listeners: list[Listener] = [EventPublisher(self), RvizPublisher(self)]
         if not self.autostart:
-            for kind, name in ((RunEpisodeExtended, "run_episode_extended"), (RunEpisode, "run_episode")):
-                self.serve_action(kind, f"arbiter/{name}", partial(self._start_episode, kind))
+            self.serve_action(RunEpisode, "arbiter/run_episode", self._start_episode)
 
     def _missing(self) -> str:
         for server in (*self._servers, *self._ungreeted):
@@ -117,22 +104,20 @@ class ArbiterNode(HarnessNode):
         finally:
             self._seed = None
 
-    def _start_episode(self, kind: Any, goal: Any) -> Any:
-        extended = kind is RunEpisodeExtended
-
+    def _start_episode(self, goal: Any) -> Any:
         def check() -> None:
             if goal.is_cancel_requested:
                 raise Stopped("the episode was cancelled")
 
         def feed_back(event: Event) -> None:
             if isinstance(event, Decision):
-                goal.publish_feedback(kind.Feedback(**pack("decision", event, extended)))
+                goal.publish_feedback(RunEpisode.Feedback(decision=to_message(event)))
 
         def run() -> Fields:
             if goal.request.seed < 0:
                 raise BadInput(f"a seed cannot be negative, as {goal.request.seed} is")
             with self.checking(check):
-                return pack("result", self._episode(goal.request.seed, [feed_back]), extended)
+                return {"result": to_message(self._episode(goal.request.seed, [feed_back]))}
 
         return self.queue(run)
 
@@ -147,7 +132,7 @@ class ArbiterNode(HarnessNode):
         for seed in range(settings.seed, settings.seed + settings.episodes):
             result = self._episode(seed)
             results.append(result)
-            reported = report(result=to_fields(result), additions=additions(result))
+            reported = report(result=to_plain(result, Result))
             if not reported:
                 print(episode_line(result, len(results), settings.episodes), file=sys.stderr)
             if ending.is_set():

@@ -16,13 +16,13 @@ from arm_harness.control.chunk import TICK_S, Chunk
 from arm_harness.control.controller import Controller
 from arm_harness.control.paced import PacedDrive
 from arm_harness.control.supervisor import Supervisor
-from arm_harness.errors import ArmFault, Fault, Stopped
+from arm_harness.errors import ArmFault, BadInput, Fault, Stopped
 from arm_harness.ros.driver.drives import LockstepDrive, wall_drive
 from arm_harness.ros.nodes.base import LATCHED, Fields, HarnessNode
 from arm_harness.ros.nodes.peers import Peers
 from arm_harness.ros.nodes.process import run_node
 from arm_harness.ros.nodes.report import STOP_REQUESTED
-from arm_harness.ros.wire.convert import to_message, unpack
+from arm_harness.ros.wire.convert import from_message, to_message
 from arm_harness.settings.task import load_task
 
 
@@ -113,7 +113,7 @@ class ControllerNode(HarnessNode):
         with self._supervisor.working():
             reading = self._drive.read()
             arm = to_message(self._controller.state(reading))
-            return {"tick": self._controller.tick, "stamp_ns": reading.stamp_ns, "arm": arm}
+            return {"tick": self._controller.tick, "stamp_ns": reading.stamp_ns, "arms": [arm]}
 
     def _brake(self, _: Any) -> Fields:
         with self._supervisor.working():
@@ -123,7 +123,7 @@ class ControllerNode(HarnessNode):
         def execute() -> Fields:
             if goal.is_cancel_requested:
                 raise Stopped("the chunk was cancelled")
-            chunk = unpack(Chunk, goal.request, "chunk")
+            chunk = _runnable(from_message(Chunk, goal.request.chunk))
             with self._supervisor.working():
                 return {"receipt": to_message(self._controller.execute(chunk))}
 
@@ -156,6 +156,14 @@ class ControllerNode(HarnessNode):
         if self._limits.enabled and self._supervisor.stopping:
             self.checks.clear()  # the signal that ends this node must not end the wait
             self._supervisor.await_rest()
+
+
+def _runnable(chunk: Chunk) -> Chunk:
+    """The paths are what runs, and a client need not have given their rows."""
+    try:
+        return chunk.along(chunk.paths)
+    except ValueError:
+        raise BadInput("a Chunk needs a path for each arm, with equally many poses and widths") from None
 
 
 if __name__ == "__main__":

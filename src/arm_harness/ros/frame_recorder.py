@@ -47,7 +47,7 @@ class FrameRecorder(HarnessNode):
 
     def _hear_command(self, command: Any) -> None:
         is_correction = command.chunk.source != "student"
-        self._commanded.extend((width_m, is_correction) for width_m in command.chunk.widths_m)
+        self._commanded.extend((width_m, is_correction) for width_m in command.chunk.paths[0].widths_m)
 
     def _hear_receipt(self, receipt: Any) -> None:
         if receipt.steps == 0:

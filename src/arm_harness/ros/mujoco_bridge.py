@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from arm_harness_ros.srv import Advance, GetOutcome, GetOutcomeExtended, ResetScene
+from arm_harness_ros.srv import Advance, GetOutcome, ResetScene
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
@@ -13,7 +13,7 @@ from arm_harness.ros.bridge.quirks import Quirks, offer_quirks
 from arm_harness.ros.bridge.sensors import BridgeSensors
 from arm_harness.ros.nodes.base import Fields, HarnessNode
 from arm_harness.ros.nodes.process import run_node
-from arm_harness.ros.wire.convert import pack, to_message, to_time
+from arm_harness.ros.wire.convert import to_joint_state, to_message, to_time
 from arm_harness.settings.task import load_task
 
 TICKS_A_FRAME = 2
@@ -43,8 +43,7 @@ class MujocoBridge(HarnessNode):
         self._clock_topic = self.publisher(Clock, "/clock")
         self._next_frame = self._clock_offset_ns = 0
         self.serve(ResetScene, "simulator/reset", self._reset)
-        self.serve(GetOutcomeExtended, "simulator/outcome_extended", lambda _: self._outcome(extended=True))
-        self.serve(GetOutcome, "simulator/outcome", lambda _: self._outcome(extended=False))
+        self.serve(GetOutcome, "simulator/outcome", self._outcome)
         if self.on_wall_clock:
             self._follow_wall_clock()
         else:
@@ -92,7 +91,7 @@ class MujocoBridge(HarnessNode):
         self._sensors.publish_joints(readings[-1], self._physics_ns())
         if self._clock_topic.get_subscription_count():
             self._clock_topic.publish(Clock(clock=to_time(self._physics_ns())))
-        return {"readings": [] if self.on_wall_clock else [to_message(each) for each in readings]}
+        return {"readings": [] if self.on_wall_clock else list(map(to_joint_state, readings))}
 
     def _show(self) -> None:
         self._sensors.publish_cameras(self._physics_ns())
@@ -121,12 +120,12 @@ class MujocoBridge(HarnessNode):
         self._resume()
         return {"stamp_ns": self._physics_ns()}
 
-    def _outcome(self, extended: bool) -> Fields:
+    def _outcome(self, _: Any) -> Fields:
         self._arm.end(succeeded=False)
         self._simulation.halt()
         outcome = self._simulation.outcome()
         self._resume()
-        return pack("outcome", outcome, extended)
+        return {"outcome": to_message(outcome)}
 
     def _resume(self) -> None:
         """After ticks that took no wall time."""

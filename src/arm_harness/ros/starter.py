@@ -12,8 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from arm_harness.errors import BadInput, Fault
-from arm_harness.evidence.additions import with_additions
-from arm_harness.evidence.messages import from_fields
+from arm_harness.evidence.plain import from_plain
 from arm_harness.harness.events import Result
 from arm_harness.ros import graph
 from arm_harness.ros.nodes.claims import release_domains
@@ -94,7 +93,7 @@ def _read(reports: int, pending: bytearray, wait_s: float) -> Iterator[dict[str,
 
 
 def _result(fields: dict[str, Any]) -> Result:
-    result: Result = with_additions(from_fields(Result, fields["result"]), fields["additions"])
+    result: Result = from_plain(Result, fields["result"])
     return result
 
 

@@ -4,13 +4,13 @@ import json
 from typing import Any
 
 from arm_harness_ros.action import Propose
-from arm_harness_ros.srv import ProposeExtended, ResetStudent
+from arm_harness_ros.srv import ResetStudent
 from rclpy.parameter import Parameter
 
 from arm_harness.observation import Observation
 from arm_harness.ros.nodes.base import Fields, HarnessNode
 from arm_harness.ros.nodes.process import run_node
-from arm_harness.ros.wire.convert import pack, unpack
+from arm_harness.ros.wire.convert import from_message, to_message
 from arm_harness.run.identity import server_of, student_files
 from arm_harness.run.students import make_student
 from arm_harness.settings.task import load_task
@@ -24,8 +24,6 @@ class StudentNode(HarnessNode):
         self._policy = make_student(self.settings, task, self.robot)
         self.declare_parameter("loaded", json.dumps(self._files))
         self.serve(ResetStudent, "student/reset", self._reset)
-        # The extended server comes first, so that whoever has discovered the released one knows of both.
-        self.serve(ProposeExtended, "student/propose_extended", self._propose)
         self.serve_action(Propose, "student/propose", self._start_proposal)
 
     def _reset(self, _: Any) -> Fields:
@@ -36,8 +34,8 @@ class StudentNode(HarnessNode):
         return {}
 
     def _propose(self, request: Any) -> Fields:
-        action = self._policy.infer(unpack(Observation, request, "observation"))
-        return pack("action", action, extended=hasattr(request, "additions"))
+        action = self._policy.infer(from_message(Observation, request.observation))
+        return {"action": to_message(action)}
 
     def _start_proposal(self, goal: Any) -> Any:
         return self.queue(lambda: self._propose(goal.request))

@@ -4,14 +4,14 @@ import json
 import threading
 from typing import Any
 
-from arm_harness_ros.action import Review, ReviewExtended
+from arm_harness_ros.action import Review
 from rclpy.task import Future
 
 from arm_harness.errors import HarnessError
 from arm_harness.ros.nodes.base import HarnessNode
 from arm_harness.ros.nodes.process import run_node
 from arm_harness.ros.nodes.report import failure_fields
-from arm_harness.ros.wire.convert import pack, unpack
+from arm_harness.ros.wire.convert import from_message, to_message
 from arm_harness.run.identity import teacher_files
 from arm_harness.run.setup import Setup
 from arm_harness.run.teachers import check_teacher_can_review, make_teacher
@@ -26,14 +26,12 @@ class TeacherGateway(HarnessNode):
         self.declare_parameter("loaded", json.dumps(teacher_files(self.settings)))
         self._teacher = make_teacher(self.settings)
         self._calls: dict[bytes, Call] = {}
-        # The extended server comes first, so that whoever has discovered the released one knows of both.
-        self.serve_action(ReviewExtended, "teacher_gateway/review_extended", self._submit, self._cancel)
         self.serve_action(Review, "teacher_gateway/review", self._submit, self._cancel)
 
     def _submit(self, goal: Any) -> Any:
         future, key = Future(), bytes(goal.goal_id.uuid)
         try:
-            call = self._calls[key] = self._teacher.submit(unpack(Request, goal.request, "request"))
+            call = self._calls[key] = self._teacher.submit(from_message(Request, goal.request.request))
         except HarnessError as error:
             self.resolve(future, failure_fields(error))
             return future
@@ -43,7 +41,7 @@ class TeacherGateway(HarnessNode):
             while answer is None:
                 answer = call.poll(self.settings.teacher.timeout_s)
             del self._calls[key]
-            self.resolve(future, pack("answer", answer, extended=hasattr(goal.request, "additions")))
+            self.resolve(future, {"answer": to_message(answer)})
 
         if call.poll(0.0):
             finish()

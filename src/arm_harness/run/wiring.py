@@ -27,7 +27,8 @@ class Arbiters:
     def of(self, key: SetupKey, space: ActionSpace) -> Arbiter:
         settings = self._settings
         with self._lock:
-            self._open[key] = self._open.pop(key, None) or Arbiter(
+            known = self._open.pop(key) if key in self._open else None
+            self._open[key] = known or Arbiter(
                 settings.store, key, action_space=space, settings=arbiter_settings(settings)
             )
             if len(self._open) > MAX_ARBITERS:

@@ -12,7 +12,7 @@ from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.errors import EpisodeOver, Fault, StudentError, one_line
 from arm_harness.geometry import Floats
 from arm_harness.harness.plant import Outcome
-from arm_harness.observation import ArmState, Observation
+from arm_harness.observation import Observation
 from arm_harness.serve.answers import Answers
 from arm_harness.serve.client import GUESSED_END, Client, ClientError, Opening, Request
 from arm_harness.serve.observations import images_of, state_of
@@ -24,7 +24,6 @@ from arm_harness.student.space import DescribedSpace
 
 REVIEWS_PER_ANSWER = 3
 """A client that gives up on a slow answer is told to hold still after this many, and asks again."""
-_NO_STATES = np.zeros((0, 0))
 
 
 class ClientPlant:
@@ -55,7 +54,8 @@ class ClientPlant:
         self._after_send = after_send
         self._now: Request | EpisodeOver | Fault = opening.request
         self._observation: Observation | None = None
-        self._setpoint = Setpoint.unknown(0)
+        self._tick = 0
+        self._last_rows: Floats | None = None
         self._success: bool | None = None
 
     @property
@@ -87,9 +87,7 @@ class ClientPlant:
         )
 
     def begin(self) -> Setpoint:
-        arm = self._seen().arm
-        self._setpoint = Setpoint(0, arm.tool, arm.width_m, arm.joints_rad, moving=False)
-        return self._setpoint
+        return Setpoint(0, self._seen().arms)
 
     def observe(self) -> Observation:
         if self._looks >= REVIEWS_PER_ANSWER and self._client.gives_up:
@@ -102,9 +100,9 @@ class ClientPlant:
             state = state_of(self.request, self._profile)
             self._observation = Observation(
                 id=0,
-                tick=self._setpoint.tick,
+                tick=self._tick,
                 stamp_ns=time.time_ns(),
-                arm=self._space.arm(state) if self._space else ArmState.unknown(),
+                arms=self._space.arms(state) if self._space else (),
                 images=images_of(self.request, self._profile),
                 state=state,
                 instruction=one_line(self.request.contents.instruction, MAX_INSTRUCTION_CHARS),
@@ -123,12 +121,9 @@ class ClientPlant:
                 self._stillness.ran(state, rows[: max(ran, 1)])
                 steps += ran
         receipt = self._receipt(chunk.id, steps)
-        if chunk.opaque or not receipt.reached.known:
-            return receipt
-        return replace(
-            receipt,
-            tracking_error_m=math.dist(chunk.prefix(steps).end.position_m, receipt.reached.position_m),
-        )
+        ends = zip(chunk.prefix(steps).paths, receipt.measured, strict=False)
+        lags_m = [math.dist(path.end.position_m, arm.tool.position_m) for path, arm in ends]
+        return replace(receipt, tracking_error_m=max(lags_m, default=0.0))
 
     def brake(self) -> Receipt:
         """Nothing of ours is running while the client waits for an answer."""
@@ -172,19 +167,13 @@ class ClientPlant:
                     raise ClientError("the client's state changed its size in the middle of an episode")
         except ClientError as error:
             self._now, self._success = error, False if self._client.scores else None
-        # The next command continues the gripper's last one, which is narrower than what a held object allows.
-        width_m = self._space.commanded_width_m(rows) if self._space else self._setpoint.width_m
-        self._setpoint = replace(self._setpoint, tick=self._setpoint.tick + progress.steps, width_m=width_m)
+        self._tick, self._last_rows = self._tick + progress.steps, rows
         return progress.steps
 
     def _receipt(self, chunk_id: int, steps: int) -> Receipt:
         if not isinstance(self._now, Request):
-            return Receipt.of_rows(chunk_id, steps, self._setpoint.tick, _NO_STATES)
-        seen = self._seen()
-        self._setpoint = replace(self._setpoint, tool=seen.arm.tool, joints_rad=seen.arm.joints_rad)
-        return replace(
-            Receipt.of_rows(chunk_id, steps, seen.tick, seen.state[None] if steps else _NO_STATES),
-            commanded=self._setpoint,
-            reached=seen.arm.tool,
-            reached_width_m=seen.arm.width_m,
-        )
+            return Receipt(chunk_id, steps, Setpoint(self._tick))
+        seen, space, rows = self._seen(), self._space, self._last_rows
+        arms = space.commanded(seen.arms, rows) if space and rows is not None else seen.arms
+        receipt = Receipt(chunk_id, steps, Setpoint(self._tick, arms), seen.arms)
+        return replace(receipt, joints_rad=seen.state[None]) if steps else receipt

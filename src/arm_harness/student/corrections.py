@@ -7,9 +7,10 @@ from typing import TypeAlias
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.control.chunk import TICK_S, Setpoint
+from arm_harness.control.chunk import TICK_S
 from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
 from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import ArmState
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.student.outputs import action_axes
 from arm_harness.student.profile import OPEN_WIDTH_M, Profile
@@ -36,7 +37,7 @@ class RowPlanner:
     """Collects `rows`. Each method raises Unmakeable, and adds none, for a motion that cannot be made."""
 
     def __init__(
-        self, profile: Profile, kinematics: Kinematics | None, start: Setpoint, bounds: Bounds
+        self, profile: Profile, kinematics: Kinematics | None, start: ArmState, bounds: Bounds
     ) -> None:
         self._profile = profile
         self._kinematics = kinematics

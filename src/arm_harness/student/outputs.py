@@ -48,7 +48,7 @@ def action_rows(outputs: object, profile: Profile | None) -> Floats:
         gripper, columns = profile.gripper, list(profile.gripper_columns)
         opened, shut = profile.gripper.given_as
         opening = np.clip((rows[:, columns] - shut) / (opened - shut), 0.0, 1.0)
-        opening = opening >= 0.5 if gripper.binary else opening
+        opening = np.where(opening >= 0.5, 1.0, 0.0) if gripper.binary else opening
         rows[:, columns] = gripper.closed + opening * (gripper.open - gripper.closed)
     return rows
 

@@ -11,8 +11,8 @@ from typing import TypeVar
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.action_space import ActionSpace
-from arm_harness.control.chunk import Chunk, Path, Setpoint
+from arm_harness.action_space import ActionSpace, Column, MotionKind
+from arm_harness.control.chunk import Chunk, Setpoint, ToolPath
 from arm_harness.control.primitives import Motion
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats, Pose
@@ -25,12 +25,43 @@ from arm_harness.student.outputs import gripper_widths_m, joint_offsets, tool_of
 from arm_harness.student.profile import OPEN_WIDTH_M, Profile
 
 T = TypeVar("T")
+_ARM_NAMES = {1: [""], 2: ["left", "right"]}
 
 
 def action_space_of(profile: Profile) -> ActionSpace:
-    if profile.gripper:
-        return ActionSpace(profile.gripper_columns, abs(profile.gripper.open - profile.gripper.closed) / 4)
-    return ActionSpace(profile.gripper_columns)
+    actions, gripper = profile.actions, profile.gripper
+    change = abs(gripper.open - gripper.closed) / 4 if gripper else ActionSpace.gripper_change
+    if actions.space == "opaque":
+        return ActionSpace(profile.gripper_columns, change, rate_hz=profile.rate_hz)
+    names = _ARM_NAMES.get(actions.arms) or [f"arm{number + 1}" for number in range(actions.arms)]
+    return ActionSpace.of_arms(
+        dict.fromkeys(names, _arm_columns(profile)),
+        gripper_change=change,
+        rate_hz=profile.rate_hz,
+        relative=actions.mode != "absolute",
+        frame="tool" if actions.axes == "tool" else "base",
+    )
+
+
+def _arm_columns(profile: Profile) -> tuple[MotionKind, list[Column]]:
+    actions, gripper = profile.actions, profile.gripper
+    bounds = (-actions.clip, actions.clip) if actions.clip else (None, None)
+    length, angle = _unit(profile.action_m, "m"), _unit(profile.action_rad, "rad")
+    grip = Column("width", _unit(profile.frame.length_unit_m, "m"))
+    if gripper:
+        ends = sorted((gripper.open, gripper.closed))
+        grip = Column("gripper", f"{gripper.open:g} open, {gripper.closed:g} shut", *ends)
+    if actions.space == "joint":
+        joints = [Column(f"joint {number + 1}", angle, *bounds) for number in range(profile.joints or 0)]
+        return "joints", [*joints, grip]
+    moves = [Column(f"d{axis}", length, *bounds) for axis in "xyz"]
+    if actions.space == "position":
+        return "position", [*moves, grip]
+    return "pose", [*moves, *(Column(f"turn {axis}", angle, *bounds) for axis in "xyz"), grip]
+
+
+def _unit(size: float, name: str) -> str:
+    return name if size == 1 else f"{size:.4g} {name}"
 
 
 def describes_tool_path(profile: Profile) -> bool:
@@ -79,50 +110,54 @@ class DescribedSpace:
             )
         self._bounds = np.maximum(own_low, low), np.minimum(own_high, high)
 
-    def arm(self, state: Floats) -> ArmState:
-        """What the world's state vector says about the arm, in the frame of the arm's base."""
+    def arms(self, state: Floats) -> tuple[ArmState, ...]:
+        """What the world's state vector says about the arms, in the frame of the base."""
         profile, frame = self._profile, self._profile.frame
         parts: dict[str, Floats] = dict(zip(profile.state_parts, split_state(profile, state), strict=True))
         joints_rad = parts.get("joints", np.zeros(0)) * frame.angle_unit_rad
         speeds_rad_s = parts.get("joint_speeds", np.zeros_like(joints_rad)) * frame.angle_unit_rad
         tool = self._kinematics.tool_pose(joints_rad) if self._kinematics else self._stated_tool(parts)
-        return ArmState(tool, self._stated_width_m(parts), joints_rad, speeds_rad_s)
+        return (ArmState(tool, self._stated_width_m(parts), joints_rad, speeds_rad_s),)
 
-    def from_action(self, action: Action, start: Setpoint, chunk_id: int, observation_id: int) -> Chunk:
-        path = self._path_of(action.rows, start)
-        return path.chunk(0, path.steps, chunk_id, "student", observation_id, start.tick)
+    def commanded(self, arms: Sequence[ArmState], rows: Floats) -> tuple[ArmState, ...]:
+        """The arms as measured after these rows, but with the grippers' last command.
 
-    def commanded_width_m(self, rows: Floats) -> float:
-        """Where these rows leave the gripper's command."""
-        return float(gripper_widths_m(self._profile, rows, self._open_width_m)[-1])
+        The next command continues that, which is narrower than what a held object allows.
+        """
+        width_m = float(gripper_widths_m(self._profile, rows, self._open_width_m)[-1])
+        return tuple(replace(arm, width_m=width_m) for arm in arms)
 
-    def _path_of(self, rows: Floats, start: Setpoint) -> Path:
-        widths_m = gripper_widths_m(self._profile, rows, self._open_width_m)
+    def from_action(self, action: Action, start: Setpoint) -> Chunk:
+        return self.from_rows(action.rows, self.action_space, start)
+
+    def from_rows(self, rows: Floats, space: ActionSpace, start: Setpoint) -> Chunk:
+        arm, widths_m = start.arm, gripper_widths_m(self._profile, rows, self._open_width_m)
         if self._kinematics:
-            joints_rad = start.joints_rad + joint_offsets(self._profile, rows, start.joints_rad)
+            joints_rad = arm.joints_rad + joint_offsets(self._profile, rows, arm.joints_rad)
             poses = [self._kinematics.tool_pose(each) for each in joints_rad]
             positions_m, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
         else:
-            offsets = tool_offsets(self._profile, rows, start.tool)
-            positions_m, quats = start.tool.position_m + offsets[:, :3], start.tool.turned(offsets[:, 3:])
-        return Path(positions_m, quats, widths_m, rows)
+            offsets = tool_offsets(self._profile, rows, arm.tool)
+            positions_m, quats = arm.tool.position_m + offsets[:, :3], arm.tool.turned(offsets[:, 3:])
+        return Chunk(rows, space, (ToolPath(positions_m, quats, widths_m),))
 
-    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Pose) -> Path:
+    def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Sequence[ArmState]) -> Chunk:
         """Up to the first motion that this space cannot make. `start` is measured here, so it is enough."""
         return self._planned(RowPlanner.add, motions, start)
 
-    def to_poses(self, poses: Sequence[Pose], start: Setpoint) -> Path:
-        return self._planned(RowPlanner.move, poses, start)
+    def to_poses(self, stops: Sequence[Sequence[Pose]], start: Setpoint) -> Chunk:
+        return self._planned(RowPlanner.move, [pose for (pose,) in stops], start)
 
-    def _planned(self, add: Callable[[RowPlanner, T], None], parts: Sequence[T], start: Setpoint) -> Path:
-        planner, unmade = RowPlanner(self._profile, self._kinematics, start, self._bounds), ""
+    def _planned(self, add: Callable[[RowPlanner, T], None], parts: Sequence[T], start: Setpoint) -> Chunk:
+        planner, unmade = RowPlanner(self._profile, self._kinematics, start.arm, self._bounds), ""
         try:
             for part in parts:
                 add(planner, part)
         except Unmakeable as reason:
             unmade = str(reason)
-        path = self._path_of(np.array(planner.rows), start) if planner.rows else Path.opaque(np.zeros((0, 0)))
-        return replace(path, unmade=unmade)
+        if not planner.rows:
+            return Chunk(np.zeros((0, 0)), self.action_space, unmade=unmade)
+        return replace(self.from_rows(np.array(planner.rows), self.action_space, start), unmade=unmade)
 
     def _stated_tool(self, parts: dict[str, Floats]) -> Pose:
         frame = self._profile.frame

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from arm_harness.action_space import GRIP_CHANGE_M
 from arm_harness.control.primitives import Finish, Grip, MoveBy
 from arm_harness.errors import BadInput, unknown_name
 from arm_harness.teacher.contract import InvalidReply
@@ -14,7 +15,6 @@ from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.pointing import Move, Step, locate, with_correction
 from arm_harness.teacher.replies import Choice, Pixel, Primitives, ProgramReply, Reply, Verdict
 from arm_harness.teacher.request import Request
-from arm_harness.teacher.situation import GRIP_CHANGE_M
 from arm_harness.teacher.validity import checked
 
 
@@ -100,7 +100,7 @@ def _blank_verdict(request: Request) -> Verdict:
     stage, contact = "main", False
     proposal, last = request.proposal, request.last
     if proposal is not None and not proposal.opaque:
-        start_m = last.commanded.width_m if last else request.observation.arm.width_m
+        start_m = last.commanded.arm.width_m if last else request.observation.arm.width_m
         shut = proposal.widths_m[-1] < request.brief.open_width_m / 2
         contact = bool(np.abs(proposal.widths_m - start_m).max() > GRIP_CHANGE_M)
         stages = ("release", "grasp") if contact else ("reach", "carry")

@@ -8,7 +8,7 @@ from arm_harness.teacher.request import Request
 
 @dataclass(frozen=True)
 class Offer:
-    """`posed` says that the tool's pose is known, and `calibrated` that some camera's is too.
+    """`posed` says that the tools' poses are known, and `calibrated` that some camera's is too.
 
     With `large` pictures, one view cannot show in which units a model points.
     """
@@ -26,7 +26,7 @@ class Offer:
     @staticmethod
     def of(request: Request) -> "Offer":
         observation = request.observation
-        posed = observation.arm.known
+        posed = bool(observation.arms)
         can_move = posed and not (request.proposal and request.proposal.opaque)
         return Offer(
             kinds=accepted_kinds(request),

@@ -1,5 +1,6 @@
 """Draws on a calibrated picture: the proposed path, the fingers at its end, the axes and a scale."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -23,17 +24,17 @@ _BITS = 4  # OpenCV takes sub-pixel coordinates as fixed point.
 _FAR_PX = 1e5
 
 
-def annotate(image: CameraImage, tool: Pose, proposal: Chunk | None) -> Pixels:
+def annotate(image: CameraImage, tools: Sequence[Pose], proposal: Chunk | None) -> Pixels:
     """A copy of the picture, with all that the prompt says is drawn on it."""
     canvas = np.array(image.rgb, order="C")
-    if proposal is not None and not proposal.opaque:
-        for finger_m in _fingers(proposal.end, float(proposal.widths_m[-1])):
+    for tool, path in zip(tools, proposal.paths if proposal else (), strict=False):
+        for finger_m in _fingers(path.end, float(path.widths_m[-1])):
             _draw_line(canvas, _project(image, finger_m), CYAN)
-        path = _project(image, np.vstack([tool.position_m, proposal.positions_m]))
-        _draw_line(canvas, path, WHITE)
-        _draw_ring(canvas, path[-1], WHITE)
+        line = _project(image, np.vstack([tool.position_m, path.positions_m]))
+        _draw_line(canvas, line, WHITE)
+        _draw_ring(canvas, line[-1], WHITE)
     _draw_axes(canvas, image)
-    _draw_scale(canvas, image, tool)
+    _draw_scale(canvas, image, tools[0])
     return canvas
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from arm_harness.control.chunk import Chunk
 from arm_harness.errors import BadInput, unknown_name
-from arm_harness.geometry import Floats, Pose
-from arm_harness.observation import CameraImage, Pixels
+from arm_harness.geometry import Pose
+from arm_harness.observation import ArmState, CameraImage, Pixels
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.overlay import NEAR_M, annotate
 from arm_harness.teacher.request import Request
@@ -22,16 +22,16 @@ MAX_CLOSE_UPS = 2
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """With a `tool`, it gets an overlay. That is drawn only when asked for, so counting tokens is cheap."""
+    """With `tools`, it gets an overlay. That is drawn only when asked for, so counting tokens is cheap."""
 
     image: CameraImage
-    tool: Pose | None = None
+    tools: tuple[Pose, ...] = ()
     proposal: Chunk | None = None
 
     def pixels(self) -> Pixels:
-        if self.tool is None:
+        if not self.tools:
             return self.image.rgb
-        return annotate(self.image, self.tool, self.proposal)
+        return annotate(self.image, self.tools, self.proposal)
 
 
 def as_sent(images: tuple[CameraImage, ...], settings: TeacherSettings) -> tuple[CameraImage, ...]:
@@ -51,22 +51,22 @@ def before(request: Request) -> tuple[Picture, ...]:
 
 def present(request: Request) -> tuple[Picture, ...]:
     """Each camera's picture, then the close-ups. A pixel may be named in any that is calibrated."""
-    images, tool = request.observation.images, request.observation.arm.tool
-    if not tool.known:
-        return tuple(Picture(image) for image in images)
+    images, tools = request.observation.images, tuple(arm.tool for arm in request.observation.arms)
     names = [image.name for image in images]
-    crops = [_close_up(image, tool.position_m) for image in images if image.calibrated]
-    close_ups = [crop for crop in crops if crop is not None and crop.name not in names]
-    shown = [*images, *close_ups[:MAX_CLOSE_UPS]]
+    close_ups: list[CameraImage] = []
+    for arm in request.observation.arms:
+        crops = (_close_up(image, arm) for image in images if image.calibrated)
+        usable = [crop for crop in crops if crop is not None and crop.name not in names]
+        close_ups += usable[: math.ceil(MAX_CLOSE_UPS / len(tools))]
     return tuple(
-        Picture(image, tool, request.proposal) if image.calibrated else Picture(image) for image in shown
+        Picture(image, tools * image.calibrated, request.proposal) for image in (*images, *close_ups)
     )
 
 
-def _close_up(image: CameraImage, tool_m: Floats) -> CameraImage | None:
+def _close_up(image: CameraImage, arm: ArmState) -> CameraImage | None:
     """None if the tool is out of sight, or the camera is close already."""
     height, width = image.rgb.shape[:2]
-    pixels, depths_m = image.project(tool_m[None])
+    pixels, depths_m = image.project(arm.tool.position_m[None])
     u, v = pixels[0].tolist()
     if depths_m[0] < NEAR_M or not (0 <= u < width and 0 <= v < height):
         return None
@@ -79,7 +79,7 @@ def _close_up(image: CameraImage, tool_m: Floats) -> CameraImage | None:
     shift = np.array([[1.0, 0.0, -left], [0.0, 1.0, -top], [0.0, 0.0, 1.0]])
     crop = replace(
         image,
-        name=f"{image.name}_zoom",
+        name="_".join(filter(None, (image.name, arm.name, "zoom"))),
         rgb=image.rgb[window],
         intrinsics=shift @ image.intrinsics,
         depth_m=image.depth_m[window],

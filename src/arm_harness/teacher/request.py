@@ -5,8 +5,7 @@ from typing import Literal
 
 from arm_harness.brief import Brief
 from arm_harness.control.chunk import Chunk, Receipt
-from arm_harness.geometry import Pose
-from arm_harness.observation import CameraImage, Observation
+from arm_harness.observation import ArmState, CameraImage, Observation
 
 SHADOW_IDS = 1_000_000
 """The requests of --shadow count from here, so that the real ones keep their ids."""
@@ -18,12 +17,11 @@ NOTED = "your note"
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """A moment that the teacher verified, to which the arm can move back."""
+    """A moment that the teacher verified, to which the arms can move back."""
 
     id: int
     stage: str
-    tool: Pose
-    width_m: float
+    arms: tuple[ArmState, ...]
 
 
 @dataclass(frozen=True)

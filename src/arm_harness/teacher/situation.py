@@ -2,12 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from arm_harness.control.chunk import Chunk, Receipt
-from arm_harness.geometry import Floats, Pose
+from arm_harness.action_space import GRIP_CHANGE_M
+from arm_harness.control.chunk import Chunk, Receipt, ToolPath
+from arm_harness.geometry import Floats
+from arm_harness.observation import ArmState
 from arm_harness.teacher.instructions import vector
 from arm_harness.teacher.request import Entry, Hint, Request
 
@@ -15,14 +17,11 @@ MAX_STATE_VALUES = 64
 """Of a state whose meaning is unknown. More numbers would tell a model nothing more."""
 WHOLE_ROWS, WHOLE_VALUES = 5, 80
 """A chunk with no more rows, or no more values, is about as short in full as in summary."""
-GRIP_CHANGE_M = 0.005
 _COORDINATES = re.compile(r"[(\[][-\d\s.,]+[)\]]|-?\d*\.\d+(?!\d|\s*[cm]m)")
 
 
 def memory_lines(request: Request) -> Iterator[str]:
-    checkpoints = [
-        f"{each.id}: {each.stage}, {_pose(each.tool, each.width_m)}" for each in request.checkpoints
-    ]
+    checkpoints = [f"{each.id}: {each.stage}, {_arms(each.arms)}" for each in request.checkpoints]
     lists = {
         "Past faults, in other layouts": _distinct_failures(request.failures),
         "Hints": [_hint(hint) for hint in request.hints],
@@ -46,8 +45,8 @@ def situation_lines(request: Request) -> Iterator[str]:
     yield _receipt(request.last)
     if observation.instruction:
         yield f"The policy's instruction is now: {observation.instruction}"
-    if observation.arm.known:
-        yield f"Now, step {observation.tick}: {_pose(observation.arm.tool, observation.arm.width_m)}"
+    if observation.arms:
+        yield f"Now, step {observation.tick}: {_arms(observation.arms)}"
     elif observation.state.size:
         shown, rest = np.split(observation.state.ravel(), [MAX_STATE_VALUES])
         more = f" and {rest.size} more" if rest.size else ""
@@ -72,10 +71,10 @@ def _receipt(last: Receipt | None) -> str:
     if last.refusal:
         return f"The last chunk was refused and did not run: {last.refusal}"
     ran = f"The last chunk ran {last.steps} steps"
-    commanded = last.commanded
-    if not commanded.tool.known:
+    if not last.commanded.arms:
         return f"{ran}."
-    return f"{ran}, to width {commanded.width_m:z.3g}, lagging {1000 * last.tracking_error_m:.0f} mm."
+    widths = " and ".join(f"{_named(arm.name)}width {arm.width_m:z.3g}" for arm in last.commanded.arms)
+    return f"{ran}, to {widths}, lagging {1000 * last.tracking_error_m:.0f} mm."
 
 
 def _proposal(chunk: Chunk) -> Iterator[str]:
@@ -90,12 +89,14 @@ def _proposal(chunk: Chunk) -> Iterator[str]:
         yield from _table(rows, set(range(len(rows))) if is_short else {0, last}, _numbers)
         return
     yield f"{title}. Step: x y z yaw tilt_x tilt_y width"
-    yield from _table(_waypoints(chunk), _telling_steps(chunk), _waypoint)
-    # The tool's path hides an elbow's swing, and whatever the profile expects the world to clip.
-    for name, sent in (("joint angles", chunk.joints_rad), ("the robot's own actions", chunk.rows)):
-        if sent.size:
-            yield f"It is sent as {name}:"
-            yield from _table(sent, set(), _numbers)
+    for path in chunk.paths:
+        if path.name:
+            yield f"The {path.name} arm:"
+        yield from _table(_waypoints(path), _telling_steps(path), _waypoint)
+    # A tool's path hides an elbow's swing, and whatever the profile expects the world to clip.
+    if not chunk.space.tool_path:
+        yield "It is sent as the robot's own actions:"
+        yield from _table(chunk.rows, set(), _numbers)
 
 
 def _table(rows: Floats, listed: set[int], written: Callable[[Floats], str]) -> Iterator[str]:
@@ -107,21 +108,27 @@ def _table(rows: Floats, listed: set[int], written: Callable[[Floats], str]) -> 
         yield f"largest step: {written(np.abs(np.diff(rows, axis=0)).max(axis=0, initial=0))}"
 
 
-def _telling_steps(chunk: Chunk) -> set[int]:
+def _telling_steps(path: ToolPath) -> set[int]:
     """The middle, the end, the bottom of a dip, and where the gripper starts and stops."""
-    grips = np.flatnonzero(np.abs(np.diff(chunk.widths_m)) > GRIP_CHANGE_M) + 1
-    lowest = int(np.argmin(chunk.positions_m[:, 2]))
+    grips = np.flatnonzero(np.abs(np.diff(path.widths_m)) > GRIP_CHANGE_M) + 1
+    lowest = int(np.argmin(path.positions_m[:, 2]))
     dips = [lowest] if lowest > 0 else []
-    return {(chunk.steps - 1) // 2, chunk.steps - 1, *dips, *grips[:1].tolist(), *grips[-1:].tolist()}
+    return {
+        (len(path.widths_m) - 1) // 2,
+        len(path.widths_m) - 1,
+        *dips,
+        *grips[:1].tolist(),
+        *grips[-1:].tolist(),
+    }
 
 
-def _waypoints(chunk: Chunk) -> Floats:
+def _waypoints(path: ToolPath) -> Floats:
     """The tilt is split by the way in which the fingers lean, along the base's x and y."""
-    yaws_rad, tilts_rad = np.transpose([_yaw_and_tilt(quat) for quat in chunk.quats])
-    x, y, z, w = chunk.quats.T
+    yaws_rad, tilts_rad = np.transpose([_yaw_and_tilt(quat) for quat in path.quats])
+    x, y, z, w = path.quats.T
     leans_rad = np.arctan2(y * z - x * w, x * z + y * w)
     angles_rad = np.unwrap(yaws_rad), tilts_rad * np.cos(leans_rad), tilts_rad * np.sin(leans_rad)
-    return np.column_stack((chunk.positions_m, *angles_rad, chunk.widths_m))
+    return np.column_stack((path.positions_m, *angles_rad, path.widths_m))
 
 
 def _waypoint(values: Floats) -> str:
@@ -133,9 +140,18 @@ def _numbers(values: Floats) -> str:
     return " ".join([f"{value:z.4g}" for value in values.tolist()])
 
 
-def _pose(tool: Pose, width_m: float) -> str:
-    yaw_rad, tilt_rad = _yaw_and_tilt(tool.quat)
-    return f"tool {vector(tool.position_m)}, yaw {yaw_rad:z.2f}, tilt {tilt_rad:.1f}, width {width_m:z.3f}"
+def _arms(arms: Sequence[ArmState]) -> str:
+    return "; ".join(map(_arm, arms))
+
+
+def _arm(arm: ArmState) -> str:
+    yaw_rad, tilt_rad = _yaw_and_tilt(arm.tool.quat)
+    pose = f"{vector(arm.tool.position_m)}, yaw {yaw_rad:z.2f}, tilt {tilt_rad:.1f}"
+    return f"{_named(arm.name)}tool {pose}, width {arm.width_m:z.3f}"
+
+
+def _named(arm: str) -> str:
+    return f"{arm} " if arm else ""
 
 
 def _yaw_and_tilt(quat: Floats) -> tuple[float, float]:

@@ -81,7 +81,7 @@ def _check_correction(request: Request, verdict: Verdict) -> None:
         _need(not opaque, "this world's actions are not described, so a correction cannot be motions")
     if rows:
         width = proposal.rows.shape[1] if proposal is not None else 0
-        _need(width > 0, "correction_rows is only for a world that takes its own actions")
+        _need(width > 0, "correction_rows needs a proposal, whose columns they share")
         _need(all(len(row) == width for row in rows), f"each of correction_rows needs {width} numbers")
 
 

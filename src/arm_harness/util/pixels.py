@@ -74,4 +74,4 @@ def _as_bytes(rgb: NDArray[Any]) -> Pixels:
         shares = values * _IMAGENET_STD + _IMAGENET_MEAN
     else:
         shares = (values + 1) / 2 if low < -0.2 else values
-    return np.rint(shares.clip(0, 1) * 255).astype(np.uint8)
+    return np.asarray(np.rint(shares.clip(0, 1) * 255), np.uint8)

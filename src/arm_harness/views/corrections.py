@@ -36,7 +36,7 @@ def _missing(motions: Sequence[Motion], start: Pose, last: Chunk) -> list[str]:
     """By geometry, which also finds a cut by a budget or a stop, and one in a recording of 0.1.0."""
     position_m, yaw_rad, width_m = _aim(motions, start)
     left_m = math.dist(position_m, last.positions_m[-1])
-    left_rad = abs(wrap(yaw_rad - last.end.yaw_rad, math.tau))
+    left_rad = abs(wrap(yaw_rad - last.path.end.yaw_rad, math.tau))
     missing = []
     if left_m > NEAR_M:
         missing.append(f"{left_m * 100:.1f} cm short of its end")

@@ -98,7 +98,7 @@ class Diagnosis:
             case Receipt() if event.refusal:
                 return f"the limit gate refused {event.refusal}"
             case Receipt():
-                was_m, self._width_m = self._width_m, event.reached_width_m
+                was_m, self._width_m = self._width_m, event.arm.width_m
                 if was_m > EMPTY_HAND_M >= self._width_m:
                     return "the gripper closed on nothing"
         return ""

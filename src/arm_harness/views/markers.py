@@ -200,8 +200,8 @@ class Markers:
         """A receipt starts with the last two ticks of the chunk before, so colours change that early."""
         if self._kinematics and len(receipt.joints_rad):
             return self._kinematics.tool_positions(receipt.joints_rad)
-        if self._kinematics is None and receipt.reached.known:
-            return receipt.reached.position_m[None]
+        if self._kinematics is None and receipt.measured:
+            return receipt.arm.tool.position_m[None]
         return np.zeros((0, 3))
 
     def _judge(self, state: str, text: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from arm_harness.evidence.topics import image_fields
+from arm_harness.evidence.messages import image_fields
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage, Pixels
 from arm_harness.teacher.overlay import draw_path
@@ -39,7 +39,7 @@ class ReviewPicture:
 
     def fields(self, header: dict[str, Any]) -> dict[str, Any]:
         """Of a sensor_msgs/Image."""
-        return image_fields(self.draw(), header)
+        return image_fields(self.draw()) | {"header": header}
 
 
 def with_paths(image: CameraImage, paths: Iterable[tuple[Floats, Colour]]) -> Pixels:

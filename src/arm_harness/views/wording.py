@@ -84,8 +84,8 @@ def receipt(event: Receipt) -> Fact:
     if event.refusal:
         return "Limit gate", f"refused at {event.refusal}"
     text = counted(event.steps, "step")
-    if event.reached.known:
-        error_mm, width_mm = event.tracking_error_m * 1000, event.reached_width_m * 1000
+    if event.measured:
+        error_mm, width_mm = event.tracking_error_m * 1000, event.arm.width_m * 1000
         text += f"; tracking error {error_mm:.1f} mm, grip {width_mm:.0f} mm"
     return "Ran", text
 

@@ -89,10 +89,10 @@ def _follow(
             case Command():
                 chunk = event.chunk
             case Receipt():
-                commanded = event.commanded.tool
+                commanded = event.commanded.arm.tool
                 path += _waypoints(chunk, brief)[: event.steps]
             case Braked():
-                commanded = event.receipt.commanded.tool
+                commanded = event.receipt.commanded.arm.tool
             case Recovery(rung="retry" | "earlier"):
                 # Going back to a checkpoint is recorded as a correction, but is nothing to copy.
                 return [], []

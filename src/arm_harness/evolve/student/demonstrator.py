@@ -44,14 +44,17 @@ class Demonstration:
 
 
 def expert_action(brief: Brief, aim: Aim, start: Setpoint, steps: int) -> Action:
-    here_m, yaw_rad = start.tool.position_m.copy(), start.tool.yaw_rad
+    here_m, yaw_rad = start.arm.tool.position_m.copy(), start.arm.tool.yaw_rad
     offsets, shut = np.zeros((steps, 6)), np.full(steps, aim.holding)
     arrived = False
     for step in range(steps):
         turn_rad = wrap(aim.yaw_rad - yaw_rad)
         here_m += _expert_step(aim, here_m, turn_rad)
         yaw_rad += np.clip(0.4 * turn_rad, -TURN_RAD, TURN_RAD)
-        offsets[step, MOVE_COLUMNS] = (*(here_m - start.tool.position_m), yaw_rad - start.tool.yaw_rad)
+        offsets[step, MOVE_COLUMNS] = (
+            *(here_m - start.arm.tool.position_m),
+            yaw_rad - start.arm.tool.yaw_rad,
+        )
         arrived = arrived or math.dist(here_m, aim.target_m) < ARRIVED_M
         if arrived and not aim.last and not aim.must_open:
             shut[step] = not aim.holding
@@ -99,7 +102,7 @@ class Demonstrator:
         """A clean run is never pushed, and takes no pictures, so it has no samples."""
         self._simulation.reset(seed)
         start, rng = self._arm.begin(), keyed_rng(seed, "demonstration")
-        tool, width_m = start.tool, start.width_m
+        tool, width_m = start.arm.tool, start.arm.width_m
         samples: list[Sample] = []
         steps = 0
         while steps < MAX_STEPS_A_GOAL * len(self._brief.moving_goals):
@@ -112,14 +115,14 @@ class Demonstrator:
                 samples.append(self._sample(aim, action))
                 action = _pushed(action, aim, start, rng)
                 length = int(rng.integers(3, 9))
-            chunk = self._generator.from_action(action, start, chunk_id=0, observation_id=0).prefix(length)
+            chunk = self._generator.from_action(action, start).prefix(length)
             receipt = self._arm.execute(chunk)
             steps += chunk.steps
             if receipt.refusal or action.done or (not clean and rng.random() < BRAKED_SHARE):
                 receipt = self._arm.brake()
-            if action.done and math.dist(receipt.reached.position_m, aim.target_m) < 0.005:
+            if action.done and math.dist(receipt.arm.tool.position_m, aim.target_m) < 0.005:
                 break
-            start, tool, width_m = receipt.commanded, receipt.reached, receipt.reached_width_m
+            start, tool, width_m = receipt.commanded, receipt.arm.tool, receipt.arm.width_m
         return Demonstration(samples, steps, success=bool(self._simulation.outcome().success))
 
     def close(self) -> None:
@@ -141,7 +144,7 @@ def _pushed(action: Action, aim: Aim, start: Setpoint, rng: np.random.Generator)
     grips = ((action.widths_m == 0) != aim.holding).any()
     if rng.random() < 1 - PUSHED_SHARE or grips:
         return action
-    lowest_m = start.tool.position_m[2] + min(action.offsets[-1, 2], 0.0)
+    lowest_m = start.arm.tool.position_m[2] + min(action.offsets[-1, 2], 0.0)
     room_m = 0.012 if lowest_m - aim.target_m[2] > aim.engage_m else aim.tolerance_m / 2
     push = rng.normal(size=6) * (room_m, room_m, room_m / 3, 0, 0, 0.06)
     ramp = np.arange(1, len(action.offsets) + 1)[:, None] / 10

@@ -135,10 +135,10 @@ class PatchHooks(Hooks):
 
     def _forced(self, chunk: Chunk, motions: Sequence[Motion]) -> Chunk:
         start = self._episode.setpoint
-        path = self._episode.config.generator.from_motions(motions, start, start.tool)
+        path = self._episode.config.generator.from_motions(motions, start, start.arms)
         if path.steps > MAX_CHUNK_STEPS:
             raise HookError(f"the motions take {path.steps} steps, over the limit of {MAX_CHUNK_STEPS}")
-        return path.chunk(0, path.steps, chunk.id, "hook", chunk.observation_id, chunk.start_tick)
+        return path.issued(chunk.id, "hook", chunk.observation_id, chunk.start_tick)
 
     def _motions(self, given: str | list[Any]) -> tuple[Motion, ...]:
         if isinstance(given, str) and given not in self._skills:

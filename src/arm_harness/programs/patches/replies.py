@@ -102,14 +102,15 @@ class ActionReply(Section):
             turns = np.outer(np.array(self.yaws_rad) - quat_yaws(quats), (0, 0, 1))
             poses = map(Pose, positions_m, quats)
             quats = np.array([pose.turned(turn[None])[0] for pose, turn in zip(poses, turns, strict=True)])
-        return replace(
-            chunk,
-            source="hook",
+        path = replace(
+            chunk.path,
             positions_m=positions_m,
             quats=quats,
             widths_m=np.array(self.widths_m or chunk.widths_m[kept]),
-            joints_rad=np.zeros((0, 0)) if self.path_m or self.yaws_rad else chunk.joints_rad,
-            done=chunk.done if self.done is None else self.done,
+            joints_rad=np.zeros((0, 0)) if self.path_m or self.yaws_rad else chunk.path.joints_rad,
+        )
+        return replace(
+            chunk.along([path]), source="hook", done=chunk.done if self.done is None else self.done
         )
 
 

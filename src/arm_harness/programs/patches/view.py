@@ -23,10 +23,10 @@ def moment_view(episode: RunningEpisode, stage: str, chunk: Chunk | None) -> dic
     return {
         "step": episode.spent_steps,
         "stage": stage,
-        "tool_m": start.tool.position_m.tolist(),
-        "yaw_rad": start.tool.yaw_rad,
-        "commanded_width_m": float(start.width_m),
-        "width_m": float(last.reached_width_m if last else start.width_m),
+        "tool_m": start.arm.tool.position_m.tolist(),
+        "yaw_rad": start.arm.tool.yaw_rad,
+        "commanded_width_m": float(start.arm.width_m),
+        "width_m": float(last.arm.width_m if last else start.arm.width_m),
         "keypoints": {each.name: [each.x_m, each.y_m, each.z_m] for each in keypoints},
         "chunk": _chunk_view(chunk) if chunk else None,
         "receipt": _receipt_view(last) if last else None,
@@ -45,7 +45,7 @@ def _chunk_view(chunk: Chunk) -> dict[str, Any]:
 def _receipt_view(receipt: Receipt) -> dict[str, Any]:
     return {
         "steps": int(receipt.steps),
-        "reached_m": receipt.reached.position_m.tolist(),
+        "reached_m": receipt.arm.tool.position_m.tolist(),
         "tracking_error_m": float(receipt.tracking_error_m),
         "refusal": str(receipt.refusal or ""),
     }

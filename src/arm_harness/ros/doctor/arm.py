@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from arm_harness.control.chunk import TICK_S, Chunk, Refusal
+from arm_harness.control.chunk import TICK_S, Chunk, Refusal, ToolPath
 from arm_harness.control.driver_clock import clock_problem
 from arm_harness.control.planner import Planner
 from arm_harness.errors import ArmFault
@@ -148,7 +148,7 @@ def check_pose(survey: Survey) -> Iterator[Finding]:
         return
     robot, reading = survey.robot, survey.joints.read()
     tool = Kinematics(robot).tool_pose(reading.joints_rad)
-    stay = replace(still_chunk(tool, width_m=0.0), joints_rad=reading.joints_rad[None])
+    stay = Chunk.of_paths([replace(still_chunk(tool, width_m=0.0).path, joints_rad=reading.joints_rad[None])])
     refusal = refusal_from_rest(robot, stay, reading.joints_rad, tool)
     if refusal:
         fix = "move the arm inside the profile's limits by hand, or change them"
@@ -164,15 +164,7 @@ def check_pose(survey: Survey) -> Iterator[Finding]:
 
 
 def still_chunk(tool: Pose, width_m: float) -> Chunk:
-    return Chunk(
-        id=1,
-        source="student",
-        observation_id=1,
-        start_tick=0,
-        positions_m=tool.position_m[None],
-        quats=tool.quat[None],
-        widths_m=np.array([width_m]),
-    )
+    return Chunk.of_paths([ToolPath(tool.position_m[None], tool.quat[None], np.array([width_m]))])
 
 
 def refusal_from_rest(robot: Robot, chunk: Chunk, joints_rad: Floats, tool: Pose) -> Refusal | None:

@@ -72,7 +72,7 @@ def diagnose(setup: Setup, survey: Survey, skip: Collection[str]) -> Iterator[Fi
     reading = survey.joints.read()
     tool = Kinematics(setup.robot).tool_pose(reading.joints_rad)
     arm = ArmState(tool, reading.width_m, reading.joints_rad, reading.speeds_rad_s)
-    observation = Observation(id=1, tick=0, stamp_ns=reading.stamp_ns, arm=arm, images=tuple(pictures))
+    observation = Observation(id=1, tick=0, stamp_ns=reading.stamp_ns, arms=(arm,), images=tuple(pictures))
     proposal = None
     if "student" not in skip:
         proposal = yield from _check_student(setup, survey, observation)
@@ -109,8 +109,7 @@ def _check_student(setup: Setup, survey: Survey, seen: Observation) -> Generator
         return None
     took = f"{(time.monotonic() - started_s) * 1e3:.0f} ms{', from the student node' if live else ''}"
     detail = f"{action.space}-space offsets of shape {action.offsets.shape} in {took}"
-    start = Setpoint(tick=0, tool=arm.tool, width_m=arm.width_m, joints_rad=arm.joints_rad, moving=False)
-    chunk = setup.generator.from_action(action, start, 1, seen.id)
+    chunk = setup.generator.from_action(action, Setpoint(0, seen.arms))
     refusal = refusal_from_rest(setup.robot, chunk, arm.joints_rad, arm.tool)
     if refusal:
         fix = "check the gains in student.profile, and that the arm starts where the student was trained to"

@@ -10,12 +10,12 @@ from arm_harness.control.chunk import TICK_NS
 from arm_harness.control.driver import JointTrajectory
 from arm_harness.control.paced import PacedDrive
 from arm_harness.errors import ArmFault
-from arm_harness.evidence.messages import from_fields
 from arm_harness.observation import JointReading
 from arm_harness.ros.driver.actuators import RosActuators
 from arm_harness.ros.driver.joint_states import JointTable
 from arm_harness.ros.nodes.base import HarnessNode
 from arm_harness.ros.wire.calls import ANSWER_S, Service
+from arm_harness.ros.wire.convert import from_joint_state
 
 # A best-effort subscriber hears both kinds of publisher. The depth lets a slow gripper share a fast topic.
 JOINT_STATES_QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -53,7 +53,7 @@ class LockstepDrive:
         return True
 
     def refresh(self) -> None:
-        self._latest = from_fields(JointReading, self._advance.greet(ANSWER_S, ticks=0).readings[-1])
+        self._latest = from_joint_state(self._advance.greet(ANSWER_S, ticks=0).readings[-1])
 
     def watch(self) -> None:
         """No time passes unasked, so there is nothing to watch."""
@@ -93,6 +93,6 @@ class LockstepDrive:
         if tick <= self.now():
             return []
         answer = self._advance.call(ticks=tick - self.now())
-        readings = [from_fields(JointReading, each) for each in answer.readings]
+        readings = [from_joint_state(each) for each in answer.readings]
         self._latest = readings[-1]
         return readings

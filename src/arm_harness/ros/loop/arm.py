@@ -11,7 +11,6 @@ from std_srvs.srv import Trigger
 from arm_harness.control.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Receipt, Setpoint
 from arm_harness.control.progress import SLOWEST_RATE
 from arm_harness.errors import ArmFault, Fault, Stopped, StudentError, TeacherError
-from arm_harness.evidence.messages import from_fields
 from arm_harness.observation import ArmState, Observation
 from arm_harness.ros.graph import node_names
 from arm_harness.ros.loop.cameras import Cameras
@@ -19,7 +18,7 @@ from arm_harness.ros.nodes.base import LATCHED, HarnessNode
 from arm_harness.ros.nodes.peers import Peers
 from arm_harness.ros.nodes.report import STOP_REQUESTED
 from arm_harness.ros.wire.calls import ANSWER_S, Action, Service
-from arm_harness.ros.wire.convert import to_message
+from arm_harness.ros.wire.convert import from_message, to_message
 
 CAPTURE_TRIES = 5
 WATCH_S = 0.1
@@ -106,7 +105,7 @@ class RosArm:
             answer = self._begin.call(self._limits.startup_timeout_s + ANSWER_S)
         self._node.wait(lambda: not self.stopped, LATE_START_S)  # a resume's message may trail this answer
         self._moving, self._begun, self._fault = False, True, None
-        return from_fields(Setpoint, answer.setpoint)
+        return from_message(Setpoint, answer.setpoint)
 
     def observe(self) -> Observation:
         capture = self._capture.send() if self._capture else None
@@ -120,8 +119,8 @@ class RosArm:
             images = self.cameras.take(measured.stamp_ns - skew_ns, self._limits.image_timeout_s)
             if time.monotonic() - waited_from_s > self._limits.max_skew_s:
                 measured = self._measure.call()
-        arm = from_fields(ArmState, measured.arm)
-        return Observation(id=0, tick=measured.tick, stamp_ns=measured.stamp_ns, arm=arm, images=images)
+        arms = tuple(from_message(ArmState, arm) for arm in measured.arms)
+        return Observation(id=0, tick=measured.tick, stamp_ns=measured.stamp_ns, arms=arms, images=images)
 
     def _captured(self, capture: Any, stamp_ns: int) -> Any:
         """Rendering changes nothing, so what was sent before DDS had matched us can be asked for again."""
@@ -143,7 +142,7 @@ class RosArm:
         return self._receipt(self._brake.call(self._motion_s))
 
     def _receipt(self, answer: Any) -> Receipt:
-        receipt = from_fields(Receipt, answer.receipt)
+        receipt = from_message(Receipt, answer.receipt)
         self._moving = receipt.commanded.moving
         return receipt
 

@@ -1,14 +1,11 @@
-"""The episode loop's student, teacher and simulated world, each a client of another node.
-
-A user's own student or gateway node may serve only the released action, so the extended one is optional.
-"""
+"""The episode loop's student, teacher and simulated world, each a client of another node."""
 
 import contextlib
 import json
 import time
 
-from arm_harness_ros.action import Propose, Review, ReviewExtended
-from arm_harness_ros.srv import GetOutcomeExtended, ProposeExtended, ResetScene, ResetStudent
+from arm_harness_ros.action import Propose, Review
+from arm_harness_ros.srv import GetOutcome, ResetScene, ResetStudent
 from rcl_interfaces.srv import GetParameters
 
 from arm_harness.errors import ArmFault, Fault, StudentError, TeacherError
@@ -16,7 +13,7 @@ from arm_harness.harness.plant import Loaded, Outcome
 from arm_harness.observation import Observation
 from arm_harness.ros.nodes.base import HarnessNode
 from arm_harness.ros.wire.calls import Action, Goal, Service
-from arm_harness.ros.wire.convert import pack, unpack
+from arm_harness.ros.wire.convert import from_message, to_message
 from arm_harness.student.contract import Action as Proposed
 from arm_harness.teacher.contract import UNREPORTED, Answer
 from arm_harness.teacher.request import Request
@@ -29,7 +26,6 @@ class RosStudent:
     def __init__(self, node: HarnessNode) -> None:
         self._timeout_s = node.settings.student.timeout_s + GRACE_S
         self._reset = Service(node, ResetStudent, "student/reset", StudentError)
-        self._extended = Service(node, ProposeExtended, "student/propose_extended", StudentError)
         self._propose = Action(node, Propose, "student/propose", StudentError)
         self.servers = [self._reset, self._propose]
 
@@ -37,26 +33,18 @@ class RosStudent:
         self._reset.call(self._timeout_s)
 
     def infer(self, observation: Observation) -> Proposed:
-        if self._extended.is_ready():
-            answer = self._extended.call(self._timeout_s, **pack("observation", observation))
-        else:
-            goal = self._propose.send(**pack("observation", observation, extended=False))
-            answer = self._propose.result(goal, self._timeout_s)
-        return unpack(Proposed, answer, "action")
+        goal = self._propose.send(observation=to_message(observation))
+        return from_message(Proposed, self._propose.result(goal, self._timeout_s).action)
 
 
 class RosTeacher:
     def __init__(self, node: HarnessNode) -> None:
         self._node = node
-        self._extended = Action(node, ReviewExtended, "teacher_gateway/review_extended", TeacherError)
         self._review = Action(node, Review, "teacher_gateway/review", TeacherError)
         self.servers = [self._review]
 
     def submit(self, request: Request) -> "RosCall":
-        extended = self._extended.is_ready()
-        review = self._extended if extended else self._review
-        goal = review.send(**pack("request", request, extended))
-        return RosCall(self._node, review, goal, request.id)
+        return RosCall(self._node, self._review, self._review.send(request=to_message(request)), request.id)
 
 
 class RosCall:
@@ -74,7 +62,7 @@ class RosCall:
         left_s = self._deadline - time.monotonic()
         if self._answer is None and self._node.wait(lambda: self._goal.ended, min(wait_s, left_s)):
             try:
-                self._answer = unpack(Answer, self._review.result(self._goal, 0.0), "answer")
+                self._answer = from_message(Answer, self._review.result(self._goal, 0.0).answer)
             except TeacherError as error:
                 self._give_up(str(error))
         elif left_s <= wait_s:
@@ -110,11 +98,11 @@ class SimulatedWorld:
     def __init__(self, node: HarnessNode) -> None:
         self._node = node
         self._reset = Service(node, ResetScene, "simulator/reset", ArmFault)
-        self._outcome = Service(node, GetOutcomeExtended, "simulator/outcome_extended", ArmFault)
+        self._outcome = Service(node, GetOutcome, "simulator/outcome", ArmFault)
         self.servers = [self._reset, self._outcome]
 
     def reset(self, seed: int) -> None:
         self._reset.call(seed=seed)
 
     def outcome(self) -> Outcome:
-        return unpack(Outcome, self._outcome.call(), "outcome")
+        return from_message(Outcome, self._outcome.call().outcome)

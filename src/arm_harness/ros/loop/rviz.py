@@ -1,14 +1,13 @@
 """Publishes the markers and the review picture, latched. Each message holds the whole scene."""
 
-from array import array
 from typing import Any
 
-from geometry_msgs.msg import Point
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import Marker, MarkerArray
 
 from arm_harness.harness.events import Event, Result
 from arm_harness.ros.nodes.base import LATCHED, HarnessNode
+from arm_harness.ros.wire.convert import filled
 from arm_harness.views.markers import DELETE_ALL, MARKERS_TOPIC, PICTURE_TOPIC, Markers, Shape
 from arm_harness.views.review_picture import ReviewPicture
 
@@ -36,23 +35,12 @@ class RvizPublisher:
         shapes, picture = list(self._markers.shapes.values()), self._markers.picture
         if shapes != list(self._built) and (watched or self._scene.get_subscription_count()):
             self._built = {
-                shape: self._built.get(shape) or _filled(Marker(), shape.fields(self._header))
+                shape: self._built.get(shape) or filled(Marker, shape.fields(self._header))
                 for shape in shapes
             }
             drawn = [marker for marker in self._built.values() if marker.action == Marker.ADD]
-            clear = _filled(Marker(), {"header": self._header, "action": DELETE_ALL})
+            clear = filled(Marker, {"header": self._header, "action": DELETE_ALL})
             self._scene.publish(MarkerArray(markers=[clear, *drawn]))
         if picture and picture is not self._picture and (watched or self._review.get_subscription_count()):
             self._picture = picture
-            self._review.publish(_filled(Image(), picture.fields(self._header)))
-
-
-def _filled(message: Any, fields: dict[str, Any]) -> Any:
-    for name, value in fields.items():
-        if isinstance(value, dict):
-            _filled(getattr(message, name), value)
-        elif name == "points":
-            message.points = [Point(**point) for point in value]
-        else:
-            setattr(message, name, array("B", value) if isinstance(value, bytes) else value)
-    return message
+            self._review.publish(filled(Image, picture.fields(self._header)))

@@ -1,50 +1,76 @@
-"""Values to and from rclpy messages, and ROS time.
-
-A released message has no place for the fields that its value gained later. The extended services and
-actions carry those in a field `additions`, beside the message.
-"""
+"""Values to and from rclpy messages, and ROS time."""
 
 from array import array
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
-from arm_harness_ros import msg
+import numpy as np
 from builtin_interfaces.msg import Duration, Time
+from sensor_msgs.msg import JointState
 
 from arm_harness.errors import BadInput, one_line
 from arm_harness.evidence import messages
-from arm_harness.evidence.additions import additions, with_additions
+from arm_harness.observation import JointReading
 
 T = TypeVar("T")
 
 
+def message_class(cls: type) -> Any:
+    return _class_named(messages.type_name(cls))
+
+
 def to_message(value: object) -> Any:
-    return _build(type(value).__name__, messages.to_fields(value))
+    return filled(message_class(type(value)), messages.to_fields(value))
 
 
-def pack(name: str, value: object, extended: bool = True) -> dict[str, Any]:
-    """The fields of a request or an answer that holds `value` under `name`."""
-    return {name: to_message(value)} | ({"additions": additions(value)} if extended else {})
-
-
-def unpack(cls: type[T], holder: Any, name: str) -> T:
-    """The inverse of `pack`. Any client may have filled the message in wrongly."""
+def from_message(cls: type[T], message: Any) -> T:
+    """Any client may have filled the message in wrongly."""
     try:
-        value = messages.from_fields(cls, getattr(holder, name))
-        return with_additions(value, getattr(holder, "additions", ""))
+        return messages.from_fields(cls, message)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise BadInput(f"not a valid {cls.__name__}: {one_line(error)}") from error
 
 
-def _build(kind: str, fields: dict[str, Any]) -> Any:
-    for field in messages.layout(kind):
-        value = fields[field.name]
+def filled(kind: Any, fields: Mapping[str, Any]) -> Any:
+    """A message of this class, from nested dicts and lists."""
+    values: dict[str, Any] = {}
+    for name, inner in _inner_classes(kind).items():
+        value = fields.get(name)
         if isinstance(value, bytes):
-            fields[field.name] = array("B", value)  # anything else is copied one number at a time
-        elif field.is_message and field.count:
-            fields[field.name] = [_build(field.kind, item) for item in value]
-        elif field.is_message:
-            fields[field.name] = _build(field.kind, value)
-    return getattr(msg, kind)(**fields)
+            values[name] = array("B", value)  # anything else is copied one number at a time
+        elif inner and isinstance(value, list):
+            values[name] = [filled(inner, item) for item in value]
+        elif value is not None:
+            values[name] = filled(inner, value) if inner else value
+    return kind(**values)
+
+
+@cache
+def _inner_classes(kind: Any) -> dict[str, Any]:
+    """Each field's message class, or None for numbers and text."""
+    types = kind.get_fields_and_field_types()
+    items = {name: text.removeprefix("sequence<").split(",")[0].rstrip(">") for name, text in types.items()}
+    return {name: _class_named(item) if "/" in item else None for name, item in items.items()}
+
+
+def _class_named(type_name: str) -> Any:
+    """Like `std_msgs/String` or `std_msgs/msg/String`."""
+    package, *_, name = type_name.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
+
+def to_joint_state(reading: JointReading) -> Any:
+    """The joints in the profile's order, and then the gripper's full width."""
+    state = JointState(position=[*reading.joints_rad, reading.width_m], velocity=[*reading.speeds_rad_s, 0.0])
+    state.header.stamp = to_time(reading.stamp_ns)
+    return state
+
+
+def from_joint_state(state: Any) -> JointReading:
+    joints_rad, speeds_rad_s = np.array(state.position[:-1]), np.array(state.velocity[:-1])
+    return JointReading(nanoseconds(state.header.stamp), joints_rad, speeds_rad_s, state.position[-1])
 
 
 def to_time(stamp_ns: int) -> Any:

@@ -186,7 +186,7 @@ class Tools:
             if self._unwatched:  # set meanwhile, by a call that waited beside this one
                 self._unwatched.cancel()
             loop = asyncio.get_running_loop()
-            self._unwatched = loop.call_later(UNWATCHED_S, lambda: run.view or run.interrupt())
+            self._unwatched = loop.call_later(UNWATCHED_S, lambda: None if run.view else run.interrupt())
 
     def _latest_run(self) -> Run:
         if not self._run:

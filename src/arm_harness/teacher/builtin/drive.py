@@ -17,7 +17,7 @@ SEARCH_HEIGHT_M = 0.25
 
 def drive(request: Request, aim: Aim | Lost) -> Reply:
     arm, last = request.observation.arm, request.last
-    closed = (last.commanded.width_m if last else arm.width_m) < request.brief.open_width_m / 2
+    closed = (last.commanded.arm.width_m if last else arm.width_m) < request.brief.open_width_m / 2
     if isinstance(aim, Lost):
         hopeless = aim.for_good or arm.tool.position_m[2] > SEARCH_HEIGHT_M
         return _single(request, Finish(success=False) if hopeless else MoveBy(dz_m=0.08), aim.reason)

@@ -130,7 +130,7 @@ def _by_feel(approval: Verdict, request: Request, proposal: Chunk) -> Verdict:
 
 def _commanded(request: Request) -> tuple[Pose, bool]:
     """Where the next chunk starts, and whether the gripper is told to be shut there."""
-    state = request.last.commanded if request.last else request.observation.arm
+    state = request.last.commanded.arm if request.last else request.observation.arm
     return state.tool, state.width_m < request.brief.open_width_m / 2
 
 

@@ -71,4 +71,4 @@ class Watch:
     def _play(self, receipt: Receipt) -> None:
         now_s = time.monotonic()
         for step, joints_rad in enumerate(receipt.joints_rad):
-            self.poses.append(ArmPose(now_s + step * self._shown_step_s, joints_rad, receipt.reached_width_m))
+            self.poses.append(ArmPose(now_s + step * self._shown_step_s, joints_rad, receipt.arm.width_m))

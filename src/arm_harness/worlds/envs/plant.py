@@ -1,7 +1,5 @@
 """A foreign world as the episode loop sees it: an arm that runs rows, and a world that scores them."""
 
-from dataclasses import replace
-
 from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.errors import EpisodeOver, StudentError, TeacherError
 from arm_harness.harness.plant import Outcome
@@ -27,8 +25,7 @@ class WorldPlant:
         self._tick, self._images, self._has_ended = 0, (), False
 
     def begin(self) -> Setpoint:
-        arm = self._arm()
-        return Setpoint(0, arm.tool, arm.width_m, arm.joints_rad, moving=False)
+        return Setpoint(0, self._arms())
 
     def observe(self) -> Observation:
         world = self._world
@@ -40,14 +37,14 @@ class WorldPlant:
             id=0,
             tick=self._tick,
             stamp_ns=round(self._tick * world.step_s * 1e9),
-            arm=self._arm(),
+            arms=self._arms(),
             images=self._images,
             state=world.state.copy(),
             instruction=world.instruction(),
         )
 
-    def _arm(self) -> ArmState:
-        return self._space.arm(self._world.state) if self._space else ArmState.unknown()
+    def _arms(self) -> tuple[ArmState, ...]:
+        return self._space.arms(self._world.state) if self._space else ()
 
     def _end_once(self) -> None:
         """After the loop has ended, a scoring function may still look at how the world was left."""
@@ -61,13 +58,9 @@ class WorldPlant:
         run = self._world.step(chunk.rows)
         self._tick += len(run.rows)
         self._images = ()
-        receipt = Receipt.of_rows(chunk.id, len(run.rows), self._tick, run.states)
-        if self._space is None:
-            return receipt
-        # The next command continues the gripper's last one, which is narrower than what a held object allows.
-        arm, width_m = self._arm(), self._space.commanded_width_m(run.rows)
-        setpoint = Setpoint(self._tick, arm.tool, width_m, arm.joints_rad, moving=False)
-        return replace(receipt, commanded=setpoint, reached=arm.tool, reached_width_m=arm.width_m)
+        arms = self._arms()
+        commanded = Setpoint(self._tick, self._space.commanded(arms, run.rows) if self._space else ())
+        return Receipt(chunk.id, len(run.rows), commanded, arms, joints_rad=run.states)
 
     def _check(self, chunk: Chunk) -> None:
         world, rows = self._world, chunk.rows

@@ -22,7 +22,9 @@ class LocalArm:
         arm = self.controller.state(reading)
         pictures = zip(self._simulation.mounts, self._simulation.render(), strict=True)
         images = tuple(mount.image(rgb, arm.tool) for mount, rgb in pictures)
-        return Observation(id=0, tick=self.controller.tick, stamp_ns=reading.stamp_ns, arm=arm, images=images)
+        return Observation(
+            id=0, tick=self.controller.tick, stamp_ns=reading.stamp_ns, arms=(arm,), images=images
+        )
 
     def execute(self, chunk: Chunk) -> Receipt:
         return self.controller.execute(chunk)

@@ -1,2 +1,0 @@
-# Mirrors arm_harness.harness.events.Braked.
-Receipt receipt

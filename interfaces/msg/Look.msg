@@ -1,3 +1,0 @@
-# Stop and return fresh images. Also called `checkpoint`.
-# Mirrors arm_harness.control.primitives.Look.
-string note

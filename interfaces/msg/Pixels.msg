@@ -1,3 +1,0 @@
-# Height, width and RGB, in row-major order.
-int64[] shape
-uint8[] data

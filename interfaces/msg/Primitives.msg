@@ -1,4 +1,0 @@
-# A move by a model that drives the arm itself.
-# Mirrors arm_harness.teacher.replies.Primitives.
-Primitive[] primitives
-string evidence

@@ -1,4 +1,0 @@
-# A short program over the primitives.
-# Mirrors arm_harness.teacher.replies.ProgramReply.
-string source
-string evidence
