@@ -76,19 +76,27 @@ def tell(arbiter, seed, chunk, approved):
     episode.end(True)
 
 
-@settings(SEEDED, max_examples=3)
-@given(
-    size=st.sampled_from([1e3, 1e5, 1e9]), column=st.sampled_from([0, 1, slice(None)]), approved=st.booleans()
-)
-def test_one_glitch_hides_no_smaller_one(reopen, size, column, approved):
-    def times(factor):
-        scale = np.ones(3)
-        scale[column] = factor
-        return lambda chunk: (chunk + 0.1) * scale
+@pytest.fixture(scope="module")
+def faultless(tmp_path_factory):
+    """Nothing was ever refused here, so only being unfamiliar can bring a wild chunk to review."""
+    store = tmp_path_factory.mktemp("faultless")
+    arbiter = Arbiter(store, "s", settings={"review": "always"})
+    for seed in range(12):
+        play(arbiter, seed, lambda state, chunk: True)
+    return store
 
-    arbiter = reopen()
-    tell(arbiter, 60, times(size)(GOOD), approved)
-    assert not any(released(arbiter, 70, times(100)))
+
+@pytest.mark.parametrize("review", ["learned", "plain"])
+@pytest.mark.parametrize("approved", [False, True])
+@settings(SEEDED, max_examples=2)
+@given(power=st.integers(4, 9), seed=st.integers(100, 10_000))
+def test_one_glitch_hides_no_smaller_one(faultless, tmp_path_factory, review, approved, power, seed):
+    store = shutil.copytree(faultless, tmp_path_factory.mktemp("copy") / "store")
+    arbiter = Arbiter(store, "s", settings={"review": review})
+    play(arbiter, 50, lambda state, chunk: True)
+    assert any(released(arbiter, seed, lambda chunk: chunk))
+    tell(arbiter, 60, 10.0**power * np.random.default_rng(seed).normal(size=GOOD.shape), approved)
+    assert not any(released(arbiter, seed, lambda chunk: 100 * chunk))
 
 
 @SEEDED
