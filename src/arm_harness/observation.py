@@ -83,6 +83,19 @@ class ArmState:
         return self.tool.known
 
 
+def arm_index(arms: Sequence[ArmState], name: str) -> int:
+    """Which arm has this name. A rig's only arm need not be named. Raises BadInput."""
+    names = [arm.name for arm in arms]
+    if name in names:
+        return names.index(name)
+    if len(arms) > 1:
+        listed = ", ".join(names)
+        raise BadInput(unknown_name("arm", name, names) if name else f"name the arm: one of {listed}")
+    if name:
+        raise BadInput(f"there is no arm {name[:80]!r}: this rig has one arm, so name none")
+    return 0
+
+
 def only_arm(arms: Sequence[ArmState]) -> ArmState:
     """For code that is written for one arm. It raises where there are several, and so overlooks none."""
     if len(arms) > 1:

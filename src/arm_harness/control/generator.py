@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from arm_harness.action_space import ActionSpace, driven_space
 from arm_harness.control.chunk import NO_PATH, TICK_S, Chunk, Setpoint, ToolPath
-from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown, is_finite
 from arm_harness.geometry import Floats, Pose
 from arm_harness.observation import ArmState, only_arm
 from arm_harness.robot.kinematics import Kinematics
@@ -75,7 +75,7 @@ class Generator:
         return ToolPath(positions_m, quats, widths_m, joints_rad)
 
     def _compile(self, motion: Motion, tool: Pose, measured: Pose, width_m: float) -> ToolPath:
-        if not all(value is None or math.isfinite(value) for value in astuple(motion)):
+        if not is_finite(motion):
             return _still(Pose(np.full(3, np.nan), tool.quat), width_m, 1)
         match motion:
             case Hold(steps):

@@ -1,6 +1,10 @@
-"""The eight primitives, the same for every model. Metres and radians, in the base frame."""
+"""The eight primitives, the same for every model. Metres and radians, in the base frame.
 
-from dataclasses import dataclass
+Where a rig has several arms, a motion names the `arm` that makes it, and the others hold still.
+"""
+
+import math
+from dataclasses import astuple, dataclass
 from typing import ClassVar, TypeAlias
 
 
@@ -14,6 +18,7 @@ class MoveTo:
     z_m: float
     yaw_rad: float | None = None
     speed_m_s: float | None = None
+    arm: str = ""
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class MoveBy:
     dz_m: float = 0.0
     dyaw_rad: float = 0.0
     speed_m_s: float | None = None
+    arm: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class RotateDown:
 
     name: ClassVar[str] = "rotate_down"
     yaw_rad: float | None = None
+    arm: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,14 +49,16 @@ class Grip:
 
     name: ClassVar[str] = "grip"
     width_m: float
+    arm: str = ""
 
 
 @dataclass(frozen=True)
 class Hold:
-    """Stay still for a number of 50 ms steps."""
+    """Stay still for a number of 50 ms steps. Every arm does, so it need name none."""
 
     name: ClassVar[str] = "hold"
     steps: int = 10
+    arm: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,3 +100,7 @@ PRIMITIVES: dict[str, type[Primitive]] = {
     "program": Program,
     "finish": Finish,
 }
+
+
+def is_finite(motion: Motion) -> bool:
+    return all(math.isfinite(value) for value in astuple(motion) if not isinstance(value, str | None))

@@ -20,6 +20,7 @@ from arm_harness.harness.events import Intervention
 from arm_harness.harness.learned_nodes import tool_relative
 from arm_harness.harness.recovery import Ladder
 from arm_harness.harness.second_look import ASSUMED_ERROR_M
+from arm_harness.observation import arm_index
 from arm_harness.teacher.replies import Verdict
 
 Remedy: TypeAlias = Literal["resample", "back_off", "reword", "correct"]
@@ -124,11 +125,16 @@ class Remedies:
         return "Nothing ran, and the policy has proposed again."
 
     def _back_off(self, verdict: Verdict) -> str:
-        """Away from what the tool points at. A grip that was to come first needs no position, and stays."""
+        """Each arm that was to move, away from what it points at. A grip that was to come first stays."""
         first = verdict.correction[0]
-        dx_m, dy_m, dz_m = (-BACK_OFF_M * self._episode.setpoint.arm.tool.rotation[:, 2]).tolist()
-        away = MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=dz_m)
-        if self._move([first, away] if isinstance(first, Grip) else [away]):
+        arms = self._episode.setpoint.arms
+        motions: list[Motion] = [first] if isinstance(first, Grip) else []
+        for name in dict.fromkeys(
+            each.arm for each in verdict.correction if not isinstance(each, Grip | Hold)
+        ):
+            away_m = -BACK_OFF_M * arms[arm_index(arms, name)].tool.rotation[:, 2]
+            motions.append(MoveBy(*away_m.tolist(), arm=name))
+        if self._move(motions):
             return "The arm backed off, for the policy to try again."
         return "The arm could not back off."
 

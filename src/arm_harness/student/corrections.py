@@ -1,14 +1,13 @@
 """The teacher's motions as a foreign world's own rows, within the bounds that its profile gives."""
 
 import math
-from dataclasses import astuple
 from typing import TypeAlias
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from arm_harness.control.chunk import TICK_S
-from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown, is_finite
 from arm_harness.geometry import Floats, Pose
 from arm_harness.observation import ArmState
 from arm_harness.robot.kinematics import Kinematics
@@ -49,7 +48,7 @@ class RowPlanner:
         self.rows: list[Floats] = []
 
     def add(self, motion: Motion) -> None:
-        if not all(value is None or math.isfinite(value) for value in astuple(motion)):
+        if not is_finite(motion):
             raise Unmakeable("holds a number that is not finite")
         tool = self._tool
         match motion:

@@ -9,6 +9,7 @@ import numpy as np
 from arm_harness.action_space import GRIP_CHANGE_M
 from arm_harness.control.primitives import Finish, Grip, MoveBy
 from arm_harness.errors import BadInput, unknown_name
+from arm_harness.observation import arm_index
 from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.language import as_program
 from arm_harness.teacher.offer import Offer
@@ -41,6 +42,7 @@ _COMMANDS = {
     "unsure": Command("unsure", "", "you cannot tell"),
     "done": Command("finish", "", "end: the task is done"),
     "quit": Command("finish", "", "end: give up"),
+    "arm": Command(None, "NAME", "put this before the motions that this arm is to make"),
     "failed": Command(None, "", "add this if the last chunk went wrong"),
     "stage": Command(None, "NAME", "add this to name the stage yourself"),
     "checkpoint": Command(None, "ID", "add this to pick the checkpoint to go back to"),
@@ -61,6 +63,7 @@ def read_command(request: Request, line: str) -> Reply:
     verdict = _blank_verdict(request)
     decisions: list[Choice] = []
     steps: list[Step] = []
+    arm = ""
     try:
         for part in line.split(";"):
             name, *words = part.split() or [""]
@@ -73,7 +76,9 @@ def read_command(request: Request, line: str) -> Reply:
             if command.decision is not None:
                 decisions.append(command.decision)
             if command.decision == "correct":
-                steps.append(_step(request, name, words))
+                steps.append(replace(_step(request, name, words, arm), arm=arm))
+            elif name == "arm":
+                arm = " ".join(words)
             else:
                 verdict = _with_command(verdict, name, words)
         if not decisions or (len(decisions) > 1 and set(decisions) != {"correct"}):
@@ -87,11 +92,15 @@ def read_command(request: Request, line: str) -> Reply:
 def offered_commands(request: Request) -> dict[str, Command]:
     offer = Offer.of(request)
     decisions = (*offer.decisions, None) if request.proposal else ("correct", "finish")
-    usable = {"point": offer.calibrated, "checkpoint": offer.checkpoints}
+    usable = {
+        "point": offer.calibrated,
+        "checkpoint": offer.checkpoints,
+        "arm": offer.arms and "correct" in decisions,
+    }
     return {
         name: each
         for name, each in _COMMANDS.items()
-        if each.decision in decisions and usable.get(name, True)
+        if (each.decision in decisions or name == "arm") and usable.get(name, True)
     }
 
 
@@ -100,9 +109,12 @@ def _blank_verdict(request: Request) -> Verdict:
     stage, contact = "main", False
     proposal, last = request.proposal, request.last
     if proposal is not None and not proposal.opaque:
-        start_m = last.commanded.arm.width_m if last else request.observation.arm.width_m
-        shut = proposal.widths_m[-1] < request.brief.open_width_m / 2
-        contact = bool(np.abs(proposal.widths_m - start_m).max() > GRIP_CHANGE_M)
+        starts = last.commanded.arms if last else request.observation.arms
+        shut = any(path.widths_m[-1] < request.brief.open_width_m / 2 for path in proposal.paths)
+        contact = any(
+            np.abs(path.widths_m - start.width_m).max() > GRIP_CHANGE_M
+            for path, start in zip(proposal.paths, starts, strict=False)
+        )
         stages = ("release", "grasp") if contact else ("reach", "carry")
         stage = stages[1] if shut else stages[0]
     return Verdict(
@@ -135,7 +147,7 @@ def _with_command(verdict: Verdict, name: str, words: list[str]) -> Verdict:
             return verdict
 
 
-def _step(request: Request, name: str, words: list[str]) -> Step:
+def _step(request: Request, name: str, words: list[str], arm: str) -> Step:
     match name:
         case "move":
             x_mm, y_mm, z_mm = _numbers(name, words, count=3)
@@ -144,12 +156,12 @@ def _step(request: Request, name: str, words: list[str]) -> Step:
             (degrees,) = _numbers(name, words, count=1)
             return MoveBy(dyaw_rad=math.radians(degrees))
         case "point":
-            return _point(request, words)
+            return _point(request, words, arm)
         case _:
             return Grip(request.brief.open_width_m if name == "open" else 0.0)
 
 
-def _point(request: Request, words: list[str]) -> Move:
+def _point(request: Request, words: list[str], arm: str) -> Move:
     groups = [words[first : first + 3] for first in range(0, len(words), 3)]
     pixels = tuple(Pixel(camera, *_numbers("point", place, count=2)) for camera, *place in groups)
     heights_m = [thing.size_m[2] for thing in request.brief.things]
@@ -158,7 +170,8 @@ def _point(request: Request, words: list[str]) -> Move:
     if len(pixels) == 1 and heights_m and table_z_m is not None and not has_depth:
         # Taking an object's middle for a spot on the table would overshoot it by about its own size.
         spot_z_m = table_z_m + statistics.median(heights_m) / 2
-    above_m = request.observation.arm.tool.position_m[2] - locate(request, pixels, spot_z_m)[2]
+    arms = request.observation.arms
+    above_m = arms[arm_index(arms, arm)].tool.position_m[2] - locate(request, pixels, spot_z_m)[2]
     return Move("pixels", pixels, spot_z_m=spot_z_m, z_m=float(above_m))
 
 

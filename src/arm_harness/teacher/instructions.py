@@ -114,6 +114,8 @@ def _world(brief: Brief, offer: Offer) -> str:
     if offer.posed:
         sentences.append(_FRAME)
         sentences += _rig(brief, offer)
+    if offer.arms:
+        sentences.append(f"Each motion names its arm, {' or '.join(offer.arms)}. No other moves meanwhile.")
     if offer.calibrated:
         sentences.append(_CALIBRATION if offer.drives else _OVERLAY)
     return " ".join(sentences)

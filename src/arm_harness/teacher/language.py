@@ -30,5 +30,5 @@ def as_program(reply: Primitives | ProgramReply) -> str:
     first = reply.primitives[0]
     if isinstance(first, Program):
         return first.source
-    given = (f"{name}={value!r}" for name, value in asdict(first).items() if value is not None)
+    given = (f"{name}={value!r}" for name, value in asdict(first).items() if value not in (None, ""))
     return f"{first.name}({', '.join(given)})"

@@ -10,12 +10,14 @@ from arm_harness.teacher.request import Request
 class Offer:
     """`posed` says that the tools' poses are known, and `calibrated` that some camera's is too.
 
-    With `large` pictures, one view cannot show in which units a model points.
+    With `large` pictures, one view cannot show in which units a model points. `arms` names them, if there
+    are several.
     """
 
     kinds: tuple[str, ...]
     decisions: tuple[str, ...]
     workspace_ops: tuple[str, ...]
+    arms: tuple[str, ...]
     posed: bool
     calibrated: bool
     large: bool
@@ -32,6 +34,7 @@ class Offer:
             kinds=accepted_kinds(request),
             decisions=tuple(each for each in request.decisions if each != "correct" or can_move),
             workspace_ops=request.workspace_ops,
+            arms=tuple(arm.name for arm in observation.arms) if len(observation.arms) > 1 else (),
             posed=posed,
             calibrated=posed and any(image.calibrated for image in observation.images),
             large=any(max(image.rgb.shape[:2]) > SMALL_PX for image in observation.images),

@@ -6,10 +6,10 @@ from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from arm_harness.control.primitives import Motion, MoveBy, MoveTo, RotateDown
-from arm_harness.errors import unknown_name
+from arm_harness.control.primitives import Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.errors import BadInput, unknown_name
 from arm_harness.geometry import Floats
-from arm_harness.observation import CameraImage
+from arm_harness.observation import CameraImage, arm_index
 from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.pictures import present
 from arm_harness.teacher.replies import Graph, Pixel, Reply, Verdict
@@ -47,6 +47,7 @@ class Move:
     z_m: float = 0.0
     yaw_rad: float | None = None
     speed_m_s: float | None = None
+    arm: str = ""
 
 
 Step: TypeAlias = Move | Motion
@@ -67,25 +68,37 @@ def with_correction(request: Request, verdict: Verdict, steps: Sequence[Step]) -
 def plain_motions(request: Request, steps: Sequence[Step]) -> tuple[Motion, ...]:
     motions: list[Motion] = []
     for step in steps:
+        check_arm(request, step)
         motions += _resolve(request, step) if isinstance(step, Move) else [step]
     return tuple(motions)
+
+
+def check_arm(request: Request, step: Step) -> None:
+    """Raises InvalidReply unless it is clear which arm is to move."""
+    try:
+        if step.arm or not isinstance(step, Hold):
+            arm_index(request.observation.arms, step.arm)
+    except BadInput as error:
+        raise InvalidReply(str(error)) from None
 
 
 def _resolve(request: Request, move: Move) -> list[Motion]:
     if bool(move.pixels) != (move.origin == "pixels"):
         raise InvalidReply("pixels must be given with the origin pixels, and with no other")
     if move.origin == "tool":
-        shift = MoveBy(dx_m=move.x_m, dy_m=move.y_m, dz_m=move.z_m, speed_m_s=move.speed_m_s)
-        return [shift] if move.yaw_rad is None else [shift, RotateDown(move.yaw_rad)]
+        shift = MoveBy(dx_m=move.x_m, dy_m=move.y_m, dz_m=move.z_m, speed_m_s=move.speed_m_s, arm=move.arm)
+        return [shift] if move.yaw_rad is None else [shift, RotateDown(move.yaw_rad, move.arm)]
     target_m = np.array([move.x_m, move.y_m, move.z_m])
     if move.origin == "aim":
         if request.proposal is None or request.proposal.opaque:
             raise InvalidReply("there is no proposed path, so the origin cannot be aim")
-        target_m = target_m + request.proposal.positions_m[-1]
+        target_m = (
+            target_m + request.proposal.paths[arm_index(request.observation.arms, move.arm)].end.position_m
+        )
     if move.origin == "pixels":
         target_m = target_m + locate(request, move.pixels, move.spot_z_m)
     x_m, y_m, z_m = target_m.tolist()
-    return [MoveTo(x_m, y_m, z_m, yaw_rad=move.yaw_rad, speed_m_s=move.speed_m_s)]
+    return [MoveTo(x_m, y_m, z_m, move.yaw_rad, move.speed_m_s, move.arm)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,13 +167,14 @@ def _may_be_on_grid(request: Request, move: Move) -> bool:
         )
         for pixel, (w, h) in zip(move.pixels, sizes, strict=True)
     ]
-    tool_m = request.observation.arm.tool.position_m
+    index = arm_index(request.observation.arms, move.arm)
+    tool_m = request.observation.arms[index].tool.position_m
     miss_m, grid_miss_m = _disagreement_m(rays, tool_m), _disagreement_m(on_grid, tool_m)
     if max(miss_m, grid_miss_m) > AGREE_M + 2 * min(miss_m, grid_miss_m):
         return grid_miss_m < miss_m
     if max(map(max, sizes)) > SMALL_PX:
         return True
-    places_m = [tool_m, *(request.proposal.positions_m[-1:] if request.proposal else ())]
+    places_m = [tool_m, *(request.proposal.paths[index].positions_m[-1:] if request.proposal else ())]
     off_m, grid_off_m = (
         min(max(ray.miss_m(place_m) for ray in each) for place_m in places_m) for each in (rays, on_grid)
     )

@@ -28,7 +28,10 @@ class _Builder:
         self._has_nodes = "graph" in offer.kinds
         origins = ["tool", "aim", "base", "pixels"] if offer.calibrated else ["tool", "aim", "base"]
         self._choices = {"decision": offer.decisions, "op": offer.workspace_ops, "origin": origins}
+        if offer.arms:
+            self._choices["arm"] = offer.arms
         self._usable = {
+            "arm": False,
             "prefix_steps": "approve_prefix" in offer.decisions,
             "correction": "correct" in offer.decisions,
             "instruction": "reword" in offer.decisions,

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from arm_harness.control.primitives import Motion
 from arm_harness.errors import one_line, unknown_name
 from arm_harness.teacher.codec import MAX_REPLY_CHARS
 from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.offer import accepted_kinds
-from arm_harness.teacher.pointing import plain_motions, with_correction
+from arm_harness.teacher.pointing import check_arm, plain_motions, with_correction
 from arm_harness.teacher.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
 from arm_harness.teacher.request import Request
 
@@ -29,6 +30,9 @@ def checked(request: Request, reply: Reply) -> Reply:
             return Graph(_verdict(request, verdict), resolved)
         case Primitives(primitives, evidence):
             _need(bool(primitives), "primitives is empty")
+            for motion in primitives:
+                if isinstance(motion, Motion):
+                    check_arm(request, motion)
             return Primitives(primitives, one_line(evidence, MAX_TEXT_CHARS))
         case ProgramReply(source, evidence):
             _need(0 < len(source.strip()) <= MAX_REPLY_CHARS, "source is empty or too long")
