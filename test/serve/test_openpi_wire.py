@@ -148,7 +148,8 @@ def test_with_a_profile_a_cut_chunk_is_padded_with_rows_that_hold_still(tmp_path
 
 def test_a_correction_is_sent_in_the_worlds_own_rows_over_as_many_requests_as_it_takes(tmp_path):
     shut = {"actions": np.tile(np.array([0, 0, 0, 0, 0, 0, 1], np.float32), (10, 1))}
-    script = [verdict(), verdict("correct", correction=(MoveBy(dx_m=0.06), Grip(0.08)))]
+    # The second is the second look, by which the teacher shows itself to be exact.
+    script = [verdict(), *[verdict("correct", correction=(MoveBy(dx_m=0.06), Grip(0.08)))] * 2]
     with (
         PolicyServer(lambda _: shut) as upstream,
         Served(tmp_path, upstream, script, student__profile="libero") as served,
