@@ -88,7 +88,9 @@ def test_a_correction_shows_beside_the_proposal_that_it_replaces(first):
     markers = after(proposal, request, answer, correction)
     shown = [markers.shapes[name, 0].colour for name in ("proposal", "correction")]
     assert (
-        shown == [colour for _, colour in markers.picture.paths] == [COLOURS["blocked"], COLOURS["corrected"]]
+        shown
+        == [COLOURS[each.kind] for each in markers.picture.traces]
+        == [COLOURS["blocked"], COLOURS["corrected"]]
     )
     assert "stage: grasp\nverdict: correct: 2 cm to the left" in label(markers)
     markers(first(events.Decision))

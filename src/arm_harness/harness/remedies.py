@@ -146,7 +146,9 @@ class Remedies:
     def _correct(self, verdict: Verdict, decision: Advice, chunk: Chunk) -> tuple[str, bool]:
         """Also returns whether it ran whole."""
         episode, chunk_steps = self._episode, max(chunk.steps, MIN_CHUNK_STEPS)
-        moves = tool_relative(verdict.correction, episode.setpoint.arm.tool)
+        arms = episode.setpoint.arms
+        # Only the correction of a single arm is kept to be reused.
+        moves = tool_relative(verdict.correction, arms[0].tool) if len(arms) == 1 else ()
         if verdict.correction_rows:
             path = episode.config.generator.from_rows(_rows(verdict, chunk), chunk.space, episode.setpoint)
             max_steps = ROW_CHUNKS * chunk_steps

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arm_harness.control.chunk import Chunk
+from arm_harness.control.chunk import ToolPath
 from arm_harness.control.primitives import Grip, Motion, MoveBy, MoveTo, RotateDown
 from arm_harness.geometry import Floats, Pose, wrap
 from arm_harness.harness.events import Command
+from arm_harness.observation import ArmState
 from arm_harness.teacher.replies import Verdict
-from arm_harness.views.terms import counted
+from arm_harness.views.terms import counted, of_arm
 
 NEAR_M = 0.005
 NEAR_RAD = 0.1
 
 
-def shortfall(verdict: Verdict, start: Pose, commands: Sequence[Command]) -> str:
+def shortfall(verdict: Verdict, start: Sequence[ArmState], commands: Sequence[Command]) -> str:
     """What is missing from the commands that ran from `start`. Empty if they reach the correction's end."""
     steps = sum(command.chunk.steps for command in commands)
     if not steps:
@@ -25,18 +26,22 @@ def shortfall(verdict: Verdict, start: Pose, commands: Sequence[Command]) -> str
         asked = len(verdict.correction_rows)
         return f"only {steps} of the correction's {asked} steps ran" if steps < asked else ""
     last, cut_steps = commands[-1].chunk, commands[-1].cut_steps
-    missing = _missing(verdict.correction, start, last) if start.known and not last.opaque else []
+    missing = [
+        of_arm(arm.name, text)
+        for arm, path in zip(start, last.paths, strict=False)
+        for text in _missing([each for each in verdict.correction if each.arm == arm.name], arm.tool, path)
+    ]
     if not (missing or cut_steps):
         return ""
     ran = f"{steps} of its {steps + cut_steps} steps" if cut_steps else counted(steps, "step")
     return ", ".join([f"the correction stopped after {ran}", *missing])
 
 
-def _missing(motions: Sequence[Motion], start: Pose, last: Chunk) -> list[str]:
+def _missing(motions: Sequence[Motion], start: Pose, last: ToolPath) -> list[str]:
     """By geometry, which also finds a cut by a budget or a stop, and one in a recording of 0.1.0."""
     position_m, yaw_rad, width_m = _aim(motions, start)
     left_m = math.dist(position_m, last.positions_m[-1])
-    left_rad = abs(wrap(yaw_rad - last.path.end.yaw_rad, math.tau))
+    left_rad = abs(wrap(yaw_rad - last.end.yaw_rad, math.tau))
     missing = []
     if left_m > NEAR_M:
         missing.append(f"{left_m * 100:.1f} cm short of its end")

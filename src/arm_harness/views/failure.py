@@ -2,6 +2,7 @@
 
 from arm_harness.control.chunk import Receipt
 from arm_harness.harness import events
+from arm_harness.views.terms import of_arm
 from arm_harness.views.timeline import Cell, Timeline
 
 EMPTY_HAND_M = 0.002
@@ -29,7 +30,7 @@ class Diagnosis:
         self.timeline = Timeline()
         self.result: events.Result | None = None
         self._sign: tuple[Cell, str] | None = None
-        self._width_m = 0.0
+        self._widths_m: dict[str, float] = {}
 
     def __call__(self, event: events.Event) -> None:
         self.timeline(event)
@@ -98,7 +99,12 @@ class Diagnosis:
             case Receipt() if event.refusal:
                 return f"the limit gate refused {event.refusal}"
             case Receipt():
-                was_m, self._width_m = self._width_m, event.arm.width_m
-                if was_m > EMPTY_HAND_M >= self._width_m:
-                    return "the gripper closed on nothing"
+                return self._empty_hand(event)
+        return ""
+
+    def _empty_hand(self, receipt: Receipt) -> str:
+        before_m, self._widths_m = self._widths_m, {arm.name: arm.width_m for arm in receipt.measured}
+        for name, width_m in self._widths_m.items():
+            if before_m.get(name, 0.0) > EMPTY_HAND_M >= width_m:
+                return of_arm(name, "the gripper closed on nothing")
         return ""

@@ -20,6 +20,7 @@ from arm_harness.teacher.request import Request
 from arm_harness.views.failure import outcome
 from arm_harness.views.review_picture import ReviewPicture
 from arm_harness.views.terms import KINDS, Colour, kind_of_verdict
+from arm_harness.views.traces import arm_colour, traces
 
 MARKERS_TOPIC, PICTURE_TOPIC = "rviz/markers", "rviz/review_image"
 COLOURS = {name: kind.colour for name, kind in KINDS.items()}
@@ -28,6 +29,10 @@ ADD, DELETE, DELETE_ALL = 0, 2, 3
 MAX_SEGMENTS = 200
 """Of the executed path. Beyond this the oldest is replaced."""
 LINE_CHARACTERS = 60
+_TEXT_M = (0.01, 0.0, 0.025)
+"""Its x is the width of a space. Left at zero, rviz makes each space about a metre wide."""
+_TAG_M = (0.0, 0.0, 0.12)
+"""From a tool to the name of its arm."""
 _LINES = ("task", "stage", "reason", "verdict", "hook", "recovery", "refused", "end")
 _STATE_OF_VERDICT = {"approved": "approved", "shortened": "approved", "finished": "proposed"}
 """After any other verdict the proposal never runs, so it looks blocked beside what replaces it."""
@@ -71,7 +76,9 @@ class Markers:
     """A listener. `shapes` is the whole scene, and `picture` the latest review."""
 
     def __init__(self, robot: Robot | None) -> None:
-        self._kinematics = Kinematics(robot) if robot else None
+        arms = (robot,) if robot else ()
+        self._kinematics = [Kinematics(arm) for arm in arms]
+        self._last_joints = np.cumsum([len(arm.joints) for arm in arms])
         self._obstacles = robot.limits.obstacles if robot else ()
         self._label_m = (0.0, 0.0, 0.0)
         if robot:
@@ -88,7 +95,7 @@ class Markers:
                 self._start(event)
             case events.Proposal(chunk):
                 self._proposal = chunk
-                self._draw("proposal", chunk.positions_m, "proposed")
+                self._draw("proposal", chunk, "proposed")
             case events.Decision():
                 self._decide(event)
             case Request():
@@ -117,7 +124,7 @@ class Markers:
         self._proposal = None
         self._running: Chunk | None = None
         self._state = self._basis = "proposed"
-        self._tool_m = np.zeros((0, 3))
+        self._tools_m: dict[int, Floats] = {}
         self._segments = self._hooked_id = 0
 
     def _start(self, started: events.Started) -> None:
@@ -141,7 +148,7 @@ class Markers:
         self._say("task", f"{started.task}, seed {started.seed}")
 
     def _decide(self, decision: events.Decision) -> None:
-        self._draw("correction", np.zeros((0, 3)), "corrected")
+        self._erase("correction")
         if decision.chunk_id > self._hooked_id + 1:
             self._lines.pop("hook", None)
         self._say(
@@ -152,8 +159,8 @@ class Markers:
         self._judge(state, "asking the teacher" if state == "proposed" else state)
 
     def _ask(self, request: Request) -> None:
-        path_m = request.proposal.positions_m if request.proposal else np.zeros((0, 3))
-        self.picture = ReviewPicture(request.observation.images, ((path_m, COLOURS["proposed"]),), "asking")
+        proposed = traces(request.proposal, "proposed")
+        self.picture = ReviewPicture(request.observation.images, proposed, "asking", "proposed")
 
     def _answer(self, answer: Answer) -> None:
         verdict = verdict_of(answer.reply)
@@ -167,62 +174,68 @@ class Markers:
             shown, text = "blocked", f"no answer: {answer.error}"
         self._judge(shown, text)
         if self.picture:
-            self.picture = ReviewPicture(
-                self.picture.images, ((self.picture.paths[0][0], COLOURS[shown]),), text
-            )
+            judged = tuple(replace(each, kind=shown) for each in self.picture.traces)
+            self.picture = ReviewPicture(self.picture.images, judged, text, shown)
 
     def _command(self, command: events.Command) -> None:
         chunk, self._basis = command.chunk, command.basis
         self._running, self._state = chunk, command.basis
         own = chunk.source == "student"
-        self._draw("proposal" if own else "correction", chunk.positions_m, command.basis)
+        self._draw("proposal" if own else "correction", chunk, command.basis)
         if own:
             self._proposal = None  # a review that ends while it runs must not recolour it
         elif self.picture and command.basis in ("corrected", "driven"):
-            paths = (*self.picture.paths[:MAX_SEGMENTS], (chunk.positions_m, COLOURS[command.basis]))
-            self.picture = replace(self.picture, paths=paths)
+            drawn = (*self.picture.traces[:MAX_SEGMENTS], *traces(chunk, command.basis))
+            self.picture = replace(self.picture, traces=drawn, kind=command.basis)
         self._say("refused", "")
 
     def _follow(self, receipt: Receipt) -> None:
-        path_m = np.concatenate((self._tool_m, self._travelled(receipt)))
-        if len(path_m) > len(self._tool_m):
+        for index, (arm, travelled_m) in enumerate(
+            zip(receipt.measured, self._travelled(receipt), strict=False)
+        ):
+            path_m = np.concatenate((self._tools_m.get(index, travelled_m[:0]), travelled_m))
             line = Shape("executed", kind=LINE_STRIP, colour=COLOURS[self._basis], size_m=(0.003, 0, 0))
             self._put(replace(line, id=self._segments % MAX_SEGMENTS, points_m=path_m))
             self._segments += 1
-            self._tool_m = path_m[-1:]
+            self._tools_m[index] = path_m[-1:]
+            if arm.name:
+                tag = Shape("arms", id=index, kind=TEXT, colour=arm_colour(index), size_m=_TEXT_M)
+                self._put(replace(tag, text=_shortened(arm.name), at_m=tuple(path_m[-1] + _TAG_M)))
         if receipt.refusal and self._running:
             self._state = "blocked"
             namespace = "proposal" if self._running.source == "student" else "correction"
-            self._draw(namespace, self._running.positions_m, "blocked")
+            self._draw(namespace, self._running, "blocked")
             self._say("refused", str(receipt.refusal))
 
-    def _travelled(self, receipt: Receipt) -> Floats:
-        """A receipt starts with the last two ticks of the chunk before, so colours change that early."""
-        if self._kinematics and len(receipt.joints_rad):
-            return self._kinematics.tool_positions(receipt.joints_rad)
-        if self._kinematics is None and receipt.measured:
-            return receipt.arm.tool.position_m[None]
-        return np.zeros((0, 3))
+    def _travelled(self, receipt: Receipt) -> list[Floats]:
+        """For each arm. A receipt starts with two ticks of the chunk before, so colours change that early."""
+        if not self._kinematics:
+            return [arm.tool.position_m[None] for arm in receipt.measured]
+        if not len(receipt.joints_rad):
+            return []
+        joints_rad = np.hsplit(receipt.joints_rad, self._last_joints)
+        return [each.tool_positions(own) for each, own in zip(self._kinematics, joints_rad, strict=False)]
 
     def _judge(self, state: str, text: str) -> None:
         self._state = state
-        if self._proposal:
-            self._draw("proposal", self._proposal.positions_m, state)
+        self._draw("proposal", self._proposal, state)
         self._say("verdict", text)
 
-    def _draw(self, namespace: str, positions_m: Floats, state: str) -> None:
+    def _draw(self, namespace: str, chunk: Chunk | None, state: str) -> None:
         """Beads, and not a line, so that a chunk that stands still shows too."""
-        self._put(
-            Shape(
-                namespace, kind=SPHERE_LIST, colour=COLOURS[state], size_m=(0.008,) * 3, points_m=positions_m
-            )
-        )
+        beads = Shape(namespace, kind=SPHERE_LIST, colour=COLOURS[state], size_m=(0.008,) * 3)
+        for index, trace in enumerate(traces(chunk, state)):
+            self._put(replace(beads, id=index, points_m=trace.positions_m))
+
+    def _erase(self, namespace: str) -> None:
+        for shape in list(self.shapes.values()):
+            if shape.namespace == namespace and len(shape.points_m):
+                self._put(replace(shape, points_m=shape.points_m[:0]))
 
     def _say(self, key: str, text: str) -> None:
         self._lines[key] = _shortened(f"{key}: {text}") if text else ""
         text = "\n".join(filter(None, map(self._lines.get, _LINES)))
-        # For text, x is the width of a space. Left at zero, rviz makes each space about a metre wide.
-        label = Shape("label", kind=TEXT, colour=COLOURS[self._state], size_m=(0.01, 0, 0.025), text=text)
+        label = Shape("label", kind=TEXT, colour=COLOURS[self._state], size_m=_TEXT_M, text=text)
         self._put(replace(label, at_m=self._label_m))
 
     def _put(self, shape: Shape) -> None:

@@ -11,6 +11,8 @@ from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage
 from arm_harness.teacher.overlay import NEAR_M
 from arm_harness.util.images import shrink
+from arm_harness.views.terms import as_hex
+from arm_harness.views.traces import Trace, tagged
 
 MAX_SIDE_PX = 640
 MAX_PNG_BYTES = 20_000
@@ -18,11 +20,14 @@ MAX_PNG_BYTES = 20_000
 MAX_PATHS = 24
 
 
-def picture(image: CameraImage, paths: Sequence[tuple[str, Floats]] = ()) -> dict[str, Any]:
-    """`paths` are in the base frame, each with its kind. An uncalibrated camera shows none."""
-    small = shrink(image, MAX_SIDE_PX)
-    drawn = [
-        {"kind": kind, "points": _in_view(small, positions_m)} for kind, positions_m in paths[:MAX_PATHS]
+def picture(image: CameraImage, traces: Sequence[Trace] = ()) -> dict[str, Any]:
+    """An uncalibrated camera shows no paths."""
+    small, shown = shrink(image, MAX_SIDE_PX), traces[:MAX_PATHS]
+    drawn = [{"kind": each.kind, "points": in_view(small, each.positions_m)} for each in shown]
+    tags = [
+        {"text": each.name[:40], "colour": as_hex(each.arm_colour), "at": point}
+        for each in tagged(shown)
+        for point in in_view(small, each.positions_m)[-1:]
     ]
     return {
         "camera": image.name,
@@ -30,10 +35,11 @@ def picture(image: CameraImage, paths: Sequence[tuple[str, Floats]] = ()) -> dic
         "width": small.rgb.shape[1],
         "height": small.rgb.shape[0],
         "paths": [path for path in drawn if path["points"]],
+        "tags": tags,
     }
 
 
-def _in_view(image: CameraImage, positions_m: Floats) -> list[list[float]]:
+def in_view(image: CameraImage, positions_m: Floats) -> list[list[float]]:
     if not image.calibrated:
         return []
     pixels, depths_m = image.project(positions_m[np.isfinite(positions_m).all(axis=1)])

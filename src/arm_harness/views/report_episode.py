@@ -68,7 +68,7 @@ def _read(recording: Recording) -> tuple[Diagnosis, list[list[Data]]]:
 
     def encode(cell: Cell) -> None:
         images = cell.seen.images if cell.seen and len(pictures) < MAX_CELLS else ()
-        pictures.append([picture(image, cell.paths) for image in images])
+        pictures.append([picture(image, cell.traces) for image in images])
         cell.seen = None
 
     for event in recording.events():

@@ -1,6 +1,6 @@
 """What the teacher saw, side by side, with the paths drawn on it and the verdict below."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,20 +8,25 @@ import cv2
 import numpy as np
 
 from arm_harness.evidence.messages import image_fields
-from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage, Pixels
-from arm_harness.teacher.overlay import draw_path
-from arm_harness.views.terms import Colour
+from arm_harness.teacher.overlay import BLACK, draw_path
+from arm_harness.views.pictures import in_view
+from arm_harness.views.terms import KINDS
+from arm_harness.views.traces import Trace, tagged
 
 CAPTION_PX = 22
 LEAST_WIDTH_PX = 224
+_FONT, _FONT_SIZE = cv2.FONT_HERSHEY_SIMPLEX, 0.42
 
 
 @dataclass(frozen=True, eq=False)
 class ReviewPicture:
+    """The caption has the colour of `kind`."""
+
     images: tuple[CameraImage, ...]
-    paths: tuple[tuple[Floats, Colour], ...]
+    traces: tuple[Trace, ...]
     caption: str
+    kind: str
 
     def draw(self) -> Pixels:
         height = max((image.rgb.shape[0] for image in self.images), default=0)
@@ -29,12 +34,11 @@ class ReviewPicture:
         sheet = np.zeros((height + CAPTION_PX, width, 3), np.uint8)
         left = 0
         for image in self.images:
-            rgb = with_paths(image, self.paths)
+            rgb = with_traces(image, self.traces)
             sheet[: rgb.shape[0], left : left + rgb.shape[1]] = rgb
             left += rgb.shape[1]
-        caption = "".join(each if " " <= each <= "~" else "?" for each in self.caption[:200])
-        font, colour = cv2.FONT_HERSHEY_SIMPLEX, self.paths[-1][1]
-        cv2.putText(sheet, caption, (4, height + CAPTION_PX - 7), font, 0.42, colour, 1, cv2.LINE_AA)
+        at, colour = (4, height + CAPTION_PX - 7), KINDS[self.kind].colour
+        cv2.putText(sheet, _printable(self.caption), at, _FONT, _FONT_SIZE, colour, 1, cv2.LINE_AA)
         return sheet
 
     def fields(self, header: dict[str, Any]) -> dict[str, Any]:
@@ -42,9 +46,20 @@ class ReviewPicture:
         return image_fields(self.draw()) | {"header": header}
 
 
-def with_paths(image: CameraImage, paths: Iterable[tuple[Floats, Colour]]) -> Pixels:
+def with_traces(image: CameraImage, traces: Sequence[Trace]) -> Pixels:
     """An uncalibrated camera's picture stays as it is."""
     rgb = image.rgb
-    for positions_m, colour in paths if image.calibrated else ():
-        rgb = draw_path(replace(image, rgb=rgb), positions_m, colour)
+    for trace in traces:
+        rgb = draw_path(replace(image, rgb=rgb), trace.positions_m, KINDS[trace.kind].colour)
+    for trace in tagged(traces):
+        for u, v in in_view(image, trace.positions_m)[-1:]:
+            name, left, bottom = _printable(trace.name), round(u) + 8, round(v) - 8
+            (width, height), _ = cv2.getTextSize(name, _FONT, _FONT_SIZE, 1)
+            corners = (left - 2, bottom - height - 2), (left + width + 2, bottom + 3)
+            cv2.rectangle(rgb, *corners, trace.arm_colour, cv2.FILLED)
+            cv2.putText(rgb, name, (left, bottom), _FONT, _FONT_SIZE, BLACK, 1, cv2.LINE_AA)
     return rgb
+
+
+def _printable(text: str) -> str:
+    return "".join(each if " " <= each <= "~" else "?" for each in text[:200])

@@ -75,14 +75,23 @@ def kind_of_verdict(decision: str, fits_goal: bool) -> str:
 
 def kinds_for_pages() -> dict[str, dict[str, str]]:
     return {
-        name: {"label": kind.label, "colour": f"#{bytes(kind.colour).hex()}", "meaning": kind.meaning}
+        name: {"label": kind.label, "colour": as_hex(kind.colour), "meaning": kind.meaning}
         for name, kind in KINDS.items()
     }
+
+
+def as_hex(colour: Colour) -> str:
+    return f"#{bytes(colour).hex()}"
 
 
 def is_privileged(teacher: object) -> bool:
     """Whether a teacher's identity says that it reads the simulator's state."""
     return "privileged" in str(teacher)
+
+
+def of_arm(name: str, text: str) -> str:
+    """A rig's only arm has no name."""
+    return f"{name} arm: {text}" if name else text
 
 
 def counted(count: int, noun: str) -> str:

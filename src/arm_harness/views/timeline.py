@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from arm_harness.control.chunk import Chunk, Receipt
 from arm_harness.evidence.skips import verdict_of
-from arm_harness.geometry import Floats
 from arm_harness.harness import events
 from arm_harness.observation import Observation
 from arm_harness.teacher.contract import Answer
@@ -16,6 +15,7 @@ from arm_harness.teacher.request import Request
 from arm_harness.views import wording
 from arm_harness.views.corrections import shortfall
 from arm_harness.views.terms import counted, kind_of_verdict
+from arm_harness.views.traces import Trace, traces
 
 _KIND_OF_ROUTE = {"release": "released", "review": "asking", "block": "blocked", "reuse": "reused"}
 _KIND_OF_REMEDY = {"resample": "resampled", "reword": "reworded", "back_off": "backed_off"}
@@ -49,10 +49,10 @@ class Cell:
         return f"chunk {self.number}" if self.chunk else f"step {self.tick}"
 
     @property
-    def paths(self) -> list[tuple[str, Floats]]:
-        """The tool's paths, each with its kind: what was proposed, and over it what ran."""
-        proposed = [("proposed", self.proposal.positions_m)] if self.proposal else []
-        return proposed + [(each.basis, each.chunk.positions_m) for each in self.commands]
+    def traces(self) -> tuple[Trace, ...]:
+        """What was proposed, and over it what ran."""
+        ran = (trace for each in self.commands for trace in traces(each.chunk, each.basis))
+        return *traces(self.proposal, "proposed"), *ran
 
 
 class Timeline:
@@ -121,7 +121,7 @@ class Timeline:
             cell.facts.append(("Pictures", f"taken {counted(cell.tick - cell.seen.tick, 'step')} earlier"))
         if cell.verdict and cell.verdict.decision == "correct" and cell.kind in ("corrected", "blocked"):
             ran = [each for each in cell.commands if each.basis == "corrected"]
-            missing = shortfall(cell.verdict, cell.seen.arm.tool, ran)
+            missing = shortfall(cell.verdict, cell.seen.arms, ran)
             if missing:
                 cell.facts.append(("Cut", missing))
                 cell.alert = cell.alert or "the correction was cut"

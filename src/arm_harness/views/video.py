@@ -74,7 +74,7 @@ class Film:
 
     def _hold(self, seconds: float) -> None:
         cells = self._diagnosis.timeline.cells
-        paths = cells[-1].paths if cells and not self._diagnosis.result else []
+        traces = cells[-1].traces if cells and not self._diagnosis.result else []
         kind, text = self._caption()
         words = Words(
             heading=self._heading,
@@ -84,7 +84,7 @@ class Film:
             text=text,
             kinds=tuple(cell.kind for cell in cells),
         )
-        self._screen(draw_frame(self._images, paths, words), seconds)
+        self._screen(draw_frame(self._images, traces, words), seconds)
 
 
 @contextmanager

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from arm_harness.errors import one_line
-from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage, Pixels
 from arm_harness.util.images import resize
-from arm_harness.views.review_picture import with_paths
+from arm_harness.views.review_picture import with_traces
 from arm_harness.views.terms import KINDS, Colour
+from arm_harness.views.traces import Trace
 
 WIDTH_PX, CAMERAS_PX, HEADING_PX, CAPTION_PX = 720, 480, 36, 92
 HEIGHT_PX = HEADING_PX + CAMERAS_PX + CAPTION_PX
@@ -35,17 +35,16 @@ class Words:
     kinds: tuple[str, ...]
 
 
-def draw_frame(images: Sequence[CameraImage], paths: Sequence[tuple[str, Floats]], words: Words) -> Pixels:
+def draw_frame(images: Sequence[CameraImage], traces: Sequence[Trace], words: Words) -> Pixels:
     """The first camera is large, and the next few stand in a column beside it."""
     frame = _background(words).copy()
-    coloured = [(positions_m, KINDS[kind].colour) for kind, positions_m in paths]
     shown = images[:MAX_CAMERAS]
     for image, room in zip(shown, _rooms(frame, len(shown)), strict=False):
         height, width = image.rgb.shape[:2]
         scale = min(room.shape[0] / height, room.shape[1] / width)
         height, width = max(round(height * scale), 1), max(round(width * scale), 1)
         top, left = (room.shape[0] - height) // 2, (room.shape[1] - width) // 2
-        room[top : top + height, left : left + width] = with_paths(resize(image, width, height), coloured)
+        room[top : top + height, left : left + width] = with_traces(resize(image, width, height), traces)
     return frame
 
 

@@ -11,7 +11,7 @@ from arm_harness.harness.events import Command, Decision, Intervention, Recovery
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Graph, Node, Primitives, ProgramReply, Reply, Verdict, WorkspaceOp
 from arm_harness.teacher.request import Request
-from arm_harness.views.terms import counted, kind_of_verdict
+from arm_harness.views.terms import counted, kind_of_verdict, of_arm
 
 Fact: TypeAlias = tuple[str, str]
 
@@ -71,13 +71,15 @@ def answer(event: Answer) -> list[Fact]:
 def command(event: Command) -> Fact:
     chunk = event.chunk
     text = f"{counted(chunk.steps, 'step')} from the {chunk.source}"
-    if not chunk.opaque:
-        text += f", to{_metres(chunk.positions_m[-1])}, grip {chunk.widths_m[-1] * 1000:.0f} mm"
-    elif chunk.steps:
+    if chunk.opaque and chunk.steps:
         text += f", ending with {_row(chunk.rows[-1])}"
     if event.cut_steps:
         text += f"; the motion's last {counted(event.cut_steps, 'step')} will not run"
-    return "Command", text
+    ends = (
+        of_arm(path.name, f"to{_metres(path.positions_m[-1])}, grip {path.widths_m[-1] * 1000:.0f} mm")
+        for path in chunk.paths
+    )
+    return "Command", _joined("\n", text, *ends)
 
 
 def receipt(event: Receipt) -> Fact:
@@ -85,9 +87,9 @@ def receipt(event: Receipt) -> Fact:
         return "Limit gate", f"refused at {event.refusal}"
     text = counted(event.steps, "step")
     if event.measured:
-        error_mm, width_mm = event.tracking_error_m * 1000, event.arm.width_m * 1000
-        text += f"; tracking error {error_mm:.1f} mm, grip {width_mm:.0f} mm"
-    return "Ran", text
+        text += f"; tracking error {event.tracking_error_m * 1000:.1f} mm"
+    grips = (of_arm(arm.name, f"grip {arm.width_m * 1000:.0f} mm") for arm in event.measured)
+    return "Ran", _joined("; ", text, *grips)
 
 
 def recovery(event: Recovery) -> Fact:

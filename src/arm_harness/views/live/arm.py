@@ -1,5 +1,6 @@
-"""The arm in the 3D scene, from its URDF's own shapes."""
+"""The robot in the 3D scene, from its URDF's own shapes."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -18,11 +19,11 @@ OPACITY = 0.35
 """The paths lie between the fingers, so the arm must not hide them."""
 
 
-class Arm:
+class DrawnRobot:
     """Each link is a frame inside its parent's, so that only the joints have to be sent."""
 
     def __init__(self, scene: Any, robot: Robot) -> None:
-        self._robot, self._description = robot, robot.description
+        self._robot, self._arms, self._description = robot, (robot,), robot.description
         self._values = robot.rest_values()
         description = robot.description
         root_from_base = description.root_from(robot.base_frame, self._values)
@@ -47,16 +48,17 @@ class Arm:
         self._place_links()
 
     @property
-    def tool(self) -> Pose:
-        base, tool = (
-            self._description.root_from(link, self._values)
-            for link in (self._robot.base_frame, self._robot.tool_frame)
-        )
-        return base.inverse() @ tool
+    def tools(self) -> list[Pose]:
+        base_from_root = self._description.root_from(self._robot.base_frame, self._values).inverse()
+        return [
+            base_from_root @ self._description.root_from(arm.tool_frame, self._values) for arm in self._arms
+        ]
 
-    def move(self, joints_rad: Floats, width_m: float) -> None:
-        self._values.update(zip(self._robot.joints, joints_rad.tolist(), strict=True))
-        self._values[self._robot.gripper.joint] = self._robot.gripper.joint_of(width_m)
+    def move(self, joints_rad: Floats, widths_m: Sequence[float]) -> None:
+        names = (name for arm in self._arms for name in arm.joints)
+        self._values.update(zip(names, joints_rad.tolist(), strict=True))
+        for arm, width_m in zip(self._arms, widths_m, strict=True):
+            self._values[arm.gripper.joint] = arm.gripper.joint_of(width_m)
         self._place_links()
 
     def _place_links(self) -> None:

@@ -80,7 +80,7 @@ def pictures_key(watch: Watch | None, request: Request | None) -> str:
     if not watch or not watch.seen:
         return "none"
     cells = watch.diagnosis.timeline.cells
-    return f"{id(watch)}-{watch.seen.id}-{len(cells)}-{len(cells[-1].paths) if cells else 0}"
+    return f"{id(watch)}-{watch.seen.id}-{len(cells)}-{len(cells[-1].traces) if cells else 0}"
 
 
 def pictures(watch: Watch | None, request: Request | None) -> list[dict[str, Any]]:
@@ -95,7 +95,7 @@ def pictures(watch: Watch | None, request: Request | None) -> list[dict[str, Any
     if not watch or not watch.seen:
         return []
     cells = watch.diagnosis.timeline.cells
-    return [picture(image, cells[-1].paths if cells else ()) for image in watch.seen.images]
+    return [picture(image, cells[-1].traces if cells else ()) for image in watch.seen.images]
 
 
 def _question_id(request: Request) -> str:

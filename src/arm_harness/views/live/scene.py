@@ -16,7 +16,7 @@ from websockets.http11 import Request
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Pose
 from arm_harness.observation import Observation
-from arm_harness.views.live.arm import Arm, place
+from arm_harness.views.live.arm import DrawnRobot, place
 from arm_harness.views.live.server import HOST
 from arm_harness.views.live.things import Things
 from arm_harness.views.live.watch import Watch
@@ -77,7 +77,7 @@ class Scene:
         self.has_content = False
         self._watch: Watch | None = None
         self._seen: Observation | None = None
-        self._arm: Arm | None = None
+        self._robot: DrawnRobot | None = None
         self._things: Things | None = None
         self._shapes: dict[tuple[str, int], tuple[Shape, Any]] = {}
         self._cameras: dict[str, Any] = {}
@@ -87,7 +87,7 @@ class Scene:
             self._begin(watch)
         seen = watch.seen
         with self._server.atomic():
-            self._move_arm(watch)
+            self._move_robot(watch)
             if seen and seen is not self._seen:
                 self._observe(seen)
             self._draw_shapes(dict(watch.markers.shapes))
@@ -96,8 +96,8 @@ class Scene:
         self._server.stop()
 
     def _begin(self, watch: Watch) -> None:
-        if watch.robot and not self._arm:
-            self._arm = Arm(self._scene, watch.robot)
+        if watch.robot and not self._robot:
+            self._robot = DrawnRobot(self._scene, watch.robot)
             limits = watch.robot.limits
             x_m, y_m, _ = np.add(limits.workspace_low_m, limits.workspace_high_m) / 2
             floor_m = limits.workspace_low_m[2] if limits.table_top_m is None else limits.table_top_m
@@ -124,22 +124,23 @@ class Scene:
         camera.fov = FIELD_OF_VIEW_RAD
         self.has_content = True
 
-    def _move_arm(self, watch: Watch) -> None:
+    def _move_robot(self, watch: Watch) -> None:
         due = None
         while watch.poses and watch.poses[0].due_s <= time.monotonic():
             due = watch.poses.popleft()
-        if due and self._arm and self._things:
-            self._arm.move(due.joints_rad, due.width_m)
-            self._things.carry(self._arm.tool)
+        if due and self._robot and self._things:
+            self._robot.move(due.joints_rad, due.widths_m)
+            self._things.carry(self._robot.tools)
 
     def _observe(self, seen: Observation) -> None:
         self._seen = seen
         if self._things:
             self._things.look(seen)
-        if not self._arm and seen.arm.known:
-            if not self.has_content:
-                self._set_stage(seen.arm.tool.position_m - (0, 0, 0.2), size_m=0.6)
-            place(self._scene.add_frame("/tool", axes_length=0.05, axes_radius=0.003), seen.arm.tool)
+        tools = [] if self._robot else [arm.tool for arm in seen.arms if arm.known]
+        if tools and not self.has_content:
+            self._set_stage(np.mean([tool.position_m for tool in tools], axis=0) - (0, 0, 0.2), size_m=0.6)
+        for index, tool in enumerate(tools):
+            place(self._scene.add_frame(f"/tools/{index}", axes_length=0.05, axes_radius=0.003), tool)
         for image in seen.images:
             if not image.calibrated:
                 continue
@@ -169,6 +170,8 @@ class Scene:
         """None for the label, whose words are on the page, and for a path with no points."""
         name = f"/{shape.namespace}/{shape.id}"
         points_m = shape.points_m[np.isfinite(shape.points_m).all(axis=1)]
+        if shape.namespace == "arms":
+            return self._scene.add_label(name, shape.text, position=np.array(shape.at_m))
         if shape.kind == CUBE:
             box = self._scene.add_box(name, shape.colour, dimensions=shape.size_m, opacity=shape.opacity)
             place(box, Pose(np.array(shape.at_m), np.array(shape.quat)))

@@ -1,6 +1,7 @@
 """The task's objects in the 3D scene, where the cameras see them. No event says where they truly are."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,8 @@ class Things:
         self._nodes = {
             thing.name: _add(scene, f"/things/{index}", thing) for index, thing in enumerate(brief.things)
         }
-        self._tool_from_held: dict[str, Pose] = {}
+        self._held: dict[str, tuple[int, Pose]] = {}
+        """Which arm holds a thing, and where it lies from that arm's tool."""
 
     def look(self, seen: Observation) -> None:
         """A thing that is out of sight stays where it was last seen."""
@@ -36,21 +38,22 @@ class Things:
             perception = Perception(self._brief, replace(seen, images=images))
         except BadInput:
             return  # Their colours are too alike for the built-in vision.
-        tool, gripping = seen.arm.tool, seen.arm.width_m < 0.95 * self._brief.open_width_m
-        self._tool_from_held = {}
+        self._held = {}
         for name, node in self._nodes.items():
             placement = perception(name)
             if placement is None:
                 continue
             place(node, _pose(placement))
             node.visible = True
-            if gripping and math.dist(placement.position_m, tool.position_m) < HELD_WITHIN_M:
-                self._tool_from_held[name] = tool.inverse() @ _pose(placement)
+            for index, arm in enumerate(seen.arms):
+                gripping = arm.width_m < 0.95 * self._brief.open_width_m
+                if gripping and math.dist(placement.position_m, arm.tool.position_m) < HELD_WITHIN_M:
+                    self._held[name] = index, arm.tool.inverse() @ _pose(placement)
 
-    def carry(self, tool: Pose) -> None:
-        """Between two pictures, what the hand holds moves with it."""
-        for name, tool_from_thing in self._tool_from_held.items():
-            place(self._nodes[name], tool @ tool_from_thing)
+    def carry(self, tools: Sequence[Pose]) -> None:
+        """Between two pictures, what a hand holds moves with it."""
+        for name, (index, tool_from_thing) in self._held.items():
+            place(self._nodes[name], tools[index] @ tool_from_thing)
 
 
 def _add(scene: Any, node: str, thing: Thing) -> Any:

@@ -5,15 +5,17 @@ The episode's thread writes it and the view's threads read it. They share no loc
 
 import time
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from arm_harness.brief import Brief
-from arm_harness.control.chunk import Receipt
 from arm_harness.evidence.recorder import receipt_of
 from arm_harness.geometry import Floats
 from arm_harness.harness import events
 from arm_harness.harness.calls import Bill
-from arm_harness.observation import Observation
+from arm_harness.observation import ArmState, Observation
 from arm_harness.robot.profile import Robot
 from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.request import Request
@@ -25,11 +27,11 @@ MAX_WAITING_POSES = 200
 
 @dataclass(frozen=True, eq=False)
 class ArmPose:
-    """`due_s` is when to show it, on the monotonic clock."""
+    """`due_s` is when to show it, on the monotonic clock. The joints are those of each arm in turn."""
 
     due_s: float
     joints_rad: Floats
-    width_m: float
+    widths_m: tuple[float, ...]
 
 
 class Watch:
@@ -50,12 +52,12 @@ class Watch:
             cell.seen = None  # Only the latest pictures are shown, and a long episode has many.
         receipt = receipt_of(event)
         if receipt:
-            self._play(receipt)
+            self._play(receipt.joints_rad, receipt.measured)
         elif isinstance(event, events.Started):
             self.title = f"{event.task}, seed {event.seed}"
         elif isinstance(event, Observation):
-            if self.seen is None:
-                self.poses.append(ArmPose(0.0, event.arm.joints_rad, event.arm.width_m))
+            if self.seen is None and event.arms:
+                self._play(np.concatenate([arm.joints_rad for arm in event.arms])[None], event.arms)
             self.seen = event
 
     def _count(self, event: events.Event) -> None:
@@ -68,7 +70,7 @@ class Watch:
             calls, tokens = event.teacher_calls + event.shadow_calls, event.tokens + event.shadow_tokens
             self.spent = Bill(calls, tokens, event.cost_usd, event.tokens_estimated, event.priced)
 
-    def _play(self, receipt: Receipt) -> None:
-        now_s = time.monotonic()
-        for step, joints_rad in enumerate(receipt.joints_rad):
-            self.poses.append(ArmPose(now_s + step * self._shown_step_s, joints_rad, receipt.arm.width_m))
+    def _play(self, joints_rad: Floats, arms: Sequence[ArmState]) -> None:
+        now_s, widths_m = time.monotonic(), tuple(arm.width_m for arm in arms)
+        for step, row in enumerate(joints_rad):
+            self.poses.append(ArmPose(now_s + step * self._shown_step_s, row, widths_m))

@@ -46,7 +46,14 @@ const facts = (pairs) =>
 /** A camera's picture with its paths over it, as vectors, so that they stay thin when it is enlarged. */
 function pictureWithPaths(picture, kinds) {
   const image = make("img", { src: picture.src, alt: `The ${picture.camera} camera`, width: picture.width, height: picture.height });
-  return make("span", { class: "picture" }, image, pathsOver(picture, kinds));
+  return make("span", { class: "picture" }, image, pathsOver(picture, kinds), picture.tags.map((tag) => armTag(picture, tag)));
+}
+
+/** An arm's name, beside the end of its path. An arm that is out of sight has none. */
+function armTag(picture, { text, colour, at: [x, y] }) {
+  if (x < 0 || y < 0 || x > picture.width || y > picture.height) return null;
+  const tag = styled(make("span", { class: "tag" }, text), "background", colour);
+  return styled(styled(tag, "left", `${(100 * x) / picture.width}%`), "top", `${(100 * y) / picture.height}%`);
 }
 
 function pathsOver(picture, kinds) {
