@@ -15,7 +15,7 @@ OUR_ARM_ONLY = (
     "workspace.policy",
     "teacher.error_rate",
 )
-ONLY_FOR = {"envs.demonstrations": "metaworld", "envs.image_px": "metaworld", "envs.arguments": "gym"}
+METAWORLD_ONLY = ("envs.demonstrations", "envs.image_px")
 
 
 def check_env(settings: Any) -> None:
@@ -26,19 +26,23 @@ def check_env(settings: Any) -> None:
     for key in OUR_ARM_ONLY:
         if _is_changed(settings, key):
             raise ValueError(not_for_env(key))
-    for key, needed in ONLY_FOR.items():
-        if kind != needed and _is_changed(settings, key):
-            raise ValueError(f"{key} is only for {needed}: worlds")
+    is_metaworld = kind == "metaworld"
+    for key in METAWORLD_ONLY:
+        if not is_metaworld and _is_changed(settings, key):
+            raise ValueError(f"{key} is only for metaworld: worlds")
+    if is_metaworld and settings.envs.arguments:
+        raise ValueError("envs.arguments is only for gym: worlds and their like, not for Meta-World")
     if settings.teacher.provider == "builtin" and settings.teacher.error_m:
         raise ValueError("teacher.error_m does not apply to Meta-World's expert, which names no positions")
     has_clone = settings.student.backend == "builtin"
     if settings.envs.demonstrations and (settings.student.path or not has_clone):
         raise ValueError("envs.demonstrations is for the cloned student, and you have named another")
-    if kind == "gym" and has_clone:
-        raise ValueError("a gym: world has no built-in student; set student.backend to your policy's")
-    needs_teacher = settings.asks_teacher
-    if kind == "gym" and needs_teacher and settings.teacher.provider == "builtin":
-        raise ValueError("a gym: world has no built-in teacher; set teacher.provider, or use --review never")
+    if not is_metaworld and has_clone:
+        raise ValueError(f"a {kind}: world has no built-in student; set student.backend to your policy's")
+    if not is_metaworld and settings.asks_teacher and settings.teacher.provider == "builtin":
+        raise ValueError(
+            f"a {kind}: world has no built-in teacher; set teacher.provider, or use --review never"
+        )
 
 
 def not_for_env(key: str) -> str:

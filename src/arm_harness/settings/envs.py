@@ -7,6 +7,9 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from arm_harness.settings.files import Section, UserPath
 
+WORLDS = {"metaworld": "TASK", "gym": "ID"}
+"""Each kind of `--env`, with what follows its colon. `guests/KIND_world.py` runs it."""
+
 
 def _typed(value: JsonValue) -> JsonValue:
     """Settings are read as text, and no model says what type an argument has. To Python, "false" is true."""
@@ -23,8 +26,9 @@ def _typed(value: JsonValue) -> JsonValue:
 
 def _known_kind(env: str) -> str:
     kind, _, name = env.partition(":")
-    if env and (kind not in ("metaworld", "gym") or not name):
-        raise ValueError(f"{env[:80]!r} is not metaworld:TASK or gym:ID, such as metaworld:drawer-open")
+    if env and (kind not in WORLDS or not name):
+        forms = " or ".join(map(":".join, WORLDS.items()))
+        raise ValueError(f"{env[:80]!r} is not {forms}, such as metaworld:drawer-open")
     # Meta-World's own names end in its version.
     return env.removesuffix("-v3") if kind == "metaworld" else env
 
