@@ -1,4 +1,4 @@
-# The SO-101 follower. No physical one has run this profile: see docs/so101.md.
+# The SO-101 follower. No physical one has run this profile: see docs/hardware.md.
 version: 1
 name: so101
 urdf: so101.urdf.xacro

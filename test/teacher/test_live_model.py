@@ -1,4 +1,4 @@
-"""Up to three reviews by a real, paid model. See docs/teachers.md for how to opt in."""
+"""Up to three reviews by a real, paid model. See docs/results.md for how to opt in."""
 
 import os
 

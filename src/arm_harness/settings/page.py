@@ -23,17 +23,13 @@ arm-harness sim --set 'teacher={{timeout_s: 30, history: 2}}'
 arm-harness sim --config my.yaml
 ```
 
-A flag wins over the file, and `--set` wins over both. Of two `--set` for one key, the later wins. So does the
-later of two flags, with a warning. A second `--config`, `--patch`, `--program` or `--task` is refused, except
-that `sim` runs each `--task` in turn. The same keys are the parameters of every [ROS node](ros.md). Relative
-paths count from the working folder, and `~` is your home.
+A flag wins over the file, and `--set` wins over both. Relative paths count from the working folder.
 
-Config, task and profile files may be saved in UTF-8, UTF-16 or Windows-1252, with any line ends. A value is
-read as its setting's type, so `1e-3` and `"0.5"` are both numbers. A duplicate or unknown key is refused with
-its line. A file may have {MAX_TEXT_BYTES:,} bytes and {MAX_DEPTH} levels. With its aliases expanded, it may
-have {MAX_VALUES:,} values and {MAX_CHARS:,} characters.
+Settings, task and profile files may be saved in UTF-8, UTF-16 or Windows-1252. A duplicate or unknown key is
+refused with its line. A file may have {MAX_TEXT_BYTES:,} bytes and {MAX_DEPTH} levels. With its aliases
+expanded, it may have {MAX_VALUES:,} values and {MAX_CHARS:,} characters.
 
-The tables below are generated from the schema by `python -m arm_harness.settings.page`.
+The tables are generated from the code. An empty default means that the setting is unset.
 """
 _HEAD = "| key | default | meaning |\n|---|---|---|"
 
@@ -50,11 +46,17 @@ def _tables(section: BaseModel, prefix: str) -> Iterator[str]:
         if name not in nested:
             meaning = " ".join((field.description or "").split())
             if get_origin(field.annotation) is Literal:
-                meaning += f" One of {', '.join(f'`{each}`' for each in get_args(field.annotation))}."
-            yield f"| `{prefix}{name}` | `{json.dumps(plain[name])}` | {meaning.replace('|', '/')} |"
+                meaning += f" One of {', '.join(map(_shown, get_args(field.annotation)))}."
+            yield f"| `{prefix}{name}` | {_shown(plain[name])} | {meaning.replace('|', '/')} |"
     for name, value in nested.items():
         yield f"\n## {prefix}{name}\n"
         yield from _tables(value, f"{prefix}{name}.")
+
+
+def _shown(value: object) -> str:
+    if value in (None, "", [], {}):
+        return ""
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
 
 
 if __name__ == "__main__":
