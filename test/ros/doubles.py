@@ -7,6 +7,7 @@ import numpy as np
 
 from arm_harness.control.chunk import TICK_S
 from arm_harness.student.contract import Action
+from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Verdict
 from one_arm import straight_chunk
 
@@ -47,6 +48,26 @@ class Moody(Approver):
         return super().answer(request, "finish" if request.id == 2 else "approve")
 
 
+class Climber(Circler):
+    """Its circles rise if it is told "up"."""
+
+    def infer(self, observation):
+        action = super().infer(observation)
+        action.offsets[:, 2] = 0.0005 * np.arange(1, 11) * ("up" in observation.instruction)
+        return action
+
+
+class Reader:
+    """Names the stage after its instruction, and finishes at the third call unless that says "forever"."""
+
+    def answer(self, request):
+        told = request.brief.instruction
+        decision = "finish" if request.id == 3 and "forever" not in told else "approve"
+        verdict = Verdict(told.split()[0].lower(), False, "ok", True, told, decision)
+        return Answer(request.id, verdict, Usage(uncached=100, cost_usd=0.001))
+
+
+climber, reader = Climber(), Reader()
 circler, approver, slow_approver, moody = Circler(), Approver(), Approver(7.0), Moody()
 
 

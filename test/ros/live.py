@@ -192,12 +192,12 @@ class Live:
     def await_prompt(self, word):
         self.until(lambda: self.prompts and word in self.prompts[-1].data)
 
-    def run_episode(self, seed):
-        return self.client(RunEpisode, "arbiter/run_episode").send(seed=seed)
+    def run_episode(self, seed, **fields):
+        return self.client(RunEpisode, "arbiter/run_episode").send(seed=seed, **fields)
 
-    def start_episode(self, seed):
+    def start_episode(self, seed, **fields):
         """As the operator would, on hardware."""
-        goal = self.run_episode(seed)
+        goal = self.run_episode(seed, **fields)
         if self.settings.hardware.enabled:
             self.await_prompt("operator/ready")
             self.resume()

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Annotated, TextIO
+
+from typer import Option
 
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
@@ -32,6 +34,9 @@ def sim(
     disturb: options.Disturb = None,
     transport: options.Transport = None,
     realtime: options.Realtime = None,
+    idle: Annotated[
+        bool, Option("--idle", help="Start the graph, and run an episode for each goal.")
+    ] = False,
     view: options.View = None,
     video: options.Video = False,
     store: options.Store = None,
@@ -47,6 +52,11 @@ def sim(
         _refuse_for_env(tasks=tasks, robot=robot, transport=transport)
     if video and not suite[0].evidence.enabled:
         raise BadInput("--video is made from the recording, so it cannot go with evidence.enabled=false")
+    if idle:
+        _check_idle(suite, episodes=episodes, seed=seed)
+        with results_only() as stdout, suppress(KeyboardInterrupt):
+            _run(suite[0], stdout if as_json else None, video=video, idle=True)
+        return
     with results_only() as stdout, _one_view(suite[0]):
         runs = []
         for settings in suite:
@@ -64,22 +74,29 @@ def _refuse_for_env(*, tasks: list[str] | None, robot: str | None, transport: st
             raise BadInput(not_for_env(flag))
 
 
-def _run(settings: Settings, json_lines: TextIO | None, *, video: bool) -> list[Result]:
+def _check_idle(suite: list[Settings], *, episodes: int | None, seed: int | None) -> None:
+    if not _on_ros(suite[0]):
+        raise BadInput("--idle waits for ROS goals, so it cannot go with --transport local or --env")
+    if len(suite) > 1 or episodes is not None or seed is not None:
+        raise BadInput("--idle takes one task, and no --episodes or --seed: each goal has its own seed")
+
+
+def _run(settings: Settings, json_lines: TextIO | None, *, video: bool, idle: bool = False) -> list[Result]:
     """One task's episodes, each printed as it ends."""
     earlier = recorded_folders(settings)
     results: list[Result] = []
 
     def show(result: Result) -> None:
-        note = "" if results else rerun_note(settings, result.task, earlier)
+        note = "" if results or idle else rerun_note(settings, result.task, earlier)
         if note:
             say(note)
         results.append(result)
-        say(episode_line(result, len(results), settings.episodes))
+        say(episode_line(result, len(results), None if idle else settings.episodes))
         if json_lines:
             print(json.dumps(result.as_json()), file=json_lines, flush=True)
 
     try:
-        for result in _results(settings):
+        for result in _results(settings, idle=idle):
             show(result)
             if video:
                 _write_video(result)
@@ -115,11 +132,11 @@ def _on_ros(settings: Settings) -> bool:
     return settings.transport == "ros" and not settings.env
 
 
-def _results(settings: Settings) -> Iterator[Result]:
+def _results(settings: Settings, *, idle: bool) -> Iterator[Result]:
     if _on_ros(settings):
         from arm_harness.ros.starter import run_graph
 
-        return run_graph(settings)
+        return run_graph(settings, idle=idle)
     from arm_harness.run import run_episodes
 
     return run_episodes(settings)

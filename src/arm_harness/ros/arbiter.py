@@ -1,14 +1,17 @@
 """The arbiter node: it runs the episode loop on the other nodes, and publishes each event."""
 
+import math
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, get_args
 
 from arm_harness_ros.action import RunEpisode
 from rcl_interfaces.srv import GetParameters
 
-from arm_harness.errors import BadInput, Fault, Stopped
+from arm_harness.errors import BadInput, Fault, Stopped, printable
 from arm_harness.evidence.plain import to_plain
 from arm_harness.harness.events import Decision, Event, Listener, Result, topic_of
 from arm_harness.harness.plant import Parts
@@ -21,14 +24,17 @@ from arm_harness.ros.loop.operator import Operator
 from arm_harness.ros.loop.rviz import RvizPublisher
 from arm_harness.ros.nodes.base import Fields, HarnessNode, ending
 from arm_harness.ros.nodes.process import run_node
-from arm_harness.ros.nodes.report import report
+from arm_harness.ros.nodes.report import PIPE_VARIABLE, report
 from arm_harness.ros.wire.calls import Service
 from arm_harness.ros.wire.convert import message_class, to_message
 from arm_harness.run.ending import ends_run
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
 from arm_harness.run.watching import live_view
-from arm_harness.settings.task import load_task
+from arm_harness.run.wiring import Arbiters
+from arm_harness.student.requests import MAX_INSTRUCTION_CHARS
+from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.replies import Verdict
 from arm_harness.views.progress import episode_line, summary_line
 
 
@@ -51,7 +57,8 @@ class ArbiterNode(HarnessNode):
         super().__init__("arbiter")
         self._arm = arm = RosArm(self)
         world = Operator(self, arm) if self.settings.hardware.enabled else SimulatedWorld(self)
-        student, teacher = RosStudent(self), RosTeacher(self)
+        self._student = student = RosStudent(self)
+        teacher = RosTeacher(self)
         self._servers: list[Any] = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
         self._view = ExitStack()
         if self.settings.view:
@@ -59,22 +66,23 @@ class ArbiterNode(HarnessNode):
         on_page = self.settings.view and self.settings.teacher.provider == "human"
         self._seed: int | None = None
         loaded = RosLoaded(self)
-        parts = Parts(
+        self._parts = Parts(
             arm,
             student,
             PageTeacher(self) if on_page else teacher,
             world,
             loaded=lambda: {} if self._seed is None else loaded.ask(),
         )
-        setup = Setup(self.settings, load_task(self.settings.task), self.robot)
-        backlog = Backlog()
-        self.checks.append(backlog.work_off)
-        self._runner = Runner(setup, parts, backlog.relay)
+        self._setup = Setup.load(self.settings)
+        self._backlog, self._arbiters = Backlog(), Arbiters(self.settings)
+        self.checks.append(self._backlog.work_off)
+        self._runner = self._runner_for("")
+        self._results: list[Result] = []
         peers = [name for name in node_names(self.settings) if name != "arbiter"]
         self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
         self._listeners: list[Listener] = [EventPublisher(self), RvizPublisher(self)]
         if not self.autostart:
-            self.serve_action(RunEpisode, "arbiter/run_episode", self._start_episode)
+            self.serve_action(RunEpisode, "arbiter/run_episode", self._start_goal, one_at_a_time=True)
 
     def _missing(self) -> str:
         for server in (*self._servers, *self._ungreeted):
@@ -90,34 +98,66 @@ class ArbiterNode(HarnessNode):
                 return f"two {name} nodes are running in the namespace {self.get_namespace()}"
         return ""
 
-    def _episode(self, seed: int, listeners: Sequence[Listener] = ()) -> Result:
+    def _await_graph(self) -> None:
         timeout_s = self.settings.hardware.startup_timeout_s
         if not self.poll(lambda: not self._missing(), timeout_s):
             raise Fault(f"{self._missing()} after {timeout_s:g} s")
         while self._ungreeted:
             self._ungreeted[-1].greet(timeout_s)
             self._ungreeted.pop().close()
+
+    def _runner_for(self, instruction: str) -> Runner:
+        task = self._setup.task
+        told = task.model_copy(update={"instruction": instruction or task.instruction})
+        self._student.instruction = instruction
+        return Runner(replace(self._setup, task=told), self._parts, self._backlog.relay, self._arbiters)
+
+    def _episode(self, seed: int, listeners: Sequence[Listener] = ()) -> Result:
+        self._await_graph()
         self._arm.await_late_requests()
         self._seed = seed
         try:
-            return self._runner.run(seed, [*self._listeners, *listeners])
+            result = self._runner.run(seed, [*self._listeners, *listeners])
         finally:
             self._seed = None
+        self._results.append(result)
+        if not report(result=to_plain(result, Result)):
+            episodes = self.settings.episodes if self.autostart else None
+            print(episode_line(result, len(self._results), episodes), file=sys.stderr)
+        return result
 
-    def _start_episode(self, goal: Any) -> Any:
+    def _start_goal(self, goal: Any) -> Any:
+        stage = ""
+
         def check() -> None:
             if goal.is_cancel_requested:
                 raise Stopped("the episode was cancelled")
 
         def feed_back(event: Event) -> None:
-            if isinstance(event, Decision):
-                goal.publish_feedback(RunEpisode.Feedback(decision=to_message(event)))
+            nonlocal stage
+            if isinstance(event, Answer) and isinstance(event.reply, Verdict):
+                stage = event.reply.stage
+            elif isinstance(event, Decision) and (calls := self._runner.calls):
+                stage = event.stage or stage
+                feedback = RunEpisode.Feedback(
+                    decision=to_message(event),
+                    stage=stage,
+                    teacher_calls=calls.count,
+                    cost_usd=calls.bill.cost_usd if calls.bill.priced else math.nan,
+                )
+                goal.publish_feedback(feedback)
 
         def run() -> Fields:
-            if goal.request.seed < 0:
-                raise BadInput(f"a seed cannot be negative, as {goal.request.seed} is")
+            seed, instruction = goal.request.seed, " ".join(printable(goal.request.instruction).split())
+            if seed < 0:
+                raise BadInput(f"a seed cannot be negative, as {seed} is")
+            if len(instruction) > MAX_INSTRUCTION_CHARS:
+                raise BadInput(f"the instruction is over the limit of {MAX_INSTRUCTION_CHARS} characters")
+            if instruction and self.settings.student.backend == "builtin":
+                self.get_logger().warning("the built-in student reads no instruction, and does its own task")
+            self._runner = self._runner_for(instruction)
             with self.checking(check):
-                return {"result": to_message(self._episode(goal.request.seed, [feed_back]))}
+                return {"result": to_message(self._episode(seed, [feed_back]))}
 
         return self.queue(run)
 
@@ -125,23 +165,30 @@ class ArbiterNode(HarnessNode):
         if self.autostart:
             self._run_episodes()
         else:
+            self._say_when_ready()
             super().run()
 
+    def _say_when_ready(self) -> None:
+        try:
+            self._await_graph()
+        except Stopped:
+            raise
+        except Fault as fault:
+            print(f"{fault}; each goal will wait for that again", file=sys.stderr)
+        action, domain = self.resolve_topic_name("arbiter/run_episode"), self.context.get_domain_id()
+        print(f"waiting for goals on {action}, in ROS_DOMAIN_ID={domain}; Ctrl-C ends it", file=sys.stderr)
+
     def _run_episodes(self) -> None:
-        settings, results = self.settings, []
+        settings = self.settings
         for seed in range(settings.seed, settings.seed + settings.episodes):
             result = self._episode(seed)
-            results.append(result)
-            reported = report(result=to_plain(result, Result))
-            if not reported:
-                print(episode_line(result, len(results), settings.episodes), file=sys.stderr)
             if ending.is_set():
                 return
             stop_failure = self._arm.stop_failure if settings.hardware.enabled else ""
-            if ends_run(settings, results) or stop_failure:
+            if ends_run(settings, self._results) or stop_failure:
                 raise Fault("; ".join(dict.fromkeys(filter(None, (result.error, stop_failure)))))
-        if not reported:
-            print(summary_line(results), file=sys.stderr)
+        if PIPE_VARIABLE not in os.environ:
+            print(summary_line(self._results), file=sys.stderr)
 
     def close(self) -> None:
         self._view.close()

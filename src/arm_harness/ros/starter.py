@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import json
+import math
 import os
 import select
 import signal
@@ -27,10 +28,10 @@ NODES_EXIT_S = 2.0
 Processes = dict[str, subprocess.Popen[bytes]]
 
 
-def run_graph(settings: Settings) -> Iterator[Result]:
+def run_graph(settings: Settings, *, idle: bool = False) -> Iterator[Result]:
     """Each episode's result as it ends. No process outlives the iteration."""
     require_ros()
-    specs, environment = graph.nodes(settings), graph.environment(settings)
+    specs, environment = graph.nodes(settings, autostart=not idle), graph.environment(settings)
     reports, write_end = os.pipe()
     environment |= {PIPE_VARIABLE: str(write_end), STARTER_VARIABLE: str(os.getpid())}
     processes: Processes = {}
@@ -42,7 +43,7 @@ def run_graph(settings: Settings) -> Iterator[Result]:
             processes[spec.name] = subprocess.Popen(
                 spec.command, env=environment, stdout=2, pass_fds=[write_end], start_new_session=True
             )
-        yield from _results(reports, pending, processes, settings.episodes)
+        yield from _results(reports, pending, processes, math.inf if idle else settings.episodes)
     except KeyboardInterrupt:
         _end(processes)
         processes.clear()
@@ -64,7 +65,9 @@ def require_ros() -> None:
             )
 
 
-def _results(reports: int, pending: bytearray, processes: Processes, episodes_left: int) -> Iterator[Result]:
+def _results(
+    reports: int, pending: bytearray, processes: Processes, episodes_left: float
+) -> Iterator[Result]:
     while True:
         # Asked before reading, so that a node's last words are read before its exit is judged.
         ended = {

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from arm_harness.arbiter.arbiter import Arbiter
 from arm_harness.arbiter.episode import Episode
 from arm_harness.errors import ArmFault, BadInput, EpisodeOver, Fault, Stopped, StudentError
+from arm_harness.harness.calls import Calls
 from arm_harness.harness.episode import CommandSource, RunningEpisode
 from arm_harness.harness.events import Count, Listener, Result, Started
 from arm_harness.harness.loop import ReviewLoop
@@ -49,6 +50,8 @@ class Runner:
         self._identity, self._loaded = Identity(setup), loaded_in(setup, parts)
         self._arbiters = arbiters or Arbiters(setup.settings)
         self._unreachable: Fault | None = None
+        self.calls: Calls | None = None
+        """Those of the latest episode."""
         self._identify()
         self._library = make_library(setup)
         self._lessons = self._library.lessons()
@@ -64,6 +67,7 @@ class Runner:
         with recording(setup, key, seed) as (folder, recorders):
             listeners = self._relay([*recorders, *self._freezers(), *watchers(setup), *listeners])
             episode = RunningEpisode(self._config, self._parts, seed, listeners, self._workspace())
+            self.calls = episode.calls
             failures = arbiter.experience.failures if setup.robot else []
             episode.emit(
                 Started(setup.task.name, seed, tuple(float(x) for each in failures for x in each.tool_m))

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import time
+from dataclasses import replace
 
 from arm_harness_ros.action import Propose, Review
 from arm_harness_ros.srv import GetOutcome, ResetScene, ResetStudent
@@ -28,12 +29,15 @@ class RosStudent:
         self._reset = Service(node, ResetStudent, "student/reset", StudentError)
         self._propose = Action(node, Propose, "student/propose", StudentError)
         self.servers = [self._reset, self._propose]
+        self.instruction = ""
+        """A goal's, in place of the task's own, which is all that the student's node knows."""
 
     def reset(self) -> None:
         self._reset.call(self._timeout_s)
 
     def infer(self, observation: Observation) -> Proposed:
-        goal = self._propose.send(observation=to_message(observation))
+        told = replace(observation, instruction=observation.instruction or self.instruction)
+        goal = self._propose.send(observation=to_message(told))
         return from_message(Proposed, self._propose.result(goal, self._timeout_s).action)
 
 

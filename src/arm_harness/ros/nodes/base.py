@@ -14,7 +14,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.action import ActionClient, ActionServer, CancelResponse
+from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -117,11 +117,22 @@ class HarnessNode(Node):
         name: str,
         start: Callable[[Any], Any],
         cancelled: Callable[[Any], None] | None = None,
+        *,
+        one_at_a_time: bool = False,
     ) -> None:
         """An action. `start` takes a goal handle and returns a future of the result's fields."""
+        open_goals: set[bytes] = set()
+
+        def judge(_: Any) -> Any:
+            return GoalResponse.REJECT if one_at_a_time and open_goals else GoalResponse.ACCEPT
+
+        def accepted(goal: Any) -> None:
+            open_goals.add(bytes(goal.goal_id.uuid))
+            goal.execute()
 
         async def execute(goal: Any) -> Any:
             fields = await start(goal)
+            open_goals.remove(bytes(goal.goal_id.uuid))
             if goal.is_cancel_requested:
                 goal.canceled()
             elif fields.get("failure"):
@@ -135,7 +146,16 @@ class HarnessNode(Node):
                 cancelled(goal)
             return CancelResponse.ACCEPT
 
-        ActionServer(self, kind, name, execute, cancel_callback=cancel, result_timeout=RESULT_TIMEOUT_S)
+        ActionServer(
+            self,
+            kind,
+            name,
+            execute,
+            goal_callback=judge,
+            handle_accepted_callback=accepted,
+            cancel_callback=cancel,
+            result_timeout=RESULT_TIMEOUT_S,
+        )
 
     def queue(self, job: Callable[[], Fields]) -> Any:
         """A future of what `job` returns, or of the fields that describe its error."""
