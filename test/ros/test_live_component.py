@@ -47,7 +47,9 @@ def live(tmp_path_factory):
 
 def joints_rad(live):
     live.pause(0.1)
-    places = dict(zip(live.states[-1].name, live.states[-1].position, strict=True))
+    places = {
+        name: at for each in live.states[-9:] for name, at in zip(each.name, each.position, strict=True)
+    }
     return [places[name] for name in live.node.robot.joints]
 
 
