@@ -81,7 +81,8 @@ def _between(old: Any, new: Any, path: str) -> Iterator[Gap]:
     old, new = (each.tolist() if isinstance(each, np.ndarray | np.generic) else each for each in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old:
-            yield from _between(old[name], new[name], f"{path}.{name}")
+            if name != "joint_names":  # They are no part of the motion, and earlier recordings lack them.
+                yield from _between(old[name], new[name], f"{path}.{name}")
     elif isinstance(old, list | tuple):
         if len(old) != len(new):
             yield Gap(math.inf, f"{path}: recorded {len(old)} items, replayed {len(new)}")
