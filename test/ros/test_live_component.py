@@ -91,7 +91,7 @@ def test_a_goal_during_another_is_rejected_and_a_cancel_holds_the_arm(live):
 def test_between_goals_another_client_moves_the_arm_and_the_example_client_goes_on_from_there(live):
     robot, joints = live.node.robot, joints_rad(live)
     joints[0] += 0.15
-    end = JointTrajectoryPoint(positions=joints, time_from_start=to_duration(10**9))
+    end = JointTrajectoryPoint(positions=joints, velocities=[0.0] * 6, time_from_start=to_duration(10**9))
     action = live.client(FollowJointTrajectory, robot.ros.trajectory_action)
     theirs = action.send(trajectory=JointTrajectory(joint_names=robot.joints, points=[end]))
     live.until(lambda: theirs.ended)
