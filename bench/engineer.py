@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from arm_harness.cli.pool_options import Ray, Workers
+from arm_harness.cli.options import Ray, Workers
 from arm_harness.evolve.grammar import render
 from arm_harness.evolve.policy import policy_text
 from arm_harness.evolve.scoring import Scorer

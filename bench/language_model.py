@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from arm_harness.cli.pool_options import Ray, Workers
+from arm_harness.cli.options import Ray, Workers
 from arm_harness.errors import HarnessError
 from arm_harness.evolve.as_text import PatchText
 from arm_harness.evolve.language import Recipe, train_language_model

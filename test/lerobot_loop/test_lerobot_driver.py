@@ -13,7 +13,7 @@ from arm_harness.evidence.reader import Recording
 from arm_harness.replay.episode_steps import episode_steps
 from arm_harness.robot.profile import load_robot
 from arm_harness.settings.envs import EnvSettings
-from arm_harness.settings.lerobot import LeRobotSettings
+from arm_harness.settings.student import LeRobotSettings
 
 pytest.importorskip("rclpy")
 from arm_harness.ros.driver.lerobot_arm import LeRobotArm

@@ -19,10 +19,10 @@ from arm_harness.settings.load import load_settings
 from arm_harness.teacher import model
 from arm_harness.teacher.codec import reply_text, to_plain
 from arm_harness.teacher.contract import Usage
-from arm_harness.teacher.keys import address_and_key
 from arm_harness.teacher.pictures import present
 from arm_harness.teacher.prompt import render
 from arm_harness.teacher.providers.base import retry_after_s
+from arm_harness.util.keys import address_and_key
 from teacher import provider_server
 from teacher.provider_server import DRIP, PROVIDERS, SILENCE, Endless, ProviderServer, Raw, Says
 from teacher.sample_requests import APPROVAL, DECISIONS, observation, opaque_request, request
@@ -441,7 +441,8 @@ def test_a_providers_key_is_not_sent_to_another_host_unasked(provider, by_enviro
 def test_the_usual_key_is_chosen_only_for_the_providers_own_host(url, key, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     flags = {"teacher.provider": "openai", "teacher.model": "m", "teacher.base_url": url}
-    assert address_and_key(load_settings(flags=flags).teacher)[1] == key
+    teacher = load_settings(flags=flags).teacher
+    assert address_and_key(teacher.provider, teacher.base_url, teacher.api_key_env)[1] == key
 
 
 def test_a_missing_or_garbled_key_is_refused_before_any_call(monkeypatch):

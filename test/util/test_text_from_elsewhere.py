@@ -8,8 +8,7 @@ import pytest
 
 from arm_harness.errors import BadInput, one_line
 from arm_harness.util.keys import without_key
-from arm_harness.util.plugins import load_object
-from arm_harness.util.worker import Worker
+from arm_harness.util.plugins import Worker, load_object
 
 KEY = "sk-Made/up+for&a<test=="
 ECHOES = {

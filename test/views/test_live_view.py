@@ -26,7 +26,7 @@ from arm_harness.observation import Observation
 from arm_harness.run import run_episodes
 from arm_harness.run.setup import Setup
 from arm_harness.run.watching import live_view
-from arm_harness.settings.live import LiveSettings
+from arm_harness.settings.evidence import LiveSettings
 from arm_harness.views.live.view import LiveView
 from evidence.recorded import first, foreign_events, settings_in
 from serve.rig import OpenpiClient, libero, random_chunks

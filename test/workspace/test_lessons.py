@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from arm_harness.errors import BadInput
 from arm_harness.harness.workspace.lessons import KINDS, Lesson, Report, consolidate, recall
 from arm_harness.harness.workspace.library import FILE_NAME, Library, read_contents
-from arm_harness.settings.workspace import WorkspaceSettings
+from arm_harness.settings.drive import WorkspaceSettings
 
 SLOWLY = Lesson(kind="task", text="lower the cube slowly onto the stack")
 SLIP = Lesson(kind="mistakes", text="a corner grasp slips")

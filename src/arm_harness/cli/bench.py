@@ -16,7 +16,7 @@ from arm_harness.benchmark.findings import Findings, check_lines, write_json, wr
 from arm_harness.benchmark.lab import Lab, Progress
 from arm_harness.benchmark.plan import BLOCK, QUICK, Plan
 from arm_harness.benchmark.protocol import SECTIONS, WORLD_SECTIONS, about, preface
-from arm_harness.cli import options, pool_options
+from arm_harness.cli import options
 from arm_harness.errors import BadInput, unknown_name
 from arm_harness.rollouts.pool import Pool
 from arm_harness.run.setup import Setup
@@ -61,8 +61,8 @@ def bench(
     patch: options.Patch = None,
     config: options.Config = None,
     assignments: options.Set = None,
-    workers: pool_options.Workers = None,
-    ray: pool_options.Ray = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
 ) -> None:
     """Run the benchmark on all cores. The same command again resumes it."""
     base = load_settings(config, {"robot": robot, "patch": patch}, assignments or ())

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from arm_harness.cli import options, pool_options
+from arm_harness.cli import options
 from arm_harness.cli.output import say
 from arm_harness.errors import BadInput
 from arm_harness.settings.load import changed, load_settings
@@ -47,8 +47,8 @@ def evolve(
     config: options.Config = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
-    workers: pool_options.Workers = None,
-    ray: pool_options.Ray = None,
+    workers: options.Workers = None,
+    ray: options.Ray = None,
     version: Adopt = None,
 ) -> None:
     """Search for patches and settings that prove themselves. The same command resumes a search."""

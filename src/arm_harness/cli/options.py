@@ -43,3 +43,7 @@ Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting. May repeat.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line on standard output.")]
+Workers = Annotated[
+    int | None, Option(metavar="N", min=1, max=1024, help="Processes; one a core by default.")
+]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT instead.")]

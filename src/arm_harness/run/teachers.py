@@ -10,8 +10,7 @@ from arm_harness.settings.schema import Settings
 from arm_harness.teacher.calls import CheckedReviewer, DeadlineTeacher, InlineTeacher
 from arm_harness.teacher.contract import Teacher
 from arm_harness.teacher.prompt import PROMPT_VERSION
-from arm_harness.util.plugins import load_object
-from arm_harness.util.worker import Worker
+from arm_harness.util.plugins import Worker, load_object
 
 ALL_CAMERAS = "front+side+wrist"
 """What stores call the default, whichever cameras a rig has."""

@@ -4,15 +4,13 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from arm_harness.settings.drive import DriveSettings
+from arm_harness.settings.drive import DriveSettings, WorkspaceSettings
 from arm_harness.settings.env_rules import check_env
 from arm_harness.settings.envs import Env, EnvSettings
-from arm_harness.settings.evidence import EvidenceSettings
+from arm_harness.settings.evidence import EvidenceSettings, LiveSettings
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.files import Section, UserPath
 from arm_harness.settings.hardware import HardwareSettings
-from arm_harness.settings.lerobot import LeRobotSettings
-from arm_harness.settings.live import LiveSettings
 from arm_harness.settings.mending import MendSettings
 from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings
 from arm_harness.settings.review import (
@@ -25,9 +23,8 @@ from arm_harness.settings.review import (
     TrustSettings,
 )
 from arm_harness.settings.serve import ServeSettings
-from arm_harness.settings.student import StudentSettings
+from arm_harness.settings.student import LeRobotSettings, StudentSettings
 from arm_harness.settings.teacher import TeacherSettings
-from arm_harness.settings.workspace import WorkspaceSettings
 
 
 class Settings(Section):

@@ -12,8 +12,7 @@ from arm_harness.errors import HarnessError, StudentError, unknown_name
 from arm_harness.geometry import Floats
 from arm_harness.observation import Observation
 from arm_harness.student.contract import Action, Keypoint, Policy
-from arm_harness.util.plugins import describe_failure
-from arm_harness.util.worker import Worker
+from arm_harness.util.plugins import Worker, describe_failure
 
 MAX_KEYPOINTS = 64
 T = TypeVar("T")

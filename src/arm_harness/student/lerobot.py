@@ -7,8 +7,7 @@ from typing import Any
 
 from arm_harness.errors import BadInput, StudentError
 from arm_harness.robot.profile import Robot
-from arm_harness.settings.lerobot import LeRobotSettings
-from arm_harness.settings.student import StudentSettings
+from arm_harness.settings.student import LeRobotSettings, StudentSettings
 from arm_harness.student.profile import Actions, Frame, Gripper, ImageInput, Profile, StatePart
 from arm_harness.util.guest import START_TIMEOUT_S, Guest
 

@@ -16,7 +16,6 @@ from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.calls import PendingCall, late
 from arm_harness.teacher.codec import parse_reply
 from arm_harness.teacher.contract import Answer, Call, FailedCall, InvalidReply, Usage
-from arm_harness.teacher.keys import address_and_key
 from arm_harness.teacher.pointing import check_units
 from arm_harness.teacher.prices import Price, find_price
 from arm_harness.teacher.prompt import Prefix, Prompt, render
@@ -29,7 +28,7 @@ from arm_harness.teacher.request import Request
 from arm_harness.teacher.tight_schema import tight_schema
 from arm_harness.teacher.usage import estimate_exchange
 from arm_harness.teacher.validity import checked
-from arm_harness.util.keys import without_key
+from arm_harness.util.keys import address_and_key, without_key
 
 BACKOFF_S = (0.5, 1.0, 2.0, 4.0, 8.0)
 """The waits between attempts to reach a busy or failing server. The last is repeated until the deadline."""
@@ -78,7 +77,7 @@ class ModelReviewer:
     def __init__(self, settings: TeacherSettings) -> None:
         self._settings = settings
         self._price = find_price(settings)
-        url, self._key = address_and_key(settings)
+        url, self._key = address_and_key(settings.provider, settings.base_url, settings.api_key_env)
         self._provider = _PROVIDERS[settings.provider](settings, url, self._key)
         self._has_answered = False
         self._longest_output = 0

@@ -2,11 +2,13 @@
 
 import os
 import re
+from urllib.parse import urlsplit
 
 from arm_harness.errors import BadInput
 
 MIN_SECRET_CHARS = 8
 """Anything shorter is a placeholder for a local server, and striking it would mangle ordinary words."""
+_PROVIDER_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 
 
 def read_key(variable: str, needed_by: str = "") -> str:
@@ -33,3 +35,18 @@ def _spellings(character: str) -> str:
     numbered = rf"\\{{1,8}}(?:u00|x){code:02x}|%(?:25)*{code:02x}|&#0*{code};|&#x0*{code:x};"
     named = "" if character.isalnum() else rf"|\\{{1,8}}{re.escape(character)}|&[a-z]{{2,8}};"
     return f"(?:(?i:{numbered}){named}|{re.escape(character)})"
+
+
+def address_and_key(provider: str, url: str, variable: str) -> tuple[str, str]:
+    """A provider's usual key goes to its own host alone. Another server gets only the `variable` named."""
+    if home := _PROVIDER_URLS.get(provider):
+        # The SDKs read this variable too, and would take the key wherever it points.
+        url = url or os.environ.get(f"{provider.upper()}_BASE_URL") or home
+        if not variable and _origin(url) == _origin(home):
+            variable = f"{provider.upper()}_API_KEY"
+    return url, read_key(variable, f"teacher.provider {provider}" if variable else "")
+
+
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.netloc.lower().removesuffix(":443")

@@ -1,16 +1,23 @@
-"""Loads a user's own code, named as `package.module:name` or `path/to/file.py:name`."""
+"""Loads a user's own code, named as `module:name` or `file.py:name`, and runs it where it cannot hang us."""
 
 import importlib
 import importlib.util
 import sys
+import threading
 import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, TypeAlias, TypeVar
+from weakref import finalize
 
 from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.util.files import expand_home
 
 _NOT_THE_USERS = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<")
+T = TypeVar("T")
+_Jobs: TypeAlias = SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]
 
 
 def describe_failure(error: BaseException) -> str:
@@ -55,3 +62,30 @@ def load_object(reference: str, setting: str, *methods: str) -> Any:
         if not callable(getattr(found, method, None)):
             raise BadInput(f"{setting}: {reference} has no method {method}()")
     return found
+
+
+class Worker:
+    """One job at a time, on one thread. Unlike an executor's, a stuck thread does not keep Python alive."""
+
+    def __init__(self, name: str) -> None:
+        self._jobs: _Jobs = SimpleQueue()
+        threading.Thread(target=_work, args=(self._jobs,), name=name, daemon=True).start()
+        finalize(self, self._jobs.put, None)
+
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        self._jobs.put((future, job))
+        return future
+
+
+def _work(jobs: _Jobs) -> None:
+    for future, job in iter(jobs.get, None):
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(job())
+            except SystemExit as error:
+                # Raised again in the caller's thread, it would end the run as if all were well.
+                future.set_exception(RuntimeError(f"it called sys.exit({error.code!r})"))
+            except BaseException as error:
+                future.set_exception(error)
+        del future, job

@@ -1,4 +1,7 @@
-"""Moves experience in and out of a store. Whatever is replaced or removed is first saved as an export."""
+"""Moves experience in and out of a store. Whatever is replaced or removed is first saved as an export.
+
+The workspace's lessons become rows like the store's, so that one export, import or reset covers both.
+"""
 
 import hashlib
 import json
@@ -15,8 +18,13 @@ from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.store import STORE_VERSION, Store
 from arm_harness.arbiter.stored import parse_experience
 from arm_harness.errors import BadInput, one_line
-from arm_harness.harness.experience.lesson_rows import holds_lessons, lesson_rows, library_of, parse_lessons
-from arm_harness.harness.workspace.library import Contents, LessonSet, change_contents, read_contents
+from arm_harness.harness.workspace.library import (
+    LIBRARY_VERSION,
+    Contents,
+    LessonSet,
+    change_contents,
+    read_contents,
+)
 from arm_harness.util.files import first_error, read_versioned, write_whole
 
 FORMAT = "arm-harness-experience"
@@ -27,6 +35,8 @@ MAX_KEY_CHARS = 8000
 
 Rows: TypeAlias = dict[str, str]
 """Each setup's key, and its experience as JSON text."""
+GENERAL = "general"
+"""The set of lessons that all tasks share. Any other is named "TASK on ROBOT in WORLD"."""
 
 
 class _Entry(BaseModel):
@@ -59,7 +69,7 @@ class WholeStore(Store):
 
     def rows(self) -> Rows:
         with self._reading() as database:
-            return (self._checked(database) if database else {}) | lesson_rows(
+            return (self._checked(database) if database else {}) | _lesson_rows(
                 read_contents(self.path.parent)
             )
 
@@ -91,14 +101,14 @@ class WholeStore(Store):
         losses: list[Loss] = []
 
         def change(contents: Contents) -> Contents:
-            old = self._checked(database) | lesson_rows(contents)
+            old = self._checked(database) | _lesson_rows(contents)
             new = edit(old)
             lost = _lost(old, new)
             losses.append(Loss(lost, self._back_up(lost, cause)))
             database.execute("DELETE FROM experience")
-            setups = [(key, body) for key, body in new.items() if not holds_lessons(key)]
+            setups = [(key, body) for key, body in new.items() if not _holds_lessons(key)]
             database.executemany("INSERT INTO experience VALUES (?, ?)", setups)
-            return library_of(new)
+            return _library_of(new)
 
         with self._writing() as database:
             change_contents(self.path.parent, change)
@@ -138,8 +148,8 @@ def usable(key: str, body: str) -> Experience | LessonSet | None:
         or not {"features", "workspace"} & {*identity}
     ):
         raise ValueError("a key does not name a setup")
-    if holds_lessons(key):
-        return parse_lessons(key, body)
+    if _holds_lessons(key):
+        return _parse_lessons(key, body)
     if identity["features"] in FEATURE_NAMES:
         return parse_experience(body)
     json.loads(body)
@@ -171,3 +181,40 @@ def read_export(path: Path) -> Rows:
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{path} is damaged: setups.{number}: {one_line(error, 200)}") from error
     return rows
+
+
+def _lesson_rows(contents: Contents) -> Rows:
+    lesson_sets = contents.tasks | (
+        {GENERAL: LessonSet(lessons=contents.general)} if contents.general else {}
+    )
+    return {_lessons_key(name): lesson_set.model_dump_json() for name, lesson_set in lesson_sets.items()}
+
+
+def _library_of(rows: Rows) -> Contents:
+    """Of those rows that hold lessons."""
+    tasks = {
+        json.loads(key)["workspace"]: _parse_lessons(key, body)
+        for key, body in rows.items()
+        if _holds_lessons(key)
+    }
+    general = tasks.pop(GENERAL, LessonSet()).lessons
+    return Contents(version=LIBRARY_VERSION, general=general, tasks=tasks)
+
+
+def _holds_lessons(key: str) -> bool:
+    return "workspace" in json.loads(key)
+
+
+def _parse_lessons(key: str, body: str) -> LessonSet:
+    """Raises ValueError, with one line."""
+    name = json.loads(key)["workspace"]
+    if not isinstance(name, str) or key != _lessons_key(name):
+        raise ValueError("a key does not name a set of the workspace's lessons")
+    try:
+        return LessonSet.model_validate_json(body)
+    except ValidationError as failure:
+        raise ValueError(first_error(failure)) from failure
+
+
+def _lessons_key(name: str) -> str:
+    return json.dumps({"task": name.partition(" on ")[0], "workspace": name})

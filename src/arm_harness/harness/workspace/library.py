@@ -9,8 +9,8 @@ from pydantic import Field
 
 from arm_harness.errors import BadInput
 from arm_harness.harness.workspace.lessons import Lesson, Report, consolidate
+from arm_harness.settings.drive import WorkspaceSettings
 from arm_harness.settings.files import Section, load_json
-from arm_harness.settings.workspace import WorkspaceSettings
 from arm_harness.util.files import write_whole
 
 FILE_NAME = "workspace.json"

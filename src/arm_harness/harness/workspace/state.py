@@ -6,7 +6,7 @@ from dataclasses import replace
 from arm_harness.control.chunk import TICK_S
 from arm_harness.errors import TeacherError, one_line
 from arm_harness.harness.workspace.lessons import KINDS, MAX_TEXT_CHARS, Lesson, Report, recall
-from arm_harness.settings.workspace import WorkspaceSettings
+from arm_harness.settings.drive import WorkspaceSettings
 from arm_harness.teacher.replies import Reply, WorkspaceOp
 from arm_harness.teacher.request import NOTED, Entry, Request
 

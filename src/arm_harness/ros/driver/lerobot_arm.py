@@ -7,7 +7,7 @@ from arm_harness.errors import BadInput, unknown_name
 from arm_harness.geometry import Floats
 from arm_harness.observation import JointReading, Pixels
 from arm_harness.robot.profile import Robot
-from arm_harness.settings.lerobot import LeRobotSettings
+from arm_harness.settings.student import LeRobotSettings
 from arm_harness.util.guest import START_TIMEOUT_S, Guest
 from arm_harness.worlds.sim.follower import Follower
 

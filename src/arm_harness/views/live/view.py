@@ -13,7 +13,7 @@ from arm_harness.harness.calls import Bill
 from arm_harness.harness.events import Command, Event, Listener, Result
 from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
-from arm_harness.settings.live import LiveSettings
+from arm_harness.settings.evidence import LiveSettings
 from arm_harness.teacher.human import Inbox
 from arm_harness.views.failure import outcome
 from arm_harness.views.live import panel
