@@ -1,6 +1,7 @@
 """`sim --env metaworld:TASK`, on the real Meta-World in its own process."""
 
 import json
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import pytest
 from arm_harness.cli.main import main
 from arm_harness.control.primitives import MoveBy
 from arm_harness.errors import BadInput
+from arm_harness.evidence.reader import Recording
+from arm_harness.replay.episode_steps import episode_steps
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.run import run_episodes
@@ -149,3 +152,15 @@ def test_in_all_fifty_tasks_a_seed_repeats_whatever_ran_before_and_whoever_looke
             assert not np.array_equal(world.step(rows[:1]).states[0], first[0]), task
             world.reset(100)
             assert np.array_equal(world.step(rows).states, first), task
+
+
+def test_a_released_student_store_and_recording_still_work_together(sim):
+    release = Path(__file__).parents[1] / "released" / "0.2.0"
+    shutil.copytree(release / "store", "store")
+    flags = ("--env", DRAWER, "--episodes=1", "--seed=100", "--store=store", "--frozen")
+    student = release / "student.npz"
+    status, (result,), _ = sim(
+        *flags, student__path=student, envs__demonstrations=2, evidence__enabled="false"
+    )
+    assert status == 0 and result["success"] and result["teacher_calls"] < 0.8 * result["chunks"]
+    assert len(list(episode_steps(Recording.open(release / "episode-env"), EnvSettings()))) == 10

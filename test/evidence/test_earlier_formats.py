@@ -22,7 +22,9 @@ FIXTURES = Path(__file__).parents[1] / "released"
 
 
 def each(pattern):
-    return pytest.mark.parametrize("path", sorted(FIXTURES.glob(pattern)), ids=lambda path: path.parent.name)
+    return pytest.mark.parametrize(
+        "path", sorted(FIXTURES.glob(pattern)), ids=lambda path: f"{path.parent.name}/{path.name}"
+    )
 
 
 def contains(new, old):
@@ -40,12 +42,13 @@ def contains(new, old):
 def test_an_earlier_store_opens_whole_and_survives_its_upgrade(path, tmp_path, cli):
     store = Store(shutil.copytree(path, tmp_path / "store"))
     with closing(sqlite3.connect(store.path)) as database:
-        ((key, body),) = database.execute("SELECT key, body FROM experience")
-    assert json.loads(body)["stages"]
+        rows = dict(database.execute("SELECT key, body FROM experience"))
+    assert rows and all(json.loads(body)["stages"] for body in rows.values())
     assert cli("experience", "--store", store.path.parent)[0] == 0
     assert store.path.read_bytes() == (path / store.path.name).read_bytes()
-    store.change(key, lambda experience: None)
-    assert contains(json.loads(dump_experience(store.load(key))), json.loads(body))
+    for key, body in rows.items():
+        store.change(key, lambda experience: None)
+        assert contains(json.loads(dump_experience(store.load(key))), json.loads(body))
 
 
 @each("*/export.json")
@@ -57,7 +60,7 @@ def test_an_earlier_export_imports_whole(path, tmp_path, cli):
     )
 
 
-@each("*/episode")
+@each("*/episode*")
 def test_an_earlier_recording_opens_whole_and_reports(path, tmp_path, cli):
     recording = Recording.open(path)
     events = list(recording.events())
@@ -66,11 +69,11 @@ def test_an_earlier_recording_opens_whole_and_reports(path, tmp_path, cli):
         written = {each.topic.rpartition("/")[2]: each.msgcount for each in ours}
     written.pop("additions", None)
     assert Counter(type(event).__name__.lower() for event in events) == written
-    assert all(
-        image.rgb.any() for event in events if isinstance(event, Observation) for image in event.images
-    )
+    pictures = [image.rgb for event in events if isinstance(event, Observation) for image in event.images]
+    assert pictures and all(each.any() for each in pictures)
     assert events[-1].trajectory_sha256 == recording.summary.result.trajectory_sha256
 
-    with recorded_setup(recording) as setup:
-        assert setup.robot.tool_frame in setup.robot.description.links
+    if recording.summary.world == "lockstep":
+        with recorded_setup(recording) as setup:
+            assert setup.robot.tool_frame in setup.robot.description.links
     assert cli("report", path, "--out", tmp_path / "report.html")[::2] == (0, "")

@@ -10,8 +10,6 @@ import numpy as np
 import pytest
 
 from arm_harness.cli.main import main
-from arm_harness.evidence.reader import Recording
-from arm_harness.harness.events import Result
 from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.request import Request
@@ -69,17 +67,6 @@ def missing_keys(new, old):
     return []
 
 
-def test_the_store_goes_on_saving_calls():
-    def results(store):
-        flags = {"task": "lift", "seed": 100, "episodes": 3, "frozen": True, "store": store}
-        return list(run_episodes(load_settings(flags=flags)))
-
-    learned, empty = results("store"), results("empty")
-    assert all(each.success for each in learned)
-    # The release saved more, by reusing decisions in a stage whose gap was 1. That was a fault.
-    assert sum(each.teacher_calls for each in learned) <= 0.85 * sum(each.teacher_calls for each in empty)
-
-
 def test_the_store_and_its_export_show_all_that_they_showed(run):
     (old,) = printed("experience")
     assert objects(run("experience", "import", "export.json", "--store", "new", "--json"))[0]["imported"]
@@ -97,15 +84,6 @@ def test_the_experience_commands_print_their_released_keys(run):
     ).keys()
     assert {"removed", "backup"} <= json.loads(run("experience", "reset", "--store=store", "--json")).keys()
     assert {"imported", "backup"} <= json.loads(run("experience", "import", "a", "--json")).keys()
-
-
-def test_the_recording_holds_the_result_that_was_printed():
-    *events, result = Recording.open(Path("episode")).events()
-    (old,) = printed("sim")
-    assert isinstance(result, Result)
-    assert sum(isinstance(each, Request) for each in events) == old["teacher_calls"]
-    new = json.loads(json.dumps(result.as_json()))
-    assert {key: new[key] for key in old} == old
 
 
 def test_the_recording_replays(capsys):

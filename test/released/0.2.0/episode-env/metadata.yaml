@@ -1,0 +1,106 @@
+rosbag2_bagfile_information:
+  version: 9
+  storage_identifier: mcap
+  starting_time:
+    nanoseconds_since_epoch: 1798710372650845266
+  duration:
+    nanoseconds: 3896995478
+  message_count: 30
+  topics_with_message_count:
+  - topic_metadata:
+      name: /arbiter/started
+      type: arm_harness_ros/msg/Started
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_c45dfe8c55c00f1f3147ef839cdca6cebbd64edf22278d6ef8abd296ca0f8237
+    message_count: 1
+  - topic_metadata:
+      name: /cameras/corner4/image_raw
+      type: sensor_msgs/msg/Image
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_d31d41a9a4c4bc8eae9be757b0beed306564f7526c88ea6a4588fb9582527d47
+    message_count: 2
+  - topic_metadata:
+      name: /cameras/behindGripper/image_raw
+      type: sensor_msgs/msg/Image
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_d31d41a9a4c4bc8eae9be757b0beed306564f7526c88ea6a4588fb9582527d47
+    message_count: 2
+  - topic_metadata:
+      name: /arbiter/additions
+      type: arm_harness_ros/msg/Additions
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_b14deb52ea4d012ec20e187d707b122fa2b26dbf3adaee7eb9bfbeef5fe587b4
+    message_count: 10
+  - topic_metadata:
+      name: /arbiter/observation
+      type: arm_harness_ros/msg/Observation
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_ef7e526640be1dd84b015c50a14a5df1cebcab4528a2468936725a7bd50f084b
+    message_count: 2
+  - topic_metadata:
+      name: /arbiter/proposal
+      type: arm_harness_ros/msg/Proposal
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_37cef7bdd10fb376c139ad713f141253bdecd708604132c02c619f78b1fd75dd
+    message_count: 2
+  - topic_metadata:
+      name: /arbiter/decision
+      type: arm_harness_ros/msg/Decision
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_cf4c46df8bed346ebac4c82623dc7793378770a9a0a3b8e0e53e0d18c35f2831
+    message_count: 2
+  - topic_metadata:
+      name: /arbiter/request
+      type: arm_harness_ros/msg/Request
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_6793156ce8f7454f0bf7c00b4b93c069f6f82adef7f73b2c6a8f711afddfd898
+    message_count: 2
+  - topic_metadata:
+      name: /arbiter/answer
+      type: arm_harness_ros/msg/Answer
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_4c1cc32c64e75634013bc1abbd3137797713fe793c3ea711aff1591efbb446bb
+    message_count: 2
+  - topic_metadata:
+      name: /arbiter/command
+      type: arm_harness_ros/msg/Command
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_f944ee9d3588043ed505ca52cb205e14cb49d8f84479e95b3e5b14d776236eb2
+    message_count: 2
+  - topic_metadata:
+      name: /arbiter/receipt
+      type: arm_harness_ros/msg/Receipt
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_9ac85e8fcefafbebaae07142afe330156a01b2caa05fbd474239e682f5bdeea0
+    message_count: 2
+  - topic_metadata:
+      name: /arbiter/result
+      type: arm_harness_ros/msg/Result
+      serialization_format: cdr
+      offered_qos_profiles: []
+      type_description_hash: RIHS01_2954be67a4ac0c9807eb45858a87eb59990fa74112b54b2f8fd46547aa97cafc
+    message_count: 1
+  compression_format: ''
+  compression_mode: ''
+  relative_file_paths:
+  - episode.mcap
+  files:
+  - path: episode.mcap
+    starting_time:
+      nanoseconds_since_epoch: 1798710372650845266
+    duration:
+      nanoseconds: 3896995478
+    message_count: 30
+  custom_data: null
+  ros_distro: jazzy
