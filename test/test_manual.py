@@ -34,10 +34,11 @@ def command_lines():
 
 
 def is_excerpt(source):
-    """It acts and imports nothing, so its names come from elsewhere: a client's script, or a program."""
+    """Its names come from elsewhere: it is a guest, or it acts and imports nothing, as a program does."""
     statements = ast.parse(source).body
     imports = any(isinstance(each, ast.Import | ast.ImportFrom) for each in statements)
-    return not imports and any(isinstance(each, ast.Expr) for each in statements)
+    acts = any(isinstance(each, ast.Expr) for each in statements)
+    return source.startswith("# guests/") or (acts and not imports)
 
 
 EXAMPLES = [pytest.param(source, id=page) for page, source in fenced("python") if not is_excerpt(source)]

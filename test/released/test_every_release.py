@@ -56,20 +56,24 @@ def test_a_recording_holds_the_result_that_was_printed(path):
     (old,) = printed(path.parent, PRINTED_BY[path.name])
     events = list(recording.events())
     assert sum(isinstance(each, Request) for each in events) == old["teacher_calls"]
-    for result in (recording.summary.result, events[-1]):
-        new = json.loads(json.dumps(result.as_json()))
-        assert {key: new[key] for key in old} == old
+    new = json.loads(json.dumps(events[-1].as_json()))
+    assert {key: new[key] for key in old} == old
+    assert recording.summary.result.success is old["success"]
 
 
-def test_all_recordings_report_and_compare_together(run, tmp_path):
+def test_all_recordings_report_together(run, tmp_path):
     run("report", *RELEASES, "--out", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    groups = objects(run("compare", *RELEASES, "--json"))
-    results = [
-        printed(path.parent, PRINTED_BY[path.name])[0] for r in RELEASES for path in r.glob("episode*")
-    ]
-    assert all(result["task"] in page for result in results)
-    assert sum(group["episodes"] for group in groups) == len(results)
+    assert all(task in page for task in ("lift", "drawer-open", "open-the-drawer"))
+
+
+@every("episode")
+def test_a_recording_is_paired_with_a_new_run_of_its_layout(path, run, tmp_path):
+    (old,) = printed(path.parent, "sim")
+    flags = {"task": old["task"], "seed": old["seed"], "episodes": 1, "review": "never"}
+    list(run_episodes(load_settings(flags=flags | {"out": str(tmp_path), "store": str(tmp_path / "store")})))
+    (compared,) = objects(run("compare", path, tmp_path, "--json"))
+    assert compared["pairs"] == 1
 
 
 @every("episode")

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-import numpy as np
-
 from arm_harness.control.chunk import Receipt
 from arm_harness.errors import BadInput
 from arm_harness.evidence.frames import ArmFrame
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.events import Braked, Command
 from arm_harness.observation import JointReading
-from arm_harness.replay.commands import changed_versions, recorded_setup
+from arm_harness.replay.commands import changed_versions, recorded_setup, replay_commands
 from arm_harness.run.setup import Setup
 from arm_harness.worlds.sim.arm import LocalArm
 from arm_harness.worlds.sim.simulation import Simulation
@@ -48,6 +46,9 @@ class FilmedSimulation(Simulation):
 
 def refilm(recording: Recording) -> Iterator[ArmFrame]:
     """Raises BadInput if the physics does not repeat the recording, since the frames would then be false."""
+    if replay_commands(recording).difference:
+        cause = changed_versions(recording) or "`arm-harness replay` shows where"
+        raise BadInput(f"{recording.folder} does not repeat here, so it cannot be rendered again ({cause})")
     with recorded_setup(recording) as setup, closing(FilmedSimulation(setup)) as simulation:
         simulation.reset(recording.summary.seed)
         arm = LocalArm(setup.robot, simulation)
@@ -59,19 +60,13 @@ def refilm(recording: Recording) -> Iterator[ArmFrame]:
             if isinstance(event, Command):
                 chunk = event.chunk
             elif isinstance(event, Receipt):
-                _check_repeats(recording, event, arm.execute(chunk))
+                arm.execute(chunk)
                 if not event.refusal:
                     source_from_tick[event.commanded.tick - event.steps] = chunk.source
             elif isinstance(event, Braked):
-                _check_repeats(recording, event.receipt, arm.brake())
+                arm.brake()
             for frame in simulation.frames:
                 started = max(start for start in source_from_tick if start <= tick)
                 yield replace(frame, is_correction=source_from_tick[started] != "student")
                 tick += 1
             simulation.frames.clear()
-
-
-def _check_repeats(recording: Recording, recorded: Receipt, fresh: Receipt) -> None:
-    if not np.array_equal(recorded.joints_rad.ravel(), fresh.joints_rad.ravel()):
-        cause = changed_versions(recording) or "`arm-harness replay` shows where"
-        raise BadInput(f"{recording.folder} does not repeat here, so it cannot be rendered again ({cause})")
