@@ -159,8 +159,6 @@ def test_a_released_student_store_and_recording_still_work_together(sim):
     shutil.copytree(release / "store", "store")
     flags = ("--env", DRAWER, "--episodes=1", "--seed=100", "--store=store", "--frozen")
     student = release / "student.npz"
-    status, (result,), _ = sim(
-        *flags, student__path=student, envs__demonstrations=2, evidence__enabled="false"
-    )
+    status, (result,), _ = sim(*flags, student__path=student, evidence__enabled="false")
     assert status == 0 and result["success"] and result["teacher_calls"] < 0.8 * result["chunks"]
     assert len(list(episode_steps(Recording.open(release / "episode-env"), EnvSettings()))) == 10
