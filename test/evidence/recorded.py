@@ -11,7 +11,7 @@ from arm_harness.brief import Brief
 from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.evidence.folder import new_folder
 from arm_harness.evidence.recorder import Recorder
-from arm_harness.evidence.summary import Summary
+from arm_harness.evidence.summary import VERSION, Summary
 from arm_harness.harness.events import Command, Decision, Proposal, Result, Started
 from arm_harness.observation import CameraImage, Observation
 from arm_harness.run import run_episodes
@@ -114,7 +114,7 @@ def foreign_events(cameras):
 def foreign_summary(seed=0, *, name="ALE/Pong", student="mine", started=None, **settings):
     return Summary(
         format="arm-harness-episode",
-        version=2,
+        version=VERSION,
         started=started or datetime.now(UTC),
         name=name,
         seed=seed,

@@ -148,7 +148,7 @@ def test_the_summary_keeps_the_claim_apart_from_the_verdict(runs, tmp_path):
     result = replace(events[-1], claimed=True, success=False)
     summary = json.loads((record(tmp_path, [events[0], result]) / "summary.json").read_text())
     assert summary["result"] == json.loads(json.dumps(result.as_json()))
-    assert (summary["version"], summary["world"], summary["settings"]["task"]) == (2, "lockstep", "lift")
+    assert (summary["version"], summary["world"], summary["settings"]["task"]) == (3, "lockstep", "lift")
     assert {"arm-harness", "python", "mujoco"} <= summary["versions"].keys()
 
 
