@@ -62,7 +62,7 @@ class Slow:
     def infer(self, observation):
         for _ in range(self.ticks):
             now = self.simulation.now()
-            if self.simulation.stamp_ns(now) < self.simulation.goal_end_ns:
+            if self.simulation.stamp_ns(now) < self.simulation.goal_end_ns(0):
                 self.controller.send_due_grips()
                 self.simulation.run_until(now + 1)
         return self.student.infer(observation)

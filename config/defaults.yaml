@@ -1,7 +1,6 @@
 # The settings that people change most, at their defaults. Copy this file and pass it as --config.
 # docs/settings.md lists them all.
 task: stack
-robot: panda
 episodes: 10
 seed: 0
 review: learned

@@ -41,7 +41,8 @@ class Placement:
 class Goal:
     """`thing` is lifted by `height_m`, is on, inside or seated in `target`, or is left standing.
 
-    Goals come in order, and those that leave something standing come last.
+    Goals come in order, and those that leave something standing come last. `arms` names the arm that does
+    it, or two, of which the first must pass the thing into the hand of the second.
     """
 
     thing: str
@@ -49,11 +50,25 @@ class Goal:
     target: str = ""
     height_m: float = 0.0
     clearance_m: float = 0.0
+    arms: tuple[str, ...] = ()
+
+    @property
+    def is_handed(self) -> bool:
+        return len(self.arms) == 2
 
     @property
     def relation_words(self) -> str:
         """The relation as it stands before the target in a sentence."""
         return "seated in" if self.relation == "seated" else self.relation
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The workspace of one of several arms."""
+
+    arm: str
+    low_m: tuple[float, ...]
+    high_m: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -70,6 +85,8 @@ class Brief:
     table_z_m: float | None = 0.0
     finger_size_m: tuple[float, ...] = ()
     """A finger's width and thickness, if they are known."""
+    reaches: tuple[Reach, ...] = ()
+    """Where there are several arms, each has its own part of the workspace."""
 
     @staticmethod
     def of_instruction(instruction: str) -> "Brief":
@@ -89,6 +106,10 @@ class Brief:
     def held_reach_m(self) -> float:
         """The furthest that any movable thing can stick out from a grip: the longest diagonal."""
         return max((math.hypot(*thing.size_m) for thing in self.things if not thing.fixed), default=0.0)
+
+    def reach(self, arm: str) -> Reach:
+        whole = Reach(arm, self.workspace_low_m, self.workspace_high_m)
+        return next((reach for reach in self.reaches if reach.arm == arm), whole)
 
     def thing(self, name: str) -> Thing:
         return next(thing for thing in self.things if thing.name == name)

@@ -51,12 +51,17 @@ class CameraImage:
 
 @dataclass(frozen=True, eq=False)
 class JointReading:
-    """Measured joints in the profile's order, and the gripper's full width."""
+    """Measured joints in the profile's order, and each gripper's full width."""
 
     stamp_ns: int
     joints_rad: Floats
     speeds_rad_s: Floats
-    width_m: float
+    widths_m: tuple[float, ...]
+
+    def of_joints(self, columns: slice | list[int]) -> "JointReading":
+        return JointReading(
+            self.stamp_ns, self.joints_rad[columns], self.speeds_rad_s[columns], self.widths_m
+        )
 
 
 @dataclass(frozen=True, eq=False)

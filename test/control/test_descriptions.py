@@ -10,7 +10,6 @@ from made_up_arms import ODD, ODD_URDF, odd_arm, profile
 from arm_harness.control.planner import Planner
 from arm_harness.errors import BadInput
 from arm_harness.robot.cautions import cautions
-from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
 from arm_harness.robot.solids import link_solids
 from arm_harness.util.resources import shipped, shipped_names
@@ -59,7 +58,7 @@ def panda_with(folder, text, **keys):
 
 
 def said(robot, held_reach_m=0.0):
-    return list(cautions(robot, Kinematics(robot).chain, held_reach_m))
+    return list(cautions(robot, held_reach_m))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +103,7 @@ def test_links_with_no_collision_shape_are_named(tmp_path):
 def test_obstacles_are_refused_for_an_arm_with_no_shapes_at_all(tmp_path):
     robot = panda_with(tmp_path, re.sub("<collision>.*</collision>", "", PANDA), limits={"obstacles": [WALL]})
     with pytest.raises(BadInput, match=r"panda_link1, .*panda_link7 no <collision>"):
-        Planner(robot, Kinematics(robot))
+        Planner(robot)
 
 
 def test_a_padded_shape_around_the_tool_point_is_named(tmp_path):

@@ -98,10 +98,10 @@ def test_the_tool_is_where_pinocchios_own_reading_of_the_file_puts_it(robot):
 
 def test_chunks_of_both_kinds_pass_the_gate_with_the_files_own_meshes(robot):
     kinematics, home = Kinematics(robot), np.array(robot.home_rad)
-    planner, start, steps = Planner(robot, kinematics), kinematics.tool_pose(home), np.arange(1, 11)[:, None]
+    planner, start, steps = Planner(robot), kinematics.tool_pose(home), np.arange(1, 11)[:, None]
     lowering = tool_chunk(start.position_m - steps * (0, 0, 0.002), start.quat)
     for chunk in (lowering, joint_chunk(kinematics, home + steps * 0.002)):
-        plan = planner.plan(chunk, np.array([home, home]), start)
+        plan = planner.plan(chunk, np.array([home, home]), [start])
         assert isinstance(plan, Plan), plan
         np.testing.assert_allclose(
             kinematics.tool_positions(plan.joints_rad[:10]), chunk.positions_m, atol=1e-3
@@ -114,9 +114,9 @@ def test_an_arm_with_a_gripper_stands_and_grips_in_mujoco(robot):
             Simulation(load_task("lift"), robot)
         return
     simulation = Simulation(load_task("lift"), robot)
-    simulation.grip(0.02)
+    simulation.grip(0, 0.02)
     reading = simulation.run_until(simulation.now() + 30)[-1]
-    assert reading.width_m == pytest.approx(0.02, abs=2e-3)
+    assert reading.widths_m[0] == pytest.approx(0.02, abs=2e-3)
     np.testing.assert_allclose(reading.joints_rad, robot.home_rad, atol=0.01)
     tool = Kinematics(robot).tool_pose(reading.joints_rad)
     np.testing.assert_allclose(simulation.data.body(robot.tool_frame).xpos, tool.position_m, atol=1e-4)
@@ -133,7 +133,7 @@ def test_our_ur5e_matches_the_makers_xacro(tmp_path):
         tmp_path, extends="ur5e", urdf=str(xacro), xacro_args=arguments, prefix="cell_", tool_mount=mount
     )
     theirs, ours = Kinematics(robot), Kinematics(load_robot("ur5e"))
-    Planner(robot, theirs)
+    Planner(robot)
     for limit in ("lower_rad", "upper_rad", "speed_rad_s"):
         np.testing.assert_allclose(getattr(ours, limit), getattr(theirs, limit), atol=1e-5)
     for joints in np.random.default_rng(0).uniform(-3, 3, (20, 6)):

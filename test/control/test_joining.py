@@ -25,7 +25,7 @@ def drive(rig, student, latencies_s):
     """Whether each chunk after the first joined the one before."""
     shaper, joined = Shaper(ROBOT, MendSettings()), []
     for latency_s in latencies_s:
-        seen = SimpleNamespace(id=1, tick=rig.controller.tick, arm=rig.controller.state(rig.drive.read()))
+        seen = SimpleNamespace(id=1, tick=rig.controller.tick, arm=rig.controller.state(rig.drive.read())[0])
         action = student(seen.arm)
         rig.pause(latency_s)
         chunk = shaper.shape(action, rig.setpoint, seen, chunk_id=1).chunk

@@ -20,12 +20,12 @@ POST = {"name": "post", "centre_m": [0.1, 0.35, 0.3], "size_m": [0.1, 0.1, 0.6],
 class Bench:
     def __init__(self, robot, joints_rad=None):
         self.robot, self.kinematics = robot, Kinematics(robot)
-        self.planner = Planner(robot, self.kinematics)
+        self.planner = Planner(robot)
         self.joints = np.array(robot.home_rad if joints_rad is None else joints_rad, dtype=float)
         self.tool = self.kinematics.tool_pose(self.joints)
 
     def plan(self, chunk):
-        return self.planner.plan(chunk, np.array([self.joints, self.joints]), self.tool)
+        return self.planner.plan(chunk, np.array([self.joints, self.joints]), [self.tool])
 
     def line(self, step_m, steps=10):
         return tool_chunk(self.tool.position_m + np.arange(1, steps + 1)[:, None] * step_m, self.tool.quat)
@@ -123,7 +123,7 @@ def test_whatever_passes_keeps_every_limit_across_seams_and_through_the_tail(nam
     before, tool, passed = np.array([bench.joints, bench.joints]), bench.tool, 0
     for _ in range(300):
         chunk = tool_chunk(tool.position_m + STEPS * rng.normal(0, 0.005, 3), bench.tool.quat)
-        plan = bench.planner.plan(chunk, before, tool)
+        plan = bench.planner.plan(chunk, before, [tool])
         if isinstance(plan, Refusal):
             continue
         path = np.concatenate((before, plan.joints_rad, plan.joints_rad[-1:]))
@@ -133,7 +133,7 @@ def test_whatever_passes_keeps_every_limit_across_seams_and_through_the_tail(nam
         assert np.abs(np.diff(path, 2, axis=0)).max() / TICK_S**2 <= limits.joint_acceleration_rad_s2 + 1e-5
         assert (positions_m >= np.array([*limits.workspace_low_m[:2], limits.table_clearance_m]) - 1e-3).all()
         assert (positions_m <= np.array(limits.workspace_high_m) + 1e-3).all()
-        before, tool, passed = plan.joints_rad[8:10], plan.end, passed + 1
+        before, tool, passed = plan.joints_rad[8:10], plan.ends[0], passed + 1
     assert 150 < passed < 300
 
 
@@ -227,12 +227,12 @@ def test_what_the_hand_may_hold_keeps_clear_of_obstacles(tmp_path):
     def cross(height_m, widths_m, **known):
         bench = posed(robot, (0.47, 0, height_m))
         chunk = with_path(bench.line((0, 0.005, 0), 60), widths_m=np.repeat(widths_m, 60 // len(widths_m)))
-        return bench.planner.plan(chunk, np.array([bench.joints] * 2), bench.tool, **known)
+        return bench.planner.plan(chunk, np.array([bench.joints] * 2), [bench.tool], **known)
 
     assert cross(0.15, [0.0]).quantity == "distance of the held object from wall (m)"
     assert cross(0.15, [0.08, 0.0]).waypoint == 30
-    assert isinstance(cross(0.15, [0.08, 0.0, 0.0], shut=True), Refusal)
-    for plan in (cross(0.215, [0.0]), cross(0.15, [0.08]), cross(0.15, [0.0], shut=True)):
+    assert isinstance(cross(0.15, [0.08, 0.0, 0.0], shut=[0]), Refusal)
+    for plan in (cross(0.215, [0.0]), cross(0.15, [0.08]), cross(0.15, [0.0], shut=[0])):
         assert isinstance(plan, Plan)
 
 

@@ -53,10 +53,10 @@ def test_the_ur5e_follows_its_published_dh_parameters():
 def test_mujoco_and_pinocchio_agree_on_the_tool_and_the_gripper_reaches_its_widths(name, tmp_path):
     robot = odd_arm(tmp_path) if name == "odd" else load_robot(name)
     simulation = Simulation(load_task("lift"), robot)
-    assert simulation.read().width_m == pytest.approx(0.08)
-    simulation.grip(0.03)
+    assert simulation.read().widths_m[0] == pytest.approx(0.08)
+    simulation.grip(0, 0.03)
     reading = simulation.run_until(simulation.now() + 20)[-1]
-    assert reading.width_m == pytest.approx(0.03, abs=1e-3)
+    assert reading.widths_m[0] == pytest.approx(0.03, abs=1e-3)
     np.testing.assert_allclose(reading.joints_rad, robot.home_rad, atol=2e-3)
     tool = Kinematics(robot).tool_pose(reading.joints_rad)
     np.testing.assert_allclose(simulation.data.body(robot.tool_frame).xpos, tool.position_m, atol=1e-4)
@@ -205,6 +205,6 @@ def test_an_edited_urdf_is_read_again(tmp_path):
 def test_a_wrong_profile_or_urdf_gets_one_line_with_the_cause(tmp_path, capfd, changes, message):
     with pytest.raises(BadInput, match=message) as refused:
         robot = odd_arm(tmp_path, **changes)
-        Planner(robot, Kinematics(robot))
+        Planner(robot)
     assert "\n" not in str(refused.value)
     assert capfd.readouterr() == ("", "")

@@ -18,7 +18,7 @@ from one_arm import setpoint
 
 ROBOT = load_robot("panda")
 KINEMATICS = Kinematics(ROBOT)
-PLANNER = Planner(ROBOT, KINEMATICS)
+PLANNER = Planner(ROBOT)
 HOME = np.array(ROBOT.home_rad)
 START = setpoint(KINEMATICS.tool_pose(HOME), joints_rad=HOME)
 SEEN = SimpleNamespace(id=1, tick=0)
@@ -31,7 +31,7 @@ def shape(offsets, space="joint", widths_m=None, **bounds):
 
 
 def plan(chunk):
-    return PLANNER.plan(chunk, np.array([HOME, HOME]), START.arm.tool)
+    return PLANNER.plan(chunk, np.array([HOME, HOME]), [START.arm.tool])
 
 
 def distance_from_path_m(chunk, proposed):

@@ -84,7 +84,9 @@ def test_recorded_frames_read_back_and_damage_is_named(tmp_path):
     path, red = tmp_path / "frames.zip", np.full((8, 12, 3), (200, 0, 0), np.uint8)
     writer = FrameWriter(path)
     for step in range(12):
-        writer.add(ArmFrame(np.full(5, step), 0.02, {"../a": red}, commanded_width_m=0, is_correction=True))
+        writer.add(
+            ArmFrame(np.full(5, step), (0.02,), {"../a": red}, commanded_widths_m=(0,), is_correction=True)
+        )
     writer.close()
     frames = list(read_frames(path))
     assert [frame.joints_rad[0] for frame in frames] == list(range(12))

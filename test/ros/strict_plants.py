@@ -62,7 +62,7 @@ class PhysicsPlant:
     def reset(self, seed):
         self.world.reset(seed)
         self.reading, self.owed_s = self.world.read(), 0.0
-        self.aim_m = self.width_m = self.reading.width_m
+        self.aim_m = self.width_m = self.reading.widths_m[0]
 
     def state(self):
         return self.reading.joints_rad, self.reading.speeds_rad_s
@@ -79,7 +79,7 @@ class PhysicsPlant:
             data.ctrl[len(joints_rad) :][: len(self.fingers.joints)] = self.fingers.at(self.aim_m)
             self.mujoco.mj_step(model, data)
             self.reading = self.world.read()
-            self.width_m = self.reading.width_m
+            self.width_m = self.reading.widths_m[0]
 
     def tool(self):
         body = self.world.data.body(self.robot.tool_frame)

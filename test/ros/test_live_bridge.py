@@ -58,7 +58,7 @@ def send(live, message):
 
 
 def advance(live, ticks):
-    return from_joint_state(live.client(Advance, "simulator/advance").call(ticks=ticks).readings[-1])
+    return from_joint_state(live.client(Advance, "simulator/advance").call(ticks=ticks).readings[-1], 7)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_cancelled_goal_holds_position_and_reports_no_error_code(live):
 def test_the_gripper_takes_its_finger_joints_position(live):
     goal = live.client(GripperCommand, live.node.robot.ros.gripper_action).send(command=Grip(position=0.01))
     live.until(lambda: goal.answered)
-    assert advance(live, 15).width_m == pytest.approx(0.02, abs=1e-3)
+    assert advance(live, 15).widths_m[0] == pytest.approx(0.02, abs=1e-3)
     live.until(lambda: goal.ended)
     assert goal.result.reached_goal and not goal.result.stalled
 

@@ -35,7 +35,7 @@ def test_joints_may_come_in_pieces_and_speeds_that_are_not_sent_are_estimated():
     for name, position in reversed(CLEAN.items()):
         assert name in table.problem()
         table.hear(state(1, {"other": math.nan, name: position}, [math.nan] * 2))
-    assert (table.read().joints_rad.tolist(), table.read().width_m) == (list(ROBOT.home_rad), 0.04)
+    assert (table.read().joints_rad.tolist(), table.read().widths_m[0]) == (list(ROBOT.home_rad), 0.04)
     table.hear(state(1.5, {"elbow_joint": CLEAN["elbow_joint"] + 0.1}))
     assert table.read().speeds_rad_s == pytest.approx([0, 0, 0.2, 0, 0, 0])
 

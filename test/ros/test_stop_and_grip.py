@@ -11,7 +11,7 @@ SIDEWAYS, STILL, UP = np.array([0.0, 0.08, 0.0]), np.zeros(3), np.array([0.0, 0.
 
 
 def grasp(rig):
-    return rig.drive.gripper.state(rig.drive.read().width_m)
+    return rig.drive.grippers[0].state(rig.drive.read().widths_m[0])
 
 
 @pytest.mark.parametrize("name", KINDS)

@@ -15,7 +15,6 @@ from arm_harness.control.paced import PacedDrive
 from arm_harness.control.planner import Planner
 from arm_harness.control.supervisor import Supervisor
 from arm_harness.errors import ArmFault, Stopped
-from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros.driver.joint_states import JointTable
 from arm_harness.settings.hardware import HardwareSettings
@@ -28,7 +27,7 @@ ROBOT = load_robot("ur5e")
 @cache
 def planner():
     """Making one takes longer than a short episode does."""
-    return Planner(ROBOT, Kinematics(ROBOT))
+    return Planner(ROBOT)
 
 
 def message_of(goal):
@@ -79,11 +78,11 @@ class VirtualActuators:
     def arrived(self):
         return bool(self.goal) and self.goal.status == "succeeded"
 
-    def grip(self, width_m):
+    def grip(self, arm, width_m):
         goal = self.gripping = Goal()
         self.send(lambda: self.rig.driver.start_grip(goal, width_m))
 
-    def grip_gave_up(self):
+    def grip_gave_up(self, arm):
         return bool(self.gripping) and self.gripping.status in ("aborted", "stalled")
 
     def halt(self):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arm_harness.action_space import ActionSpace, driven_space
 from arm_harness.errors import BadInput
@@ -59,9 +60,10 @@ class ToolPath:
     def tool_rows(self) -> Floats:
         return np.column_stack((self.positions_m, self.quats, self.widths_m))
 
-    def __getitem__(self, steps: slice) -> "ToolPath":
+    def __getitem__(self, steps: slice | NDArray[np.int64]) -> "ToolPath":
+        joints_rad = self.joints_rad[steps] if self.joints_rad.size else self.joints_rad
         poses = self.positions_m[steps], self.quats[steps]
-        return ToolPath(*poses, self.widths_m[steps], self.joints_rad[steps], self.name)
+        return ToolPath(*poses, self.widths_m[steps], joints_rad, self.name)
 
 
 NO_PATH = ToolPath(np.zeros((0, 3)), np.zeros((0, 4)), np.zeros(0))

@@ -23,6 +23,12 @@ class JointTrajectory:
     velocities_rad_s: Floats
     accelerations_rad_s2: Floats
 
+    def of_joints(self, columns: slice | list[int]) -> "JointTrajectory":
+        arrays = self.positions_rad, self.velocities_rad_s, self.accelerations_rad_s2
+        return JointTrajectory(
+            self.start_ns, self.times_ns, *(a[:, columns] if a.size else a for a in arrays)
+        )
+
 
 class TooLate(Exception):
     """The goal was not sent, because it can no longer join the running one smoothly."""
@@ -34,12 +40,12 @@ class Driver(Protocol):
     def read(self) -> JointReading: ...
 
     def follow(self, trajectory: JointTrajectory) -> None:
-        """Replace the running goal. On the wall clock this may raise TooLate."""
+        """Replace the running goal of every arm. On the wall clock this may raise TooLate."""
 
-    def grip(self, width_m: float) -> None: ...
+    def grip(self, arm: int, width_m: float) -> None: ...
 
     def halt(self) -> None:
-        """Cancel the running goal, which makes the arm hold its position."""
+        """Cancel the running goals, which makes every arm hold its position."""
 
 
 class TickClock(Protocol):

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from arm_harness.action_space import ActionSpace, driven_space
+from arm_harness.control.actions import columns_of, side_by_side
 from arm_harness.control.chunk import NO_PATH, TICK_S, Chunk, Setpoint, ToolPath
 from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown, is_finite
 from arm_harness.geometry import Floats, Pose
-from arm_harness.observation import ArmState, only_arm
+from arm_harness.observation import ArmState, arm_index
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
 from arm_harness.student.contract import Action
@@ -29,52 +30,88 @@ class Generator:
     """It shapes commands and judges none: what is unsafe or not finite is left for the gate to refuse."""
 
     opaque = False
-    action_space = driven_space((("", 0),))
 
     def __init__(self, robot: Robot) -> None:
-        self._robot = robot
-        self._kinematics = Kinematics(robot)
+        self._arms = [_ArmGenerator(arm) for arm in robot.by_arm.values()]
+        self._names = list(robot.by_arm)
+        self.action_space = driven_space(tuple((name, 0) for name in self._names))
 
     def from_action(self, action: Action, start: Setpoint) -> Chunk:
-        arm, offsets = start.arm, action.offsets
-        if action.space == "joint":
-            path = self._of_joints(arm.joints_rad + offsets, action.widths_m)
-        else:
-            path = ToolPath(
-                arm.tool.position_m + offsets[:, :3], arm.tool.turned(offsets[:, 3:]), action.widths_m
-            )
-        return replace(Chunk.of_paths([path]), done=action.done)
+        action, paths = side_by_side(action, start), []
+        columns = columns_of(action, start)
+        for arm, at, own, widths_m in zip(self._arms, start.arms, columns, action.widths_m.T, strict=True):
+            offsets = action.offsets[:, own]
+            if action.space == "joint":
+                paths.append(arm.of_joints(at.joints_rad + offsets, widths_m))
+            else:
+                paths.append(
+                    ToolPath(at.tool.position_m + offsets[:, :3], at.tool.turned(offsets[:, 3:]), widths_m)
+                )
+        return replace(self._joined([paths]), done=action.done)
 
     def from_rows(self, rows: Floats, space: ActionSpace, start: Setpoint) -> Chunk:
-        motion, widths_m = rows[:, :-1], rows[:, -1]
-        if space.tool_path:
-            return Chunk.of_paths([ToolPath(motion[:, :3], motion[:, 3:], widths_m)])
-        return Chunk.of_paths([self._of_joints(motion, widths_m)])
+        paths = []
+        for arm, columns in zip(self._arms, space.arms, strict=True):
+            motion, widths_m = rows.take(columns.motion, axis=1), rows[:, columns.gripper]
+            is_pose = columns.kind == "pose"
+            paths.append(
+                ToolPath(motion[:, :3], motion[:, 3:], widths_m)
+                if is_pose
+                else arm.of_joints(motion, widths_m)
+            )
+        return self._joined([paths])
 
     def from_motions(self, motions: Sequence[Motion], start: Setpoint, measured: Sequence[ArmState]) -> Chunk:
-        """Each motion starts and ends at rest. The first one's offsets count from the `measured` pose."""
-        tool, width_m, origin = start.arm.tool, start.arm.width_m, only_arm(measured).tool
-        paths = [NO_PATH]
+        """One after another, each from rest to rest, while the other arms hold still.
+
+        An arm's first offsets count from its `measured` pose. Raises BadInput unless each names its arm.
+        """
+        arms, origins = list(start.arms), [arm.tool for arm in measured]
+        stretches = [[NO_PATH] * len(arms)]
         for motion in motions:
-            path = self._compile(motion, tool, origin, width_m)
-            paths.append(path)
-            if not self._is_within_reach(path.positions_m[-1]):
+            number = 0 if isinstance(motion, Hold) and not motion.arm else arm_index(arms, motion.arm)
+            path = self._arms[number].compile(
+                motion, arms[number].tool, origins[number], arms[number].width_m
+            )
+            stretches.append([_still(arm.tool, arm.width_m, len(path.widths_m)) for arm in arms])
+            stretches[-1][number] = path
+            if not self._arms[number].is_within_reach(path.positions_m[-1]):
                 break
-            origin = tool = path.end
-            width_m = float(path.widths_m[-1])
-        return _joined(paths)
+            origins[number] = path.end
+            arms[number] = replace(arms[number], tool=path.end, width_m=float(path.widths_m[-1]))
+        return self._joined(stretches)
 
     def to_poses(self, stops: Sequence[Sequence[Pose]], start: Setpoint) -> Chunk:
-        """At rest at each stop. The gripper is left as it is."""
-        lines = pairwise([start.arm.tool, *(pose for (pose,) in stops)])
-        return _joined([self._line(first, last, start.arm.width_m, None) for first, last in lines])
+        """The arms set off together, and all are at rest at each stop. The grippers are left as they are."""
+        stretches = []
+        for firsts, lasts in pairwise([[arm.tool for arm in start.arms], *stops]):
+            each = zip(self._arms, firsts, lasts, start.arms, strict=True)
+            lines = [arm.line(first, last, at.width_m, None) for arm, first, last, at in each]
+            steps = np.arange(max(len(line.widths_m) for line in lines))
+            stretches.append([line[steps.clip(max=len(line.widths_m) - 1)] for line in lines])
+        return self._joined(stretches)
 
-    def _of_joints(self, joints_rad: Floats, widths_m: Floats) -> ToolPath:
+    def _joined(self, stretches: Sequence[Sequence[ToolPath]]) -> Chunk:
+        """Each stretch has a path for every arm."""
+        wholes = []
+        for name, paths in zip(self._names, zip(*stretches, strict=True), strict=True):
+            parts = zip(*((p.positions_m, p.quats, p.widths_m, p.joints_rad) for p in paths), strict=True)
+            positions_m, quats, widths_m, joints_rad = map(np.concatenate, parts)
+            wholes.append(ToolPath(positions_m, quats, widths_m, joints_rad, name))
+        return Chunk.of_paths(wholes)
+
+
+class _ArmGenerator:
+    def __init__(self, arm: Robot) -> None:
+        self._robot = arm
+        self._kinematics = Kinematics(arm)
+
+    def of_joints(self, joints_rad: Floats, widths_m: Floats) -> ToolPath:
         poses = [self._kinematics.tool_pose(row) for row in joints_rad]
         positions_m, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
         return ToolPath(positions_m, quats, widths_m, joints_rad)
 
-    def _compile(self, motion: Motion, tool: Pose, measured: Pose, width_m: float) -> ToolPath:
+    def compile(self, motion: Motion, tool: Pose, measured: Pose, width_m: float) -> ToolPath:
         if not is_finite(motion):
             return _still(Pose(np.full(3, np.nan), tool.quat), width_m, 1)
         match motion:
@@ -86,24 +123,24 @@ class Generator:
                 return _still(tool, wanted_m, math.ceil(travel_m / gripper.speed_m_s / TICK_S - 1e-9) + 1)
             case RotateDown(yaw_rad):
                 goal = Pose.down(measured.position_m, measured.yaw_rad if yaw_rad is None else yaw_rad)
-                return self._line(tool, goal, width_m, None)
+                return self.line(tool, goal, width_m, None)
             case MoveTo(x_m, y_m, z_m, yaw_rad, speed_m_s):
                 position_m = np.array([x_m, y_m, z_m], dtype=float)
                 goal = Pose(position_m, tool.quat) if yaw_rad is None else Pose.down(position_m, yaw_rad)
-                return self._line(tool, goal, width_m, speed_m_s)
+                return self.line(tool, goal, width_m, speed_m_s)
             case MoveBy(dx_m, dy_m, dz_m, dyaw_rad, speed_m_s):
                 quat = tool.turned(np.array([[0.0, 0.0, math.remainder(dyaw_rad, math.tau)]]))[0]
                 goal = Pose(measured.position_m + np.array([dx_m, dy_m, dz_m]), quat)
-                return self._line(tool, goal, width_m, speed_m_s)
+                return self.line(tool, goal, width_m, speed_m_s)
 
-    def _is_within_reach(self, position_m: Floats) -> bool:
+    def is_within_reach(self, position_m: Floats) -> bool:
         limits = self._robot.limits
         inside = (position_m >= limits.workspace_low_m) & (position_m <= limits.workspace_high_m)
         return bool(inside.all() and position_m[2] >= limits.lowest_tool_z_m)
 
-    def _line(self, start: Pose, goal: Pose, width_m: float, speed_m_s: float | None) -> ToolPath:
+    def line(self, start: Pose, goal: Pose, width_m: float, speed_m_s: float | None) -> ToolPath:
         limits = self._robot.limits
-        if not self._is_within_reach(goal.position_m):
+        if not self.is_within_reach(goal.position_m):
             # The goal alone, so that the gate refuses it before the arm has gone part of the way.
             return _still(goal, width_m, 1)
         offset_m = goal.position_m - start.position_m
@@ -134,12 +171,3 @@ def _still(tool: Pose, width_m: float, steps: int) -> ToolPath:
     return ToolPath(
         np.tile(tool.position_m, (steps, 1)), np.tile(tool.quat, (steps, 1)), np.full(steps, width_m)
     )
-
-
-def _joined(paths: Sequence[ToolPath]) -> Chunk:
-    whole = ToolPath(
-        positions_m=np.concatenate([path.positions_m for path in paths]),
-        quats=np.concatenate([path.quats for path in paths]),
-        widths_m=np.concatenate([path.widths_m for path in paths]),
-    )
-    return Chunk.of_paths([whole])

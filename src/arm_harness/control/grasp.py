@@ -35,7 +35,8 @@ class _Stroke:
 class GripperWatch:
     """Times are on the steady clock."""
 
-    def __init__(self, profile: GripperProfile, timeout_s: float) -> None:
+    def __init__(self, profile: GripperProfile, timeout_s: float, arm: str = "") -> None:
+        self.name = f"{arm} gripper".strip()
         self._profile, self._timeout_s = profile, timeout_s
         self._stroke: _Stroke | None = None
         self._target_m = self._mark_m = math.nan
@@ -80,7 +81,7 @@ class GripperWatch:
             problem = "has not settled, and is at"
         if overdue and not self.settled:
             raise ArmFault(
-                f"the gripper {problem} {width_m * 1e3:.0f} mm, "
+                f"the {self.name} {problem} {width_m * 1e3:.0f} mm, "
                 f"{now_s - stroke.start_s:.1f} s after it was sent to {self._target_m * 1e3:.0f} mm"
             )
         due_m = self._profile.speed_m_s * (now_s - stroke.start_s - LATE_S)

@@ -10,21 +10,24 @@ from arm_harness.observation import JointReading
 
 
 class Actuators(Protocol):
-    """A ros2_control arm's two actions."""
+    """The trajectory and gripper actions of a ros2_control rig. What is said of one goal holds for all."""
 
     def missing(self) -> str:
         """Which server is absent or inactive, or an empty string."""
 
     def follow(self, trajectory: JointTrajectory, desired: Callable[[int, Floats], None]) -> None:
-        """Returns once the goal is accepted. `desired` hears the stamp and desired joints of its feedback."""
+        """Returns once the goal is accepted. `desired` hears the stamp and desired joints of its feedback.
+
+        The joints that another controller moves are NaN there.
+        """
 
     def arrived(self) -> bool:
         """Whether the last trajectory has succeeded."""
 
-    def grip(self, width_m: float) -> None:
+    def grip(self, arm: int, width_m: float) -> None:
         """Does not wait."""
 
-    def grip_gave_up(self) -> bool:
+    def grip_gave_up(self, arm: int) -> bool:
         """Whether the last gripper goal has ended short of its target."""
 
     def halt(self) -> None:
@@ -51,6 +54,9 @@ class Joints(Protocol):
 
     def problem(self) -> str:
         """Why there is no reading, or an empty string."""
+
+    def skew(self) -> str:
+        """How the clocks of the arms' drivers disagree, or an empty string."""
 
     def read(self) -> JointReading: ...
 

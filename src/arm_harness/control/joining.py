@@ -40,10 +40,13 @@ class Lead:
 
 def from_where_the_arm_will_be(action: Action, running: Chunk, early_ticks: int) -> Action:
     """The rest of an action that counts from `early_ticks` before the end of the running chunk."""
-    path = path_of(action) - _last_stretch(running, early_ticks, action.space)
+    path = path_of(action) - np.hstack(
+        [_last_stretch(each, early_ticks, action.space) for each in running.paths]
+    )
     widths_m = np.concatenate((action.widths_m[:1], action.widths_m))
     # The width counts too, so that neither a grip is skipped nor one that has been sent is undone.
-    apart_m = np.linalg.norm(in_metres(action, path), axis=1) + np.abs(widths_m - running.widths_m[-1])
+    wider_m = widths_m.reshape(len(path), -1) - [each.widths_m[-1] for each in running.paths]
+    apart_m = np.linalg.norm(in_metres(action, path), axis=1) + np.abs(wider_m).sum(axis=1)
     nearest = int(np.argmin(apart_m[: min(2 * early_ticks + 1, len(path) - 1)]))
     rest = path[nearest + 1 :]
     fading = np.linspace(1, 0, min(len(rest), early_ticks + LEAD_TICKS) + 1)[1:]
@@ -59,14 +62,14 @@ def lasting(action: Action, steps: int) -> Action:
     return retimed(action, np.linspace(0, rows, steps + 1)[1:])
 
 
-def _last_stretch(chunk: Chunk, ticks: int, space: str) -> Floats:
-    """What the chunk's last ticks add, as a row of an action."""
-    first = max(chunk.steps - 1 - ticks, 0)
+def _last_stretch(path: ToolPath, ticks: int, space: str) -> Floats:
+    """What the path's last ticks add, as a row of an action."""
+    first = max(len(path.widths_m) - 1 - ticks, 0)
     if space == "joint":
-        turned_rad: Floats = chunk.path.joints_rad[-1] - chunk.path.joints_rad[first]
+        turned_rad: Floats = path.joints_rad[-1] - path.joints_rad[first]
         return turned_rad
-    turn = Rotation.from_quat(chunk.quats[-1]) * Rotation.from_quat(chunk.quats[first]).inv()
-    return np.concatenate((chunk.positions_m[-1] - chunk.positions_m[first], turn.as_rotvec()))
+    turn = Rotation.from_quat(path.quats[-1]) * Rotation.from_quat(path.quats[first]).inv()
+    return np.concatenate((path.positions_m[-1] - path.positions_m[first], turn.as_rotvec()))
 
 
 def from_rest(chunk: Chunk, expected: Setpoint, rest: Setpoint) -> Chunk:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arm_harness.control.chunk import MAX_CHUNK_STEPS, TICK_S, Chunk, Refusal, Setpoint
+from arm_harness.control.chunk import MAX_CHUNK_STEPS, TICK_S, Refusal, ToolPath
 from arm_harness.geometry import Floats
+from arm_harness.observation import ArmState
 from arm_harness.robot.kinematics import Kinematics, Solution
 from arm_harness.robot.profile import Robot
 
@@ -52,7 +53,7 @@ class _Bounds:
 
 
 class LimitGate:
-    """Each check returns its earliest violation, or None. Distances between links are `Clearance`'s."""
+    """For one arm. Each check returns its earliest violation, or None. Distances are `Clearance`'s."""
 
     def __init__(self, robot: Robot, kinematics: Kinematics) -> None:
         limits = robot.limits
@@ -75,16 +76,15 @@ class LimitGate:
         )
         self._joints = _Bounds(*_joint_bounds(robot, kinematics))
 
-    def check_form(self, chunk: Chunk) -> Refusal | None:
+    def check_form(self, path: ToolPath, steps: int) -> Refusal | None:
         """Length, shapes, finiteness and the gripper's range."""
-        steps = chunk.steps
         if not 1 <= steps <= MAX_CHUNK_STEPS:
             return Refusal(0, "chunk length", value=steps, bound=MAX_CHUNK_STEPS if steps else 1)
-        widths_m = chunk.widths_m.reshape(steps, -1)
-        arrays = [("position", chunk.positions_m, 3), ("orientation", chunk.quats, 4)]
+        widths_m = path.widths_m.reshape(steps, -1)
+        arrays = [("position", path.positions_m, 3), ("orientation", path.quats, 4)]
         arrays.append(("gripper width", widths_m, 1))
-        if chunk.path.joints_rad.size:
-            arrays.append(("joint position", chunk.path.joints_rad, len(self._joint_speeds)))
+        if path.joints_rad.size:
+            arrays.append(("joint position", path.joints_rad, len(self._joint_speeds)))
         for name, values, columns in arrays:
             if values.shape != (steps, columns):
                 return Refusal(0, f"number of {name} values", value=values.size, bound=steps * columns)
@@ -92,7 +92,7 @@ class LimitGate:
                 row, column = np.argwhere(~np.isfinite(values))[0]
                 value = float(values[row, column])
                 return Refusal(int(row), f"{name} (must be finite)", value=value, bound=np.inf)
-        return self._form.check(widths_m, _lengths(chunk.quats))
+        return self._form.check(widths_m, _lengths(path.quats))
 
     def check_tool(self, start_m: Floats, positions_m: Floats) -> Refusal | None:
         """Table, workspace and tool speed."""
@@ -109,13 +109,13 @@ class LimitGate:
         speeds = _rates(np.concatenate((before_rad, joints_rad)))
         return self._joints.check(joints_rad, speeds[1:], _rates(speeds), start=before_rad[1])
 
-    def strain(self, start: Setpoint, positions_m: Floats, joints_rad: Floats) -> Floats:
+    def strain(self, start: ArmState, positions_m: Floats, joints_rad: Floats) -> Floats:
         """For each step, how many times slower it must be to keep its speed and acceleration limits.
 
         The seam with the chunk before is left out, since the planner eases it.
         """
-        tool_speeds = _lengths(_rates(np.concatenate((start.arm.tool.position_m[None], positions_m))))
-        speeds = _rates(np.concatenate((start.arm.joints_rad[None], joints_rad)))
+        tool_speeds = _lengths(_rates(np.concatenate((start.tool.position_m[None], positions_m))))
+        speeds = _rates(np.concatenate((start.joints_rad[None], joints_rad)))
         accelerations = _rates(np.concatenate((speeds[:1], speeds)))
         ratios = (
             (tool_speeds - SLACK) / self._limits.tool_speed_m_s,

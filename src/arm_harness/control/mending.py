@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from arm_harness.control.actions import in_metres, path_of, retimed
+from arm_harness.control.actions import columns_of, in_metres, path_of, retimed
 from arm_harness.control.chunk import MAX_CHUNK_STEPS, Setpoint
 from arm_harness.control.generator import Generator
 from arm_harness.control.limits import LimitGate
@@ -31,8 +31,8 @@ class Mender:
     def __init__(self, robot: Robot, settings: MendSettings) -> None:
         self._settings = settings
         self._generator = Generator(robot)
-        self._kinematics = Kinematics(robot)
-        self._gate = LimitGate(robot, self._kinematics)
+        self._kinematics = [Kinematics(arm) for arm in robot.by_arm.values()]
+        self._gates = list(map(LimitGate, robot.by_arm.values(), self._kinematics))
 
     def mend(self, action: Action, start: Setpoint) -> Action:
         """The same object, unless it breaks a limit on speed or acceleration and can be mended."""
@@ -54,14 +54,16 @@ class Mender:
         return action
 
     def _strain(self, action: Action, start: Setpoint) -> Floats:
-        chunk = self._generator.from_action(action, start)
-        if action.space == "joint":
-            joints_rad = self._kinematics.unwrapped(start.arm.joints_rad, chunk.path.joints_rad)
-        else:
-            joints_rad = self._kinematics.solve(
-                start.arm.joints_rad, chunk.positions_m, chunk.quats
-            ).joints_rad
-        return self._gate.strain(start, chunk.positions_m, joints_rad)
+        """All arms keep one clock, so a step is as slow as the arm that needs it most."""
+        paths, strains = self._generator.from_action(action, start).paths, []
+        for path, arm, kinematics, gate in zip(paths, start.arms, self._kinematics, self._gates, strict=True):
+            if action.space == "joint":
+                joints_rad = kinematics.unwrapped(arm.joints_rad, path.joints_rad)
+            else:
+                joints_rad = kinematics.solve(arm.joints_rad, path.positions_m, path.quats).joints_rad
+            strains.append(gate.strain(arm, path.positions_m, joints_rad))
+        strain: Floats = np.max(strains, axis=0)
+        return strain
 
     def _timing(self, action: Action, start: Setpoint) -> Floats | None:
         """Where along the action each step should end. Only the stretches that need it are slowed."""
@@ -83,18 +85,20 @@ class Mender:
         return None
 
     def _is_near(self, changed: Action, proposed: Action, start: Setpoint) -> bool:
-        gaps = changed.offsets - proposed.offsets
-        if changed.space == "tool":
-            gaps_m = gaps[:, :3]
-            gap_rad = np.linalg.norm(gaps[:, 3:], axis=1).max()
-        else:
-            positions = self._kinematics.tool_positions
-            gaps_m = positions(start.arm.joints_rad + changed.offsets) - positions(
-                start.arm.joints_rad + proposed.offsets
-            )
-            gap_rad = np.abs(gaps).max()
-        gap_m = np.linalg.norm(gaps_m, axis=1).max()
-        return bool(gap_m <= self._settings.distance_m and gap_rad <= self._settings.turn_rad)
+        for own, arm, kinematics in zip(
+            columns_of(changed, start), start.arms, self._kinematics, strict=True
+        ):
+            new, old = changed.offsets[:, own], proposed.offsets[:, own]
+            if changed.space == "tool":
+                gaps_m, gap_rad = (new - old)[:, :3], np.linalg.norm((new - old)[:, 3:], axis=1).max()
+            else:
+                positions = kinematics.tool_positions
+                gaps_m = positions(arm.joints_rad + new) - positions(arm.joints_rad + old)
+                gap_rad = np.abs(new - old).max()
+            gap_m = np.linalg.norm(gaps_m, axis=1).max()
+            if not (gap_m <= self._settings.distance_m and gap_rad <= self._settings.turn_rad):
+                return False
+        return True
 
 
 def _smoothings(action: Action) -> list[Floats]:

@@ -15,7 +15,7 @@ from arm_harness.control.driver import JointTrajectory, TooLate
 from arm_harness.control.driver_clock import clock_problem
 from arm_harness.control.grasp import GripperWatch
 from arm_harness.control.hardware import Actuators, Joints, Time
-from arm_harness.control.progress import Progress, Spline
+from arm_harness.control.progress import SharedProgress, Spline
 from arm_harness.control.watchdog import NOT_OURS, MotionWatchdog, PauseWatchdog, Stillness, StopWatchdog
 from arm_harness.errors import ArmFault
 from arm_harness.observation import JointReading
@@ -39,7 +39,7 @@ OTHER_GOAL = "the driver has taken another client's goal"
 class _Running:
     planned: JointTrajectory
     """As the controller gave it, at full speed and in planned time."""
-    progress: Progress
+    progress: SharedProgress
 
     @property
     def first_tick(self) -> int:
@@ -56,6 +56,7 @@ class PacedDrive:
     ) -> None:
         self._robot, self._actuators, self._joints, self._time = robot, actuators, joints, time
         self._clock, self._limits = joints.clock, limits
+        self._controllers = [robot.columns_of(arms) for arms in robot.controllers().values()]
         self.speed = limits.speed if limits.enabled else 1.0
         self._tick_s = TICK_S / self.speed
         self._tick = 0
@@ -75,12 +76,16 @@ class PacedDrive:
         self._round_trips_s: deque[float] = deque(maxlen=RECENT_GOALS)
         self._readings: list[JointReading] = []
         self._watchdog = MotionWatchdog(self._robot.joints, self._limits)
-        self.gripper = GripperWatch(self._robot.gripper, self._limits.gripper_timeout_s)
+        timeout_s = self._limits.gripper_timeout_s
+        self.grippers = [
+            GripperWatch(arm.gripper, timeout_s, name) for name, arm in self._robot.by_arm.items()
+        ]
 
     def missing(self) -> str:
         return (
             self._actuators.missing()
             or self._joints.problem()
+            or self._joints.skew()
             or clock_problem("the arm's state", self._clock.offset_ns / 1e9, self._limits.max_skew_s)
         )
 
@@ -103,9 +108,9 @@ class PacedDrive:
     def read(self) -> JointReading:
         return self._joints.read()
 
-    def grip(self, width_m: float) -> None:
-        self.gripper.command(self._time.steady_s(), width_m, self.read().width_m)
-        self._actuators.grip(width_m)
+    def grip(self, arm: int, width_m: float) -> None:
+        self.grippers[arm].command(self._time.steady_s(), width_m, self.read().widths_m[arm])
+        self._actuators.grip(arm, width_m)
 
     def follow(self, trajectory: JointTrajectory) -> None:
         if self._running:
@@ -125,13 +130,17 @@ class PacedDrive:
         else:
             goal, at_s = _slowed(trajectory, self.speed), 0.0
             self._watchdog.start_from_rest(sent_s)
-        progress = Progress(Spline(goal), at_s, now_ns, self._rate)
+            if len(self._controllers) > 1:
+                # Stamped zero, each would start when its own goal arrived.
+                now_ns += TICK_NS
+                goal = replace(goal, start_ns=now_ns)
+        progress = SharedProgress(goal, self._controllers, at_s, now_ns, self._rate)
         self._actuators.follow(
             goal, lambda stamp_ns, rad: progress.hear(stamp_ns or self._clock.now_ns(), rad)
         )
         self._round_trips_s.append(self._time.steady_s() - sent_s)
         if not goal.start_ns:
-            progress.started(self._clock.now_ns(), exactly=self._round_trips_s[-1] <= DELIVERY_S)
+            progress.each[0].started(self._clock.now_ns(), exactly=self._round_trips_s[-1] <= DELIVERY_S)
         self._running, self._pause = _Running(trajectory, progress), None
 
     def _await_calm(self) -> None:
@@ -155,14 +164,14 @@ class PacedDrive:
 
     def _await_feedback(self, running: _Running, trajectory: JointTrajectory) -> None:
         """A join steps by as long as the driver's time has stood still unseen, so it waits for fresh news."""
-        progress, heard_ns = running.progress, running.progress.heard_ns
+        stale = {each: each.heard_ns for each in running.progress.each if each.heard}
         ahead = running.planned.positions_rad[trajectory.start_ns // TICK_NS - running.first_tick :]
         shared = min(len(ahead), len(trajectory.positions_rad))
         same = np.abs(ahead[:shared] - trajectory.positions_rad[:shared]).max(axis=1) <= SAME_RAD
         parting_tick = trajectory.start_ns // TICK_NS + int(np.cumprod(same).sum()) - 1
         left_s = (parting_tick - self._phase(running)) * self._tick_s - self._delivery_s() - SPARE_S
         deadline_s = self._time.steady_s() + min(left_s, TICK_S)
-        while progress.heard and progress.heard_ns == heard_ns and self._time.steady_s() < deadline_s:
+        while any(each.heard_ns == was for each, was in stale.items()) and self._time.steady_s() < deadline_s:
             self._time.pause(POLL_S)
         if self._running is None:
             raise TooLate
@@ -173,9 +182,10 @@ class PacedDrive:
     def _joining_time_s(self, running: _Running, spline: Spline, first_tick: int, now_ns: int) -> float:
         """How far along the new goal the driver is now."""
         old = running.progress
-        if self.gripper.late or not self._clock.is_steady() or not old.keeps_time(now_ns):
+        keeps_time = self._clock.is_steady() and all(each.keeps_time(now_ns) for each in old.each)
+        if any(gripper.late for gripper in self.grippers) or not keeps_time:
             raise TooLate
-        old_s = old.at_s(now_ns)
+        old_s = old.hindmost(now_ns).at_s(now_ns)
         new_s = old_s - (first_tick - running.first_tick) * self._tick_s
         delivery_s = self._delivery_s()
         if np.abs(old.spline.at(old_s + delivery_s) - spline.at(new_s + delivery_s)).max() > SAME_RAD:
@@ -185,7 +195,7 @@ class PacedDrive:
     def now(self) -> int:
         running = self._running
         if running:
-            self._rate = running.progress.rate or self._rate
+            self._rate = running.progress.hindmost(self._clock.now_ns()).rate or self._rate
             arrived = self._actuators.arrived()
             tick = running.last_tick if arrived else math.floor(self._phase(running) + 1e-6)
             if tick > self._tick:
@@ -200,7 +210,8 @@ class PacedDrive:
         return self._tick
 
     def _phase(self, running: _Running) -> float:
-        return running.first_tick + running.progress.at_s(self._clock.now_ns()) / self._tick_s
+        now_ns = self._clock.now_ns()
+        return running.first_tick + running.progress.hindmost(now_ns).at_s(now_ns) / self._tick_s
 
     def stamp_ns(self, tick: int) -> int:
         """In planned time. `follow` turns it into the driver's."""
@@ -216,7 +227,7 @@ class PacedDrive:
                 self._time.pause(TICK_S)
                 self._tick += 1
                 self._readings.append(self.read())
-        while not (self._running or self.gripper.settled):
+        while not (self._running or all(gripper.settled for gripper in self.grippers)):
             self._time.pause(TICK_S)
         readings, self._readings = self._readings, []
         return readings
@@ -226,12 +237,17 @@ class PacedDrive:
         self._watch_goals()
         self.now()
         now_s = self._time.steady_s()
-        if not self.gripper.settled:
-            self.gripper.update(now_s, self.read().width_m, self._actuators.grip_gave_up())
+        for arm, gripper in enumerate(self.grippers):
+            if not gripper.settled:
+                gripper.update(now_s, self.read().widths_m[arm], self._actuators.grip_gave_up(arm))
         if self._running:
-            reading, progress = self.read(), self._running.progress
+            self._running.progress.check_in_step()
+            if self._joints.skew():
+                raise ArmFault(self._joints.skew())
+            reading = self.read()
+            progress = self._running.progress.hindmost(reading.stamp_ns)
             commanded_s = progress.at_s(reading.stamp_ns)
-            commanded_rad = progress.spline.at(commanded_s)
+            commanded_rad = self._running.progress.spline.at(commanded_s)
             if commanded_s >= progress.spline.duration_s:
                 self._watchdog.check_ending(now_s, commanded_rad - reading.joints_rad, progress.unseen_s)
             self._watchdog.check_goal(now_s, self._phase(self._running) * self._tick_s, progress.unseen_s)

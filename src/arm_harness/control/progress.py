@@ -4,9 +4,13 @@ A speed slider stretches a goal and a protective stop can pause it. The driver's
 joints, and where those lie on the goal is the progress, however far the real arm lags behind them.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from arm_harness.control.chunk import TICK_NS
 from arm_harness.control.driver import JointTrajectory
+from arm_harness.errors import ArmFault
 from arm_harness.geometry import Floats
 
 HORIZON_S = 0.3
@@ -18,6 +22,8 @@ FULL_RATE = 0.95
 """Higher mistakes one 2 ms cycle of jitter in a driver's feedback for a speed slider."""
 SLOWEST_RATE = 0.2
 """The rate that the driver is allowed where the goal stands still, and its progress cannot be seen."""
+OUT_OF_STEP_S = 0.05
+"""The limit gate keeps arms apart tick by tick, which holds only while they are at the same tick."""
 
 
 class Spline:
@@ -58,7 +64,7 @@ class Spline:
 
 
 class Progress:
-    """Seconds along one goal. `rate` is how many of them the driver covers in a second."""
+    """Seconds along one controller's goal. `rate` is how many of them the driver covers in a second."""
 
     def __init__(self, spline: Spline, at_s: float, stamp_ns: int, rate: float) -> None:
         self.spline, self.rate = spline, rate
@@ -96,6 +102,11 @@ class Progress:
         return min(max(self._at_s + self.rate * assumed_s, 0.0), self.spline.duration_s)
 
     @property
+    def seen(self) -> bool:
+        """Whether the latest feedback told the time, which it does not where the goal stands still."""
+        return self._seen
+
+    @property
     def heard_ns(self) -> int:
         """The stamp of the latest feedback."""
         return self._stamp_ns
@@ -104,3 +115,32 @@ class Progress:
         """Whether a time stamp means the same point of the goal to the driver as to us."""
         is_known = stamp_ns - self._stamp_ns < HORIZON_S * 1e9 if self.heard else self._start_is_known
         return self.rate == 1.0 and is_known
+
+
+class SharedProgress:
+    """Along a goal of which each controller has some joints. The one that is furthest behind counts."""
+
+    def __init__(
+        self, goal: JointTrajectory, controllers: Sequence[list[int]], at_s: float, stamp_ns: int, rate: float
+    ) -> None:
+        self.spline, self._start_ns = Spline(goal), goal.start_ns
+        self._controllers = controllers
+        self.each = [Progress(Spline(goal.of_joints(own)), at_s, stamp_ns, rate) for own in controllers]
+
+    def hear(self, stamp_ns: int, desired_rad: Floats) -> None:
+        for progress, own in zip(self.each, self._controllers, strict=True):
+            if np.isfinite(desired_rad[own]).all() and not 0 < self._start_ns - stamp_ns <= TICK_NS:
+                progress.hear(stamp_ns, desired_rad[own])
+
+    def hindmost(self, stamp_ns: int) -> Progress:
+        """Of those whose arms move, if any does. The progress of the others is only assumed."""
+        seen = [progress for progress in self.each if progress.seen]
+        return min(seen or self.each, key=lambda progress: progress.at_s(stamp_ns))
+
+    def check_in_step(self) -> None:
+        """At the time of the oldest feedback, so that a message that is merely late counts for nothing."""
+        seen = [progress for progress in self.each if progress.seen]
+        times_s = [progress.at_s(min(each.heard_ns for each in seen)) for progress in seen]
+        apart_s = max(times_s, default=0.0) - min(times_s, default=0.0)
+        if apart_s > OUT_OF_STEP_S:
+            raise ArmFault(f"the arms are {apart_s:.2f} s out of step: is one of them slowed down or paused?")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from arm_harness.control.actions import side_by_side
 from arm_harness.control.chunk import LEAD_TICKS, Chunk, Setpoint, Shaped
 from arm_harness.control.generator import Generator
 from arm_harness.control.grips import CHATTER_STEPS, without_chatter
@@ -33,9 +34,11 @@ class Shaper:
         self._proposed: Chunk | None = None
 
     def shape(self, action: Action, start: Setpoint, observation: Observation, chunk_id: int) -> Shaped:
-        earlier_m = self._ran_m if len(self._ran_m) else np.array([start.arm.width_m])
+        action, commanded_m = side_by_side(action, start), np.array([arm.width_m for arm in start.arms])
+        earlier_m = self._ran_m if len(self._ran_m) else commanded_m[None]
         self._asked_m = np.concatenate((earlier_m, action.widths_m))
-        steady = replace(action, widths_m=without_chatter(action.widths_m, earlier_m, start.arm.width_m))
+        of_arms = map(without_chatter, action.widths_m.T, earlier_m.T, commanded_m)
+        steady = replace(action, widths_m=np.column_stack(list(of_arms)))
         joined = self._joined(steady, start, observation.tick)
         mended = self._mender.mend(joined, start)
         chunk = self._generator.from_action(mended, start)
@@ -44,7 +47,9 @@ class Shaper:
 
     def ran(self, chunk: Chunk) -> None:
         self._running = chunk
-        as_proposed = self._proposed is not None and np.array_equal(chunk.widths_m, self._proposed.widths_m)
+        as_proposed = self._proposed is not None and np.array_equal(
+            _widths_m(chunk), _widths_m(self._proposed)
+        )
         self._ran_m = self._asked_m[-2 * CHATTER_STEPS :] if as_proposed else np.zeros(0)
 
     def _joined(self, action: Action, start: Setpoint, observed_tick: int) -> Action:
@@ -58,6 +63,10 @@ class Shaper:
         # A chunk that ended before the next could come would stop the arm. If the last did, it was too short.
         stopped_ticks = start.tick - running.start_tick - running.steps
         self._least_steps = lead_ticks + stopped_ticks + 1
-        if action.space == "tool" or running.path.joints_rad.size:
+        if action.space == "tool" or all(path.joints_rad.size for path in running.paths):
             action = from_where_the_arm_will_be(action, running, early_ticks=lead_ticks - LEAD_TICKS)
         return lasting(action, self._least_steps)
+
+
+def _widths_m(chunk: Chunk) -> list[Floats]:
+    return [path.widths_m for path in chunk.paths]

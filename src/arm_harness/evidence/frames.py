@@ -1,6 +1,7 @@
 """frames.zip: the pictures and the joints at every step of an episode that cannot be rendered again.
 
-It holds `format.json`, and for each step `N.json` and one JPEG for each camera.
+It holds `format.json`, and for each step `N.json` and one JPEG for each camera. A width is
+a number, or a list of one for each of several arms.
 """
 
 import json
@@ -25,9 +26,9 @@ class ArmFrame:
     """What was measured at the start of a step, and what was commanded during it."""
 
     joints_rad: Floats
-    width_m: float
+    widths_m: tuple[float, ...]
     pictures: dict[str, Pixels]
-    commanded_width_m: float
+    commanded_widths_m: tuple[float, ...]
     is_correction: bool
 
 
@@ -41,7 +42,13 @@ class FrameWriter:
         for index, rgb in enumerate(frame.pictures.values()):
             _, jpeg = cv2.imencode(".jpg", rgb[..., ::-1])
             self._zip.writestr(f"{self._step}-{index}.jpg", jpeg.tobytes())
-        fields = vars(frame) | {"joints_rad": frame.joints_rad.tolist(), "pictures": list(frame.pictures)}
+        fields = {
+            "joints_rad": frame.joints_rad.tolist(),
+            "width_m": np.squeeze(frame.widths_m).tolist(),
+            "pictures": list(frame.pictures),
+            "commanded_width_m": np.squeeze(frame.commanded_widths_m).tolist(),
+            "is_correction": frame.is_correction,
+        }
         self._zip.writestr(f"{self._step}.json", json.dumps(fields))
         self._step += 1
 
@@ -66,11 +73,15 @@ def read_frames(path: Path) -> Iterator[ArmFrame]:
 
 def _read_frame(archive: ZipFile, step: int) -> ArmFrame:
     fields = json.loads(archive.read(f"{step}.json"))
-    pictures = {}
+    pictures: dict[str, Pixels] = {}
     for index, name in enumerate(fields["pictures"]):
         jpeg = np.frombuffer(archive.read(f"{step}-{index}.jpg"), np.uint8)
         bgr = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
         if bgr is None:
             raise ValueError(f"picture {index} of step {step} is no JPEG")
-        pictures[name] = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-    return ArmFrame(**fields | {"joints_rad": np.array(fields["joints_rad"], float), "pictures": pictures})
+        pictures[name] = np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
+    widths_m, commanded_m = (
+        tuple(np.array(fields[key], float).ravel().tolist()) for key in ("width_m", "commanded_width_m")
+    )
+    joints_rad = np.array(fields["joints_rad"], float)
+    return ArmFrame(joints_rad, widths_m, pictures, commanded_m, fields["is_correction"])

@@ -81,8 +81,8 @@ class CameraTopics:
 
 class RobotTopics:
     def __init__(self, bag: Bag, robot: Robot, time_ns: int) -> None:
-        self._bag, self._gripper, self._description = bag, robot.gripper, robot.description
-        self._names = [*robot.joints, robot.gripper.joint]
+        self._bag, self._robot, self._description = bag, robot, robot.description
+        self._names = [*robot.joints, *(arm.gripper.joint for arm in robot.by_arm.values())]
         self._values = robot.rest_values()
         joints = self._description.joints.values()
         self._moving = [joint for joint in joints if joint.mimic.leader in self._names]
@@ -93,7 +93,7 @@ class RobotTopics:
     def motion(self, joints_rad: Floats, arms: Sequence[ArmState], end_ns: int) -> None:
         """One row a tick, the last at `end_ns`. Only that one has the grippers, and moves the links."""
         rows = joints_rad.tolist()
-        rows[-1] += [self._gripper.joint_of(arm.width_m) for arm in arms]
+        rows[-1] += self._robot.finger_values([arm.width_m for arm in arms]).values()
         for index, row in enumerate(rows, start=1):
             time_ns = end_ns - (len(rows) - index) * TICK_NS
             fields = {"header": header(time_ns), "name": self._names[: len(row)], "position": row}

@@ -47,9 +47,9 @@ class Actions:
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Command):
-            chunk = event.chunk
-            for values in (chunk.positions_m, chunk.quats, chunk.widths_m, chunk.path.joints_rad):
-                self.sha256.update(values.astype("<f8").tobytes())
+            for path in event.chunk.paths:
+                for values in (path.positions_m, path.quats, path.widths_m, path.joints_rad):
+                    self.sha256.update(values.astype("<f8").tobytes())
 
 
 @dataclass(frozen=True)
@@ -108,13 +108,13 @@ def load_frozen(path: Path) -> Frozen:
 def scene_sha256(task: Task, robot: Robot) -> str:
     """Of all that a seed's physics is built from, wherever its files are."""
     elsewhere: dict[str, Any] = dict.fromkeys(
-        ("urdf", "extends", "xacro_args", "cameras", "ros", "simulated"), True
+        ("urdf", "extends", "xacro_args", "cameras", "ros", "simulated", "arms"), True
     )
     # Limits that 0.1.0 lacked count only when they are given, so that its hashes still hold.
     unset = {name for name in ("table_z_m", "held_reach_m") if getattr(robot.limits, name) is None}
     parts = (
         task.model_dump_json(include={"objects", "goals", "layout"}),
-        robot.model_dump_json(exclude=elsewhere | {"limits": unset}),
+        *(arm.model_dump_json(exclude=elsewhere | {"limits": unset}) for arm in robot.by_arm.values()),
         robot.urdf_text(),
     )
     return hashlib.sha256(

@@ -7,10 +7,11 @@ from inspect import signature
 from typing import Any, NamedTuple
 
 from arm_harness.control.chunk import Receipt
-from arm_harness.control.primitives import PRIMITIVES, Finish, Look, Primitive, Program
-from arm_harness.errors import EpisodeOver, one_line
+from arm_harness.control.primitives import PRIMITIVES, Finish, Hold, Look, Motion, Primitive, Program
+from arm_harness.errors import BadInput, EpisodeOver, one_line
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Intervention
+from arm_harness.observation import ArmState, arm_index
 from arm_harness.settings.drive import DriveSettings
 from arm_harness.util.sandbox import Sandbox, SandboxError
 
@@ -50,7 +51,7 @@ class Machine:
         self._sandbox = Sandbox(limits.cpu_s, limits.memory_mb)
         self._functions: dict[str, Callable[..., Any]] = {
             **{name: partial(self._primitive, name) for name in _PRIMITIVES},
-            "pose": partial(_checked_call, "pose", self.pose),
+            "pose": partial(_checked_call, "pose", self._pose),
             "delegate": partial(_checked_call, "delegate", self._delegate),
         }
 
@@ -69,17 +70,29 @@ class Machine:
     def close(self) -> None:
         self._sandbox.close()
 
-    def pose(self) -> Pose:
-        last = self._episode.last
-        if last:
-            tool, width_m = last.arm.tool, last.arm.width_m
-        else:
-            tool, width_m = self._episode.observation.arm.tool, self._episode.observation.arm.width_m
-        x_m, y_m, z_m = tool.position_m.tolist()
-        return Pose(x_m, y_m, z_m, yaw_rad=tool.yaw_rad, width_m=float(width_m))
+    def poses(self) -> dict[str, Pose]:
+        poses = {}
+        for arm in self._measured():
+            x_m, y_m, z_m = arm.tool.position_m.tolist()
+            poses[arm.name] = Pose(x_m, y_m, z_m, yaw_rad=arm.tool.yaw_rad, width_m=float(arm.width_m))
+        return poses
+
+    def _measured(self) -> tuple[ArmState, ...]:
+        return self._episode.last.measured if self._episode.last else self._episode.observation.arms
+
+    def _pose(self, arm: str = "") -> Pose:
+        try:
+            return list(self.poses().values())[arm_index(self._measured(), arm)]
+        except BadInput as error:
+            raise SandboxError(str(error)) from error
 
     def _primitive(self, name: str, /, *arguments: Any, **keywords: Any) -> Pose:
+        """Returns the pose of the arm that it names. A hold or a look that names none gives the first's."""
         primitive: Primitive = _checked_call(name, _PRIMITIVES[name], *arguments, **keywords)
+        arm = primitive.arm if isinstance(primitive, Motion) else ""
+        if not arm and isinstance(primitive, Hold | Look | Finish):
+            arm = next(iter(self.poses()))
+        self._pose(arm)  # An arm that is not there is refused before anything moves.
         match primitive:
             case Finish(success):
                 raise EpisodeOver("finished", claimed=success)
@@ -94,7 +107,7 @@ class Machine:
                 raise AssertionError("a program is not offered to programs")
             case _:
                 _must_have_run(name, self._episode.move([primitive], "program", "driven"))
-        return self.pose()
+        return self._pose(arm)
 
     def _delegate(self, chunks: int) -> bool:
         if chunks < 1:

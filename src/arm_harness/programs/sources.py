@@ -69,8 +69,11 @@ def model_drives(episode: RunningEpisode, *, drive: str, limits: DriveSettings, 
             turn = _move_turn(source, ending) if is_move else _program_turn(source, reply.evidence, ending)
             if isinstance(reply, Primitives) and len(reply.primitives) > 1:
                 turn += "; the primitives after the first did not run"
-            pose = machine.pose()
-            turns.append(f"{turn}; then at {vector(pose[:3])}, width {pose.width_m:z.3f}")
+            arms = (
+                f"{name} at {vector(pose[:3])}, width {pose.width_m:z.3f}".strip()
+                for name, pose in machine.poses().items()
+            )
+            turns.append(f"{turn}; then {' and '.join(arms)}")
 
 
 def _move_turn(source: str, ending: Ending) -> str:

@@ -93,7 +93,7 @@ def recorded_setup(recording: Recording) -> Iterator[Setup]:
     with tempfile.TemporaryDirectory() as folder:
         urdf = Path(folder, "robot.urdf")
         urdf.write_bytes(_with_meshes(recording, robot.urdf))
-        robot = robot.model_copy(update={"urdf": urdf, "xacro_args": (), "tool_mount": None})
+        robot = robot.described_by(urdf)
         if "table_z_m" not in summary.robot.get("limits", {}):
             robot = _as_gated_by_the_first_release(robot)
         if task.scene and not _holds(task.scene, recording.scene):

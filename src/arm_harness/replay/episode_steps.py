@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from arm_harness.errors import BadInput
 from arm_harness.evidence.folder import FRAMES_NAME
 from arm_harness.evidence.frames import ArmFrame, read_frames
 from arm_harness.evidence.reader import Recording
+from arm_harness.evidence.summary import Summary
 from arm_harness.geometry import Floats
 from arm_harness.harness.events import Command
 from arm_harness.observation import Observation, Pixels
@@ -53,19 +55,28 @@ def episode_steps(recording: Recording, envs: EnvSettings) -> Iterator[Step]:
 
 
 def _arm_steps(recording: Recording, frames: Iterator[ArmFrame]) -> Iterator[Step]:
-    """In LeRobot's units for an arm: the joints in degrees, then the gripper from 0 (shut) to 100.
+    """In LeRobot's units for each arm in turn: the joints in degrees, then the gripper from 0 (shut) to 100.
 
     An action has the joints that the step reached. Its gripper is the command, since a gripper that holds
     something stays wider than it is told to.
     """
-    percent_per_m = 100 / recording.summary.robot["gripper"]["open_width_m"]
+    arms = [arm for _, arm in recorded_arms(recording.summary)]
+    ends = np.cumsum([len(arm["joints"]) for arm in arms])
+    percent_per_m = np.array([100 / arm["gripper"]["open_width_m"] for arm in arms])
     for frame, following in pairwise(frames):
         yield Step(
-            state=np.append(np.degrees(frame.joints_rad), frame.width_m * percent_per_m),
+            state=np.insert(np.degrees(frame.joints_rad), ends, percent_per_m * frame.widths_m),
             pictures=frame.pictures,
-            action=np.append(np.degrees(following.joints_rad), frame.commanded_width_m * percent_per_m),
+            action=np.insert(
+                np.degrees(following.joints_rad), ends, percent_per_m * frame.commanded_widths_m
+            ),
             is_correction=frame.is_correction,
         )
+
+
+def recorded_arms(summary: Summary) -> list[tuple[str, dict[str, Any]]]:
+    """Each arm's name and profile. A foreign world has none."""
+    return list(summary.robot.get("arms", [("", summary.robot)])) if summary.robot else []
 
 
 def _world_steps(recording: Recording, envs: EnvSettings) -> Iterator[Step]:

@@ -13,7 +13,7 @@ from arm_harness.errors import BadInput, Fault
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import Summary
 from arm_harness.observation import CameraImage
-from arm_harness.replay.episode_steps import Step, check_has_steps, episode_steps
+from arm_harness.replay.episode_steps import Step, check_has_steps, episode_steps, recorded_arms
 from arm_harness.settings.schema import Settings
 from arm_harness.util.guest import START_TIMEOUT_S, Guest
 from arm_harness.util.images import shrink
@@ -121,7 +121,11 @@ def _frame(step: Step) -> dict[str, Any]:
 
 
 def _features(summary: Summary, step: Step) -> dict[str, Any]:
-    names = [f"{joint}.pos" for joint in (*summary.robot["joints"], "gripper")] if summary.robot else None
+    names = [
+        f"{joint}.pos"
+        for name, arm in recorded_arms(summary)
+        for joint in (*arm["joints"], f"{name}_gripper" if name else "gripper")
+    ] or None
     flag = {"dtype": "bool", "shape": (1,), "names": None}
     features = {
         "observation.state": {"dtype": "float32", "shape": step.state.shape, "names": names},

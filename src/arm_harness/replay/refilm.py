@@ -19,12 +19,7 @@ from arm_harness.worlds.sim.simulation import Simulation
 class FilmedSimulation(Simulation):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup.task, setup.robot, setup.settings.disturb)
-        self._commanded_width_m = setup.robot.gripper.open_width_m
         self.frames: list[ArmFrame] = []
-
-    def grip(self, width_m: float) -> None:
-        self._commanded_width_m = width_m
-        super().grip(width_m)
 
     def run_until(self, tick: int) -> list[JointReading]:
         readings = []
@@ -37,9 +32,9 @@ class FilmedSimulation(Simulation):
         reading = self.read()
         return ArmFrame(
             joints_rad=reading.joints_rad,
-            width_m=reading.width_m,
+            widths_m=reading.widths_m,
             pictures={mount.name: rgb for mount, rgb in zip(self.mounts, self.render(), strict=True)},
-            commanded_width_m=self._commanded_width_m,
+            commanded_widths_m=tuple(arm.wanted_width_m for arm in self.arms),
             is_correction=False,
         )
 

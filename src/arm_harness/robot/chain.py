@@ -1,4 +1,4 @@
-"""The arm as a Pinocchio model: one serial chain in the base frame, and the map from the profile's joints."""
+"""A robot as a Pinocchio model: a serial chain for each arm, and the map from the profile's joints."""
 
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
@@ -18,8 +18,8 @@ class Chain:
     """
 
     def __init__(self, robot: Robot) -> None:
-        self.joints = robot.chain()
         self.model = _model(robot)
+        self.joints = [robot.description.joints[name] for name in list(self.model.names)[1:]]
         self.coupling: Floats = np.zeros((len(self.joints), len(robot.joints)))
         for row, joint in zip(self.coupling, self.joints, strict=True):
             row[robot.joints.index(joint.mimic.leader)] = joint.mimic.multiplier
@@ -28,6 +28,14 @@ class Chain:
 
     def values(self, joints_rad: Floats) -> Floats:
         return joints_rad if self.is_plain else self.coupling @ joints_rad + self._offsets
+
+    def carriers(self, joint: int) -> list[int]:
+        """This joint, and each that carries it, inwards to the base."""
+        return [joint, *self.carriers(self.model.parents[joint])] if joint else []
+
+    def between(self, first: int, second: int) -> set[int]:
+        """The joints that move what one of these carries against what the other does."""
+        return set(self.carriers(first)) ^ set(self.carriers(second))
 
     def frame(self, link: str) -> pin.Frame:
         return self.model.frames[self.model.getFrameId(link, pin.BODY)]
@@ -56,7 +64,9 @@ def _model(robot: Robot) -> pin.Model:
         bare.append(joint)
     model = pin.buildModelFromXML(ElementTree.tostring(bare, encoding="unicode"))
     base_from_root = model.frames[model.getFrameId(robot.base_frame, pin.BODY)].placement.inverse()
-    model.jointPlacements[1] = base_from_root * model.jointPlacements[1]
+    for number in range(1, model.njoints):
+        if model.parents[number] == 0:
+            model.jointPlacements[number] = base_from_root * model.jointPlacements[number]
     for frame in model.frames:
         if carrier(frame) == 0:
             frame.placement = base_from_root * frame.placement

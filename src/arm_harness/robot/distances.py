@@ -25,7 +25,7 @@ PRECISION_M = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """`outer` is further along the chain than `inner`, and must stay `least_m` from it."""
+    """`outer` is further out than `inner` or on another arm, and must stay `least_m` from it."""
 
     inner: Body
     outer: Body
@@ -105,11 +105,14 @@ def _geometry(pairs: Sequence[Pair]) -> pin.GeometryModel:
 
 def _pair_levers(chain: Chain, pairs: Sequence[Pair]) -> Floats:
     """(pairs, the profile's joints): how much closer one unit of a joint can bring a pair."""
-    of_body = {body: _levers(chain, body) for body in {pair.outer for pair in pairs}}
+    of_body = {
+        body: _levers(chain, body) for body in {body for pair in pairs for body in (pair.inner, pair.outer)}
+    }
     levers_m = np.zeros((len(pairs), len(chain.joints)))
     for row, pair in zip(levers_m, pairs, strict=True):
         # Joints that carry both solids change nothing between them.
-        row[pair.inner.joint :] = of_body[pair.outer][pair.inner.joint :]
+        apart = [number - 1 for number in chain.between(pair.inner.joint, pair.outer.joint)]
+        row[apart] = (of_body[pair.inner] + of_body[pair.outer])[apart]
     return levers_m @ np.abs(chain.coupling)
 
 
@@ -118,7 +121,7 @@ def _levers(chain: Chain, body: Body) -> Floats:
     levers_m = np.zeros(len(chain.joints))
     points_m = body.solid.corners_m @ body.placement.rotation.T + body.placement.translation
     padding_m = body.solid.padding_m
-    for number in range(body.joint, 0, -1):
+    for number in chain.carriers(body.joint):
         joint = chain.joints[number - 1]
         along_m = points_m @ joint.axis
         radius_m = np.linalg.norm(points_m - along_m[:, None] * joint.axis, axis=1).max()

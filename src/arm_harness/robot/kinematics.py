@@ -7,6 +7,7 @@ import numpy as np
 import pinocchio as pin
 from scipy.linalg.lapack import dposv
 
+from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats, Pose, quat_matrix
 from arm_harness.robot.chain import Chain
 from arm_harness.robot.profile import Robot
@@ -38,6 +39,8 @@ class Kinematics:
     """Joints are in the profile's order. Not thread-safe: Pinocchio computes into one buffer."""
 
     def __init__(self, robot: Robot) -> None:
+        if len(robot.by_arm) > 1:
+            raise BadInput(f"this needs a robot with one arm, and {robot.name} has {', '.join(robot.by_arm)}")
         self.chain = Chain(robot)
         self._model = self.chain.model
         self._data = self._model.createData()

@@ -16,6 +16,8 @@ class CameraPlace(Section):
     """The direction that is up in the picture."""
     on_tool: bool = False
     """The three above are in the tool frame and move with it. Otherwise they are in the base frame."""
+    arm: str = ""
+    """Whose tool, where there are several. By default the first arm's."""
     field_of_view_deg: float = Field(45.0, ge=1, le=170)
 
     @model_validator(mode="after")

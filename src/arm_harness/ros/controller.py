@@ -112,8 +112,8 @@ class ControllerNode(HarnessNode):
     def _measure(self, _: Any) -> Fields:
         with self._supervisor.working():
             reading = self._drive.read()
-            arm = to_message(self._controller.state(reading))
-            return {"tick": self._controller.tick, "stamp_ns": reading.stamp_ns, "arms": [arm]}
+            arms = list(map(to_message, self._controller.state(reading)))
+            return {"tick": self._controller.tick, "stamp_ns": reading.stamp_ns, "arms": arms}
 
     def _brake(self, _: Any) -> Fields:
         with self._supervisor.working():
@@ -139,7 +139,8 @@ class ControllerNode(HarnessNode):
             values["tick lateness, 99th percentile (ms)"] = f"{np.quantile(self._lateness_s, 0.99) * 1e3:.2f}"
         if isinstance(self._drive, PacedDrive):
             with contextlib.suppress(ArmFault):
-                values["gripper"] = self._drive.gripper.state(self._drive.read().width_m)
+                for gripper, width_m in zip(self._drive.grippers, self._drive.read().widths_m, strict=True):
+                    values[gripper.name] = gripper.state(width_m)
         return values
 
     def _state(self) -> str:

@@ -32,9 +32,9 @@ class FrameRecorder(HarnessNode):
         for topic in self.robot.ros.joint_states:
             self.subscribe(JointState, topic, self._joints.hear, qos_profile_sensor_data)
         self._feeds = [CameraFeed(self, camera) for camera in self.robot.cameras]
-        self._commanded: deque[tuple[float, bool]] = deque()
-        """For each step that is still to run, the gripper's width and whether it is a correction."""
-        self._tail: list[tuple[float, bool]] = []
+        self._commanded: deque[tuple[tuple[float, ...], bool]] = deque()
+        """For each step that is still to run, the grippers' widths and whether it is a correction."""
+        self._tail: list[tuple[tuple[float, ...], bool]] = []
         self._writer: FrameWriter | None = None
         out = Path(self.settings.out)
         out.mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,8 @@ class FrameRecorder(HarnessNode):
 
     def _hear_command(self, command: Any) -> None:
         is_correction = command.chunk.source != "student"
-        self._commanded.extend((width_m, is_correction) for width_m in command.chunk.paths[0].widths_m)
+        steps = zip(*(path.widths_m for path in command.chunk.paths), strict=True)
+        self._commanded.extend((widths_m, is_correction) for widths_m in steps)
 
     def _hear_receipt(self, receipt: Any) -> None:
         if receipt.steps == 0:
@@ -58,10 +59,10 @@ class FrameRecorder(HarnessNode):
             if not feed.image.connected:
                 feed.image.connect()
         if self._commanded:
-            width_m, is_correction = self._commanded.popleft()
-            self._tail = [(width_m, is_correction)] * TAIL_STEPS
+            widths_m, is_correction = self._commanded.popleft()
+            self._tail = [(widths_m, is_correction)] * TAIL_STEPS
         elif self._tail:
-            width_m, is_correction = self._tail.pop()
+            widths_m, is_correction = self._tail.pop()
         else:
             return
         # Without these the arbiter ends the episode, and says why.
@@ -72,9 +73,9 @@ class FrameRecorder(HarnessNode):
         self._writer.add(
             ArmFrame(
                 joints_rad=reading.joints_rad,
-                width_m=reading.width_m,
+                widths_m=reading.widths_m,
                 pictures={feed.name: feed.picture(None, longest_px).rgb for feed in self._feeds},
-                commanded_width_m=width_m,
+                commanded_widths_m=widths_m,
                 is_correction=is_correction,
             )
         )

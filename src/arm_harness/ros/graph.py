@@ -66,7 +66,7 @@ def nodes(settings: Settings, autostart: bool = True) -> list[NodeSpec]:
     defaults = dict(parameters(Settings()))
     given = {name: value for name, value in parameters(settings) if value != defaults[name]}
     arguments = ["-r", f"__ns:=/{load_robot(settings.robot).ros.namespace.strip('/')}"]
-    given["autostart"] = autostart
+    given |= {"robot": settings.robot, "autostart": autostart}  # or a node would take the task's own robot
     if settings.hardware.use_sim_time:  # never passed as false, which would overrule a parent launch file
         given["use_sim_time"] = True
     for name, value in given.items():

@@ -30,8 +30,8 @@ class LeRobotDriver(HarnessNode):
         self._images = {
             name: self.publisher(Image, wiring.camera(name).image, 1) for name in self._arm.cameras.values()
         }
-        self._trajectories = TrajectoryServer(self, self._arm)
-        self._gripper = GripperServer(self, self._arm)
+        self._trajectories = TrajectoryServer(self, self._arm, wiring.trajectory_action)
+        self._gripper = GripperServer(self, self._arm, 0)
         self._cycles = 0
         self.every(CYCLE_S, self._cycle)
 
@@ -51,7 +51,7 @@ class LeRobotDriver(HarnessNode):
         return JointState(
             header=Header(stamp=to_time(reading.stamp_ns)),
             name=[*self.robot.joints, gripper.joint],
-            position=[*reading.joints_rad.tolist(), gripper.joint_of(reading.width_m)],
+            position=[*reading.joints_rad.tolist(), gripper.joint_of(reading.widths_m[0])],
         )
 
     def close(self) -> None:

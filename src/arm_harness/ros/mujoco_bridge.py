@@ -1,5 +1,6 @@
 """The MuJoCo bridge: a driver like a ros2_control arm's, plus services that only a simulator can have."""
 
+from itertools import product
 from typing import Any
 
 from arm_harness_ros.srv import Advance, GetOutcome, ResetScene
@@ -38,8 +39,10 @@ class MujocoBridge(HarnessNode):
         )
         self._sensors = BridgeSensors(self, self._simulation)
         self._simulation.render()  # a missing OpenGL shows now, not in the first episode
-        self._arm = TrajectoryServer(self, self._simulation)
-        self._gripper = GripperServer(self, self._simulation)
+        self._arms = [TrajectoryServer(self, self._simulation, action) for action in self.robot.controllers()]
+        self._grippers = [
+            GripperServer(self, self._simulation, arm) for arm in range(len(self._simulation.arms))
+        ]
         self._clock_topic = self.publisher(Clock, "/clock")
         self._next_frame = self._clock_offset_ns = 0
         self.serve(ResetScene, "simulator/reset", self._reset)
@@ -52,12 +55,16 @@ class MujocoBridge(HarnessNode):
         offer_quirks(self, self._take_quirks)
 
     def _take_quirks(self, quirks: Quirks) -> None:
-        if quirks.inactive == "arm":
-            self._arm.abort()
-        self._arm.quirks = self._gripper.quirks = quirks
+        names = list(self.robot.by_arm)
+        for arm in self._arms:
+            arm.quirks = quirks.of(*(names[number] for number in arm.arms))
+            if arm.quirks.inactive == "arm":
+                arm.abort()
+        for name, gripper in zip(names, self._grippers, strict=True):
+            gripper.quirks = quirks.of(name)
         if self.on_wall_clock:
             offset_ns = round(quirks.clock_offset_s * 1e9)
-            self._arm.offset_ns += offset_ns - self._clock_offset_ns
+            self._shift(offset_ns - self._clock_offset_ns)
             self._clock_offset_ns = offset_ns
 
     def _driver_ns(self) -> int:
@@ -65,14 +72,18 @@ class MujocoBridge(HarnessNode):
         return self.stamp_ns() + self._clock_offset_ns
 
     def _physics_ns(self) -> int:
-        return self._simulation.now() * TICK_NS + self._arm.offset_ns
+        return self._simulation.now() * TICK_NS + self._arms[0].offset_ns
 
     def _follow_wall_clock(self) -> None:
         self._align()
         self._timer = self.every(TICK_S, self._catch_up)
 
     def _align(self) -> None:
-        self._arm.offset_ns += self._driver_ns() - self._physics_ns()
+        self._shift(self._driver_ns() - self._physics_ns())
+
+    def _shift(self, by_ns: int) -> None:
+        for arm in self._arms:
+            arm.offset_ns += by_ns
 
     def _catch_up(self) -> None:
         due = (self._driver_ns() - self._physics_ns() + TICK_NS // 10) // TICK_NS
@@ -85,9 +96,10 @@ class MujocoBridge(HarnessNode):
     def _run(self, ticks: int) -> Fields:
         simulation = self._simulation
         readings = simulation.run_until(simulation.now() + ticks) or [simulation.read()]
-        for reading in readings:
-            self._gripper.update(reading)
-        self._arm.update(readings[-1])
+        for reading, gripper in product(readings, self._grippers):
+            gripper.update(reading)
+        for arm in self._arms:
+            arm.update(readings[-1])
         self._sensors.publish_joints(readings[-1], self._physics_ns())
         if self._clock_topic.get_subscription_count():
             self._clock_topic.publish(Clock(clock=to_time(self._physics_ns())))
@@ -112,8 +124,8 @@ class MujocoBridge(HarnessNode):
     def _reset(self, request: Any) -> Fields:
         if request.seed < 0:
             raise BadInput(f"a seed cannot be negative, as {request.seed} is")
-        self._arm.end(succeeded=False)
-        self._gripper.end(succeeded=False)
+        for server in (*self._arms, *self._grippers):
+            server.end(succeeded=False)
         # A tick passes, so that no image of the old scene carries the new scene's stamp.
         self._simulation.run_until(self._simulation.now() + 1)
         self._simulation.reset(request.seed)
@@ -121,7 +133,8 @@ class MujocoBridge(HarnessNode):
         return {"stamp_ns": self._physics_ns()}
 
     def _outcome(self, _: Any) -> Fields:
-        self._arm.end(succeeded=False)
+        for arm in self._arms:
+            arm.end(succeeded=False)
         self._simulation.halt()
         outcome = self._simulation.outcome()
         self._resume()

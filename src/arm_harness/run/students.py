@@ -29,7 +29,8 @@ def make_student(settings: Settings, task: Task, robot: Robot) -> Policy:
     student = settings.student
     if not _is_needed(settings, task):
         return _NoStudent()
-    return CheckedPolicy(_arm_policy(settings, task, robot), len(robot.joints), student.chunk_steps)
+    joints = [len(arm.joints) for arm in robot.by_arm.values()]
+    return CheckedPolicy(_arm_policy(settings, task, robot), joints, student.chunk_steps)
 
 
 def make_row_student(settings: Settings, instruction: str) -> Policy:
@@ -136,6 +137,11 @@ def _arm_policy(settings: Settings, task: Task, robot: Robot) -> Policy:
         return NetworkPolicy(weights, robot.brief(task), robot)
     if student.backend == "python" and not student.profile:
         return _own_object(student)
+    if robot.arms:
+        raise BadInput(
+            f"to drive the {len(robot.arms)} arms of {robot.name}, the student must be the built-in one, or "
+            "a Python object with no profile that returns Action.of_arms"
+        )
     if student.is_served and not student.profile:
         raise BadInput(f"to drive our arm, backend {student.backend} needs student.profile")
     model, profile = _arm_backend(settings, robot)

@@ -1,12 +1,14 @@
 """Builds the settings. Later wins: defaults, the config file, flags, then --set."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from arm_harness.errors import BadInput
 from arm_harness.settings.files import read_yaml, validate
 from arm_harness.settings.schema import Settings
+from arm_harness.settings.task import load_task
 from arm_harness.settings.yaml_text import MAX_DEPTH, Places, parse_yaml
 from arm_harness.util.files import expand_home
 
@@ -31,16 +33,31 @@ def load_settings(
         if not equals or not key.strip():
             raise BadInput(f"--set needs KEY=VALUE, such as teacher.timeout_s=30, not {assignment!r}")
         _put(data, places, key.strip(), _value(key.strip(), text), "--set", merge=True)
-    return validate(Settings, data, places, str(config or "settings"))
+    settings = validate(Settings, data, places, str(config or "settings"))
+    return settings if "robot" in settings.model_fields_set else _with_its_robot(settings)
 
 
 def changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
-    """A validated copy in which each dotted key has a new value."""
+    """A validated copy in which each dotted key has a new value. A task's own robot goes with it."""
     data = settings.model_dump()
     places: Places = {}
     for key, value in changes.items():
         _put(data, places, key, value, "settings")
-    return validate(Settings, data, places, "settings")
+    copy = validate(Settings, data, places, "settings")
+    follows = copy.task != settings.task and "robot" not in changes
+    return _with_its_robot(copy) if follows and settings.robot == _robot_of(settings.task) else copy
+
+
+def _with_its_robot(settings: Settings) -> Settings:
+    robot = _robot_of(settings.task)
+    return settings if robot == settings.robot else settings.model_copy(update={"robot": robot})
+
+
+def _robot_of(task: str) -> str:
+    """A task that cannot be read is refused by whatever needs it."""
+    with suppress(BadInput):
+        return load_task(task).robot or Settings().robot
+    return Settings().robot
 
 
 def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -31,7 +31,7 @@ class Settings(Section):
     task: UserPath = "stack"
     """A shipped task or your own file."""
     robot: UserPath = "panda"
-    """A shipped robot profile or your own file."""
+    """A shipped robot profile or your own file. A task may name another default."""
     env: Env = ""
     """A foreign world to run in place of the task and the robot: `metaworld:TASK` or `gym:ID`."""
     episodes: int = Field(10, ge=1, le=1_000_000)

@@ -2,15 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from arm_harness.brief import Goal, Relation, Shape, Thing
 from arm_harness.errors import unknown_name
 from arm_harness.settings.files import Section, load_model
 from arm_harness.util.files import expand_home
-from arm_harness.util.resources import find_config
+from arm_harness.util.resources import find_config, shipped_names
 
 MAX_REACH_M = 3.0
 
@@ -61,6 +61,13 @@ class GoalSpec(Section):
     target: str = ""
     height_m: float = Field(0.08, gt=0, le=0.3)
     clearance_m: float = Field(0.003, gt=0, le=0.05)
+    arms: tuple[Name, ...] = Field((), max_length=2)
+    """On a rig of several: the arm that does it, or two, of which the first hands it to the second."""
+
+    @model_serializer(mode="wrap")
+    def _without_no_arms(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Frozen programs know their scene by a hash of this."""
+        return {key: value for key, value in dump(self).items() if key != "arms" or value}
 
     @property
     def goal(self) -> Goal:
@@ -70,6 +77,7 @@ class GoalSpec(Section):
             target=self.target,
             height_m=self.height_m if self.relation == "lifted" else 0.0,
             clearance_m=self.clearance_m if self.relation == "seated" else 0.0,
+            arms=self.arms,
         )
 
 
@@ -92,6 +100,8 @@ class Task(Section):
     version: int = Field(1, ge=1, le=1)
     name: Name
     instruction: str = Field(min_length=1, max_length=2000)
+    robot: str = ""
+    """The robot profile to use unless the settings name one: a shipped one, or a file."""
     scene: Path | None = None
     objects: tuple[ObjectSpec, ...] = Field((), max_length=16)
     goals: tuple[GoalSpec, ...] = Field((), max_length=16)
@@ -111,6 +121,8 @@ class Task(Section):
                     raise ValueError(f"goals: {unknown_name('object', name, things)}")
             if things[goal.object].fixed:
                 raise ValueError(f"goals: {goal.object} is a {things[goal.object].shape}, which cannot move")
+            if len(set(goal.arms)) < len(goal.arms):
+                raise ValueError(f"goals: {goal.arms[0]} cannot hand {goal.object} to itself")
             shapes = _TARGET_SHAPES.get(goal.relation)
             if shapes and (things[goal.target].shape not in shapes or goal.target == goal.object):
                 raise ValueError(f"goals: '{goal.relation}' needs another {' or '.join(shapes)} as target")
@@ -135,4 +147,6 @@ def load_task(name_or_file: str) -> Task:
     folder = path.resolve().parent
     scene = folder / expand_home(str(task.scene)) if task.scene else None
     student = folder / expand_home(str(task.student or f"./{path.stem}.onnx"))
-    return task.model_copy(update={"scene": scene, "student": student})
+    is_file = task.robot and task.robot not in shipped_names("robots")
+    robot = str(folder / expand_home(task.robot)) if is_file else task.robot
+    return task.model_copy(update={"scene": scene, "student": student, "robot": robot})

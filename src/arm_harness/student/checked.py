@@ -1,7 +1,8 @@
 """What stands between any policy and the arm: a deadline, and checks on what it proposes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -25,9 +26,10 @@ class Unreachable(StudentError):
 class CheckedPolicy:
     """Every failure is a StudentError. Whether a well-formed motion is safe is the limit gate's to say."""
 
-    def __init__(self, policy: Policy, joints: int, chunk_steps: int | None = None) -> None:
+    def __init__(self, policy: Policy, joints: Sequence[int], chunk_steps: int | None = None) -> None:
+        """`joints` has how many each arm has."""
         self._policy = policy
-        self._columns = {"tool": 6, "joint": joints}
+        self._columns = {"tool": [6] * len(joints), "joint": list(joints)}
         self._chunk_steps = chunk_steps
 
     @property
@@ -49,24 +51,34 @@ class CheckedPolicy:
             )
         if action.space not in self._columns:
             raise StudentError(f"the student's space is {action.space!r}, not 'tool' or 'joint'")
-        offsets, widths_m = numbers(action.offsets, "offsets"), numbers(action.widths_m, "widths")
-        columns = self._columns[action.space]
-        if offsets.shape[1:] != (columns,) or widths_m.shape != offsets.shape[:1]:
-            raise StudentError(
-                f"the student's offsets and widths have shapes {offsets.shape} and {widths_m.shape}, "
-                f"but {action.space} space needs (N, {columns}) and (N,)"
-            )
-        steps = min(len(offsets), self._chunk_steps or len(offsets))
+        arms = self._arms(action)
+        whole = len(arms[0][0])
+        steps = min(whole, self._chunk_steps or whole)
         if not 1 <= steps <= MAX_CHUNK_STEPS:
             advice = "; set student.chunk_steps" if steps else ""
             raise StudentError(f"the student proposed {steps} steps, not 1 to {MAX_CHUNK_STEPS}{advice}")
-        return Action(
-            offsets=offsets[:steps],
-            widths_m=widths_m[:steps],
-            done=bool(action.done) and steps == len(offsets),
-            space=action.space,
-            keypoints=_checked_keypoints(action.keypoints),
-        )
+        cut = (Action(offsets[:steps], widths_m[:steps], space=action.space) for offsets, widths_m in arms)
+        done = bool(action.done) and steps == whole
+        return replace(Action.of_arms(*cut), done=done, keypoints=_checked_keypoints(action.keypoints))
+
+    def _arms(self, action: Action) -> list[tuple[Floats, Floats]]:
+        """Each one's offsets and widths."""
+        counts = self._columns[action.space]
+        if len(counts) > 1:
+            rows, ends = numbers(action.rows, "rows"), np.cumsum(counts) + np.arange(1, len(counts) + 1)
+            if rows.shape[1:] != (ends[-1],):
+                raise StudentError(
+                    f"the student's rows have shape {rows.shape}, but {len(counts)} arms in {action.space} "
+                    f"space need (N, {ends[-1]}): return Action.of_arms, with an Action for each"
+                )
+            return [(own[:, :-1], own[:, -1]) for own in np.hsplit(rows, ends[:-1])]
+        offsets, widths_m = numbers(action.offsets, "offsets"), numbers(action.widths_m, "widths")
+        if offsets.shape[1:] != (counts[0],) or widths_m.shape != offsets.shape[:1]:
+            raise StudentError(
+                f"the student's offsets and widths have shapes {offsets.shape} and {widths_m.shape}, "
+                f"but {action.space} space needs (N, {counts[0]}) and (N,)"
+            )
+        return [(offsets, widths_m)]
 
 
 class TimedPolicy:

@@ -25,7 +25,8 @@ class Action:
 
     In "tool" space a row is x, y, z in metres and a rotation vector in radians, both along the base's axes.
     In "joint" space it has one angle a joint. `widths_m` has the gripper's full width at each waypoint.
-    For a foreign world only `rows` is set: that world's own actions, one row a step.
+    For a foreign world only `rows` is set: that world's own actions, one row a step. For several arms
+    of ours, a row has each arm's offsets and then its width, arm after arm: see `of_arms`.
     """
 
     offsets: Floats
@@ -38,6 +39,18 @@ class Action:
     @staticmethod
     def of_rows(rows: Floats, done: bool = False) -> "Action":
         return Action(np.zeros((0, 6)), np.zeros(0), done=done, rows=rows)
+
+    @staticmethod
+    def of_arms(*arms: "Action") -> "Action":
+        """From equally long actions in one space, one for each arm in the observation's order."""
+        if len({(len(arm.offsets), arm.space) for arm in arms}) != 1:
+            raise ValueError("the actions of all arms must have one length and one space")
+        if len(arms) == 1:
+            return arms[0]
+        rows = np.column_stack([part for arm in arms for part in (arm.offsets, arm.widths_m)])
+        keypoints = tuple(point for arm in arms for point in arm.keypoints)
+        done = any(arm.done for arm in arms)
+        return Action(np.zeros((0, 6)), np.zeros(0), done, arms[0].space, keypoints, rows)
 
 
 class Policy(Protocol):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from arm_harness.brief import Brief
 from arm_harness.control.chunk import MAX_CHUNK_STEPS, Chunk, Receipt
 from arm_harness.control.primitives import Motion
-from arm_harness.errors import one_line, unknown_name
+from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Intervention
 from arm_harness.harness.hooks import Hooks, Screening
@@ -122,7 +122,7 @@ class PatchHooks(Hooks):
         if reply is None:
             return Screening(chunk)
         if reply.rewrite:
-            chunk = reply.rewritten(chunk)
+            chunk = reply.rewritten(chunk, self._episode.setpoint.arms)
         elif reply.motions is not None:
             chunk = self._forced(chunk, self._motions(reply.motions))
         for effect in ("block", "review", "rewrite", "force"):
@@ -135,7 +135,10 @@ class PatchHooks(Hooks):
 
     def _forced(self, chunk: Chunk, motions: Sequence[Motion]) -> Chunk:
         start = self._episode.setpoint
-        path = self._episode.config.generator.from_motions(motions, start, start.arms)
+        try:
+            path = self._episode.config.generator.from_motions(motions, start, start.arms)
+        except BadInput as error:
+            raise HookError(str(error)) from error
         if path.steps > MAX_CHUNK_STEPS:
             raise HookError(f"the motions take {path.steps} steps, over the limit of {MAX_CHUNK_STEPS}")
         return path.issued(chunk.id, "hook", chunk.observation_id, chunk.start_tick)

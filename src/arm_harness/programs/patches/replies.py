@@ -1,5 +1,6 @@
 """Reads what a hook returns. Anything that is not exactly a reply raises HookError."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -10,6 +11,7 @@ from arm_harness.control.chunk import MAX_CHUNK_STEPS, Chunk
 from arm_harness.control.primitives import Motion
 from arm_harness.errors import BadInput, one_line
 from arm_harness.geometry import Pose, quat_yaws
+from arm_harness.observation import ArmState, arm_index
 from arm_harness.settings.files import Section, validate
 from arm_harness.teacher.codec import from_plain
 from arm_harness.teacher.contract import InvalidReply
@@ -70,12 +72,13 @@ class ActionReply(Section):
     yaws_rad: tuple[Number, ...] | None = PerStep
     widths_m: tuple[Number, ...] | None = PerStep
     done: bool | None = None
+    arm: Text = ""
     motions: str | list[Any] | None = None
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> "ActionReply":
         given = self.model_fields_set
-        parts = {"rewrite": {"path_m", "yaws_rad", "widths_m", "done"}, "force": {"motions"}}
+        parts = {"rewrite": {"path_m", "yaws_rad", "widths_m", "done", "arm"}, "force": {"motions"}}
         verbs = given & {"allow", "block", "review", "rewrite", "force"}
         if len(verbs) != 1:
             raise ValueError("give exactly one of allow, block, review, rewrite and force")
@@ -84,11 +87,12 @@ class ActionReply(Section):
         stray = given - wanted - {verb}
         if stray:
             raise ValueError(f"{min(stray)} does not go with {verb}")
+        wanted = wanted - {"arm"}
         if wanted and not given & wanted:
             raise ValueError(f"{verb} needs {' or '.join(sorted(wanted))}")
         return self
 
-    def rewritten(self, chunk: Chunk) -> Chunk:
+    def rewritten(self, chunk: Chunk, arms: Sequence[ArmState]) -> Chunk:
         """What is not given is kept, stretched to the new number of steps."""
         lengths = {len(each) for each in (self.path_m, self.yaws_rad, self.widths_m) if each}
         if len(lengths) > 1:
@@ -97,21 +101,29 @@ class ActionReply(Section):
         if steps != chunk.steps and not self.path_m:
             raise HookError(f"without path_m, a rewrite keeps the chunk's {chunk.steps} steps")
         kept = np.ceil(np.arange(1, steps + 1) * chunk.steps / steps).astype(int) - 1
-        positions_m, quats = np.array(self.path_m or chunk.positions_m), chunk.quats[kept]
+        paths = [path[kept] for path in chunk.paths]
+        arm = arm_of(arms, self.arm) if self.arm or self.path_m or self.yaws_rad or self.widths_m else 0
+        old = paths[arm]
+        positions_m, quats = np.array(self.path_m or old.positions_m), old.quats
         if self.yaws_rad:
             turns = np.outer(np.array(self.yaws_rad) - quat_yaws(quats), (0, 0, 1))
             poses = map(Pose, positions_m, quats)
             quats = np.array([pose.turned(turn[None])[0] for pose, turn in zip(poses, turns, strict=True)])
-        path = replace(
-            chunk.path,
+        paths[arm] = replace(
+            old,
             positions_m=positions_m,
             quats=quats,
-            widths_m=np.array(self.widths_m or chunk.widths_m[kept]),
-            joints_rad=np.zeros((0, 0)) if self.path_m or self.yaws_rad else chunk.path.joints_rad,
+            widths_m=np.array(self.widths_m or old.widths_m),
+            joints_rad=np.zeros((0, 0)) if self.path_m or self.yaws_rad else old.joints_rad,
         )
-        return replace(
-            chunk.along([path]), source="hook", done=chunk.done if self.done is None else self.done
-        )
+        return replace(chunk.along(paths), source="hook", done=chunk.done if self.done is None else self.done)
+
+
+def arm_of(arms: Sequence[ArmState], name: str) -> int:
+    try:
+        return arm_index(arms, name)
+    except BadInput as error:
+        raise HookError(str(error)) from error
 
 
 class StepReply(Section):

@@ -18,34 +18,43 @@ def task_view(brief: Brief) -> dict[str, Any]:
 
 
 def moment_view(episode: RunningEpisode, stage: str, chunk: Chunk | None) -> dict[str, Any]:
-    start, last = episode.setpoint, episode.last
+    """What is about one arm stands under `arms` and its name, unless it is the only one."""
     keypoints = episode.action.keypoints if episode.action else ()
+    arms = {arm.name: _arm_view(episode, number, chunk) for number, arm in enumerate(episode.setpoint.arms)}
     return {
         "step": episode.spent_steps,
         "stage": stage,
-        "tool_m": start.arm.tool.position_m.tolist(),
-        "yaw_rad": start.arm.tool.yaw_rad,
-        "commanded_width_m": float(start.arm.width_m),
-        "width_m": float(last.arm.width_m if last else start.arm.width_m),
         "keypoints": {each.name: [each.x_m, each.y_m, each.z_m] for each in keypoints},
-        "chunk": _chunk_view(chunk) if chunk else None,
-        "receipt": _receipt_view(last) if last else None,
+        **arms.get("", {"arms": arms}),
     }
 
 
-def _chunk_view(chunk: Chunk) -> dict[str, Any]:
+def _arm_view(episode: RunningEpisode, arm: int, chunk: Chunk | None) -> dict[str, Any]:
+    start, last = episode.setpoint.arms[arm], episode.last
     return {
-        "path_m": chunk.positions_m.tolist(),
-        "yaws_rad": quat_yaws(chunk.quats).tolist(),
-        "widths_m": chunk.widths_m.tolist(),
+        "tool_m": start.tool.position_m.tolist(),
+        "yaw_rad": start.tool.yaw_rad,
+        "commanded_width_m": float(start.width_m),
+        "width_m": float((last.measured[arm] if last else start).width_m),
+        "chunk": _chunk_view(chunk, arm) if chunk else None,
+        "receipt": _receipt_view(last, arm) if last else None,
+    }
+
+
+def _chunk_view(chunk: Chunk, arm: int) -> dict[str, Any]:
+    path = chunk.paths[arm]
+    return {
+        "path_m": path.positions_m.tolist(),
+        "yaws_rad": quat_yaws(path.quats).tolist(),
+        "widths_m": path.widths_m.tolist(),
         "done": bool(chunk.done),
     }
 
 
-def _receipt_view(receipt: Receipt) -> dict[str, Any]:
+def _receipt_view(receipt: Receipt, arm: int) -> dict[str, Any]:
     return {
         "steps": int(receipt.steps),
-        "reached_m": receipt.arm.tool.position_m.tolist(),
+        "reached_m": receipt.measured[arm].tool.position_m.tolist(),
         "tracking_error_m": float(receipt.tracking_error_m),
         "refusal": str(receipt.refusal or ""),
     }

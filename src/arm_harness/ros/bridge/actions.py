@@ -1,5 +1,6 @@
-"""The bridge's two action servers, which behave as ros2_control's stock controllers do."""
+"""The bridge's action servers, which behave as ros2_control's stock controllers do."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -25,18 +26,17 @@ STALL_TICKS = 10
 
 
 class Servos(Protocol):
-    """What the servers command: the simulator, or a LeRobot robot."""
+    """What the servers command: the simulator, or a LeRobot robot. Arms go by their numbers."""
 
-    @property
-    def goal_end_ns(self) -> int: ...
+    def goal_end_ns(self, arm: int) -> int: ...
 
     def read(self) -> JointReading: ...
 
-    def follow(self, trajectory: JointTrajectory) -> None: ...
+    def follow(self, trajectory: JointTrajectory, arms: Sequence[int]) -> None: ...
 
-    def grip(self, width_m: float) -> None: ...
+    def grip(self, arm: int, width_m: float) -> None: ...
 
-    def halt(self) -> None: ...
+    def halt(self, arms: Sequence[int]) -> None: ...
 
 
 class OneGoalServer:
@@ -113,9 +113,11 @@ class OneGoalServer:
 class TrajectoryServer(OneGoalServer):
     """`offset_ns` is what stamps are ahead of the simulator's time: zero in lockstep."""
 
-    def __init__(self, node: HarnessNode, simulation: Servos) -> None:
-        super().__init__(node, FollowJointTrajectory, node.robot.ros.trajectory_action)
-        self._simulation, self._joints = simulation, list(node.robot.joints)
+    def __init__(self, node: HarnessNode, simulation: Servos, action: str) -> None:
+        super().__init__(node, FollowJointTrajectory, action)
+        self._simulation, self.arms = simulation, node.robot.controllers()[action]
+        self._columns = node.robot.columns_of(self.arms)
+        self._joints = [node.robot.joints[column] for column in self._columns]
         self._waiting: JointTrajectory | None = None
         self._desired: Follower | None = None
         self.offset_ns = 0
@@ -151,25 +153,26 @@ class TrajectoryServer(OneGoalServer):
 
     def _begin(self) -> None:
         if self._waiting:
-            reading = self._simulation.read()
+            reading = self._simulation.read().of_joints(self._columns)
             goal = replace(self._waiting, start_ns=self._waiting.start_ns or reading.stamp_ns)
             self._waiting = None
             if rejection(goal, len(self._joints), reading.stamp_ns):
                 self.end(succeeded=False, error_code=FollowJointTrajectory.Result.OLD_HEADER_TIMESTAMP)
                 return
-            self._simulation.follow(goal)
+            self._simulation.follow(goal, self.arms)
             self._desired = Follower(goal, reading) if self._node.on_wall_clock else None
 
     def _hold(self) -> None:
         self._waiting = None
-        self._simulation.halt()
+        self._simulation.halt(self.arms)
 
     def update(self, reading: JointReading) -> None:
         """After the physics has run."""
         self._begin()
         if self._goal is None:
             return
-        if reading.stamp_ns >= self._simulation.goal_end_ns:
+        reading = reading.of_joints(self._columns)
+        if reading.stamp_ns >= self._simulation.goal_end_ns(self.arms[0]):
             self.end(succeeded=True)
         elif self._desired:
             positions, speeds = (each[0] for each in self._desired.sample(np.array([reading.stamp_ns])))
@@ -188,8 +191,9 @@ def _point(positions: Any, velocities: Any) -> Any:
 
 
 class GripperServer(OneGoalServer):
-    def __init__(self, node: HarnessNode, simulation: Servos) -> None:
-        self._simulation, self._profile, self._wiring = simulation, node.robot.gripper, node.robot.ros
+    def __init__(self, node: HarnessNode, simulation: Servos, arm: int) -> None:
+        own = list(node.robot.by_arm.values())[arm]
+        self._simulation, self._arm, self._profile, self._wiring = simulation, arm, own.gripper, own.ros
         self._parallel = self._wiring.gripper_type == "parallel"
         kind = control_actions.ParallelGripperCommand if self._parallel else control_actions.GripperCommand
         super().__init__(node, kind, self._wiring.gripper_action)
@@ -203,26 +207,27 @@ class GripperServer(OneGoalServer):
         self._wanted_m = (
             self._profile.width_of(position) if self._wiring.gripper_goal == "joint" else position
         )
-        self._last_m, self._still_ticks = self._simulation.read().width_m, 0
+        self._last_m, self._still_ticks = self._simulation.read().widths_m[self._arm], 0
         if not self._is_dead():
-            self._simulation.grip(self._wanted_m)
+            self._simulation.grip(self._arm, self._wanted_m)
 
     def _is_dead(self) -> bool:
         """Unlike the trajectory controller, an inactive gripper controller accepts goals."""
         return self.quirks.gripper == "dead" or self.quirks.inactive == "gripper"
 
     def _hold(self) -> None:
-        self._simulation.grip(self._simulation.read().width_m)
+        self._simulation.grip(self._arm, self._simulation.read().widths_m[self._arm])
 
     def update(self, reading: JointReading) -> None:
         """For each tick that has run."""
         if self._goal is None or self._is_dead():
             return
-        self._still_ticks = self._still_ticks + 1 if abs(reading.width_m - self._last_m) < STALL_STEP_M else 0
-        self._last_m = reading.width_m
-        reached = abs(reading.width_m - self._wanted_m) < GOAL_TOLERANCE_M
+        width_m = reading.widths_m[self._arm]
+        self._still_ticks = self._still_ticks + 1 if abs(width_m - self._last_m) < STALL_STEP_M else 0
+        self._last_m = width_m
+        reached = abs(width_m - self._wanted_m) < GOAL_TOLERANCE_M
         if reached or self._still_ticks >= STALL_TICKS:
-            position = self._profile.joint_of(reading.width_m)
+            position = self._profile.joint_of(width_m)
             state = JointState(name=[self._profile.joint], position=[position])
             where = {"state": state} if self._parallel else {"position": position}
             stalled = not reached and self.quirks.gripper != "franka"

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 class BridgeSensors:
     def __init__(self, node: HarnessNode, simulation: "Simulation") -> None:
         self._simulation, self._robot = simulation, node.robot
-        self._kinematics = Kinematics(node.robot)
+        self._kinematics = list(
+            zip(map(Kinematics, node.robot.by_arm.values()), node.robot.columns(), strict=True)
+        )
         wiring = node.robot.ros
         topics = {node.resolve_topic_name(name) for name in ("joint_states", *wiring.joint_states)}
         self._joint_states = [node.publisher(JointState, topic) for topic in sorted(topics)]
@@ -42,13 +44,13 @@ class BridgeSensors:
         heard = [publisher for publisher in self._joint_states if publisher.get_subscription_count()]
         if not heard:
             return
-        gripper = self._robot.gripper
-        finger_speed = float(self._simulation.data.joint(gripper.joint).qvel[0])
+        fingers = self._robot.finger_values(reading.widths_m)
+        finger_speeds = [float(self._simulation.data.joint(name).qvel[0]) for name in fingers]
         message = JointState(
             header=Header(stamp=to_time(stamp_ns)),
-            name=[*self._robot.joints, gripper.joint],
-            position=[*reading.joints_rad.tolist(), gripper.joint_of(reading.width_m)],
-            velocity=[*reading.speeds_rad_s.tolist(), finger_speed],
+            name=[*self._robot.joints, *fingers],
+            position=[*reading.joints_rad.tolist(), *fingers.values()],
+            velocity=[*reading.speeds_rad_s.tolist(), *finger_speeds],
         )
         for publisher in heard:
             publisher.publish(message)
@@ -62,7 +64,7 @@ class BridgeSensors:
     def _links(self, stamp_ns: int, fixed: bool) -> Any:
         robot, reading, stamp = self._robot, self._simulation.read(), to_time(stamp_ns)
         values = robot.rest_values() | dict(zip(robot.joints, reading.joints_rad.tolist(), strict=True))
-        values[robot.gripper.joint] = robot.gripper.joint_of(reading.width_m)
+        values |= robot.finger_values(reading.widths_m)
         edges = []
         for joint in robot.description.joints.values():
             if (joint.kind == "fixed") == fixed:
@@ -79,11 +81,12 @@ class BridgeSensors:
     def publish_cameras(self, stamp_ns: int) -> None:
         """Each pose is one transform from the base, so that it arrives as `--transport local` computes it."""
         stamp, mounts = to_time(stamp_ns), self._simulation.mounts
-        tool = self._kinematics.tool_pose(self._simulation.read().joints_rad)
+        joints_rad = self._simulation.read().joints_rad
+        tools = [arm.tool_pose(joints_rad[own]) for arm, own in self._kinematics]
         edges = []
         for mount in mounts:
             if mount.name in self._calibrated:
-                pose = tool @ mount.pose if mount.on_tool else mount.pose
+                pose = mount.base_from_camera(tools)
                 edges.append(_edge(stamp, self._robot.base_frame, f"{mount.name}_optical_frame", pose))
         self._tf.publish(TFMessage(transforms=edges))
         for mount, rgb in zip(mounts, self.render(), strict=True):

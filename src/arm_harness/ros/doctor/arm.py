@@ -1,7 +1,7 @@
 """The doctor's checks of the driver: action servers, joints, clocks, and where the arm stands."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import median
 
@@ -11,7 +11,7 @@ from arm_harness.control.chunk import TICK_S, Chunk, Refusal, ToolPath
 from arm_harness.control.driver_clock import clock_problem
 from arm_harness.control.planner import Planner
 from arm_harness.errors import ArmFault
-from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import ArmState
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
 from arm_harness.ros.doctor.finding import Finding, nearest
@@ -26,16 +26,17 @@ JITTER_S = 0.02
 
 
 def check_actions(survey: Survey) -> Iterator[Finding]:
-    wiring = survey.robot.ros
-    grippers = [kind for key, kind in GRIPPER_TYPES.items() if wiring.gripper_type in ("auto", key)]
-    for part, key, action, kinds in (
-        ("arm", "ros.arm_controller", wiring.trajectory_action, ["FollowJointTrajectory"]),
-        ("gripper", "ros.gripper_action", wiring.gripper_action, grippers),
-    ):
-        server = _server(survey, f"{part} action", key, action, kinds)
+    for name, part, action in survey.robot.actions():
+        wanted = survey.robot.by_arm[name].ros.gripper_type
+        grippers = [kind for key, kind in GRIPPER_TYPES.items() if wanted in ("auto", key)]
+        key, kinds = (
+            ("arm_controller", ["FollowJointTrajectory"]) if part == "arm" else ("gripper_action", grippers)
+        )
+        key = f"arms.{name}.ros.{key}" if name else f"ros.{key}"
+        server = _server(survey, f"{name} {part} action".strip(), key, action, kinds)
         yield server
         if server.level == "ok":
-            yield _controller(survey, f"{part} controller", key, action)
+            yield _controller(survey, f"{name} {part} controller".strip(), key, action)
 
 
 def _server(survey: Survey, check: str, key: str, action: str, kinds: list[str]) -> Finding:
@@ -93,10 +94,11 @@ def check_joints(survey: Survey) -> Iterator[Finding]:
         if finding:
             yield finding
             return
-    names = (*robot.joints, robot.gripper.joint)
+    fingers = [arm.gripper.joint for arm in robot.by_arm.values()]
+    names = (*robot.joints, *fingers)
     missing = [name for name in names if name not in heard]
     if missing:
-        key = "gripper.joint" if missing == [robot.gripper.joint] else "joints, or prefix,"
+        key = "gripper.joint" if set(missing) <= set(fingers) else "joints, or prefix,"
         add = "add the topic that reports it to ros.joint_states"
         fix = nearest(missing[0], set(heard) - set(names), key, "")
         yield Finding(
@@ -134,6 +136,9 @@ def check_clocks(survey: Survey) -> Iterator[Finding]:
             slow = "; for a slow camera, raise hardware.max_skew_s" if -1 < topic.offset_s < 0 else ""
             yield Finding("clocks", "fail", problem, fix + slow)
             return
+    if survey.joints.skew():
+        yield Finding("clocks", "fail", survey.joints.skew(), fix)
+        return
     for topic in survey.joint_topics:
         problem = clock_problem(topic.name, topic.offset_s, JITTER_S)
         if problem:
@@ -146,36 +151,56 @@ def check_pose(survey: Survey) -> Iterator[Finding]:
     if survey.joints.problem():
         yield Finding("arm pose", "skip", "it needs the joints")
         return
-    robot, reading = survey.robot, survey.joints.read()
-    tool = Kinematics(robot).tool_pose(reading.joints_rad)
-    stay = Chunk.of_paths([replace(still_chunk(tool, width_m=0.0).path, joints_rad=reading.joints_rad[None])])
-    refusal = refusal_from_rest(robot, stay, reading.joints_rad, tool)
+    arms = measured_arms(survey)
+    refusal = refusal_from_rest(survey.robot, still_chunk([replace(arm, width_m=0.0) for arm in arms]), arms)
     if refusal:
         fix = "move the arm inside the profile's limits by hand, or change them"
         yield Finding("arm pose", "fail", str(refusal).partition(": ")[2], fix)
-    else:
-        yield Finding("arm pose", "ok", f"the tool is at {tool.position_m.round(3).tolist()} m")
-    if -WIDTH_SLACK_M <= reading.width_m <= robot.gripper.open_width_m + WIDTH_SLACK_M:
-        yield Finding("gripper width", "ok", f"{reading.width_m * 1e3:.0f} mm; compare it with the real one")
-    else:
-        fix = "correct gripper.width_per_joint, closed_joint or open_width_m in the robot profile"
-        yield Finding("gripper width", "fail", f"the joint's value means {reading.width_m * 1e3:.0f} mm", fix)
-    yield _tool_frame(survey, tool, reading.stamp_ns)
+    for arm, profile in zip(arms, survey.robot.by_arm.values(), strict=True):
+        at = Finding("arm pose", "ok", f"the tool is at {arm.tool.position_m.round(3).tolist()} m")
+        for finding in (
+            *([] if refusal else [at]),
+            _width(profile, arm.width_m),
+            _tool_frame(survey, profile, arm),
+        ):
+            yield replace(finding, check=f"{arm.name} {finding.check}".strip())
 
 
-def still_chunk(tool: Pose, width_m: float) -> Chunk:
-    return Chunk.of_paths([ToolPath(tool.position_m[None], tool.quat[None], np.array([width_m]))])
+def _width(arm: Robot, width_m: float) -> Finding:
+    if -WIDTH_SLACK_M <= width_m <= arm.gripper.open_width_m + WIDTH_SLACK_M:
+        return Finding("gripper width", "ok", f"{width_m * 1e3:.0f} mm; compare it with the real one")
+    fix = "correct gripper.width_per_joint, closed_joint or open_width_m in the robot profile"
+    return Finding("gripper width", "fail", f"the joint's value means {width_m * 1e3:.0f} mm", fix)
 
 
-def refusal_from_rest(robot: Robot, chunk: Chunk, joints_rad: Floats, tool: Pose) -> Refusal | None:
-    plan = Planner(robot, Kinematics(robot)).plan(chunk, np.array([joints_rad, joints_rad]), tool)
+def measured_arms(survey: Survey) -> tuple[ArmState, ...]:
+    reading, arms = survey.joints.read(), []
+    each = zip(survey.robot.by_arm.items(), survey.robot.columns(), reading.widths_m, strict=True)
+    for (name, arm), own, width_m in each:
+        joints_rad, speeds_rad_s = reading.joints_rad[own], reading.speeds_rad_s[own]
+        tool = Kinematics(arm).tool_pose(joints_rad)
+        arms.append(ArmState(tool, width_m, joints_rad, speeds_rad_s, name, arm.joints))
+    return tuple(arms)
+
+
+def still_chunk(arms: Sequence[ArmState]) -> Chunk:
+    paths = []
+    for arm in arms:
+        poses = arm.tool.position_m[None], arm.tool.quat[None]
+        paths.append(ToolPath(*poses, np.array([arm.width_m]), arm.joints_rad[None], arm.name))
+    return Chunk.of_paths(paths)
+
+
+def refusal_from_rest(robot: Robot, chunk: Chunk, arms: Sequence[ArmState]) -> Refusal | None:
+    joints_rad = np.concatenate([arm.joints_rad for arm in arms])
+    plan = Planner(robot).plan(chunk, np.array([joints_rad, joints_rad]), [arm.tool for arm in arms])
     return plan if isinstance(plan, Refusal) else None
 
 
-def _tool_frame(survey: Survey, tool: Pose, stamp_ns: int) -> Finding:
+def _tool_frame(survey: Survey, robot: Robot, arm: ArmState) -> Finding:
     """The driver's own kinematics, which may be calibrated, against those of the profile's URDF."""
-    robot = survey.robot
-    values = dict(zip(robot.joints, survey.joints.read().joints_rad, strict=True)) | dict(robot.held)
+    tool, stamp_ns = arm.tool, survey.joints.read().stamp_ns
+    values = dict(zip(robot.joints, arm.joints_rad, strict=True)) | dict(robot.held)
     to_tool = robot.description.root_from(robot.tool_frame, values)
     carried = [joint.child for joint in robot.description.down_to(robot.tool_frame)]
     for link in reversed(carried[carried.index(robot.chain()[-1].child) :]):

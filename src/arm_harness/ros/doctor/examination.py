@@ -10,17 +10,18 @@ from typing import Any
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
+from arm_harness.control.actions import side_by_side
 from arm_harness.control.chunk import Chunk, Setpoint
 from arm_harness.errors import HarnessError, TeacherError
-from arm_harness.observation import ArmState, CameraImage, Observation
+from arm_harness.observation import CameraImage, Observation
 from arm_harness.robot.cautions import cautions
-from arm_harness.robot.kinematics import Kinematics
 from arm_harness.ros import graph
 from arm_harness.ros.doctor.arm import (
     check_actions,
     check_clocks,
     check_joints,
     check_pose,
+    measured_arms,
     refusal_from_rest,
     still_chunk,
 )
@@ -57,7 +58,7 @@ def examine(setup: Setup, discovery_s: float, listen_s: float, skip: Collection[
 def diagnose(setup: Setup, survey: Survey, skip: Collection[str]) -> Iterator[Finding]:
     for check in (check_actions, check_joints, check_clocks, check_pose):
         yield from check(survey)
-    for caution in cautions(setup.robot, Kinematics(setup.robot).chain, setup.brief.held_reach_m):
+    for caution in cautions(setup.robot, setup.brief.held_reach_m):
         yield Finding("limit gate", "warn", caution, "mend the profile or its URDF, or keep clear by hand")
     pictures = []
     for camera in setup.robot.cameras:
@@ -69,15 +70,13 @@ def diagnose(setup: Setup, survey: Survey, skip: Collection[str]) -> Iterator[Fi
         yield Finding("student", "skip", obstacle)
         yield Finding("teacher", "skip", obstacle)
         return
-    reading = survey.joints.read()
-    tool = Kinematics(setup.robot).tool_pose(reading.joints_rad)
-    arm = ArmState(tool, reading.width_m, reading.joints_rad, reading.speeds_rad_s)
-    observation = Observation(id=1, tick=0, stamp_ns=reading.stamp_ns, arms=(arm,), images=tuple(pictures))
+    arms, stamp_ns = measured_arms(survey), survey.joints.read().stamp_ns
+    observation = Observation(id=1, tick=0, stamp_ns=stamp_ns, arms=arms, images=tuple(pictures))
     proposal = None
     if "student" not in skip:
         proposal = yield from _check_student(setup, survey, observation)
     if "teacher" not in skip:
-        yield _check_teacher(setup, survey, observation, proposal or still_chunk(tool, arm.width_m))
+        yield _check_teacher(setup, survey, observation, proposal or still_chunk(arms))
 
 
 def _why_no_requests(survey: Survey, pictures: list[CameraImage]) -> str:
@@ -97,7 +96,7 @@ def _serves(survey: Survey, client: RosStudent | RosTeacher) -> bool:
 
 
 def _check_student(setup: Setup, survey: Survey, seen: Observation) -> Generator[Finding, None, Chunk | None]:
-    arm, client = seen.arm, RosStudent(survey.node)
+    client = RosStudent(survey.node)
     live = _serves(survey, client)
     try:
         student = client if live else make_student(setup.settings, setup.task, setup.robot)
@@ -108,9 +107,10 @@ def _check_student(setup: Setup, survey: Survey, seen: Observation) -> Generator
         yield Finding("student", "fail", str(error), "check its server, and the student.* settings")
         return None
     took = f"{(time.monotonic() - started_s) * 1e3:.0f} ms{', from the student node' if live else ''}"
-    detail = f"{action.space}-space offsets of shape {action.offsets.shape} in {took}"
-    chunk = setup.generator.from_action(action, Setpoint(0, seen.arms))
-    refusal = refusal_from_rest(setup.robot, chunk, arm.joints_rad, arm.tool)
+    start = Setpoint(0, seen.arms)
+    detail = f"{action.space}-space offsets of shape {side_by_side(action, start).offsets.shape} in {took}"
+    chunk = setup.generator.from_action(action, start)
+    refusal = refusal_from_rest(setup.robot, chunk, seen.arms)
     if refusal:
         fix = "check the gains in student.profile, and that the arm starts where the student was trained to"
         yield Finding("student", "warn", f"{detail}; the limit gate would refuse {refusal}", fix)

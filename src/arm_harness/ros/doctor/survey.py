@@ -80,7 +80,7 @@ class Survey:
         self.infos = {
             name: Topic(resolve(each.info), CameraInfo) for name, each in cameras if name in calibrated
         }
-        self.activity = Activity(node, [wiring.trajectory_action, wiring.gripper_action])
+        self.activity = Activity(node, [action for _, _, action in node.robot.actions()])
         self.joints = JointTable(node.robot, math.inf)
         self.joint_arrivals_s: dict[str, list[float]] = {}
         self.frames = Frames(ANY_SKEW_NS)
@@ -90,11 +90,9 @@ class Survey:
 
     def listen(self, discovery_s: float, listen_s: float) -> None:
         """Waits up to `discovery_s` for everything to appear."""
-        node, wiring = self.node, self.robot.ros
+        node = self.node
         topics = [*self.joint_topics, *self.images.values(), *self.infos.values()]
-        actions = {
-            node.resolve_topic_name(name) for name in (wiring.trajectory_action, wiring.gripper_action)
-        }
+        actions = {node.resolve_topic_name(name) for _, _, name in self.robot.actions()}
 
         def all_there() -> bool:
             return all(node.count_publishers(each.name) for each in topics) and actions <= set(self.servers())

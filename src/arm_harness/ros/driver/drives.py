@@ -40,6 +40,7 @@ class LockstepDrive:
         self._advance = Service(node, Advance, "simulator/advance", ArmFault)
         self._latest: JointReading | None = None
         self._halted_s = 0.0
+        self._joints = len(node.robot.joints)
 
     def missing(self) -> str:
         if not self._advance.is_ready():
@@ -53,7 +54,7 @@ class LockstepDrive:
         return True
 
     def refresh(self) -> None:
-        self._latest = from_joint_state(self._advance.greet(ANSWER_S, ticks=0).readings[-1])
+        self._latest = from_joint_state(self._advance.greet(ANSWER_S, ticks=0).readings[-1], self._joints)
 
     def watch(self) -> None:
         """No time passes unasked, so there is nothing to watch."""
@@ -66,9 +67,9 @@ class LockstepDrive:
     def follow(self, trajectory: JointTrajectory) -> None:
         self._actuators.follow(trajectory)
 
-    def grip(self, width_m: float) -> None:
-        self._actuators.grip(width_m)
-        self._actuators.await_grip_acceptance()
+    def grip(self, arm: int, width_m: float) -> None:
+        self._actuators.grip(arm, width_m)
+        self._actuators.await_grip_acceptance(arm)
 
     def halt(self) -> None:
         self._halted_s = time.monotonic()
@@ -93,6 +94,6 @@ class LockstepDrive:
         if tick <= self.now():
             return []
         answer = self._advance.call(ticks=tick - self.now())
-        readings = [from_joint_state(each) for each in answer.readings]
+        readings = [from_joint_state(each, self._joints) for each in answer.readings]
         self._latest = readings[-1]
         return readings

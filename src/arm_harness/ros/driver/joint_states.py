@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from arm_harness.control.driver_clock import DriverClock
+from arm_harness.control.progress import OUT_OF_STEP_S
 from arm_harness.errors import ArmFault
 from arm_harness.observation import JointReading
 from arm_harness.robot.profile import Robot
@@ -31,9 +32,13 @@ class JointTable:
         steady_s: Callable[[], float] = time.monotonic,
         host_ns: Callable[[], int] = time.time_ns,
     ) -> None:
-        self.clock = DriverClock(host_ns)
+        arms = robot.by_arm.values()
+        self._clocks = {arm.joints[0]: DriverClock(host_ns) for arm in arms}
+        self.clock = self._clocks[robot.joints[0]]
+        self._grippers = [arm.gripper for arm in arms]
         self._robot, self._timeout_s, self._steady_s = robot, timeout_s, steady_s
-        self._samples: dict[str, _Sample | None] = dict.fromkeys((*robot.joints, robot.gripper.joint))
+        fingers = [gripper.joint for gripper in self._grippers]
+        self._samples: dict[str, _Sample | None] = dict.fromkeys((*robot.joints, *fingers))
         joints = robot.description.joints.values()
         self._continuous = {joint.name for joint in joints if joint.kind == "continuous"}
         self._topics = " or ".join(robot.ros.joint_states)
@@ -55,8 +60,8 @@ class JointTable:
             return
         if last and stamp_ns == last.stamp_ns != 0:
             return  # a relay repeating a dead driver's last message
-        if name == self._robot.joints[0]:
-            self.clock.hear(stamp_ns)
+        if name in self._clocks:
+            self._clocks[name].hear(stamp_ns)
         if last and name in self._continuous:
             position += math.tau * round((last.position - position) / math.tau)
         if not math.isfinite(speed):
@@ -79,14 +84,24 @@ class JointTable:
                 return f"{name} was last heard on {self._topics} {age_s:.1f} s ago"
         return ""
 
+    def skew(self) -> str:
+        """How the arms' drivers disagree about the time, by which they would run one goal out of step."""
+        for name, clock in self._clocks.items():
+            apart_s = abs(clock.offset_ns - self.clock.offset_ns) / 1e9
+            if apart_s > OUT_OF_STEP_S:
+                first = self._robot.joints[0]
+                return f"{name} is stamped {apart_s:.3g} s apart from {first}: synchronise the clocks"
+        return ""
+
     def read(self) -> JointReading:
         problem = self.problem()
         if problem:
             raise ArmFault(problem)
-        *arm, finger = (sample for sample in self._samples.values() if sample)
+        samples, count = [sample for sample in self._samples.values() if sample], len(self._robot.joints)
+        arm, fingers = samples[:count], zip(self._grippers, samples[count:], strict=True)
         return JointReading(
             stamp_ns=max(sample.stamp_ns for sample in arm),
             joints_rad=np.array([sample.position for sample in arm]),
             speeds_rad_s=np.array([sample.speed for sample in arm]),
-            width_m=self._robot.gripper.width_of(finger.position),
+            widths_m=tuple(gripper.width_of(finger.position) for gripper, finger in fingers),
         )

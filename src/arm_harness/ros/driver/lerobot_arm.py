@@ -1,5 +1,7 @@
 """A LeRobot `Robot` that follows trajectories. LeRobot itself only takes one target position at a time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from arm_harness.control.driver import JointTrajectory
@@ -19,6 +21,8 @@ class LeRobotArm:
     """It sends nothing until it has a goal. Call `step` once before anything else."""
 
     def __init__(self, robot: Robot, settings: LeRobotSettings) -> None:
+        if robot.arms:
+            raise BadInput(f"the LeRobot driver moves one arm, and {robot.name} has {len(robot.arms)}")
         python = settings.required_python()
         self._guest = Guest("lerobot_robot", python, title="the LeRobot robot", setting="lerobot.python")
         facts = self._guest.call("open", START_TIMEOUT_S, config=settings.robot)
@@ -36,18 +40,17 @@ class LeRobotArm:
     def read(self) -> JointReading:
         return self._reading
 
-    @property
-    def goal_end_ns(self) -> int:
+    def goal_end_ns(self, arm: int) -> int:
         return self._follower.end_ns if self._follower else 0
 
-    def follow(self, trajectory: JointTrajectory) -> None:
+    def follow(self, trajectory: JointTrajectory, arms: Sequence[int] = ()) -> None:
         self._follower = Follower(trajectory, self._reading)
 
-    def halt(self) -> None:
+    def halt(self, arms: Sequence[int] = ()) -> None:
         self._follower = None
         self._target_rad = self._reading.joints_rad
 
-    def grip(self, width_m: float) -> None:
+    def grip(self, arm: int, width_m: float) -> None:
         self._target_percent = float(np.clip(width_m * self._percent_per_m, 0, 100))
 
     def step(self, now_ns: int, *, with_pictures: bool) -> dict[str, Pixels]:
@@ -64,7 +67,7 @@ class LeRobotArm:
             stamp_ns=now_ns,
             joints_rad=np.radians([float(seen[motor]) for motor in self._motors]),
             speeds_rad_s=speeds_rad_s,
-            width_m=float(seen[GRIPPER]) / self._percent_per_m,
+            widths_m=(float(seen[GRIPPER]) / self._percent_per_m,),
         )
         return {name: seen[theirs] for theirs, name in cameras.items()}
 
@@ -78,7 +81,7 @@ class LeRobotArm:
         if self._target_rad is None:
             self._target_rad = self._reading.joints_rad
         if self._target_percent is None:
-            self._target_percent = self._reading.width_m * self._percent_per_m
+            self._target_percent = self._reading.widths_m[0] * self._percent_per_m
         degrees = dict(zip(self._motors, np.degrees(self._target_rad).tolist(), strict=True))
         return degrees | {GRIPPER: self._target_percent}
 

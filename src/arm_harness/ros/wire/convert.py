@@ -62,15 +62,18 @@ def _class_named(type_name: str) -> Any:
 
 
 def to_joint_state(reading: JointReading) -> Any:
-    """The joints in the profile's order, and then the gripper's full width."""
-    state = JointState(position=[*reading.joints_rad, reading.width_m], velocity=[*reading.speeds_rad_s, 0.0])
+    """The joints in the profile's order, and then each gripper's full width."""
+    state = JointState(position=[*reading.joints_rad, *reading.widths_m])
+    state.velocity = [*reading.speeds_rad_s, *(0.0 for _ in reading.widths_m)]
     state.header.stamp = to_time(reading.stamp_ns)
     return state
 
 
-def from_joint_state(state: Any) -> JointReading:
-    joints_rad, speeds_rad_s = np.array(state.position[:-1]), np.array(state.velocity[:-1])
-    return JointReading(nanoseconds(state.header.stamp), joints_rad, speeds_rad_s, state.position[-1])
+def from_joint_state(state: Any, joints: int) -> JointReading:
+    joints_rad, speeds_rad_s = np.array(state.position[:joints]), np.array(state.velocity[:joints])
+    return JointReading(
+        nanoseconds(state.header.stamp), joints_rad, speeds_rad_s, tuple(state.position[joints:])
+    )
 
 
 def to_time(stamp_ns: int) -> Any:

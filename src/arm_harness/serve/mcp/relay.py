@@ -55,16 +55,17 @@ class Relay:
 
 def _view(request: Request) -> View:
     observation = request.observation
-    tool = observation.arm.tool
-    arm = {
-        "tool_m": tool.position_m.round(4).tolist(),
-        "yaw_rad": round(tool.yaw_rad, 3),
-        "width_m": round(float(observation.arm.width_m), 4),
-        "tick": observation.tick,
+    arms = {
+        arm.name: {
+            "tool_m": arm.tool.position_m.round(4).tolist(),
+            "yaw_rad": round(arm.tool.yaw_rad, 3),
+            "width_m": round(float(arm.width_m), 4),
+        }
+        for arm in observation.arms
     }
     return View(
         task=asdict(request.brief),
-        arm=arm,
+        arm={**arms.get("", {"arms": arms}), "tick": observation.tick},
         last=request.turns[-1] if request.turns else "",
         cameras=[_camera(image) for image in observation.images],
     )

@@ -78,7 +78,8 @@ class Run:
         try:
             with tempfile.TemporaryDirectory(prefix="arm-harness-") as folder:
                 config, address = Path(folder, "settings.yaml"), str(Path(folder, "socket"))
-                config.write_text(yaml.safe_dump(settings.model_dump(mode="json", exclude_defaults=True)))
+                given = settings.model_dump(mode="json", exclude_defaults=True)
+                config.write_text(yaml.safe_dump(given | {"robot": settings.robot}))
                 async with await asyncio.start_unix_server(self._hear, address, limit=MAX_VIEW_BYTES):
                     ending = await self._sim(config, address)
                     if self._relay:

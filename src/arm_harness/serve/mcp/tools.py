@@ -28,6 +28,7 @@ Content: TypeAlias = list[TextContent | ImageContent]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Speed = Annotated[float, Field(ge=SLOWEST_M_S, allow_inf_nan=False)]
 Note = Annotated[str, Field(max_length=200)]
+ArmName = Annotated[str, Field(max_length=32, description="Which arm, if the robot has several.")]
 
 
 class Tools:
@@ -36,7 +37,8 @@ class Tools:
     def __init__(self, settings: Settings, max_steps: int) -> None:
         self._settings, self._max_steps = settings, max_steps
         self._next_seed = settings.seed
-        self._fastest_m_s = load_robot(settings.robot).limits.tool_speed_m_s
+        arms = load_robot(settings.robot).by_arm
+        self._fastest_m_s = {name: arm.limits.tool_speed_m_s for name, arm in arms.items()}
         self._run: Run | None = None
         self._commanded = False
         """The client has not yet heard how its last command ended."""
@@ -93,9 +95,12 @@ class Tools:
         z_m: Number,
         yaw_rad: Number | None = None,
         speed_m_s: Speed | None = None,
+        arm: ArmName = "",
     ) -> Content:
         """Move the tool in a straight line, around nothing. With a yaw it points down at that heading."""
-        return await self._call("move_to", x_m=x_m, y_m=y_m, z_m=z_m, yaw_rad=yaw_rad, speed_m_s=speed_m_s)
+        return await self._call(
+            "move_to", arm=arm, x_m=x_m, y_m=y_m, z_m=z_m, yaw_rad=yaw_rad, speed_m_s=speed_m_s
+        )
 
     async def move_by(
         self,
@@ -104,18 +109,19 @@ class Tools:
         dz_m: Number = 0,
         dyaw_rad: Annotated[float, Field(ge=-math.pi, le=math.pi)] = 0,
         speed_m_s: Speed | None = None,
+        arm: ArmName = "",
     ) -> Content:
         """Move the tool by an offset, and turn it about the vertical."""
         offset = {"dx_m": dx_m, "dy_m": dy_m, "dz_m": dz_m, "dyaw_rad": dyaw_rad}
-        return await self._call("move_by", **offset, speed_m_s=speed_m_s)
+        return await self._call("move_by", arm=arm, **offset, speed_m_s=speed_m_s)
 
-    async def rotate_down(self, yaw_rad: Number | None = None) -> Content:
+    async def rotate_down(self, yaw_rad: Number | None = None, arm: ArmName = "") -> Content:
         """Point the tool at the table without moving it, at a heading or the present one."""
-        return await self._call("rotate_down", yaw_rad=yaw_rad)
+        return await self._call("rotate_down", arm=arm, yaw_rad=yaw_rad)
 
-    async def grip(self, width_m: Number) -> Content:
+    async def grip(self, width_m: Number, arm: ArmName = "") -> Content:
         """Drive the fingers to a width. 0 squeezes what is between them, and ends near 0 on a miss."""
-        return await self._call("grip", width_m=width_m)
+        return await self._call("grip", arm=arm, width_m=width_m)
 
     async def hold(self, steps: Annotated[int, Field(ge=1, le=MAX_HOLD_STEPS)] = 10) -> Content:
         """Stay still for a number of 50 ms steps."""
@@ -132,7 +138,8 @@ class Tools:
 
         It can call move_to, move_by, rotate_down, grip, hold, delegate and finish as above. pose() and each
         motion return the measured x_m, y_m, z_m, yaw_rad and width_m as attributes. checkpoint(note) ends
-        the program. An error comes back with its line, and so does the end of what it prints.
+        the program. An error comes back with its line, and so does the end of what it prints. With several
+        arms, pose and each motion take arm="NAME", and the other arms hold still.
         """
         return await self._command(source)
 
@@ -155,9 +162,10 @@ class Tools:
         return [_text({"stopped": ending.result or ending.message})]
 
     async def _call(self, function: str, **arguments: Any) -> Content:
-        if (arguments.get("speed_m_s") or 0) > self._fastest_m_s:
-            raise ToolError(f"nothing was done: this arm's speed_m_s is at most {self._fastest_m_s:g}")
-        given = (f"{name}={value!r}" for name, value in arguments.items() if value is not None)
+        fastest_m_s = self._fastest_m_s.get(arguments.get("arm", ""), math.inf)  # the run refuses a wrong arm
+        if (arguments.get("speed_m_s") or 0) > fastest_m_s:
+            raise ToolError(f"nothing was done: this arm's speed_m_s is at most {fastest_m_s:g}")
+        given = (f"{name}={value!r}" for name, value in arguments.items() if value not in (None, ""))
         return await self._command(f"{function}({', '.join(given)})")
 
     async def _command(self, source: str) -> Content:

@@ -19,11 +19,11 @@ class LocalArm:
 
     def observe(self) -> Observation:
         reading = self._simulation.read()
-        arm = self.controller.state(reading)
+        arms = self.controller.state(reading)
         pictures = zip(self._simulation.mounts, self._simulation.render(), strict=True)
-        images = tuple(mount.image(rgb, arm.tool) for mount, rgb in pictures)
+        images = tuple(mount.image(rgb, [arm.tool for arm in arms]) for mount, rgb in pictures)
         return Observation(
-            id=0, tick=self.controller.tick, stamp_ns=reading.stamp_ns, arms=(arm,), images=images
+            id=0, tick=self.controller.tick, stamp_ns=reading.stamp_ns, arms=arms, images=images
         )
 
     def execute(self, chunk: Chunk) -> Receipt:

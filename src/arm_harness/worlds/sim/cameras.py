@@ -11,12 +11,12 @@ from arm_harness.worlds.sim.gl import mujoco, open_context
 from arm_harness.worlds.sim.mounts import Mount
 
 
-def add_cameras(spec: Any, mounts: Sequence[Mount], tool_frame: str) -> None:
+def add_cameras(spec: Any, mounts: Sequence[Mount], tool_frames: Sequence[str]) -> None:
     spec.stat.extent, spec.visual.map.znear, spec.visual.map.zfar = 1.0, 0.02, 20.0
     for mount in mounts:
         # A MuJoCo camera looks along -z with y up: the optical frame turned half way about x.
         x, y, z, w = (mount.pose @ Pose.down(np.zeros(3))).quat
-        parent = spec.body(tool_frame) if mount.on_tool else spec.worldbody
+        parent = spec.body(tool_frames[mount.arm]) if mount.on_tool else spec.worldbody
         parent.add_camera(
             name=mount.name, pos=mount.pose.position_m, quat=(w, x, y, z), fovy=mount.field_of_view_deg
         )

@@ -1,6 +1,7 @@
 """`--disturb`: one seeded mishap, in which an object is nudged or slips from the grip."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +48,7 @@ class Mishap:
             angle = rng.uniform(0, math.tau)
             self._velocity = NUDGE_M_S * np.array([math.cos(angle), math.sin(angle), 0, 0, 0, 0])
 
-    def tick(self, data: Any, truth: Truth, tool_frame: str) -> Nudge | None:
+    def tick(self, data: Any, truth: Truth, tool_frames: Sequence[str]) -> Nudge | None:
         """Call once a tick."""
         self.slipping = False
         if not self._ticks_left:
@@ -55,9 +56,10 @@ class Mishap:
         name = self._thing.name
         position_m = data.body(name).xpos
         if not self.description:
+            nearest_m = min(math.dist(position_m, data.body(frame).xpos) for frame in tool_frames)
             if self._slips and position_m[2] > self._slip_height_m and truth.fingers_on(name):
                 self.description = f"{name} slipped"
-            elif not self._slips and math.dist(position_m, data.body(tool_frame).xpos) < NUDGE_REACH_M:
+            elif not self._slips and nearest_m < NUDGE_REACH_M:
                 self.description = f"{name} was nudged"
             else:
                 return None

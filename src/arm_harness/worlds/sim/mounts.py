@@ -1,13 +1,14 @@
 """Where the profile's cameras stand in the simulator, and the slightly wrong calibration that they report."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from arm_harness.errors import BadInput
+from arm_harness.errors import BadInput, unknown_name
 from arm_harness.geometry import Floats, Pose
 from arm_harness.observation import IMAGE_PX, CameraImage, Pixels
 from arm_harness.robot.profile import Robot
@@ -31,7 +32,7 @@ STANDARD_PLACES = {
 
 @dataclass(frozen=True, eq=False)
 class Mount:
-    """A camera's optical frame in the tool frame when `on_tool`, otherwise in the base frame."""
+    """A camera's optical frame: when `on_tool` in that `arm`'s tool frame, otherwise in the base frame."""
 
     name: str
     on_tool: bool
@@ -39,6 +40,7 @@ class Mount:
     field_of_view_deg: float
     calibrated: bool = True
     image_px: int = IMAGE_PX
+    arm: int = 0
 
     @cached_property
     def intrinsics(self) -> Floats:
@@ -46,16 +48,22 @@ class Mount:
         centre_px = (self.image_px - 1) / 2
         return np.array([[focal_px, 0, centre_px], [0, focal_px, centre_px], [0, 0, 1.0]])
 
-    def image(self, rgb: Pixels, tool: Pose) -> CameraImage:
+    def base_from_camera(self, tools: Sequence[Pose]) -> Pose:
+        return tools[self.arm] @ self.pose if self.on_tool else self.pose
+
+    def image(self, rgb: Pixels, tools: Sequence[Pose]) -> CameraImage:
         if not self.calibrated:
             return CameraImage.uncalibrated(self.name, rgb)
-        base_from_camera = tool @ self.pose if self.on_tool else self.pose
-        return CameraImage(self.name, rgb, self.intrinsics, base_from_camera)
+        return CameraImage(self.name, rgb, self.intrinsics, self.base_from_camera(tools))
 
 
 def true_mounts(robot: Robot, image_px: int = IMAGE_PX) -> tuple[Mount, ...]:
     """One for each camera of the profile, in its order."""
     places = _standard_places(robot) | robot.simulated.cameras
+    arms = {"": 0} | {name: number for number, name in enumerate(robot.by_arm)}
+    for name, place in places.items():
+        if place.arm not in arms:
+            raise BadInput(f"simulated.cameras.{name}: {unknown_name('arm', place.arm, filter(None, arms))}")
     return tuple(
         Mount(
             name=camera.name,
@@ -64,6 +72,7 @@ def true_mounts(robot: Robot, image_px: int = IMAGE_PX) -> tuple[Mount, ...]:
             field_of_view_deg=places[camera.name].field_of_view_deg,
             calibrated=camera.calibrated,
             image_px=image_px,
+            arm=arms[places[camera.name].arm],
         )
         for camera in robot.cameras
     )

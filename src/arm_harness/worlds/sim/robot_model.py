@@ -51,7 +51,7 @@ class Fingers:
 
 def robot_spec(robot: Robot) -> Any:
     """Its world frame is the robot's base frame."""
-    fingers = Fingers(robot).joints
+    fingers = _finger_joints(robot)
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(_plain_urdf(robot, fingers), encoding="unicode"))
     description = robot.description
     base_from_root = description.root_from(robot.base_frame, robot.rest_values()).inverse()
@@ -62,27 +62,36 @@ def robot_spec(robot: Robot) -> Any:
         body.gravcomp = 1.0
     for geom in spec.geoms:
         if geom.contype:
-            # The arm collides with the world; the limit gate keeps it from colliding with itself.
+            # The arm collides with the world; the limit gate keeps it off itself and the other arms.
             geom.contype, geom.conaffinity, geom.group = 0, 1, HIDDEN_GROUP
-    for name in robot.joints:
-        joint = spec.joint(name)
-        joint.armature = 0.1
-        _add_servo(spec, name, STIFFNESS_PER_EFFORT * (joint.actfrcrange[1] or 50.0))
-    # The gains are for a finger that slides half the width. This gives any other the same feel at its pad.
-    gearing = (robot.gripper.width_per_joint / 2) ** 2
-    for finger in fingers:
-        joint = spec.joint(finger.name)
-        joint.armature, joint.frictionloss, joint.damping = 0.2 * gearing, 0.0, 0 * joint.damping
-        _add_servo(spec, finger.name, FINGER_GAIN_N_M * gearing)
+    for arm in robot.by_arm.values():
+        _add_servos(spec, arm)
     for mimic in spec.equalities:
         mimic.solref = (0.01, 1.0)
     return spec
 
 
+def _add_servos(spec: Any, arm: Robot) -> None:
+    for name in arm.joints:
+        joint = spec.joint(name)
+        joint.armature = 0.1
+        _add_servo(spec, name, STIFFNESS_PER_EFFORT * (joint.actfrcrange[1] or 50.0))
+    # The gains are for a finger that slides half the width. This gives any other the same feel at its pad.
+    gearing = (arm.gripper.width_per_joint / 2) ** 2
+    for finger in Fingers(arm).joints:
+        joint = spec.joint(finger.name)
+        joint.armature, joint.frictionloss, joint.damping = 0.2 * gearing, 0.0, 0 * joint.damping
+        _add_servo(spec, finger.name, FINGER_GAIN_N_M * gearing)
+
+
+def _finger_joints(robot: Robot) -> list[Joint]:
+    return [joint for arm in robot.by_arm.values() for joint in Fingers(arm).joints]
+
+
 def place_at_rest(data: Any, robot: Robot) -> None:
-    """The arm at home, with the gripper open."""
+    """The arms at home, with the grippers open."""
     values = robot.rest_values()
-    for joint in (*robot.chain(), *Fingers(robot).joints):
+    for joint in (*robot.chain(), *_finger_joints(robot)):
         data.joint(joint.name).qpos = robot.description.value(joint, values)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from arm_harness.errors import BadInput, one_line
-from arm_harness.robot.limits import Limits
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.scene_file import read_scene
 from arm_harness.settings.task import Task
@@ -37,9 +36,9 @@ def build_model(task: Task, robot: Robot) -> Any:
         spec.option.timestep = STEP_NS / 1e9
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
-        _add_room(spec, robot.limits)
+        _add_room(spec, robot)
         add_light(spec)
-        add_cameras(spec, true_mounts(robot), robot.tool_frame)
+        add_cameras(spec, true_mounts(robot), [arm.tool_frame for arm in robot.by_arm.values()])
         if task.scene:
             _attach_scene(spec, task.scene)
         _add_objects(spec, task)
@@ -55,10 +54,14 @@ def build_model(task: Task, robot: Robot) -> Any:
         ) from error
 
 
-def _add_room(spec: Any, limits: Limits) -> None:
+def _add_room(spec: Any, robot: Robot) -> None:
+    limits = robot.limits
     world, kinds, top_m = spec.worldbody, mujoco.mjtGeom, limits.table_top_m
     if top_m is not None:
         low_m, high_m = limits.table_extent_m((-0.2, -0.4), (0.8, 0.4))
+        if robot.arms:  # Those corners suit an arm that stands at the origin.
+            low_m = np.minimum(low_m, limits.workspace_low_m[:2])
+            high_m = np.maximum(high_m, limits.workspace_high_m[:2])
         centre_m = (*np.round((low_m + high_m) / 2, 9), top_m - TABLE_HALF_M)
         half_m = (*(high_m - low_m) / 2, TABLE_HALF_M)
         world.add_geom(name="table", type=kinds.mjGEOM_BOX, size=half_m, pos=centre_m, rgba=TABLE_COLOUR)

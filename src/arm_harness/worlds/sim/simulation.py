@@ -1,6 +1,8 @@
-"""The simulated arm: a driver, a lockstep clock and a world, on one MuJoCo state."""
+"""The simulated robot: a driver, a lockstep clock and a world, on one MuJoCo state."""
 
 import math
+from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -19,8 +21,9 @@ from arm_harness.worlds.sim.layout import draw_layout, within_reach
 from arm_harness.worlds.sim.lights import Lighting
 from arm_harness.worlds.sim.mishap import Mishap
 from arm_harness.worlds.sim.mounts import reported_mounts, true_mounts
-from arm_harness.worlds.sim.robot_model import SERVO_LAG_S, Fingers, place_at_rest
+from arm_harness.worlds.sim.robot_model import place_at_rest
 from arm_harness.worlds.sim.scene import STEP_NS, build_model
+from arm_harness.worlds.sim.servos import ArmServos
 from arm_harness.worlds.sim.sheets import slide_sheets
 from arm_harness.worlds.sim.truth import Truth
 
@@ -29,7 +32,6 @@ FIRST_TICK = 20
 """Time does not start at zero, since a goal stamped zero means now."""
 STANDING_TICKS = 10
 """The outcome is read this long after the episode, so that a falling tower does not count."""
-SLIP_OPENING_M = 0.006
 _UNSTABLE = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.mjWARN_BADQACC) + 1)
 """After any of these MuJoCo puts everything back at its start, and carries on."""
 
@@ -44,13 +46,13 @@ class Simulation:
         self.model = model = build_model(task, robot)
         self.data = mujoco.MjData(model)
         self._warnings = self.data.warning.number
-        self._hand = Fingers(robot)
-        fingers = [joint.name for joint in self._hand.joints]
+        self.arms = [ArmServos(arm, model, self.data) for arm in robot.by_arm.values()]
+        self._columns = robot.columns()
+        self._tool_frames = [arm.tool_frame for arm in robot.by_arm.values()]
         self._positions = np.array([model.joint(name).qposadr[0] for name in robot.joints])
         self._speeds = np.array([model.joint(name).dofadr[0] for name in robot.joints])
-        self._fingers = np.array([model.joint(name).qposadr[0] for name in fingers])
-        self._finger_servos = slice(len(robot.joints), len(robot.joints) + len(fingers))
-        self.truth = Truth(model, self.data, self.brief, self._hand.bodies(model))
+        hands = {name: arm.hand.bodies(model) for name, arm in zip(robot.by_arm, self.arms, strict=True)}
+        self.truth = Truth(model, self.data, self.brief, hands)
         self._true_mounts = true_mounts(robot, image_px)
         self._lighting = Lighting(model)
         self._renderer: Renderer | None = None
@@ -61,14 +63,15 @@ class Simulation:
         model, data = self.model, self.data
         mujoco.mj_resetData(model, data)
         place_at_rest(data, self._robot)
-        self._width_m = self._wanted_width_m = self._slip_width_m = self._robot.gripper.open_width_m
         self._place_objects(seed)
         self._lighting.vary(self._task.layout.light, seed)
         self.mounts = reported_mounts(self._true_mounts, self._task.layout, seed)
         self._mishap = Mishap(self.brief, seed, self._disturb)
         self._started = self._tick
         mujoco.mj_forward(model, data)
-        self.halt()
+        self.truth.reset()
+        for arm in self.arms:
+            arm.reset()
 
     def _place_objects(self, seed: int) -> None:
         for name, at in draw_layout(self._task, seed).items():
@@ -97,28 +100,31 @@ class Simulation:
             stamp_ns=self._tick * TICK_NS,
             joints_rad=self.data.qpos[self._positions],
             speeds_rad_s=self.data.qvel[self._speeds],
-            width_m=self._measured_width_m(),
+            widths_m=tuple(arm.measured_width_m() for arm in self.arms),
         )
 
-    def follow(self, trajectory: JointTrajectory) -> None:
-        reason = rejection(trajectory, len(self._positions), self._tick * TICK_NS)
+    def follow(self, trajectory: JointTrajectory, arms: Sequence[int] = ()) -> None:
+        """For the arms with these numbers, or for all."""
+        numbers, now = arms or range(len(self.arms)), self.read()
+        counts = [len(now.joints_rad[self._columns[number]]) for number in numbers]
+        reason = rejection(trajectory, sum(counts), now.stamp_ns)
         if reason:
             raise ArmFault(f"the trajectory was rejected: {reason}")
-        self._follower: Follower | None = Follower(trajectory, self.read())
+        for number, count, end in zip(numbers, counts, accumulate(counts), strict=True):
+            goal = trajectory.of_joints(slice(end - count, end))
+            self.arms[number].follower = Follower(goal, now.of_joints(self._columns[number]))
 
-    @property
-    def goal_end_ns(self) -> int:
-        """When the running trajectory ends, or 0 if the arm is holding."""
-        return self._follower.end_ns if self._follower else 0
+    def goal_end_ns(self, arm: int) -> int:
+        """When its running trajectory ends, or 0 if the arm is holding."""
+        follower = self.arms[arm].follower
+        return follower.end_ns if follower else 0
 
-    def grip(self, width_m: float) -> None:
-        self._wanted_width_m = min(max(width_m, 0.0), self._robot.gripper.open_width_m)
-        # A squeezing servo aims well inside the object. Opening starts from the fingers, not from there.
-        self._width_m = max(self._width_m, min(self._wanted_width_m, self._measured_width_m()))
+    def grip(self, arm: int, width_m: float) -> None:
+        self.arms[arm].grip(width_m)
 
-    def halt(self) -> None:
-        self._follower = None
-        self._held_rad = self.data.qpos[self._positions]
+    def halt(self, arms: Sequence[int] = ()) -> None:
+        for number in arms or range(len(self.arms)):
+            self.arms[number].halt()
 
     def now(self) -> int:
         return self._tick
@@ -136,12 +142,9 @@ class Simulation:
         return readings
 
     def _run_tick(self, targets: Floats) -> JointReading:
-        nudge = self._mishap.tick(self.data, self.truth, self._robot.tool_frame)
-        if self._mishap.slipping:
-            loose_m = min(self._slip_width_m + SLIP_OPENING_M, self._robot.gripper.open_width_m)
-            targets[:, self._finger_servos] = self._hand.at(loose_m)
-        else:
-            self._slip_width_m = self._measured_width_m()
+        nudge = self._mishap.tick(self.data, self.truth, self._tool_frames)
+        for arm in self.arms:
+            arm.slip(targets, slipping=self._mishap.slipping)
         ctrl = self.data.ctrl
         for target in targets:
             ctrl[:] = target
@@ -149,10 +152,8 @@ class Simulation:
                 nudge.apply()
             mujoco.mj_step(self.model, self.data)
         self._tick += 1
+        self.truth.watch()
         return self.read()
-
-    def _measured_width_m(self) -> float:
-        return self._robot.gripper.width_of(self.data.qpos.item(self._fingers[0]))
 
     def render(self) -> tuple[Pixels, ...]:
         """One picture for each of `mounts`."""
@@ -177,21 +178,7 @@ class Simulation:
     def _targets(self, ticks: int) -> Floats:
         """Servo targets, (ticks, physics steps, actuators)."""
         steps = ticks * STEPS_PER_TICK
-        joints = len(self._positions)
         targets = np.zeros((steps, self.model.nu))
-        if self._follower:
-            positions, speeds = self._follower.sample(self._tick * TICK_NS + np.arange(steps) * STEP_NS)
-            targets[:, :joints] = positions + SERVO_LAG_S * speeds
-        else:
-            targets[:, :joints] = self._held_rad
-        # Stepped one at a time, so that the sums do not depend on how the ticks were batched.
-        most_m = self._robot.gripper.speed_m_s * STEP_NS / 1e9
-        widths_m = np.full(steps, self._wanted_width_m)
-        for step in range(steps):
-            if abs(self._wanted_width_m - self._width_m) <= most_m:
-                self._width_m = self._wanted_width_m
-                break
-            self._width_m += math.copysign(most_m, self._wanted_width_m - self._width_m)
-            widths_m[step] = self._width_m
-        targets[:, self._finger_servos] = self._hand.at(widths_m[:, None])
+        for arm in self.arms:
+            arm.aim(targets, self._tick * TICK_NS + np.arange(steps) * STEP_NS)
         return targets.reshape(ticks, STEPS_PER_TICK, -1)

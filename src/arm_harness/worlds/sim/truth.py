@@ -1,6 +1,7 @@
 """What only the simulator knows. It scores episodes and labels demonstrations, and reaches no decision."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,19 +15,35 @@ RESTING_M = 0.003
 
 
 class Truth:
-    def __init__(self, model: Any, data: Any, brief: Brief, finger_bodies: set[int]) -> None:
-        self._model, self._data, self._brief, self._fingers = model, data, brief, finger_bodies
+    def __init__(self, model: Any, data: Any, brief: Brief, hands: Mapping[str, set[int]]) -> None:
+        """`hands` has the bodies of each arm's fingers."""
+        self._model, self._data, self._brief, self._hands = model, data, brief, hands
+        self._fingers = {body for hand in hands.values() for body in hand}
+        self._to_hand: list[Goal] = []
         self._table_z_m = brief.table_z_m or 0.0
 
     def placements(self) -> dict[str, Placement]:
         return {thing.name: self._placement(thing) for thing in self._brief.things}
 
+    def reset(self) -> None:
+        self._to_hand = [goal for goal in self._brief.goals if goal.is_handed]
+
+    def watch(self) -> None:
+        """Call this each tick. A thing has been handed over once both hands, and nothing else, held it."""
+        for goal in list(self._to_hand):
+            if self._touching(goal.thing) == {body for arm in goal.arms for body in self._hands[arm]}:
+                self._to_hand.remove(goal)
+
     def fingers_on(self, name: str) -> int:
-        bodies = self._model.geom_bodyid[self._data.contact.geom]
-        return len(self._fingers.intersection(bodies[(bodies == self._model.body(name).id).any(axis=1)].flat))
+        return len(self._fingers & self._touching(name))
+
+    def _touching(self, name: str) -> set[int]:
+        bodies, own = self._model.geom_bodyid[self._data.contact.geom], self._model.body(name).id
+        return set(bodies[(bodies == own).any(axis=1)].ravel().tolist()) - {own}
 
     def unmet(self) -> list[str]:
-        return [
+        unhanded = [f"{goal.thing} was not handed from {' to '.join(goal.arms)}" for goal in self._to_hand]
+        return unhanded + [
             f"{goal.thing} is not {goal.relation_words} {goal.target}".strip()
             for goal in self._brief.goals
             if not self._met(goal)
