@@ -57,6 +57,11 @@ class Goal:
         return len(self.arms) == 2
 
     @property
+    def legs(self) -> tuple[str, ...]:
+        """The arm at work in each part of it: to bring, take, let go and deliver a thing that is handed."""
+        return self.arms * 2 if self.is_handed else self.arms or ("",)
+
+    @property
     def relation_words(self) -> str:
         """The relation as it stands before the target in a sentence."""
         return "seated in" if self.relation == "seated" else self.relation

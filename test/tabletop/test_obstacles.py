@@ -9,6 +9,7 @@ import pytest
 from arm_harness.brief import Placement
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Pose
+from arm_harness.observation import ArmState
 from arm_harness.robot.profile import load_robot
 from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
@@ -72,7 +73,9 @@ def test_a_path_is_at_fault_when_it_brings_the_hand_against_an_obstacle(points_m
 
 def aim_with(blue, purple):
     places = {"tin": at(0.5, -0.2, 0.065), "pad": at(0.5, 0.2, 0), "blue_bottle": blue}
-    return take_aim(BRIEF, (places | {"purple_bottle": purple}).get, Pose.down([0.5, -0.2, 0.07]), 0.04)
+    return take_aim(
+        BRIEF, (places | {"purple_bottle": purple}).get, [ArmState(Pose.down([0.5, -0.2, 0.07]), 0.04)]
+    )
 
 
 def test_the_hand_stays_low_while_there_is_a_way_round_and_goes_over_when_there_is_none():

@@ -91,7 +91,7 @@ class _Layout:
 
     def _aim(self) -> Aim:
         arm = self._arm.observe().arm
-        aim = take_aim(self._setup.brief, self._simulation.truth.placements().get, arm.tool, arm.width_m)
+        aim = take_aim(self._setup.brief, self._simulation.truth.placements().get, [arm])
         if isinstance(aim, Lost):
             raise BadInput(f"teacher check cannot stage {self._setup.task.name}: {aim.reason}")
         return aim

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -202,10 +202,11 @@ class Robot(Section):
             lacks = unknown_name("arm", name, self.by_arm) if self.arms else "it has only one arm"
             advice = f"; use --robot {task.robot}" if task.robot else ""
             raise BadInput(f"{self.name} cannot do the task {task.name}: {lacks}{advice}")
+        first_arm = tuple(name for name, _ in self.arms[:1])
         return Brief(
             instruction=task.instruction,
             things=tuple(spec.thing for spec in task.objects),
-            goals=tuple(spec.goal for spec in task.goals),
+            goals=tuple(replace(spec.goal, arms=spec.arms or first_arm) for spec in task.goals),
             open_width_m=min(arm.gripper.open_width_m for arm in self.by_arm.values()),
             speed_limit_m_s=self.limits.tool_speed_m_s,
             workspace_low_m=self.limits.workspace_low_m,

@@ -62,7 +62,7 @@ class GoalSpec(Section):
     height_m: float = Field(0.08, gt=0, le=0.3)
     clearance_m: float = Field(0.003, gt=0, le=0.05)
     arms: tuple[Name, ...] = Field((), max_length=2)
-    """On a rig of several: the arm that does it, or two, of which the first hands it to the second."""
+    """On a rig of several: the arm that does it, by default the first, or a giver and a taker."""
 
     @model_serializer(mode="wrap")
     def _without_no_arms(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arm_harness.brief import Brief
-from arm_harness.control.chunk import Setpoint
 from arm_harness.control.generator import Generator
 from arm_harness.evolve.student.samples import CRUISE_M, TURN_RAD, Sample
 from arm_harness.geometry import Floats, wrap
+from arm_harness.observation import ArmState, arm_index
 from arm_harness.robot.profile import Robot
 from arm_harness.settings.task import Task
 from arm_harness.student.builtin.keypoints import FrontEnd
-from arm_harness.student.builtin.network import MOVE_COLUMNS
+from arm_harness.student.builtin.network import MOVE_COLUMNS, while_others_wait
 from arm_harness.student.contract import Action
 from arm_harness.teacher.builtin.aim import Aim, Lost, take_aim
 from arm_harness.util.rng import keyed_rng
@@ -43,8 +43,8 @@ class Demonstration:
     success: bool
 
 
-def expert_action(brief: Brief, aim: Aim, start: Setpoint, steps: int) -> Action:
-    here_m, yaw_rad = start.arm.tool.position_m.copy(), start.arm.tool.yaw_rad
+def expert_action(brief: Brief, aim: Aim, start: ArmState, steps: int) -> Action:
+    here_m, yaw_rad = start.tool.position_m.copy(), start.tool.yaw_rad
     offsets, shut = np.zeros((steps, 6)), np.full(steps, aim.holding)
     arrived = False
     for step in range(steps):
@@ -52,11 +52,11 @@ def expert_action(brief: Brief, aim: Aim, start: Setpoint, steps: int) -> Action
         here_m += _expert_step(aim, here_m, turn_rad)
         yaw_rad += np.clip(0.4 * turn_rad, -TURN_RAD, TURN_RAD)
         offsets[step, MOVE_COLUMNS] = (
-            *(here_m - start.arm.tool.position_m),
-            yaw_rad - start.arm.tool.yaw_rad,
+            *(here_m - start.tool.position_m),
+            yaw_rad - start.tool.yaw_rad,
         )
         arrived = arrived or math.dist(here_m, aim.target_m) < ARRIVED_M
-        if arrived and not aim.last and not aim.must_open:
+        if arrived and aim.works_gripper and not aim.must_open:
             shut[step] = not aim.holding
     return Action(offsets, np.where(shut, 0.0, brief.open_width_m), done=arrived and aim.last)
 
@@ -102,27 +102,29 @@ class Demonstrator:
         """A clean run is never pushed, and takes no pictures, so it has no samples."""
         self._simulation.reset(seed)
         start, rng = self._arm.begin(), keyed_rng(seed, "demonstration")
-        tool, width_m = start.arm.tool, start.arm.width_m
+        measured = start.arms
         samples: list[Sample] = []
         steps = 0
-        while steps < MAX_STEPS_A_GOAL * len(self._brief.moving_goals):
-            aim = take_aim(self._brief, self._simulation.truth.placements().get, tool, width_m)
+        while steps < MAX_STEPS_A_GOAL * len(self._front_end.legs):
+            aim = take_aim(self._brief, self._simulation.truth.placements().get, measured)
             if isinstance(aim, Lost):
                 break
-            action = expert_action(self._brief, aim, start, self._chunk_steps)
+            arm = arm_index(measured, aim.arm)
+            action = expert_action(self._brief, aim, start.arms[arm], self._chunk_steps)
             length = self._chunk_steps
             if not clean:
                 samples.append(self._sample(aim, action))
-                action = _pushed(action, aim, start, rng)
+                action = _pushed(action, aim, start.arms[arm], rng)
                 length = int(rng.integers(3, 9))
-            chunk = self._generator.from_action(action, start).prefix(length)
+            of_all = while_others_wait(action, arm, start.arms, self._brief.open_width_m)
+            chunk = self._generator.from_action(of_all, start).prefix(length)
             receipt = self._arm.execute(chunk)
             steps += chunk.steps
             if receipt.refusal or action.done or (not clean and rng.random() < BRAKED_SHARE):
                 receipt = self._arm.brake()
-            if action.done and math.dist(receipt.arm.tool.position_m, aim.target_m) < 0.005:
+            if action.done and math.dist(receipt.measured[arm].tool.position_m, aim.target_m) < 0.005:
                 break
-            start, tool, width_m = receipt.commanded, receipt.arm.tool, receipt.arm.width_m
+            start, measured = receipt.commanded, receipt.measured
         return Demonstration(samples, steps, success=bool(self._simulation.outcome().success))
 
     def close(self) -> None:
@@ -132,19 +134,19 @@ class Demonstrator:
         features, _ = self._front_end(self._arm.observe())
         return Sample(
             features=features,
-            goal=aim.goal,
+            goal=self._front_end.legs.index((aim.goal, aim.leg)),
             moves=action.offsets[:, MOVE_COLUMNS],
             shut=action.widths_m == 0,
             done=action.done,
         )
 
 
-def _pushed(action: Action, aim: Aim, start: Setpoint, rng: np.random.Generator) -> Action:
+def _pushed(action: Action, aim: Aim, start: ArmState, rng: np.random.Generator) -> Action:
     """The action with a random drift, which is smaller near contact. One that works the gripper is kept."""
     grips = ((action.widths_m == 0) != aim.holding).any()
     if rng.random() < 1 - PUSHED_SHARE or grips:
         return action
-    lowest_m = start.arm.tool.position_m[2] + min(action.offsets[-1, 2], 0.0)
+    lowest_m = start.tool.position_m[2] + min(action.offsets[-1, 2], 0.0)
     room_m = 0.012 if lowest_m - aim.target_m[2] > aim.engage_m else aim.tolerance_m / 2
     push = rng.normal(size=6) * (room_m, room_m, room_m / 3, 0, 0, 0.06)
     ramp = np.arange(1, len(action.offsets) + 1)[:, None] / 10

@@ -27,6 +27,10 @@ class Retraining:
     """Takes in recordings one at a time, and can then write a student as often as asked."""
 
     def __init__(self, setup: Setup, student: Path) -> None:
+        if setup.robot.arms:
+            raise BadInput(
+                f"retraining on corrections needs a robot with one arm, and {setup.robot.name} has more"
+            )
         NetworkPolicy(student, setup.brief, setup.robot)  # refuses a file that is no student for this task
         self._setup, self._start = setup, Weights.load(student)
         self._front_end = FrontEnd(setup.brief, setup.robot)

@@ -17,7 +17,8 @@ TURN_RAD = 0.45 * TICK_S
 class Sample:
     """What was seen, which goal was being worked on, and the chunk to propose then.
 
-    `features` has a row for each goal. `moves` has a row for each step: x, y, z in metres and the heading in
+    `features` has a row for each goal, or leg of one, and `goal` is the number of such a row.
+    `moves` has a row for each step: x, y, z in metres and the heading in
     radians, counted from the chunk's start. `shut` has the gripper's command at each step.
     """
 

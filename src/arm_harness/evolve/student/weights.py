@@ -28,7 +28,8 @@ KNOT_OUTPUTS = KNOTS * len(UNITS)
 
 _GRAPH = """
 <ir_version: 8, opset_import: ["" : 17]>
-student (float[goals, {inputs}] features) => (float[{steps}, 4] moves, float[{steps}] shut, float[1] done) {{
+student (float[goals, {inputs}] features)
+=> (float[{steps}, 4] moves, float[{steps}] shut, float[1] done, int64[1] goal) {{
     a0 = Gemm(features, w0, b0)
     h0 = Relu(a0)
     a1 = Gemm(h0, w1, b1)

@@ -114,8 +114,7 @@ class _Player:
 
     def respond(self, request: Request) -> Reply:
         self.calls += 1
-        memory, arm = Memory(request, self.layout.views[self.path].seen.get), request.observation.arm
-        aim = take_aim(request.brief, memory.locate, arm.tool, arm.width_m)
+        aim = take_aim(request.brief, memory.locate, request.observation.arms)
         reply = memory.operation(aim, self._decide) or drive(request, aim)
         if isinstance(reply, Primitives | ProgramReply):
             self.path += (as_program(reply),)

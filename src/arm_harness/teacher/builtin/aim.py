@@ -4,8 +4,8 @@ The built-in teacher calls this with what it perceives, and the demonstrator wit
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -13,6 +13,8 @@ import numpy as np
 
 from arm_harness.brief import WALL_M, Brief, Goal, Placement, Thing
 from arm_harness.geometry import Floats, Pose, wrap
+from arm_harness.observation import ArmState, arm_index
+from arm_harness.teacher.builtin.meeting import Meeting, is_long, nearest_part_m
 from arm_harness.teacher.builtin.obstacles import Obstacle, WayRound
 
 Locate: TypeAlias = Callable[[str], Placement | None]
@@ -22,6 +24,12 @@ GRASP_DEPTH_M = 0.02
 CLEARANCE_M = 0.03
 NEAR_M = 0.01
 """A chunk that comes this near to where parts can touch belongs to a stage of contact."""
+PLAY_M = 0.012
+"""How far along a long thing a grip may stray at no cost."""
+MET_M, NEARLY_MET_M = 0.012, 0.04
+"""A giver this near to the meeting is there. Anywhere within the second, the taker may start."""
+BRING, TAKE, LET_GO, DELIVER = range(4)
+"""The legs of a goal whose thing is handed over."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,7 +37,8 @@ class Aim:
     """Bring the tool to `target_m` at `yaw_rad`, travelling at `safe_z_m`, then close or open the gripper.
 
     Parts can touch from `engage_m` above the target, where the tool must be within `tolerance_m` sideways.
-    The gripper may act up to `slack_m` above it. With `last`, arriving completes the task instead.
+    The gripper may act up to `slack_m` above it. With `last`, arriving completes the task instead, and
+    with `only_goes` the gripper stays as it is. Any point within `play_m` either way is as good a target.
     """
 
     goal: int
@@ -43,10 +52,25 @@ class Aim:
     slack_m: float = 0.012
     yaw_tolerance_rad: float = math.pi
     last: bool = False
+    only_goes: bool = False
     must_open: bool = False
+    arm: str = ""
+    leg: int = 0
+    play_m: Floats = field(default_factory=lambda: np.zeros(3))
     obstacles: tuple[Obstacle, ...] = ()
     way_round: WayRound | None = None
     """Set when `safe_z_m` is too low to pass over the obstacles."""
+
+    @property
+    def works_gripper(self) -> bool:
+        return not (self.last or self.only_goes)
+
+    def nearest(self, tool_m: Floats) -> "Aim":
+        """With the target that is nearest to this point, of those that are as good."""
+        if not self.play_m.any():
+            return self
+        share = (tool_m - self.target_m) @ self.play_m / (self.play_m @ self.play_m)
+        return replace(self, target_m=self.target_m + np.clip(share, -1, 1) * self.play_m)
 
     def corners_m(self, tool_m: Floats) -> Floats:
         """The (N, 2) points to pass on the way across, where obstacles block the straight line."""
@@ -58,14 +82,18 @@ class Aim:
         path_m = [tool_m[:2], *self.corners_m(tool_m), self.target_m[:2]]
         return sum(math.dist(start_m, end_m) for start_m, end_m in pairwise(path_m))
 
-    def stage(self, path_m: Floats) -> str:
-        """For a chunk with these (N, 3) positions."""
-        if self.last:
-            return "carry" if self.holding else "retreat"
+    def touches(self, path_m: Floats) -> bool:
+        """Whether a chunk with these (N, 3) positions belongs to a stage of contact."""
         offsets_m = path_m - self.target_m
-        if ((np.hypot(*offsets_m[:, :2].T) < 0.03) & (offsets_m[:, 2] < self.engage_m + NEAR_M)).any():
-            return "place" if self.holding else "grasp"
-        return "carry" if self.holding else "approach"
+        near = (np.hypot(*offsets_m[:, :2].T) < 0.03) & (offsets_m[:, 2] < self.engage_m + NEAR_M)
+        return self.works_gripper and bool(near.any())
+
+    def stage(self, path_m: Floats) -> str:
+        if self.touches(path_m):
+            stage = "release" if self.leg == LET_GO else "place" if self.holding else "grasp"
+        else:
+            stage = "carry" if self.holding else "approach" if self.works_gripper else "retreat"
+        return f"{self.arm} {stage}".strip()
 
 
 @dataclass(frozen=True)
@@ -76,21 +104,25 @@ class Lost:
     for_good: bool
 
 
-def take_aim(brief: Brief, locate: Locate, tool: Pose, width_m: float) -> Aim | Lost:
-    """The hand goes round obstacles, unless it is above them already or there is no way round."""
+def take_aim(brief: Brief, locate: Locate, arms: Sequence[ArmState], proposed: str = "") -> Aim | Lost:
+    """For the arm whose turn it is. Where either may go next, the one that is `proposed` does.
+
+    The hand goes round obstacles, unless it is above them already or there is no way round.
+    """
     seen = [(thing, locate(thing.name)) for thing in brief.obstacles]
     obstacles = tuple(Obstacle(thing, at) for thing, at in seen if at)
     for obstacle in obstacles:
         if obstacle.has_toppled:
             return Lost(f"{obstacle.thing.name} has toppled", for_good=True)
     brief_to_move = replace(brief, goals=brief.moving_goals)
-    over = _next_aim(brief_to_move, locate, tool, width_m)
+    over = _next_aim(brief_to_move, locate, arms, proposed)
     if isinstance(over, Lost) or not obstacles:
         return over
     passed = [obstacle.thing for obstacle in obstacles]
     others = tuple(thing for thing in brief.things if thing not in passed)
-    low = _next_aim(replace(brief_to_move, things=others), locate, tool, width_m)
+    low = _next_aim(replace(brief_to_move, things=others), locate, arms, proposed)
     assert isinstance(low, Aim)
+    tool = arms[arm_index(arms, low.arm)].tool
     way_round = WayRound(brief, obstacles, np.append(low.target_m[:2], low.safe_z_m), low.yaw_rad)
     corners_m = way_round.corners(tool.position_m)
     is_above = tool.position_m[2] > over.safe_z_m - CLEARANCE_M
@@ -99,22 +131,87 @@ def take_aim(brief: Brief, locate: Locate, tool: Pose, width_m: float) -> Aim | 
     return replace(low, obstacles=obstacles, way_round=way_round)
 
 
-def _next_aim(brief: Brief, locate: Locate, tool: Pose, width_m: float) -> Aim | Lost:
+def _next_aim(brief: Brief, locate: Locate, arms: Sequence[ArmState], proposed: str) -> Aim | Lost:
     safe_z_m = _safe_height(brief)
     for index, goal in enumerate(brief.goals):
-        thing = brief.thing(goal.thing)
+        thing, arm = brief.thing(goal.thing), arms[arm_index(arms, goal.legs[-1])]
         at, target_at = locate(goal.thing), locate(goal.target or goal.thing)
         if at is None or target_at is None:
             return Lost(f"{goal.target if at else goal.thing} is not in sight", for_good=False)
-        if is_held(thing, at, tool, width_m):
-            return _deliver(brief, index, at, target_at, tool, safe_z_m)
+        giver = arms[arm_index(arms, goal.legs[0])]
+        if is_held(thing, at, arm.tool, arm.width_m):
+            if (
+                goal.is_handed
+                and _is_between(thing, at, giver.tool)
+                and giver.width_m < 0.75 * brief.open_width_m
+            ):
+                return _let_go(index, thing, giver)
+            aim = _deliver(brief, index, at, target_at, arm.tool, safe_z_m)
+            return replace(aim, arm=arm.name, leg=len(goal.legs) - 1)
         if not _is_met(brief, goal, at, target_at):
-            return _out_of_reach(brief, thing, at, locate) or _pick(brief, index, at, width_m, safe_z_m)
+            lost = _out_of_reach(brief, thing, at, locate)
+            if lost or not goal.is_handed:
+                return lost or _pick(brief, index, at, arm, safe_z_m)
+            return _hand_over(brief, index, at, giver, arm, taker_is_eager=proposed == arm.name)
     if not brief.goals:
         return Lost("the task lists no goals that the built-in rules could follow", for_good=True)
     assert at is not None
     clear_z_m = at.position_m[2] + thing.size_m[2] / 2 + FINGERTIP_M + 0.02
-    return _final_rise(index, thing, tool, clear_z_m, holding=False)
+    aim = _final_rise(index, thing, arm.tool, clear_z_m, holding=False)
+    return replace(aim, arm=arm.name, leg=len(goal.legs) - 1)
+
+
+def _hand_over(
+    brief: Brief, index: int, at: Placement, giver: ArmState, taker: ArmState, *, taker_is_eager: bool
+) -> Aim:
+    """Until the taker has it. A thing that has fallen beyond the giver's reach is the taker's to pick up."""
+    goal, safe_z_m = brief.goals[index], _safe_height(brief)
+    thing, meeting = brief.thing(goal.thing), Meeting(brief, goal, safe_z_m + CLEARANCE_M)
+
+    def pick(arm: ArmState, leg: int) -> Aim:
+        end_m, yaw_rad, axis = meeting.end(at, arm.tool, of_giver=leg == BRING)
+        aim = _pick(brief, index, replace(at, position_m=end_m), arm, safe_z_m)
+        return replace(aim, yaw_rad=yaw_rad, leg=leg, play_m=PLAY_M * axis)
+
+    def go(arm: ArmState, leg: int, target_m: Floats) -> Aim:
+        return Aim(
+            goal=index,
+            subject="the handover",
+            holding=leg == BRING,
+            target_m=target_m,
+            yaw_rad=meeting.heading_rad(arm.tool),
+            safe_z_m=target_m[2],
+            tolerance_m=0.005,
+            only_goes=True,
+            arm=arm.name,
+            leg=leg,
+        )
+
+    if is_held(thing, at, giver.tool, giver.width_m):
+        if math.dist(giver.tool.position_m, meeting.giver_m) < (NEARLY_MET_M if taker_is_eager else MET_M):
+            return pick(taker, TAKE)
+        aim = go(giver, BRING, meeting.giver_m)
+    else:
+        aim, reach = pick(giver, BRING), brief.reach(giver.name)
+        if not ((aim.target_m > reach.low_m) & (aim.target_m < reach.high_m)).all():
+            return pick(taker, TAKE)
+    waiting_m = meeting.out_of_the_way_m(taker.tool.position_m, aim.target_m)
+    is_nearly_there = aim.only_goes and math.dist(giver.tool.position_m, aim.target_m) < NEARLY_MET_M
+    return aim if waiting_m is None or is_nearly_there else go(taker, TAKE, waiting_m)
+
+
+def _let_go(index: int, thing: Thing, giver: ArmState) -> Aim:
+    return Aim(
+        goal=index,
+        subject=thing.name,
+        holding=True,
+        target_m=giver.tool.position_m,
+        yaw_rad=giver.tool.yaw_rad,
+        safe_z_m=giver.tool.position_m[2],
+        tolerance_m=0.01,
+        arm=giver.name,
+        leg=LET_GO,
+    )
 
 
 def _final_rise(index: int, thing: Thing, tool: Pose, z_m: float, *, holding: bool) -> Aim:
@@ -153,9 +250,14 @@ def _safe_height(brief: Brief) -> float:
 
 
 def is_held(thing: Thing, at: Placement, tool: Pose, width_m: float) -> bool:
-    offset_m = at.position_m - tool.position_m
-    between = math.hypot(*offset_m[:2]) < 0.03 and abs(offset_m[2]) < thing.size_m[2] / 2 + 0.012
-    return between and 0.6 * min(thing.size_m[:2]) < width_m < max(thing.size_m[:2]) + 0.004
+    narrow_m, wide_m = sorted(thing.size_m[:2])
+    widest_m = narrow_m + 0.002 if is_long(thing) else wide_m
+    return _is_between(thing, at, tool) and 0.6 * narrow_m < width_m < widest_m + 0.004
+
+
+def _is_between(thing: Thing, at: Placement, tool: Pose) -> bool:
+    offset_m = nearest_part_m(thing, at, tool.position_m) - tool.position_m
+    return bool(math.hypot(*offset_m[:2]) < 0.03 and abs(offset_m[2]) < thing.size_m[2] / 2 + 0.012)
 
 
 def _rest_height(brief: Brief, goal: Goal, target_at: Placement) -> float:
@@ -201,7 +303,7 @@ def _square_yaw(thing: Thing, at: Placement) -> float:
     return wrap(long_side_rad, period_rad=math.pi / 2 if length_m == width_m else math.pi)
 
 
-def _pick(brief: Brief, index: int, at: Placement, width_m: float, safe_z_m: float) -> Aim:
+def _pick(brief: Brief, index: int, at: Placement, arm: ArmState, safe_z_m: float) -> Aim:
     thing = brief.thing(brief.goals[index].thing)
     narrow_m, height_m = min(thing.size_m[:2]), thing.size_m[2]
     target_m = at.position_m.copy()
@@ -216,7 +318,8 @@ def _pick(brief: Brief, index: int, at: Placement, width_m: float, safe_z_m: flo
         tolerance_m=min((brief.open_width_m - narrow_m) / 2 - 0.002, 0.28 * narrow_m),
         engage_m=height_m / 2 - _grasp_height(thing) + FINGERTIP_M,
         yaw_tolerance_rad=math.pi if thing.is_round else 0.35,
-        must_open=width_m < 0.6 * narrow_m,
+        must_open=arm.width_m < 0.6 * narrow_m,
+        arm=arm.name,
     )
 
 
@@ -238,12 +341,13 @@ def _deliver(
     elif goal.relation == "seated":
         tolerance_m, engage_m = 0.4 * goal.clearance_m, target.size_m[2] - WALL_M
     target_m = np.array([*target_at.position_m[:2], centre_z_m]) + grip_m
+    keeps_heading = thing.is_round or target.is_round or goal.is_handed
     return Aim(
         goal=index,
         subject=target.name,
         holding=True,
         target_m=target_m,
-        yaw_rad=tool.yaw_rad if thing.is_round or target.is_round else _square_yaw(target, target_at),
+        yaw_rad=tool.yaw_rad if keeps_heading else _square_yaw(target, target_at),
         safe_z_m=max(safe_z_m, target_m[2] + engage_m + 0.01),
         tolerance_m=tolerance_m,
         engage_m=engage_m,

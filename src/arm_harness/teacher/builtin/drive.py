@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from arm_harness.control.primitives import Finish, Motion, MoveBy, MoveTo
 from arm_harness.geometry import Pose
-from arm_harness.teacher.builtin.aim import Aim, Lost
+from arm_harness.observation import ArmState, arm_index
+from arm_harness.teacher.builtin.aim import LET_GO, TAKE, Aim, Lost
 from arm_harness.teacher.builtin.route import route
 from arm_harness.teacher.language import as_program
 from arm_harness.teacher.replies import Primitives, ProgramReply, Reply
@@ -15,12 +16,26 @@ BLIND_M = 0.005
 SEARCH_HEIGHT_M = 0.25
 
 
+def commanded(request: Request) -> tuple[ArmState, ...]:
+    """Where the next chunk starts, and what the grippers are told there."""
+    return request.last.commanded.arms if request.last else request.observation.arms
+
+
+def lowest(request: Request) -> str:
+    """The arm that is most likely to be in the cameras' way."""
+    return min(request.observation.arms, key=lambda arm: arm.tool.position_m[2]).name
+
+
 def drive(request: Request, aim: Aim | Lost) -> Reply:
-    arm, last = request.observation.arm, request.last
-    closed = (last.commanded.arm.width_m if last else arm.width_m) < request.brief.open_width_m / 2
+    own = arm_index(request.observation.arms, lowest(request) if isinstance(aim, Lost) else aim.arm)
+    arm, closed = (
+        request.observation.arms[own],
+        commanded(request)[own].width_m < request.brief.open_width_m / 2,
+    )
     if isinstance(aim, Lost):
         hopeless = aim.for_good or arm.tool.position_m[2] > SEARCH_HEIGHT_M
-        return _single(request, Finish(success=False) if hopeless else MoveBy(dz_m=0.08), aim.reason)
+        rise = MoveBy(dz_m=0.08, arm=arm.name)
+        return _single(request, Finish(success=False) if hopeless else rise, aim.reason)
     if aim.last and arm.tool.position_m[2] > aim.target_m[2] - aim.slack_m and closed == aim.holding:
         return _single(request, Finish(), "every goal is met")
     motions = route(request.brief, aim, arm.tool, closed=closed)
@@ -42,7 +57,7 @@ def _single(request: Request, primitive: Finish | MoveBy, evidence: str) -> Repl
 
 def _program(request: Request, aim: Aim, motions: list[Motion]) -> list[str]:
     brief = request.brief
-    if aim.last:
+    if not aim.works_gripper:
         return [_line(motion) for motion in motions]
     over = motions[-1]
     if isinstance(over, MoveTo):
@@ -51,15 +66,20 @@ def _program(request: Request, aim: Aim, motions: list[Motion]) -> list[str]:
         there = Pose.down((over.x_m, over.y_m, over.z_m), aim.yaw_rad)
         motions = motions + route(brief, replace(aim, must_open=False), there, closed=aim.holding)
     lines = [_line(motion) for motion in motions]
-    goal = brief.goals[aim.goal]
+    if aim.leg in (TAKE, LET_GO):  # The other hand is on it too, so this one must not rise.
+        return lines
+    goal, arm = brief.goals[aim.goal], f"arm={aim.arm!r}" if aim.arm else ""
     thing = brief.thing(goal.thing)
     rise_m = aim.safe_z_m - aim.target_m[2]
     if not aim.holding:
-        lines += [f"if pose().width_m < {0.6 * min(thing.size_m[:2]):.3f}:", '    checkpoint("empty grasp")']
+        lines += [
+            f"if pose({arm}).width_m < {0.6 * min(thing.size_m[:2]):.3f}:",
+            '    checkpoint("empty grasp")',
+        ]
         rise_m = goal.height_m + 0.025 if goal.relation == "lifted" else rise_m
     else:
         rise_m = max(rise_m, thing.size_m[2] / 2 + 0.03)
-    return [*lines, f"move_by(dz_m={rise_m:.3f})"]
+    return [*lines, f"move_by(dz_m={rise_m:.3f}{arm and ', '}{arm})"]
 
 
 def _line(motion: Motion) -> str:

@@ -30,7 +30,11 @@ def stage_graph(brief: Brief, aim: Aim) -> tuple[Node, ...]:
     return (
         Node("descend", guards=(*in_line, ends_low, as_it_is, above)),
         Node("grip", guards=(*in_line, ends_there, switched)),
-        Node("prompt", guards=(*in_line, as_it_is, there), action=(Grip(open_m if aim.holding else 0.0),)),
+        Node(
+            "prompt",
+            guards=(*in_line, as_it_is, there),
+            action=(Grip(open_m if aim.holding else 0.0, aim.arm),),
+        ),
     )
 
 

@@ -46,7 +46,9 @@ def detour(motions: Sequence[Motion], start_m: Floats, hints: Sequence[Hint]) ->
             if any(_enters(box, start_m, np.linspace(start_m, end_m, 100)) for box in _boxes(hints)):
                 high_m = max(start_m[2], end_m[2], *(box[5] + OVER_M for box in _boxes(hints)))
                 if high_m > start_m[2] + OVER_M / 4:
-                    detoured.append(MoveTo(float(start_m[0]), float(start_m[1]), float(high_m)))
+                    detoured.append(
+                        MoveTo(float(start_m[0]), float(start_m[1]), float(high_m), arm=motion.arm)
+                    )
                 detoured.append(replace(motion, z_m=float(high_m)))
             start_m = end_m
         detoured.append(motion)

@@ -13,6 +13,7 @@ import numpy as np
 from arm_harness.brief import Placement
 from arm_harness.geometry import Floats
 from arm_harness.teacher.builtin.aim import Aim, Locate, is_held
+from arm_harness.teacher.builtin.meeting import nearest_part_m
 from arm_harness.teacher.request import Request
 from arm_harness.util.rng import keyed_rng
 
@@ -24,9 +25,13 @@ AIM_SPREAD_M = 0.003
 """The least by which a student that has been refused is taken to miss."""
 
 
+def seed_of(request: Request) -> int:
+    return zlib.crc32(b"".join(arm.joints_rad.tobytes() for arm in request.observation.arms))
+
+
 def with_error(locate: Locate, request: Request, error_m: float) -> Locate:
     """Shifts each thing along x and along y by a normal error of this deviation, afresh for each request."""
-    seed = zlib.crc32(request.observation.arm.joints_rad.tobytes())
+    seed = seed_of(request)
 
     def shifted(name: str) -> Placement | None:
         at = locate(name)
@@ -40,15 +45,19 @@ def with_error(locate: Locate, request: Request, error_m: float) -> Locate:
 
 def with_allowance(locate: Locate, request: Request) -> Locate:
     """What seems to be nearly in the fingers, or nearly on its target, is taken to be there."""
-    brief, arm, error_m = request.brief, request.observation.arm, request.error_m
+    brief, error_m = request.brief, request.error_m
     targets = {goal.thing: goal.target for goal in brief.goals if goal.target}
 
     def likeliest(name: str) -> Placement | None:
         at = locate(name)
         if at is None or name not in targets:
             return at
-        if is_held(brief.thing(name), at, arm.tool, arm.width_m):
-            return _moved(at, _blend(arm.tool.position_m, GRASP_SPREAD_M, at.position_m, error_m))
+        for arm in request.observation.arms:
+            if is_held(brief.thing(name), at, arm.tool, arm.width_m):
+                along_m = at.position_m - nearest_part_m(brief.thing(name), at, arm.tool.position_m)
+                return _moved(
+                    at, _blend(arm.tool.position_m + along_m, GRASP_SPREAD_M, at.position_m, error_m)
+                )
         under = locate(targets[name])
         # Both sightings err, so their distance errs by the root of two times as much.
         doubt_m = math.sqrt(2) * DOUBT * error_m + GRASP_SPREAD_M

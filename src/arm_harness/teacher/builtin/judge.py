@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arm_harness.control.chunk import Chunk
+from arm_harness.control.chunk import Chunk, ToolPath
 from arm_harness.geometry import Floats, Pose, quat_yaws, wrap
+from arm_harness.observation import ArmState
 from arm_harness.teacher.builtin.aim import Aim
 from arm_harness.teacher.builtin.obstacles import first_touch
 
@@ -14,6 +15,7 @@ TOO_DEEP_M = 0.009
 SWEEP_MARGIN_M = 0.04
 """This far below the safe height, the tool is among the objects."""
 PROGRESS_M_PER_STEP = 0.001
+STILL_M = 0.005
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Objection:
 
 
 def object_to(chunk: Chunk, aim: Aim, start: Pose, *, closed: bool, open_width_m: float) -> Objection | None:
-    """`closed` says whether the gripper is commanded shut at the `start`."""
+    """`chunk` has the path of the aim's arm alone. `closed` is whether it is told to be shut at first."""
     if chunk.done and not (aim.last and chunk.positions_m[-1, 2] > aim.target_m[2] - aim.slack_m):
         return Objection(0, "it ends the task before the goal is reached")
     path_m = np.vstack([start.position_m, chunk.positions_m])
@@ -46,6 +48,17 @@ def object_to(chunk: Chunk, aim: Aim, start: Pose, *, closed: bool, open_width_m
     return Objection(0, f"it makes no progress, ending {_where(aim, end_m)}")
 
 
+def out_of_turn(path: ToolPath, start: ArmState, open_width_m: float) -> Objection | None:
+    """An arm whose turn it is not may move only while its hand is open, and may not work its gripper."""
+    closed = start.width_m < open_width_m / 2
+    switched = (path.widths_m < open_width_m / 2) != closed
+    if switched.any():
+        return Objection(0, f"the {path.name} gripper {'opens' if closed else 'closes'} out of turn")
+    if closed and np.linalg.norm(path.positions_m - start.tool.position_m, axis=1).max() > STILL_M:
+        return Objection(0, f"the {path.name} arm moves out of turn, with its hand shut")
+    return None
+
+
 def _faulty_waypoint(chunk: Chunk, shut: list[bool], aim: Aim, start_m: Floats) -> Objection | None:
     turns_rad = quat_yaws(chunk.quats) - aim.yaw_rad
     starts_far = math.dist(start_m[:2], aim.target_m[:2]) > 0.03
@@ -55,7 +68,7 @@ def _faulty_waypoint(chunk: Chunk, shut: list[bool], aim: Aim, start_m: Floats) 
         in_line = math.dist(position_m[:2], aim.target_m[:2]) <= aim.tolerance_m
         aligned = in_line and abs(wrap(turns_rad[step])) <= aim.yaw_tolerance_rad
         if shut[step] != aim.holding and not gripper_has_moved:
-            if aim.last or aim.must_open or not aligned or height_m > aim.slack_m:
+            if not aim.works_gripper or aim.must_open or not aligned or height_m > aim.slack_m:
                 verb = "closes" if shut[step] else "opens"
                 return Objection(step, f"the gripper {verb} {_where(aim, position_m)}")
             gripper_has_moved = True

@@ -7,6 +7,7 @@ import numpy as np
 
 from arm_harness.control.primitives import Motion, MoveTo
 from arm_harness.geometry import Floats
+from arm_harness.observation import arm_index
 from arm_harness.teacher.overlay import NEAR_M
 from arm_harness.teacher.pointing import MIN_SINE, Move, Step
 from arm_harness.teacher.replies import Pixel
@@ -22,9 +23,10 @@ def as_steps(request: Request, motions: Sequence[Motion], target_m: Floats) -> l
         if not isinstance(motion, MoveTo):
             steps.append(motion)
             continue
+        aimed_m = request.proposal.paths[arm_index(request.observation.arms, motion.arm)].end.position_m
         end_m = np.array([motion.x_m, motion.y_m, motion.z_m])
         points = pixel is not None and np.array_equal(end_m[:2], target_m[:2])
-        x_m, y_m, z_m = (end_m - (target_m if points else request.proposal.positions_m[-1])).tolist()
+        x_m, y_m, z_m = (end_m - (target_m if points else aimed_m)).tolist()
         steps.append(
             Move(
                 origin="pixels" if points else "aim",
@@ -35,6 +37,7 @@ def as_steps(request: Request, motions: Sequence[Motion], target_m: Floats) -> l
                 z_m=z_m,
                 yaw_rad=motion.yaw_rad,
                 speed_m_s=motion.speed_m_s,
+                arm=motion.arm,
             )
         )
     return steps

@@ -1,19 +1,19 @@
 """The built-in teacher. It reads the request alone, and remembers nothing between calls."""
 
-import zlib
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from arm_harness.control.chunk import Chunk
 from arm_harness.control.primitives import Grip, MoveBy
-from arm_harness.geometry import Pose
+from arm_harness.observation import arm_index
 from arm_harness.teacher.builtin import inexact
 from arm_harness.teacher.builtin.aim import Aim, Locate, Lost, take_aim
-from arm_harness.teacher.builtin.drive import drive
+from arm_harness.teacher.builtin.drive import commanded, drive, lowest
 from arm_harness.teacher.builtin.graph import stage_graph
 from arm_harness.teacher.builtin.hints import detour, hinted_objection, sharpened
-from arm_harness.teacher.builtin.judge import object_to
+from arm_harness.teacher.builtin.judge import object_to, out_of_turn
 from arm_harness.teacher.builtin.memory import Chooser, Memory, by_rule
 from arm_harness.teacher.builtin.perception import Perception
 from arm_harness.teacher.builtin.phrasing import as_steps
@@ -44,22 +44,24 @@ class BuiltinReviewer:
         if request.id >= SHADOW_IDS:
             # These answers are a measurement of missed faults, so no error is added to them.
             return BuiltinReviewer(choose=self._choose).answer(replace(request, id=0, error_m=0.0))
-        arm = request.observation.arm
         memory = Memory(request, self._see(request))
-        aim = take_aim(request.brief, memory.locate, arm.tool, arm.width_m)
+        aim = take_aim(request.brief, memory.locate, request.observation.arms, _busiest(request))
         operation = memory.operation(aim, self._choose)
         if operation is not None:
             return operation
         if request.proposal is None:
             return drive(request, aim)
-        verdict = _lost(aim) if isinstance(aim, Lost) else _review(request, request.proposal, aim)
+        verdict = _lost(request, aim) if isinstance(aim, Lost) else _review(request, request.proposal, aim)
         if request.checkpoints:
             verdict = replace(verdict, checkpoint=request.checkpoints[-1].id)
         if self._error_rate:
-            rng = keyed_rng(zlib.crc32(arm.joints_rad.tobytes()), "teacher error")
+            rng = keyed_rng(inexact.seed_of(request), "teacher error")
             if rng.random() < self._error_rate:
-                return _mistaken(verdict, rng)
+                return _mistaken(verdict, rng, aim.arm if isinstance(aim, Aim) else lowest(request))
         if "graph" in request.accepts and verdict.contact and not verdict.refuses and isinstance(aim, Aim):
+            aim = aim.nearest(
+                request.proposal.paths[arm_index(request.observation.arms, aim.arm)].end.position_m
+            )
             guarded = inexact.lenient(sharpened(aim, request.hints), request.error_m)
             return Graph(verdict, stage_graph(request.brief, guarded))
         return verdict
@@ -73,15 +75,18 @@ class BuiltinReviewer:
         return see
 
 
-def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
-    start, closed = _commanded(request)
+def _review(request: Request, whole: Chunk, aim: Aim) -> Verdict:
+    arms, open_width_m = commanded(request), request.brief.open_width_m
+    own = arm_index(arms, aim.arm)
+    proposal, start = replace(whole, paths=(whole.paths[own],)), arms[own].tool
+    closed, aim = arms[own].width_m < open_width_m / 2, aim.nearest(proposal.positions_m[-1])
     stage = aim.stage(proposal.positions_m)
     if aim.last and start.position_m[2] > aim.target_m[2] - aim.slack_m and closed == aim.holding:
         return _finish(stage, "every goal is met", success=True)
     trouble = _trouble(request, aim, closed=closed)
     approval = Verdict(
         stage=stage,
-        contact=stage in ("grasp", "place"),
+        contact=aim.touches(proposal.positions_m),
         last_outcome="error" if trouble else "ok",
         fits_goal=True,
         evidence=trouble or f"on course for {aim.subject}",
@@ -89,11 +94,12 @@ def _review(request: Request, proposal: Chunk, aim: Aim) -> Verdict:
     )
     aim = sharpened(aim, request.hints)
     objection = hinted_objection(proposal, start.position_m, request.hints)
+    for path, arm in zip(whole.paths, arms, strict=True):
+        if arm is not arms[own]:
+            objection = objection or out_of_turn(path, arm, open_width_m)
     if objection is None:
         judged_aim = inexact.lenient(aim, request.error_m)
-        objection = object_to(
-            proposal, judged_aim, start, closed=closed, open_width_m=request.brief.open_width_m
-        )
+        objection = object_to(proposal, judged_aim, start, closed=closed, open_width_m=open_width_m)
     must_feel = inexact.must_feel(aim, start.position_m, request.error_m)
     if objection is None:
         return _by_feel(approval, request, proposal) if must_feel else approval
@@ -119,7 +125,7 @@ def _by_feel(approval: Verdict, request: Request, proposal: Chunk) -> Verdict:
     if opening.size and request.last and request.last.tracking_error_m > STICKS_M:
         evidence, rise = (
             "the fit sticks, so the policy should try again from above",
-            MoveBy(dz_m=RETRY_RISE_M),
+            MoveBy(dz_m=RETRY_RISE_M, arm=proposal.path.name),
         )
         return replace(approval, fits_goal=False, evidence=evidence, decision="correct", correction=(rise,))
     if not opening.size or opening[0] == 0:
@@ -128,10 +134,15 @@ def _by_feel(approval: Verdict, request: Request, proposal: Chunk) -> Verdict:
     return replace(approval, evidence=evidence, decision="approve_prefix", prefix_steps=int(opening[0]))
 
 
-def _commanded(request: Request) -> tuple[Pose, bool]:
-    """Where the next chunk starts, and whether the gripper is told to be shut there."""
-    state = request.last.commanded.arm if request.last else request.observation.arm
-    return state.tool, state.width_m < request.brief.open_width_m / 2
+def _busiest(request: Request) -> str:
+    """The arm whose tool and fingers the proposal moves most."""
+    if request.proposal is None:
+        return ""
+    moves_m = {
+        path.name: math.dist(path.end.position_m, arm.tool.position_m) + abs(path.widths_m[-1] - arm.width_m)
+        for path, arm in zip(request.proposal.paths, commanded(request), strict=False)
+    }
+    return max(moves_m, key=lambda name: moves_m[name], default="")
 
 
 def _trouble(request: Request, aim: Aim, *, closed: bool) -> str:
@@ -157,19 +168,20 @@ def _finish(stage: str, evidence: str, *, success: bool) -> Verdict:
     )
 
 
-def _lost(lost: Lost) -> Verdict:
+def _lost(request: Request, lost: Lost) -> Verdict:
     """Unless it is hopeless, rise for a better view."""
     giving_up = _finish("lost", lost.reason, success=False)
     if lost.for_good:
         return giving_up
-    return replace(giving_up, last_outcome="unknown", decision="correct", correction=(MoveBy(dz_m=0.04),))
+    rise = MoveBy(dz_m=0.04, arm=lowest(request))
+    return replace(giving_up, last_outcome="unknown", decision="correct", correction=(rise,))
 
 
-def _mistaken(verdict: Verdict, rng: np.random.Generator) -> Verdict:
+def _mistaken(verdict: Verdict, rng: np.random.Generator, arm: str) -> Verdict:
     """An approval becomes a needless, wrong correction, and anything else an approval."""
     if verdict.decision == "approve":
         dx_m, dy_m = rng.uniform(-0.015, 0.015, size=2).tolist()
-        stray = MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=0.005)
+        stray = MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=0.005, arm=arm)
         return replace(verdict, fits_goal=False, decision="correct", correction=(stray,))
     return replace(
         verdict,

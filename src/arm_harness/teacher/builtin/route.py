@@ -1,6 +1,7 @@
 """The primitives that carry out an aim: up, across, down, grip."""
 
 import math
+from dataclasses import replace
 
 from arm_harness.brief import Brief
 from arm_harness.control.primitives import Grip, Motion, MoveTo
@@ -14,6 +15,10 @@ FAR_M = 0.05
 
 def route(brief: Brief, aim: Aim, tool: Pose, *, closed: bool) -> list[Motion]:
     """`closed` says whether the gripper is commanded shut. Motions that would not move are left out."""
+    return [replace(motion, arm=aim.arm) for motion in _motions(brief, aim, tool, closed=closed)]
+
+
+def _motions(brief: Brief, aim: Aim, tool: Pose, *, closed: bool) -> list[Motion]:
     x_m, y_m, z_m = tool.position_m.tolist()
     goal_x_m, goal_y_m, goal_z_m = aim.target_m.tolist()
     aside_m = math.hypot(goal_x_m - x_m, goal_y_m - y_m)
@@ -42,4 +47,4 @@ def route(brief: Brief, aim: Aim, tool: Pose, *, closed: bool) -> list[Motion]:
         z_m = over_z_m
     if abs(z_m - goal_z_m) > aim.slack_m / 3:
         motions.append(MoveTo(goal_x_m, goal_y_m, goal_z_m))
-    return [*motions, Grip(brief.open_width_m if aim.holding else 0.0)]
+    return motions if aim.only_goes else [*motions, Grip(brief.open_width_m if aim.holding else 0.0)]

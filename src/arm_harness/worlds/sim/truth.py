@@ -101,10 +101,14 @@ class Truth:
 
     def _placement(self, thing: Thing) -> Placement:
         axes = self._axes(thing)
-        # A cube that has rolled onto another face is as upright as it was.
-        is_cube = thing.shape == "box" and len(set(thing.size_m)) == 1
-        up = int(np.argmax(np.abs(axes[2]))) if is_cube else 2
-        heading = axes[:, (up + 1) % 3]
-        upright = (abs(axes[2, up]) if is_cube else axes[2, 2]) > UPRIGHT_COS
+        # A box that has rolled onto a face like its bottom is as upright as it was.
+        is_cube, up = thing.shape == "box" and len(set(thing.size_m)) == 1, int(np.argmax(np.abs(axes[2])))
+        rolls = (
+            thing.shape == "box"
+            and thing.size_m[2] in thing.size_m[:2]
+            and thing.size_m[up] == thing.size_m[2]
+        )
+        heading = axes[:, (up + 1) % 3 if is_cube else 2 if rolls and up == 0 else 0]
+        upright = (abs(axes[2, up]) if rolls else axes[2, 2]) > UPRIGHT_COS
         position_m = self._data.body(thing.name).xpos.copy()
         return Placement(position_m, math.atan2(heading[1], heading[0]), bool(upright))
