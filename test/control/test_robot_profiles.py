@@ -58,8 +58,9 @@ def test_mujoco_and_pinocchio_agree_on_the_tool_and_the_gripper_reaches_its_widt
     reading = simulation.run_until(simulation.now() + 20)[-1]
     assert reading.widths_m[0] == pytest.approx(0.03, abs=1e-3)
     np.testing.assert_allclose(reading.joints_rad, robot.home_rad, atol=2e-3)
-    tool = Kinematics(robot).tool_pose(reading.joints_rad)
-    np.testing.assert_allclose(simulation.data.body(robot.tool_frame).xpos, tool.position_m, atol=1e-4)
+    for arm, own in zip(robot.by_arm.values(), robot.columns(), strict=True):
+        tool = Kinematics(arm).tool_pose(reading.joints_rad[own])
+        np.testing.assert_allclose(simulation.data.body(arm.tool_frame).xpos, tool.position_m, atol=1e-4)
 
 
 def test_a_gripper_that_closes_as_its_joint_grows(tmp_path):

@@ -114,6 +114,7 @@ class _Player:
 
     def respond(self, request: Request) -> Reply:
         self.calls += 1
+        memory = Memory(request, self.layout.views[self.path].seen.get)
         aim = take_aim(request.brief, memory.locate, request.observation.arms)
         reply = memory.operation(aim, self._decide) or drive(request, aim)
         if isinstance(reply, Primitives | ProgramReply):
