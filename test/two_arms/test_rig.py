@@ -57,7 +57,7 @@ def test_a_task_picks_its_robot_unless_one_is_named():
     settings = load_settings(flags={"task": "handover"})
     assert (settings.robot, changed(settings, {"task": "lift"}).robot) == ("two_pandas", "panda")
     assert changed(load_settings(), {"task": "handover"}).robot == "two_pandas"
-    with pytest.raises(BadInput, match="panda cannot do the task handover.*--robot two_pandas"):
+    with pytest.raises(BadInput, match=r"panda cannot do the task handover.*--robot two_pandas"):
         assert Setup.load(load_settings(flags={"task": "handover", "robot": "panda"})).brief
 
 
@@ -115,17 +115,17 @@ def test_the_gate_keeps_each_arm_to_its_own_limits_and_off_the_other():
 
 
 def test_skipping_distances_misses_no_collision_when_both_arms_move():
-    rng, skipping, between_arms = np.random.default_rng(0), Clearance(RIG, Chain(RIG)), 0
-    for _ in range(6):
-        inwards = np.zeros(14)
-        inwards[[0, 7]] = -1.0, 0.6
-        path = HOME + np.outer(np.linspace(0, 1, 40)[1:], inwards + rng.normal(scale=0.1, size=14))
-        refusal = skipping.check(HOME, path)
-        # A new one has measured only home, and a far waypoint leaves it nothing to go by.
-        if refusal:
-            assert Clearance(RIG, Chain(RIG)).check(HOME, path[refusal.waypoint - 1][None]) is None
-            between_arms += "left_" in refusal.quantity and "right_" in refusal.quantity
-    assert between_arms >= 4
+    rng, skipping, thorough = np.random.default_rng(0), Clearance(RIG, Chain(RIG)), Clearance(RIG, Chain(RIG))
+    lazy = thorough._links.unsure
+    thorough._links.unsure = lambda rows: np.ones_like(lazy(rows))
+    here, inwards, between_arms = HOME, np.eye(14)[7] - np.eye(14)[0], 0
+    for _ in range(60):
+        path = here + np.outer(np.arange(1, 6), 0.02 * inwards + rng.normal(scale=0.01, size=14))
+        refusal = skipping.check(here, path)
+        assert refusal == thorough.check(here, path)
+        between_arms += bool(refusal and "left_" in refusal.quantity and "right_" in refusal.quantity)
+        here = HOME if refusal else path[-1]
+    assert between_arms >= 3
 
 
 def test_an_arm_that_is_too_fast_slows_both_on_one_clock():

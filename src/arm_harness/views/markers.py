@@ -76,7 +76,7 @@ class Markers:
     """A listener. `shapes` is the whole scene, and `picture` the latest review."""
 
     def __init__(self, robot: Robot | None) -> None:
-        arms = (robot,) if robot else ()
+        arms = robot.by_arm.values() if robot else ()
         self._kinematics = [Kinematics(arm) for arm in arms]
         self._last_joints = np.cumsum([len(arm.joints) for arm in arms])
         self._obstacles = robot.limits.obstacles if robot else ()

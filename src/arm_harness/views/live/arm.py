@@ -23,7 +23,7 @@ class DrawnRobot:
     """Each link is a frame inside its parent's, so that only the joints have to be sent."""
 
     def __init__(self, scene: Any, robot: Robot) -> None:
-        self._robot, self._arms, self._description = robot, (robot,), robot.description
+        self._robot, self._arms, self._description = robot, robot.by_arm.values(), robot.description
         self._values = robot.rest_values()
         description = robot.description
         root_from_base = description.root_from(robot.base_frame, self._values)
