@@ -91,7 +91,7 @@ def test_a_chunk_from_rest_runs_as_it_was_reviewed_and_the_receipt_says_where_it
 ):
     rig, sent_m = Rig(), []
     grip = rig.actuators.grip
-    rig.actuators.grip = lambda arm, width_m: (sent_m.append(width_m), grip(width_m))
+    rig.actuators.grip = lambda arm, width_m: (sent_m.append(width_m), grip(arm, width_m))
     start_m, chunk = rig.setpoint.arm.tool.position_m, line(rig.setpoint, velocity_m_s, len(widths_m))
     chunk.widths_m[:] = widths_m
     assert rig.controller.execute(chunk).steps == len(widths_m)
