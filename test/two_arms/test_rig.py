@@ -117,13 +117,13 @@ def test_skipping_distances_misses_no_collision_when_both_arms_move():
     rng, skipping, thorough = np.random.default_rng(0), Clearance(RIG, Chain(RIG)), Clearance(RIG, Chain(RIG))
     lazy = thorough._links.unsure
     thorough._links.unsure = lambda rows: np.ones_like(lazy(rows))
-    here, inwards, between_arms = HOME, np.eye(14)[7] - np.eye(14)[0], 0
-    for _ in range(120):
-        path = here + np.outer(np.arange(1, 6), 0.02 * inwards + rng.normal(scale=0.01, size=14))
-        refusal = skipping.check(here, path)
-        assert refusal == thorough.check(here, path)
-        between_arms += bool(refusal and "left_" in refusal.quantity and "right_" in refusal.quantity)
-        here = HOME if refusal else path[-1]
+    inwards, between_arms = 0.6 * np.eye(14)[7] - np.eye(14)[0], 0
+    for _ in range(8):
+        path = HOME + np.outer(np.linspace(0, 1, 41), inwards + rng.normal(scale=0.05, size=14))
+        for first in range(0, 40, 5):
+            refusal = skipping.check(path[first], path[first + 1 : first + 6])
+            assert refusal == thorough.check(path[first], path[first + 1 : first + 6])
+            between_arms += bool(refusal and "left_" in refusal.quantity and "right_" in refusal.quantity)
     assert between_arms >= 3
 
 
