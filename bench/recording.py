@@ -12,16 +12,15 @@ import numpy as np
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 
-from arm_harness.action_space import ActionSpace
 from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.harness.events import Command, Decision, Event, Proposal
-from arm_harness.harness.opaque import OpaqueGenerator
 from arm_harness.observation import CameraImage, Observation
 from arm_harness.run import run_episodes
 from arm_harness.run.identity import experience_key
 from arm_harness.run.recording import recording
 from arm_harness.run.setup import AnySetup, ForeignSetup, Setup
 from arm_harness.settings.load import changed, load_settings
+from arm_harness.student.space import ForeignSpace
 
 REPEATS = 5
 FOREIGN_CHUNKS = 50
@@ -71,7 +70,7 @@ def main() -> None:
                 setup = Setup.load(changed(settings, {"evidence.markers": markers}))
                 print_cost(f"stack, review {review}, markers {markers}", setup, events)
         names = {"world": "foreign", "student": "any", "teacher": "any"}
-        foreign = ForeignSetup(settings, setup.task, generator=OpaqueGenerator(ActionSpace()), **names)
+        foreign = ForeignSetup(settings, setup.task, generator=ForeignSpace(), **names)
         print_cost("two photographs, released", foreign, list(released_foreign_chunks()))
 
 

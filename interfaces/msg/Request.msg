@@ -17,3 +17,4 @@ string workspace  # JSON
 string[] decisions
 int64 correction_steps
 float64 error_m
+CameraImage[] close_ups

@@ -73,9 +73,14 @@ class ActionSpace:
         return ActionSpace(grippers, gripper_change, tuple(described), tuple(columns), rate_hz)
 
     @property
+    def rows_a_tick(self) -> float:
+        """Settings and motions count steps of 50 ms, and a described world may run its rows faster."""
+        return (self.rate_hz or TICK_HZ) / TICK_HZ
+
+    @property
     def tool_path(self) -> bool:
         """Whether a row is each tool's position in metres, its quaternion and its gripper's width."""
-        return bool(self.arms) and all(arm.kind == "pose" and not arm.relative for arm in self.arms)
+        return bool(self.arms) and all(arm.kind == "pose" and len(arm.motion) == 7 for arm in self.arms)
 
 
 @cache

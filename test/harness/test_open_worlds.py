@@ -10,7 +10,6 @@ from arm_harness.arbiter.store import Store
 from arm_harness.control.chunk import Receipt, Setpoint
 from arm_harness.errors import EpisodeOver
 from arm_harness.evidence.reader import Recording
-from arm_harness.harness.opaque import OpaqueGenerator
 from arm_harness.harness.plant import Outcome, Parts
 from arm_harness.observation import Observation
 from arm_harness.run.identity import experience_key
@@ -19,6 +18,7 @@ from arm_harness.run.setup import ForeignSetup, Setup
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import Task
 from arm_harness.student.contract import Action
+from arm_harness.student.space import ForeignSpace
 from arm_harness.teacher.replies import Verdict
 from arm_harness.util.resources import shipped
 from arm_harness.views.progress import episode_line, summary_line
@@ -62,9 +62,7 @@ def run(tmp_path, rule, review="always"):
     world = Corridor()
     settings = load_settings(flags={"store": str(tmp_path / "store"), "out": str(tmp_path), "review": review})
     task = Task(name="corridor", instruction="Go on.")
-    setup = ForeignSetup(
-        settings, task, world="made up", student="s", teacher="t", generator=OpaqueGenerator()
-    )
+    setup = ForeignSetup(settings, task, world="made up", student="s", teacher="t", generator=ForeignSpace())
     teacher = Teacher(rule)
     return Runner(setup, Parts(world, world, teacher, world)).run(0), world, teacher
 

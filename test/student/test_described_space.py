@@ -1,5 +1,7 @@
 """A profile read both ways: a foreign world's rows as a tool path, and the teacher's motions as its rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,7 +15,7 @@ from arm_harness.robot.profile import load_robot
 from arm_harness.run.students import foreign_profile, make_generator
 from arm_harness.settings.load import load_settings
 from arm_harness.student.profile import Actions, Frame, load_profile
-from arm_harness.student.space import DescribedSpace, holding_row
+from arm_harness.student.space import ForeignSpace, holding_row
 
 JOINTS = [*load_robot("panda").home_rad, 0.0]
 STATES = {
@@ -43,7 +45,7 @@ TURNED = load_profile("libero").model_copy(
         "actions": Actions(space="tool", axes="tool", scale_m=0.01, scale_rad=0.05, clip=1),
     }
 )
-SPACES["turned"], STATES["turned"] = DescribedSpace(TURNED), STATES["libero"]
+SPACES["turned"], STATES["turned"] = ForeignSpace(TURNED), STATES["libero"]
 
 
 def test_liberos_state_is_read_in_the_frame_of_the_arms_base():
@@ -130,9 +132,78 @@ def test_a_tool_under_the_workspace_may_rise_and_may_not_sink():
     assert up.steps > 0 == down.steps
 
 
-def test_two_arms_have_no_tool_path_but_known_grippers():
-    space = space_of("aloha")
+ALOHA = space_of("aloha")
+AT_REST = [0, -0.96, 1.16, 0, -0.3, 0, 1.0]
+
+
+def test_alohas_tools_are_where_the_makers_dimensions_put_them():
+    left, right = ALOHA.arms(np.zeros(14))
+    assert (left.name, right.name) == ("left", "right")
+    assert left.tool.position_m == pytest.approx([-0.469 + 0.35955 + 0.2135, 0, 0.42705])
+    assert right.tool.position_m == pytest.approx(left.tool.position_m * (-1, 1, 1))
+    assert right.tool.rotation[:, 2] == pytest.approx([-1, 0, 0])
+
+
+def two_armed(space, mode):
+    parts = ["joints"] if space == "joint" else ["tool_position", "tool_axis_angle"]
+    profile = load_profile("aloha").model_copy(
+        update={
+            "state": {"state": (*parts, "gripper") * 2},
+            "frame": Frame(origin_m=(0.1, 0.5, 0), yaw_deg=30, tool_yaw_deg=-45, tool_offset_m=0.02),
+            "actions": Actions(space=space, mode=mode, arms=2),
+        }
+    )
+    poses = [0, 0.5, 0.2, 3.0, 0.2, 0.3, 1.0, 0.3, 0.6, 0.2, 2.8, -0.4, 0, 0.5]
+    generator = make_generator(load_settings(), profile)
+    return generator, start_of(generator, [*AT_REST, *AT_REST[:6], 0.5] if space == "joint" else poses)
+
+
+@pytest.mark.parametrize("mode", ["step", "from_start", "absolute"])
+@pytest.mark.parametrize("kind", ["joint", "tool", "position"])
+def test_each_arm_is_corrected_in_turn_while_the_other_holds_still(kind, mode):
+    space, start = two_armed(kind, mode)
+    motions = [MoveBy(0.03, -0.02, -0.04, arm="right"), Grip(0.0, "right")]
+    first = space.from_motions(motions, start, start.arms)
+    both = space.from_motions([*motions, MoveBy(dz_m=0.02, arm="left")], start, start.arms)
+    (left, right), (left_start, right_start) = both.paths, (arm.tool for arm in start.arms)
+
+    assert np.abs(first.paths[0].positions_m - left_start.position_m).max() < 1e-9
+    assert np.abs(right.positions_m[first.steps :] - first.paths[1].end.position_m).max() < 1e-9
+    assert right.end.position_m - right_start.position_m == pytest.approx([0.03, -0.02, -0.04], abs=1e-3)
+    assert left.end.position_m - left_start.position_m == pytest.approx([0, 0, 0.02], abs=1e-3)
+    assert right.end.rotation == pytest.approx(right_start.rotation, abs=5e-3)
+    assert set(left.widths_m) == {0.07} and right.widths_m[[0, -1]] == pytest.approx([0.035, 0])
+
+
+@pytest.mark.parametrize("kind", ["joint", "tool"])
+def test_each_part_of_a_correction_counts_from_its_own_start(kind):
+    space, start = two_armed(kind, "from_start")
+    whole = replace(
+        space.from_motions([MoveBy(0.06, dyaw_rad=0.2, arm="left")], start, start.arms), source="correction"
+    )
+    there = tuple(
+        replace(arm, tool=path[:10].end, joints_rad=path.joints_rad[9:10].ravel())
+        for arm, path in zip(start.arms, whole.paths, strict=True)
+    )
+    sent = space.from_rows(space.rows_to_send(whole[10:], there), whole.space, Setpoint(10, there))
+    assert sent.paths[0].tool_rows == pytest.approx(whole.paths[0][10:].tool_rows, abs=1e-6)
+
+
+def test_no_correction_goes_under_the_table():
+    start = start_of(ALOHA, [0, 0.3, 0.5, 0, 0.2, 0, 1.0] * 2)
+    height_m = start.arms[0].tool.position_m[2]
+    assert (
+        ALOHA.from_motions([MoveBy(dz_m=-height_m - 0.01, arm="left")], start, start.arms).unmade
+        == "goes under the table"
+    )
+
+
+def test_joints_of_two_arms_with_no_urdf_have_no_paths_but_named_columns():
+    space = make_generator(
+        load_settings(), load_profile("aloha").model_copy(update={"urdf": "", "tools": {}})
+    )
     assert space.opaque and space.action_space.gripper_columns == (6, 13)
+    assert space.action_space.columns[7].name == "right joint 1"
 
 
 def test_a_holding_row_repeats_targets_and_zeroes_steps():

@@ -9,7 +9,6 @@ from arm_harness.benchmark.exam_questions import stage_questions
 from arm_harness.brief import Placement
 from arm_harness.errors import BadInput
 from arm_harness.run import run_episodes
-from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.builtin.inexact import with_error
 from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
@@ -19,7 +18,7 @@ from teacher.sample_requests import request
 
 @pytest.fixture(scope="module")
 def asked():
-    return {each.name: each.request for each in stage_questions(Setup.load(load_settings()), 4)}
+    return {each.name: each.request for each in stage_questions(load_settings(), 4)}
 
 
 def test_a_rig_that_its_rules_cannot_read_is_refused_at_the_start(tmp_path):

@@ -10,7 +10,6 @@ from arm_harness.benchmark.exam import Sitting
 from arm_harness.benchmark.exam_questions import stage_questions
 from arm_harness.cli.main import main
 from arm_harness.control.primitives import MoveBy
-from arm_harness.run.setup import Setup
 from arm_harness.run.teachers import make_teacher
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.codec import reply_text
@@ -110,5 +109,5 @@ def test_position_error_is_sideways_and_only_of_corrections_that_name_a_position
 def test_the_built_in_teacher_agrees_with_the_staged_answers_on_other_tasks(task):
     settings = load_settings(flags={"task": task})
     teacher = make_teacher(settings)
-    for question in stage_questions(Setup.load(settings), 8):
+    for question in stage_questions(settings, 8):
         assert mark(question, teacher.submit(question.request).poll(0), 0.0).grade == "right", question.name

@@ -39,6 +39,7 @@ def words(asked):
 
 
 SHOWN = {
+    "close_ups": ((picture("sharp_zoom"),), "sharp_zoom"),
     "brief": (replace(brief(), instruction="Juggle."), "Juggle."),
     "observation": (observation(tool=Pose.down((0.3, -0.2, 0.1), 0.5)), "(0.300, -0.200, 0.100), yaw 0.50"),
     "accepts": (("program",), "# Kind program"),

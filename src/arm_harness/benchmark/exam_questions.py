@@ -1,23 +1,25 @@
 """Stages the moments of `teacher check` in the simulator, whose own state gives the right answers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import count, islice
 
 import numpy as np
 
+from arm_harness.benchmark.exam_metaworld import metaworld_questions
 from arm_harness.control.chunk import MAX_CHUNK_STEPS, Receipt
 from arm_harness.control.primitives import Grip, Motion, MoveBy, MoveTo
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage
 from arm_harness.run.setup import Setup
+from arm_harness.settings.schema import Settings
 from arm_harness.teacher.builtin.aim import Aim, Lost, take_aim
 from arm_harness.teacher.builtin.route import route
 from arm_harness.teacher.exam import Question
-from arm_harness.teacher.pictures import as_sent
+from arm_harness.teacher.pictures import fitted
 from arm_harness.teacher.request import Request
 from arm_harness.util.rng import keyed_rng
 from arm_harness.worlds.sim.arm import LocalArm
@@ -30,16 +32,23 @@ CLEAR_MISS_M = 0.008
 STRIDE_M = 0.05
 
 
-def stage_questions(setup: Setup, number: int) -> list[Question]:
+def stage_questions(settings: Settings, number: int) -> list[Question]:
     """From the layouts of `settings.seed` on. Right and wrong proposals come in pairs, in a random order."""
+    with closing(
+        metaworld_questions(settings) if settings.env else _questions(Setup.load(settings))
+    ) as endless:
+        staged = list(islice(endless, number))
+    shuffled = [staged[index] for index in keyed_rng(settings.seed, "exam order").permutation(number)]
+    return [replace(each, request=replace(each.request, id=index)) for index, each in enumerate(shuffled, 1)]
+
+
+def _questions(setup: Setup) -> Generator[Question, None, None]:
     settings = setup.settings
     if not setup.brief.moving_goals:
         raise BadInput(f"teacher check needs a task with goals, and {setup.task.name} has none")
     with closing(Simulation(setup.task, setup.robot, image_px=settings.teacher.rendered_px)) as simulation:
-        layouts = (_Layout(setup, simulation, seed) for seed in count(settings.seed))
-        staged = list(islice((question for layout in layouts for question in layout.questions()), number))
-    shuffled = [staged[index] for index in keyed_rng(settings.seed, "exam order").permutation(number)]
-    return [replace(each, request=replace(each.request, id=index)) for index, each in enumerate(shuffled, 1)]
+        for seed in count(settings.seed):
+            yield from _Layout(setup, simulation, seed).questions()
 
 
 class _Layout:
@@ -116,12 +125,12 @@ class _Layout:
         request = Request(
             id=0,
             brief=setup.brief,
-            observation=replace(seen, images=as_sent(seen.images, teacher)),
+            observation=seen,
             proposal=path,
             last=self._last,
-            before=as_sent(self._before, teacher) if teacher.before_images else (),
+            before=self._before,
             decisions=setup.decisions,
             correction_steps=teacher.correction_steps,
             error_m=teacher.error_m,
         )
-        return Question(name=name, request=request, is_right=is_right, target_m=target_m)
+        return Question(name=name, request=fitted(request, teacher), is_right=is_right, target_m=target_m)

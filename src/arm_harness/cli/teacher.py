@@ -13,7 +13,6 @@ from arm_harness.benchmark.exam_questions import stage_questions
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
 from arm_harness.errors import BadInput
-from arm_harness.run.setup import Setup
 from arm_harness.run.teachers import make_teacher
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.exam import Mark, Score
@@ -22,6 +21,7 @@ teacher = Typer(add_completion=False)
 
 Questions = Annotated[int, Option(metavar="N", min=1, max=400, help="How many questions.")]
 Save = Annotated[Path | None, Option(metavar="DIR", help="Also write each prompt, with its pictures, here.")]
+Env = Annotated[str | None, Option(metavar="metaworld:TASK", help="Ask about a Meta-World task instead.")]
 Yes = Annotated[bool, Option("--yes", help="Do not ask before calling a model.")]
 
 _DROPS_PICTURES = (
@@ -40,6 +40,7 @@ def check(
     questions: Questions = 16,
     task: options.Task = None,
     robot: options.Robot = None,
+    env: Env = None,
     seed: Annotated[int | None, Option(metavar="FIRST", help="The first layout's seed.")] = None,
     save: Save = None,
     yes: Yes = False,
@@ -48,12 +49,16 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Examine the configured teacher on simulated moments whose right answers are known."""
-    settings = load_settings(config, {"task": task, "robot": robot, "seed": seed}, assignments or ())
-    if settings.env:
-        raise BadInput("teacher check stages its questions in our own simulator, so leave env out")
+    settings = load_settings(
+        config, {"task": task, "robot": robot, "env": env, "seed": seed}, assignments or ()
+    )
+    if settings.env and settings.teacher.provider == "builtin":
+        raise BadInput(
+            "in Meta-World the built-in teacher is the one who knows the answers; set teacher.provider"
+        )
     with results_only() as results:
         examinee = make_teacher(settings)
-        staged = stage_questions(Setup.load(settings), questions)
+        staged = stage_questions(settings, questions)
         if save is not None:
             for question in staged:
                 exam.save_question(question, settings.teacher.guidance, save / f"{question.request.id:03}")

@@ -127,7 +127,9 @@ def with_images(event: Event, observed: Pictures, sent: Pictures) -> Event:
         return replace(event, images=observed(event.images))
     if isinstance(event, Request):
         observation = replace(event.observation, images=sent(event.observation.images))
-        return replace(event, observation=observation, before=sent(event.before))
+        return replace(
+            event, observation=observation, before=sent(event.before), close_ups=sent(event.close_ups)
+        )
     return event
 
 

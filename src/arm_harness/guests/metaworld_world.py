@@ -1,5 +1,6 @@
 """Runs one Meta-World task for the harness. It holds no code for any one task."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,8 +15,11 @@ from metaworld.policies import ENV_POLICY_MAP
 
 VERSION_SUFFIX = "-v3"
 CAMERAS = ["corner4", "behindGripper"]
+UPSIDE_DOWN = "corner"
+"""Meta-World mounts the cameras whose names begin so the wrong way up."""
 PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
 LAYOUTS_A_DRAW = 50
+OBJECT, GOAL = slice(4, 7), slice(36, 39)
 
 
 @lru_cache
@@ -46,6 +50,7 @@ class MetaWorld:
             "step_s": float(self._env.dt),
             "max_steps": self._env.max_path_length,
             "cameras": self._cameras,
+            "calibrated": True,
         }
 
     def reset(self, seed: int) -> Any:
@@ -61,11 +66,13 @@ class MetaWorld:
         self._state = run["states"][-1]
         return run
 
-    def look_ahead(self, steps: int) -> dict[str, Any]:
+    def look_ahead(self, steps: int, misplaced_m: Any = (0, 0, 0)) -> dict[str, Any]:
         """What the task's scripted expert would do from here. The world is left as it was."""
+        error = np.zeros_like(self._state)
+        error[OBJECT] = error[GOAL] = misplaced_m
         with self._undone():
             # The scripted policies change the array that they are given, and do not clip their actions.
-            return self._run(steps, lambda step, state: self._expert.get_action(state.copy()).clip(-1, 1))
+            return self._run(steps, lambda step, state: self._expert.get_action(state + error).clip(-1, 1))
 
     def render(self) -> dict[str, Any]:
         if self._renderer is None:
@@ -76,11 +83,27 @@ class MetaWorld:
             self._renderer.scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
         return {camera: self._picture(camera) for camera in self._cameras}
 
+    def calibrations(self) -> dict[str, Any]:
+        """For now, since some cameras move with the hand."""
+        return {camera: self._calibration(camera) for camera in self._cameras}
+
     def _picture(self, camera: str) -> Any:
         self._renderer.update_scene(self._env.data, camera)
         picture = self._renderer.render()
-        # Meta-World mounts these upside down.
-        return np.rot90(picture, 2) if camera.startswith("corner") else picture
+        return np.rot90(picture, 2) if camera.startswith(UPSIDE_DOWN) else picture
+
+    def _calibration(self, camera: str) -> dict[str, Any]:
+        placed, quat = self._env.data.camera(camera), np.empty(4)
+        # A MuJoCo camera looks along -z, with y up.
+        signs = (-1, 1, -1) if camera.startswith(UPSIDE_DOWN) else (1, -1, -1)
+        mujoco.mju_mat2Quat(quat, (placed.xmat.reshape(3, 3) * signs).ravel())
+        focal_px = self._image_px / 2 / math.tan(math.radians(self._env.model.camera(camera).fovy[0]) / 2)
+        centre_px = (self._image_px - 1) / 2
+        return {
+            "intrinsics": [focal_px, focal_px, centre_px, centre_px],
+            "position_m": placed.xpos.tolist(),
+            "quat": np.roll(quat, -1).tolist(),
+        }
 
     def _run(self, steps: int, choose: Callable[[int, Any], Any]) -> dict[str, Any]:
         state, rows, states, rewards = self._state, [], [], []

@@ -18,7 +18,7 @@ from arm_harness.harness.refusals import Refusals
 from arm_harness.harness.workspace.state import Workspace
 from arm_harness.observation import CameraImage, Observation
 from arm_harness.student.contract import Action
-from arm_harness.teacher.pictures import as_sent
+from arm_harness.teacher.pictures import fitted
 from arm_harness.teacher.replies import Reply
 from arm_harness.teacher.request import Request
 from arm_harness.util.images import subsample, without_depth
@@ -212,18 +212,19 @@ class RunningEpisode:
     def request(self, **fields: Any) -> Request:
         """A request about the latest observation, with its images as they will be sent."""
         teacher, observation = self.config.teacher, self.observation
-        return Request(
+        request = Request(
             id=fields.pop("id", None) or self.next_id("request"),
             brief=self._brief,
-            observation=replace(observation, images=as_sent(self._full_images, teacher)),
+            observation=replace(observation, images=self._full_images),
             last=self.last,
-            before=as_sent(self._before, teacher) if teacher.before_images else (),
+            before=self._before,
             correction_steps=teacher.correction_steps,
             error_m=fields.pop("error_m", teacher.error_m),
             workspace=self.workspace.entries(self.observation.tick),
             decisions=self.config.decisions,
             **fields,
         )
+        return fitted(request, teacher)
 
     def ask(self, request: Request, reason: str) -> Reply:
         """A question for which the arm stands still. Each use of the workspace on the way is a call too."""

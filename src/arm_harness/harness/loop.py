@@ -11,7 +11,7 @@ from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Basis, Recovery, Reuse
 from arm_harness.harness.hooks import Hooks, Screening
 from arm_harness.harness.recovery import Ladder, way_back
-from arm_harness.harness.remedies import Remedies
+from arm_harness.harness.remedies import DETERMINISTIC, Remedies
 from arm_harness.harness.reuse import ACTION_CHUNKS, Graphs
 from arm_harness.harness.reviews import Reviews
 from arm_harness.harness.routing import Route, Router
@@ -23,7 +23,7 @@ class ReviewLoop:
 
     def __init__(self, episode: RunningEpisode, arbiter: Episode, hooks: Hooks) -> None:
         self._episode, self._arbiter, self._hooks = episode, arbiter, hooks
-        self._ladder = Ladder(episode.config.recovery)
+        self._ladder = Ladder(episode.config.recovery, episode.config.generator.action_space.rows_a_tick)
         self._graphs = Graphs(episode, arbiter)
         self._router = Router(episode, arbiter, self._graphs)
         self._background = Background(episode)
@@ -43,6 +43,8 @@ class ReviewLoop:
         self._hear_background(wait=False)
         self._escalate()
         route = self._router.route(self._propose())
+        if self._remedies.repeats(route.proposal.chunk):
+            self._reviews.last_remedy += f" {DETERMINISTIC}"
         if self._background.must_wait(route):
             was_moving = self._episode.setpoint.moving
             self._hear_background(wait=True)

@@ -21,16 +21,16 @@ CHECKPOINT_RISE_M = 0.02
 class Ladder:
     """A fault stays open until a review finds the last outcome ok and approves the proposal."""
 
-    def __init__(self, settings: RecoverySettings) -> None:
-        self._budgets: dict[Rung, int] = {
-            "correct": settings.correct_steps,
-            "retry": settings.retry_steps,
-            "earlier": settings.earlier_steps,
+    def __init__(self, settings: RecoverySettings, rows_a_tick: float) -> None:
+        self._budgets: dict[Rung, float] = {
+            "correct": settings.correct_steps * rows_a_tick,
+            "retry": settings.retry_steps * rows_a_tick,
+            "earlier": settings.earlier_steps * rows_a_tick,
         }
         self.fault = ""
         self.rung: Rung = "correct"
         self.checkpoints: list[Checkpoint] = []
-        self._rung_started = 0
+        self._rung_started = 0.0
 
     def open(self, fault: str, steps: int) -> bool:
         """Returns whether this began a recovery. `steps` is the episode's count so far."""
@@ -43,6 +43,9 @@ class Ladder:
     def spend(self, steps: int) -> None:
         """A remedy that moves nothing still uses up the rung's budget, so that it cannot go on forever."""
         self._rung_started -= steps
+
+    def give_up_rung(self) -> None:
+        self._rung_started -= self._budgets[self.rung]
 
     def verified(self, verdict: Verdict, at: Setpoint) -> bool:
         """All is well here. Returns whether that cleared a fault."""

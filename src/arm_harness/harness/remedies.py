@@ -4,6 +4,7 @@ A student often aims better than a teacher can measure. So a correction is an of
 exact, gentler remedies are tried first, for as long as they have worked as well at this stage.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -34,6 +35,7 @@ REWORDED_CHUNKS = 6
 ROW_CHUNKS = 2
 """A correction in a foreign world's own actions is cut to this many chunks."""
 MIN_CHUNK_STEPS = 10
+DETERMINISTIC = "The policy proposes the same each time, so resample cannot help."
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,15 @@ class Remedies:
         self._trial: _Trial | None = None
         self._failed: set[Remedy] = set()
         """What has been tried in vain on the present fault."""
+        self._resampled: Chunk | None = None
+        self._is_deterministic = False
+
+    def repeats(self, chunk: Chunk) -> bool:
+        """Whether the student, asked to sample again, gave the same chunk. It is then not asked again."""
+        refused, self._resampled = self._resampled, None
+        same = refused is not None and np.array_equal(refused.rows, chunk.rows)
+        self._is_deterministic |= same
+        return same
 
     def heard(self, verdict: Verdict) -> None:
         """Every review may settle whether the last remedy worked."""
@@ -78,14 +89,18 @@ class Remedies:
         """Returns what really happened, in words for the teacher's next review."""
         chunk_steps = max(chunk.steps, MIN_CHUNK_STEPS)
         if verdict.decision == "wait" and not self._episode.config.generator.opaque:
-            return f"The arm waited for {self._move([Hold(chunk.steps)])} steps."
+            ticks = math.ceil(chunk.steps / chunk.space.rows_a_tick)
+            return f"The arm waited for {self._move([Hold(ticks)])} steps."
         if verdict.decision in ("wait", "unsure"):
             return self._resample(chunk_steps)
+        if verdict.decision == "resample" and self._is_deterministic:
+            self._ladder.give_up_rung()
+            return DETERMINISTIC
         remedy = self._choose(verdict)
         finished = True
         match remedy:
             case "resample":
-                told = self._resample(chunk_steps)
+                told, self._resampled = self._resample(chunk_steps), chunk
             case "back_off":
                 told = self._back_off(verdict)
             case "reword":
@@ -108,7 +123,7 @@ class Remedies:
         names_no_position = all(isinstance(motion, Grip | Hold) for motion in verdict.correction)
         if names_no_position or not teacher_error_m(self._episode, self._arbiter, verdict.stage):
             return "correct"
-        gentler: list[Remedy] = ["resample", "back_off"]
+        gentler: list[Remedy] = ["back_off"] if self._is_deterministic else ["resample", "back_off"]
         if verdict.instruction:
             gentler.append("reword")
         untried = [remedy for remedy in gentler if remedy not in self._failed]
@@ -132,8 +147,8 @@ class Remedies:
         for name in dict.fromkeys(
             each.arm for each in verdict.correction if not isinstance(each, Grip | Hold)
         ):
-            away_m = -BACK_OFF_M * arms[arm_index(arms, name)].tool.rotation[:, 2]
-            motions.append(MoveBy(*away_m.tolist(), arm=name))
+            dx_m, dy_m, dz_m = (-BACK_OFF_M * arms[arm_index(arms, name)].tool.rotation[:, 2]).tolist()
+            motions.append(MoveBy(dx_m, dy_m, dz_m, arm=name))
         if self._move(motions):
             return "The arm backed off, for the policy to try again."
         return "The arm could not back off."
@@ -153,7 +168,10 @@ class Remedies:
             path = episode.config.generator.from_rows(_rows(verdict, chunk), chunk.space, episode.setpoint)
             max_steps = ROW_CHUNKS * chunk_steps
         else:
-            path, max_steps = episode.plan(verdict.correction), episode.config.teacher.correction_steps
+            path = episode.plan(verdict.correction)
+            max_steps = math.ceil(episode.config.teacher.correction_steps * chunk.space.rows_a_tick)
+        # A client that runs a fixed number of rows is sent whole answers.
+        chunk_steps += -chunk_steps % (episode.config.rows_run or 1)
         steps = episode.follow(path, "correction", "corrected", chunk_steps=chunk_steps, max_steps=max_steps)
         whole = steps == path.steps and not path.unmade
         self._arbiter.corrected(decision, steps, moves if whole else ())

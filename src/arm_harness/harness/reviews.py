@@ -73,7 +73,7 @@ class Reviews:
             again = replace(request, id=episode.next_id("request"), hints=(*request.hints, note))
             return _verdict(episode.ask(again, "second_look"))
 
-        error_m = measure_error_m(verdict, episode.setpoint.arm.tool.position_m, ask_again)
+        error_m = measure_error_m(verdict, episode.setpoint.arms, ask_again)
         if error_m is not None:
             self._arbiter.measured_teacher(error_m)
 

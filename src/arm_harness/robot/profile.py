@@ -92,7 +92,7 @@ def _read(path: Path, extends_left: int) -> tuple[dict[str, Any], Places]:
     data, places = read_yaml(path)
     folder = path.resolve().parent
     if isinstance(data.get("urdf"), str):
-        data["urdf"] = str(_find_urdf(data["urdf"], path.resolve()))
+        data["urdf"] = str(find_urdf(data["urdf"], path.resolve()))
     base = data.get("extends")
     if not isinstance(base, str) or not base:
         return data, places
@@ -107,7 +107,7 @@ def _read(path: Path, extends_left: int) -> tuple[dict[str, Any], Places]:
     return _merged(under, data), under_places | places
 
 
-def _find_urdf(name: str, profile: Path) -> Path:
+def find_urdf(name: str, profile: Path) -> Path:
     """In a ROS package, beside the profile, or among the shipped ones."""
     if "://" in name:
         return find_file(name, profile)

@@ -8,16 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from arm_harness.errors import BadInput
-from arm_harness.harness.plant import Generator, Parts
+from arm_harness.harness.plant import Parts
 from arm_harness.run.identity import files_of
-from arm_harness.run.setup import WITHOUT_MOTIONS, ForeignSetup
+from arm_harness.run.setup import ALL_DECISIONS, ForeignSetup
 from arm_harness.run.students import foreign_profile, make_generator, make_row_student, student_identity
 from arm_harness.run.teachers import make_teacher, teacher_identity
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Budgets, Task
 from arm_harness.student.contract import Policy
 from arm_harness.student.profile import load_profile
-from arm_harness.student.space import DescribedSpace
+from arm_harness.student.space import ForeignSpace
 from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
 from arm_harness.worlds.envs import expert
 from arm_harness.worlds.envs.cloning import cached_student
@@ -37,7 +37,7 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
     own_teacher = None if has_expert else make_teacher(settings)
     generator = _generator(settings)
     with open_world(settings.env, settings.envs) as world:
-        task = _task(settings, world)
+        task = env_task(settings, world)
         student: Policy
         if has_clone:
             student, student_name = _clone(settings, world)
@@ -52,7 +52,7 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
             teacher=expert.IDENTITY if has_expert else teacher_identity(settings),
             generator=generator,
             step_s=world.step_s,
-            decisions=_decisions(settings, generator),
+            withheld=tuple({*ALL_DECISIONS} - {*expert.DECISIONS}) if has_expert else (),
         )
         render = settings.envs.render
         if render is None:
@@ -65,15 +65,13 @@ def open_env(settings: Settings) -> Iterator[tuple[ForeignSetup, Parts]]:
                 else f"{settings.env} has no picture and cannot render"
             )
             raise BadInput(f"the teacher would be blind: {cause}")
-        space = generator if isinstance(generator, DescribedSpace) else None
-        if space:
-            space.keep_within(world.low, world.high)
-        plant = WorldPlant(world, render=render, space=space)
+        generator.keep_within(world.low, world.high)
+        plant = WorldPlant(world, render=render, space=generator)
         teacher = own_teacher or InlineTeacher(CheckedReviewer(expert.Expert(world)))
         yield setup, Parts(arm=plant, student=student, teacher=teacher, world=plant, loaded=lambda: files)
 
 
-def _task(settings: Settings, world: ForeignWorld) -> Task:
+def env_task(settings: Settings, world: ForeignWorld) -> Task:
     limits = [limit for limit in (settings.envs.max_steps, world.max_steps) if limit]
     if not limits:
         raise BadInput(f"{settings.env} sets no limit on an episode's steps; set envs.max_steps")
@@ -102,16 +100,7 @@ def _world_identity(settings: Settings, world: ForeignWorld) -> str:
     return f"{kind} {hashlib.sha256(options.encode()).hexdigest()[:12]}"
 
 
-def _decisions(settings: Settings, generator: Generator) -> tuple[str, ...] | None:
-    if settings.teacher.provider == "builtin":
-        return expert.DECISIONS
-    # Only a program can correct in actions of which nobody has said what they mean.
-    if settings.teacher.provider == "python" and generator.opaque:
-        return (*WITHOUT_MOTIONS, "correct")
-    return None
-
-
-def _generator(settings: Settings) -> Generator:
+def _generator(settings: Settings) -> ForeignSpace:
     """Any other teacher than the expert corrects with motions, and so must be told what the actions mean."""
     profile = foreign_profile(settings)
     if profile or not settings.env.startswith("metaworld:"):

@@ -7,10 +7,10 @@ from typing import TypeAlias
 from arm_harness.brief import Brief
 from arm_harness.control.chunk import TICK_S
 from arm_harness.control.generator import Generator
-from arm_harness.harness import plant
 from arm_harness.robot.profile import Robot, load_robot
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Task, load_task
+from arm_harness.student.space import ForeignSpace
 
 WITHOUT_MOTIONS = ("approve", "approve_prefix", "finish", "resample", "reword", "unsure")
 ALL_DECISIONS = (*WITHOUT_MOTIONS, "correct", "wait")
@@ -58,7 +58,7 @@ class Setup:
 class ForeignSetup:
     """A world that takes its own actions. `world`, `student` and `teacher` are names for experience.
 
-    `decisions` are those that a verdict may take. By default they are all that the generator can carry out.
+    `withheld` are the decisions that this world or its teacher has no use for.
     """
 
     settings: Settings
@@ -66,9 +66,9 @@ class ForeignSetup:
     world: str
     student: str
     teacher: str
-    generator: plant.Generator
+    generator: ForeignSpace
     step_s: float = TICK_S
-    decisions: tuple[str, ...] | None = None
+    withheld: tuple[str, ...] = ()
     lockstep: bool = True
     rows_run: int | None = None
 
@@ -76,7 +76,14 @@ class ForeignSetup:
 
     @cached_property
     def brief(self) -> Brief:
-        return Brief.of_instruction(self.task.instruction)
+        return self.generator.brief(self.task.instruction)
+
+    @property
+    def decisions(self) -> tuple[str, ...]:
+        """Only a program can correct in actions of which nobody has said what they mean."""
+        in_rows = ("correct",) if self.settings.teacher.provider in ("python", "builtin") else ()
+        possible = (*WITHOUT_MOTIONS, *in_rows) if self.generator.opaque else ALL_DECISIONS
+        return tuple(each for each in possible if each not in self.withheld)
 
 
 AnySetup: TypeAlias = Setup | ForeignSetup

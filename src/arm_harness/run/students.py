@@ -3,10 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from arm_harness.action_space import ActionSpace
 from arm_harness.errors import BadInput, StudentError
-from arm_harness.harness.opaque import OpaqueGenerator
-from arm_harness.harness.plant import Generator
 from arm_harness.observation import Observation
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot, load_robot
@@ -18,8 +15,15 @@ from arm_harness.student.checked import CheckedPolicy, TimedPolicy
 from arm_harness.student.contract import Action, Policy
 from arm_harness.student.inputs import foreign_inputs
 from arm_harness.student.lerobot import LeRobotModel
-from arm_harness.student.profile import STATE_ONLY, Profile, check_drives, load_profile, with_joints_of
-from arm_harness.student.space import DescribedSpace, action_space_of, describes_tool_path
+from arm_harness.student.profile import (
+    STATE_ONLY,
+    Profile,
+    arms_of,
+    check_drives,
+    load_profile,
+    with_joints_of,
+)
+from arm_harness.student.space import ForeignSpace
 from arm_harness.util.files import read_text
 from arm_harness.util.plugins import load_object
 
@@ -44,11 +48,16 @@ def make_row_student(settings: Settings, instruction: str) -> Policy:
 
 
 def foreign_profile(settings: Settings) -> Profile | None:
-    """A profile with one arm's joints is about the arm that `settings.robot` names."""
+    """A profile with one arm's joints, and no URDF, is about the arm that `settings.robot` names."""
     if not settings.student.profile:
         return None
     profile = load_profile(settings.student.profile)
-    if profile.uses_joints and profile.actions.arms == 1 and profile.actions.space != "opaque":
+    if (
+        profile.uses_joints
+        and profile.actions.arms == 1
+        and profile.actions.space != "opaque"
+        and not profile.urdf
+    ):
         return with_joints_of(profile, load_robot(settings.robot))
     if profile.uses_joints and not profile.joints:
         raise BadInput(f"student profile {profile.name} needs `joints`, the number of joints of one arm")
@@ -57,15 +66,12 @@ def foreign_profile(settings: Settings) -> Profile | None:
 
 def make_generator(
     settings: Settings, profile: Profile | None, gripper_columns: tuple[int, ...] = ()
-) -> Generator:
+) -> ForeignSpace:
     """For a foreign world. Without a profile, at most its `gripper_columns` are known."""
-    if profile is None:
-        return OpaqueGenerator(ActionSpace(gripper_columns))
-    if not describes_tool_path(profile):
-        return OpaqueGenerator(action_space_of(profile))
-    if profile.actions.space == "joint":
-        return DescribedSpace(profile, Kinematics(load_robot(settings.robot)))
-    return DescribedSpace(profile)
+    arms: list[Robot] = []
+    if profile and profile.actions.space == "joint" and (profile.urdf or profile.actions.arms == 1):
+        arms = arms_of(profile) if profile.urdf else [load_robot(settings.robot)]
+    return ForeignSpace(profile, [Kinematics(arm) for arm in arms], gripper_columns)
 
 
 def make_backend(settings: Settings, profile: Profile | None) -> tuple[ArrayPolicy, Profile | None]:

@@ -8,7 +8,7 @@ from arm_harness.arbiter.arbiter import Arbiter, SetupKey
 from arm_harness.control.shaper import Shaper
 from arm_harness.harness.config import LoopConfig
 from arm_harness.harness.workspace.library import Library
-from arm_harness.run.setup import ALL_DECISIONS, WITHOUT_MOTIONS, AnySetup
+from arm_harness.run.setup import AnySetup
 from arm_harness.settings.review import ArbiterSettings
 from arm_harness.settings.schema import Settings
 
@@ -59,7 +59,7 @@ def loop_config(setup: AnySetup) -> LoopConfig:
         brief=setup.brief,
         generator=generator,
         shaper=Shaper(setup.robot, settings.mend) if setup.robot else None,
-        decisions=setup.decisions or (WITHOUT_MOTIONS if generator.opaque else ALL_DECISIONS),
+        decisions=setup.decisions,
         max_steps=setup.task.budgets.steps,
         max_calls=setup.task.budgets.calls,
         rows_run=setup.rows_run,

@@ -31,10 +31,10 @@ class Answers:
         """How many rows the client runs before it asks again."""
         return len(self._student.proposed[: self._fixed_rows])
 
-    def parts(self, chunk: Chunk) -> list[Floats]:
-        """The rows of each answer. The policy's chunk is one answer, and ours may take several."""
+    def parts(self, chunk: Chunk) -> list[Chunk]:
+        """One for each answer. The policy's chunk is one answer, and ours may take several."""
         each = chunk.steps if chunk.source == "student" else self.rows_each
-        return [chunk.rows[first : first + each] for first in range(0, chunk.steps, each)]
+        return [chunk[first : first + each] for first in range(0, chunk.steps, each)]
 
     def refusal(self, chunk: Chunk) -> Refusal | None:
         """The client drives its own arm, so only what we would add or leave out is checked."""

@@ -11,13 +11,12 @@ from arm_harness.arbiter.store import Store
 from arm_harness.brief import Brief
 from arm_harness.errors import BadInput, one_line
 from arm_harness.programs.patches.hooks import load_hooks
-from arm_harness.run.students import foreign_profile
+from arm_harness.run.students import foreign_profile, make_generator
 from arm_harness.serve.client import ClientError, Request
 from arm_harness.serve.plant import REVIEWS_PER_ANSWER
 from arm_harness.serve.vla_eval_wire import RUNNER_TIMEOUT_S
 from arm_harness.settings.schema import Settings
 from arm_harness.student.requests import key_text
-from arm_harness.student.space import describes_tool_path
 
 _SIMULATOR_ONLY = (
     "task",
@@ -55,11 +54,9 @@ def check_settings(settings: Settings) -> None:
     if student.is_served and upstream.port == serve.port and _is_loopback(upstream.hostname or ""):
         raise BadInput(f"the policy is at port {serve.port} too; give serve another with --port")
     _check_files(settings)
-    if settings.patch:
-        profile = foreign_profile(settings)
-        # A keep-out zone would see an empty path, and let everything through.
-        if not (profile and describes_tool_path(profile)):
-            raise BadInput("--patch needs a student.profile that describes one tool's path")
+    # A keep-out zone would see an empty path, and let everything through.
+    if settings.patch and make_generator(settings, foreign_profile(settings)).opaque:
+        raise BadInput("--patch needs a student.profile that says where the tools are")
 
 
 def cautions(settings: Settings) -> Iterator[str]:
@@ -73,8 +70,8 @@ def cautions(settings: Settings) -> Iterator[str]:
             f"set server.timeout to {math.ceil(longest_s)} in vla-eval's config"
         )
     profile = foreign_profile(settings)
-    if profile and not describes_tool_path(profile):
-        yield f"profile {profile.name} does not describe one tool's path, so the teacher cannot correct"
+    if profile and make_generator(settings, profile).opaque:
+        yield f"profile {profile.name} does not say where the tools are, so the teacher has no motions"
 
 
 def check_request(settings: Settings, task: str, request: Request) -> None:
@@ -85,7 +82,7 @@ def check_request(settings: Settings, task: str, request: Request) -> None:
     left_out = f"; left out: {one_line(', '.join(map(key_text, contents.left_out)), 200) or 'nothing'}"
     if contents.unread:
         raise ClientError(f"{one_line(key_text(contents.unread[0]))} cannot be read as a picture")
-    if needs_both and not contents.pictures:
+    if needs_both and not (contents.pictures or request.views):
         raise ClientError(f"the teacher would be blind: the request has no picture{left_out}")
     if needs_both and not (contents.instruction or task):
         raise ClientError(

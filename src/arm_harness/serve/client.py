@@ -11,8 +11,9 @@ from websockets.frames import CloseCode
 from websockets.sync.server import ServerConnection
 
 from arm_harness.errors import EpisodeOver, Fault, Stopped, one_line
+from arm_harness.serve.views import VIEWS_KEY, ClientView, read_views
 from arm_harness.student.frames import MAX_FRAME_BYTES, MalformedFrame
-from arm_harness.student.requests import Contents
+from arm_harness.student.requests import Contents, read_request
 
 STOPPED = "the server was stopped"
 GUESSED_END = "guessed_end"
@@ -37,10 +38,17 @@ class ClientLeft(ClientError):
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """`fields` is what the client sent, and `contents` what was found in it."""
+    """`fields` is what the client sent for the policy, and `contents` what was found in it."""
 
     fields: dict[Any, Any]
     contents: Contents
+    views: dict[str, ClientView]
+
+    @staticmethod
+    def read(sent: dict[Any, Any]) -> "Request":
+        """Raises MalformedFrame."""
+        fields = {key: value for key, value in sent.items() if key != VIEWS_KEY}
+        return Request(fields, read_request(fields), read_views(sent.get(VIEWS_KEY, {})))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from arm_harness.harness.events import Event, Proposal, Result
 from arm_harness.harness.plant import Loaded, Parts
 from arm_harness.observation import Observation
 from arm_harness.run.runner import Runner
-from arm_harness.run.setup import WITHOUT_MOTIONS, ForeignSetup
+from arm_harness.run.setup import ForeignSetup
 from arm_harness.run.students import make_generator, student_identity
 from arm_harness.run.teachers import teacher_identity
 from arm_harness.run.wiring import Arbiters
@@ -20,6 +21,7 @@ from arm_harness.serve.checks import check_request
 from arm_harness.serve.client import Client, Opening
 from arm_harness.serve.crews import Crew
 from arm_harness.serve.held_events import HeldEvents
+from arm_harness.serve.observations import images_of
 from arm_harness.serve.plant import ClientPlant
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Budgets, Task
@@ -28,7 +30,6 @@ from arm_harness.student.inputs import foreign_inputs
 from arm_harness.student.openpi import OpenpiClient
 from arm_harness.student.profile import Profile
 from arm_harness.student.requests import MAX_INSTRUCTION_CHARS, with_instruction
-from arm_harness.student.space import DescribedSpace
 
 BUDGETS = Budgets(steps=100_000, calls=100_000)
 """It is the client that ends an episode. The teacher's own caps on calls, tokens and cost still hold."""
@@ -68,7 +69,9 @@ def run_episode(
         request = plant.request
         if not forwards_requests(settings):
             instruction = request.contents.instruction or settings.serve.instruction
-            return foreign_inputs(crew.profile, observation, instruction)
+            return foreign_inputs(
+                crew.profile, replace(observation, images=images_of(request, crew.profile)), instruction
+            )
         if observation.instruction in ("", one_line(request.contents.instruction, MAX_INSTRUCTION_CHARS)):
             return dict(request.fields)
         where = request.contents.instruction_at or (client.instruction_key,)
@@ -99,7 +102,7 @@ def run_episode(
         student=student,
         check=check,
         profile=crew.profile,
-        space=setup.generator if isinstance(setup.generator, DescribedSpace) else None,
+        space=setup.generator,
         after_send=held.release,
     )
     parts = Parts(arm=plant, student=student, teacher=crew.teacher, world=plant, loaded=loaded)
@@ -127,20 +130,20 @@ def _setup(settings: Settings, profile: Profile | None, opening: Opening) -> For
         teacher=teacher_identity(settings),
         generator=make_generator(settings, profile, opening.gripper_columns),
         step_s=1 / profile.rate_hz if profile else ForeignSetup.step_s,
-        decisions=_decisions(settings, profile, opening),
+        withheld=_withheld(settings, profile, opening),
         lockstep=False,
         rows_run=opening.fixed_rows,
     )
 
 
-def _decisions(settings: Settings, profile: Profile | None, opening: Opening) -> tuple[str, ...] | None:
+def _withheld(settings: Settings, profile: Profile | None, opening: Opening) -> tuple[str, ...]:
     """A cut that the client could not take is not offered to a model or a person.
 
     A Python teacher need not read the offer. Its cut is refused by `Answers`, and the policy samples again.
     """
     if opening.fixed_rows is None or can_pad(profile) or settings.teacher.provider == "python":
-        return None
-    return tuple(decision for decision in WITHOUT_MOTIONS if decision != "approve_prefix")
+        return ()
+    return ("approve_prefix",)
 
 
 def _task_name(task: str) -> str:

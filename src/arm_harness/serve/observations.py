@@ -1,15 +1,17 @@
 """A client's request as the pictures and the state that the arbiter and the teacher see."""
 
+from arm_harness.errors import unknown_name
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage
-from arm_harness.serve.client import Request
+from arm_harness.serve.client import ClientError, Request
+from arm_harness.serve.views import VIEWS_KEY
 from arm_harness.student.inputs import turned_over
 from arm_harness.student.profile import Profile
 from arm_harness.student.requests import read_request, short_name
 
 
 def images_of(request: Request, profile: Profile | None) -> tuple[CameraImage, ...]:
-    """Those that a profile lists take its camera's name, and are turned upright again."""
+    """The policy's. Those that a profile lists take its camera's name, and are turned upright again."""
     pictures = request.contents.pictures
     cameras = {}
     matched = _match_pictures(list(pictures), profile) if profile else {}
@@ -20,6 +22,21 @@ def images_of(request: Request, profile: Profile | None) -> tuple[CameraImage, .
         else:
             cameras.setdefault(name, rgb)
     return tuple(CameraImage.uncalibrated(name, rgb) for name, rgb in cameras.items())
+
+
+def teachers_images(request: Request, profile: Profile | None) -> tuple[CameraImage, ...]:
+    """The policy's, with what the client sent for the teacher in their place or beside them."""
+    pictures = {image.name: image.rgb for image in images_of(request, profile)}
+    calibrations = {each.camera: each.calibration for each in profile.images.values()} if profile else {}
+    for name, view in request.views.items():
+        if view.rgb is None and name not in pictures:
+            raise ClientError(f"{VIEWS_KEY}: {unknown_name('camera', name, pictures)}")
+        pictures[name] = pictures[name] if view.rgb is None else view.rgb
+        calibrations[name] = view.calibration or calibrations.get(name)
+    return tuple(
+        known.image(name, rgb) if (known := calibrations.get(name)) else CameraImage.uncalibrated(name, rgb)
+        for name, rgb in pictures.items()
+    )
 
 
 def state_of(request: Request, profile: Profile | None) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from arm_harness.serve.client import Request, read_success
 from arm_harness.student import openpi
 from arm_harness.student.frames import MalformedFrame
-from arm_harness.student.requests import leaves, read_request, short_name, text_of
+from arm_harness.student.requests import leaves, short_name, text_of
 
 END_KEY = "episode_end"
 """A client may send `{"episode_end": {"success": True}}`. It never reaches the policy."""
@@ -41,7 +41,7 @@ def read_message(frame: bytes) -> Message:
     named = {short_name(path[-1]): value for path, value in leaves(fields).items()}
     world = next((_label(named[key]) for key in WORLD_KEYS if key in named), "")
     episode_id = _label(named.get("episode_id"))
-    request = Request(fields, read_request({} if END_KEY in fields else fields))
+    request = Request.read({} if END_KEY in fields else fields)
     if END_KEY in fields:
         return Message("end", request, world, episode_id, success=read_success(fields[END_KEY]))
     commands = {(text_of(fields.get(key)) or "").lower() for key in COMMAND_KEYS} - {"", *_INFERENCES}

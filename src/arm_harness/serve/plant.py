@@ -15,22 +15,19 @@ from arm_harness.harness.plant import Outcome
 from arm_harness.observation import Observation
 from arm_harness.serve.answers import Answers
 from arm_harness.serve.client import GUESSED_END, Client, ClientError, Opening, Request
-from arm_harness.serve.observations import images_of, state_of
+from arm_harness.serve.observations import state_of, teachers_images
 from arm_harness.serve.stillness import Stillness
 from arm_harness.student.adapter import ForeignPolicy
 from arm_harness.student.profile import Profile
 from arm_harness.student.requests import MAX_INSTRUCTION_CHARS
-from arm_harness.student.space import DescribedSpace
+from arm_harness.student.space import ForeignSpace
 
 REVIEWS_PER_ANSWER = 3
 """A client that gives up on a slow answer is told to hold still after this many, and asks again."""
 
 
 class ClientPlant:
-    """Both the Arm and the World. `space` is None unless the profile says where the tool is.
-
-    `check` raises ClientError for a request that cannot be reviewed.
-    """
+    """Both the Arm and the World. `check` raises ClientError for a request that cannot be reviewed."""
 
     def __init__(
         self,
@@ -39,7 +36,7 @@ class ClientPlant:
         *,
         student: ForeignPolicy,
         profile: Profile | None,
-        space: DescribedSpace | None,
+        space: ForeignSpace,
         check: Callable[[Request], None],
         after_send: Callable[[], None],
     ) -> None:
@@ -55,7 +52,7 @@ class ClientPlant:
         self._now: Request | EpisodeOver | Fault = opening.request
         self._observation: Observation | None = None
         self._tick = 0
-        self._last_rows: Floats | None = None
+        self._last_rows: Floats = np.zeros((0, 0))
         self._success: bool | None = None
 
     @property
@@ -102,8 +99,8 @@ class ClientPlant:
                 id=0,
                 tick=self._tick,
                 stamp_ns=time.time_ns(),
-                arms=self._space.arms(state) if self._space else (),
-                images=images_of(self.request, self._profile),
+                arms=self._space.arms(state),
+                images=self._space.placed(teachers_images(self.request, self._profile)),
                 state=state,
                 instruction=one_line(self.request.contents.instruction, MAX_INSTRUCTION_CHARS),
             )
@@ -115,8 +112,9 @@ class ClientPlant:
         if refusal:
             return replace(self._receipt(chunk.id, steps=0), refusal=refusal)
         steps = 0
-        for rows in self._answers.parts(chunk):
+        for part in self._answers.parts(chunk):
             if isinstance(self._now, Request):
+                rows = self._space.rows_to_send(part, self._seen().arms)
                 state, ran = self._seen().state, self._run(rows)
                 self._stillness.ran(state, rows[: max(ran, 1)])
                 steps += ran
@@ -173,7 +171,7 @@ class ClientPlant:
     def _receipt(self, chunk_id: int, steps: int) -> Receipt:
         if not isinstance(self._now, Request):
             return Receipt(chunk_id, steps, Setpoint(self._tick))
-        seen, space, rows = self._seen(), self._space, self._last_rows
-        arms = space.commanded(seen.arms, rows) if space and rows is not None else seen.arms
+        seen = self._seen()
+        arms = self._space.commanded(seen.arms, self._last_rows)
         receipt = Receipt(chunk_id, steps, Setpoint(self._tick, arms), seen.arms)
         return replace(receipt, joints_rad=seen.state[None]) if steps else receipt

@@ -22,7 +22,6 @@ from arm_harness.settings.serve import ServeSettings
 from arm_harness.student import vla_eval
 from arm_harness.student.adapter import ArrayPolicy
 from arm_harness.student.frames import MalformedFrame
-from arm_harness.student.requests import read_request
 from arm_harness.student.vla_eval import Message
 
 RUNNER_TIMEOUT_S = 30.0
@@ -160,6 +159,6 @@ class VlaEvalWire:
 
 def _request(message: Message) -> Request:
     try:
-        return Request(message.payload, read_request(message.payload))
+        return Request.read(message.payload)
     except MalformedFrame as error:
         raise malformed(error) from None

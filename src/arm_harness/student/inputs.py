@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from arm_harness.errors import StudentError
 from arm_harness.geometry import Floats
-from arm_harness.observation import CameraImage, Observation
+from arm_harness.observation import ArmState, CameraImage, Observation
 from arm_harness.student.profile import ImageInput, Profile, StatePart
 from arm_harness.util.images import resize
 
@@ -22,8 +22,9 @@ def arm_inputs(
     profile: Profile, observation: Observation, instruction: str, open_width_m: float
 ) -> dict[str, Any]:
     """For an arm that we drive. The state is worked out from what its sensors measure."""
-    parts = _measured_parts(profile, observation, open_width_m)
-    return _inputs(profile, observation, instruction, [parts[part] for part in profile.state_parts])
+    arms = [_measured_parts(profile, arm, observation.tick, open_width_m) for arm in observation.arms]
+    state = [arms[owner][part] for part, owner in zip(profile.state_parts, profile.state_owners, strict=True)]
+    return _inputs(profile, observation, instruction, state)
 
 
 def foreign_inputs(profile: Profile | None, observation: Observation, instruction: str) -> dict[str, Any]:
@@ -114,17 +115,17 @@ def _fitted(image: CameraImage, height: int, width: int) -> NDArray[Any]:
 
 
 def _measured_parts(
-    profile: Profile, observation: Observation, open_width_m: float
+    profile: Profile, arm: ArmState, tick: int, open_width_m: float
 ) -> dict[StatePart, Floats]:
-    arm, frame, gripper = observation.arm, profile.frame, profile.gripper
-    tool = frame.world_from_base @ arm.tool @ frame.tool_from_policy_tool
+    frame, gripper = profile.frame, profile.gripper
+    tool = frame.theirs(arm.tool)
     width = arm.width_m / frame.length_unit_m
     opening = min(max(arm.width_m / open_width_m, 0.0), 1.0)
     grip = gripper.closed + opening * (gripper.open - gripper.closed) if gripper else width
     return {
         "tool_position": tool.position_m / frame.length_unit_m,
         "tool_quaternion": tool.quat,
-        "tool_axis_angle": _axis_angle(tool.quat) / frame.angle_unit_rad,
+        "tool_axis_angle": axis_angle(tool.quat) / frame.angle_unit_rad,
         "eef_9d": np.append(tool.position_m / frame.length_unit_m, (tool.rotation @ _DROID_AXES)[:2]),
         "joints": arm.joints_rad / frame.angle_unit_rad,
         "joint_speeds": arm.joint_speeds_rad_s / frame.angle_unit_rad,
@@ -132,11 +133,11 @@ def _measured_parts(
         "fingers": np.array([width / 2, -width / 2]),
         "gripper": np.array([grip]),
         "opening": np.array([opening]),
-        "tick": np.array([float(observation.tick)]),
+        "tick": np.array([float(tick)]),
     }
 
 
-def _axis_angle(quat: Floats) -> Floats:
+def axis_angle(quat: Floats) -> Floats:
     """With x positive and an angle up to 2 pi. The usual form jumps in sign where the tool points down."""
     quat = -quat if quat[0] < 0 else quat
     sine = math.hypot(*quat[:3])

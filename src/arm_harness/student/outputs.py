@@ -71,10 +71,21 @@ def tool_offsets(profile: Profile, rows: Floats, start: Pose) -> Floats:
     actions, motion = profile.actions, _motion(profile, rows)
     moves_m = motion[:, :3] * profile.action_m
     turns_rad = motion[:, 3:] * profile.action_rad if actions.space == "tool" else np.zeros_like(moves_m)
+    if actions.mode == "absolute":
+        turns = Rotation.from_rotvec(turns_rad).as_quat()
+        quats = turns if actions.space == "tool" else [profile.frame.theirs(start).quat] * len(turns)
+        poses = [profile.frame.ours(Pose(*stated)) for stated in zip(moves_m, quats, strict=True)]
+        return np.array([[*pose.position_m - start.position_m, *turn_between(start, pose)] for pose in poses])
     if actions.mode == "step":
         moves_m, turns_rad = _accumulate(moves_m, turns_rad, along_tool=actions.axes == "tool")
     base_from_axes = action_axes(profile, start)
     return np.hstack((moves_m @ base_from_axes.T, turns_rad @ base_from_axes.T))
+
+
+def turn_between(start: Pose, end: Pose) -> Floats:
+    """A rotation vector along the base's axes."""
+    turn_rad: Floats = Rotation.from_matrix(end.rotation @ start.rotation.T).as_rotvec()
+    return turn_rad
 
 
 def action_axes(profile: Profile, tool: Pose) -> Floats:

@@ -2,15 +2,19 @@
 
 import math
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator, model_validator
+from pydantic import Field, FiniteFloat, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
 from arm_harness.errors import BadInput, unknown_name
 from arm_harness.geometry import Pose
-from arm_harness.robot.profile import Robot
-from arm_harness.settings.files import Section, load_model
+from arm_harness.robot.description import Description
+from arm_harness.robot.profile import Robot, find_urdf
+from arm_harness.robot.urdf_file import read_urdf
+from arm_harness.settings.files import Section, load_model, validate
+from arm_harness.student.cameras import Calibration
 from arm_harness.util.resources import find_config
 
 OPEN_WIDTH_M = 0.08
@@ -29,6 +33,7 @@ StatePart: TypeAlias = Literal[
     "tick",
     "rest",
 ]
+ArmName: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,31}$")]
 Side: TypeAlias = Annotated[int, Field(ge=8, le=2048)]
 
 
@@ -45,6 +50,8 @@ class ImageInput(Section):
     """`float32` runs from 0 to 1."""
     calibration_key: str = ""
     """Also send 16 numbers about the camera's own picture: the 3x3 intrinsics, position and quaternion."""
+    calibration: Calibration | None = None
+    """Where a served client's camera is, so that the teacher is shown paths and can point."""
 
     @field_validator("size_px", mode="before")
     @classmethod
@@ -77,6 +84,13 @@ class Frame(Section):
     @property
     def tool_from_policy_tool(self) -> Pose:
         return _about_z(self.tool_yaw_deg, (0.0, 0.0, self.tool_offset_m))
+
+    def theirs(self, tool: Pose) -> Pose:
+        """A tool's pose as the policy's world states it, though still in metres."""
+        return self.world_from_base @ tool @ self.tool_from_policy_tool
+
+    def ours(self, stated: Pose) -> Pose:
+        return self.world_from_base.inverse() @ stated @ self.tool_from_policy_tool.inverse()
 
 
 class Gripper(Section):
@@ -116,7 +130,7 @@ class Actions(Section):
     """Each arm's columns are its motion, then its gripper. `position` is `tool` without the rotation."""
     arms: int = Field(1, ge=1, le=4)
     mode: Literal["step", "from_start", "absolute"] = "step"
-    """A row counts from the row before, from the chunk's start, or (joints only) from zero."""
+    """A row counts from the row before, from the chunk's start, or from zero."""
     axes: Literal["world", "tool"] = "world"
     scale_m: PositiveFloat = 1.0
     scale_rad: PositiveFloat | None = None
@@ -134,8 +148,8 @@ class Actions(Section):
 
     @model_validator(mode="after")
     def _options_fit(self) -> "Actions":
-        if self.mode == "absolute" and (self.space != "joint" or self.gain != 1):
-            raise ValueError("mode absolute needs space joint and a gain of 1")
+        if self.mode == "absolute" and (self.space == "opaque" or self.axes == "tool" or self.gain != 1):
+            raise ValueError("mode absolute needs a described space, axes world and a gain of 1")
         if self.axes == "tool" and self.space != "tool":
             raise ValueError("axes tool needs space tool")
         if self.gripper_columns and self.space != "opaque":
@@ -149,6 +163,10 @@ class Profile(Section):
     rate_hz: float = Field(ge=1, le=1000)
     joints: int | None = Field(None, ge=1, le=64)
     """How many joints of one arm the policy was trained for. By default any arm will do."""
+    urdf: str = ""
+    """A foreign world's arms, whose root link is then the base. By default one arm is the setting `robot`."""
+    tools: dict[ArmName, str] = Field(default_factory=dict, max_length=4)
+    """Each arm's name, in the order of the columns, and the link of its tool in `urdf`."""
     prompt_key: str = ""
     images: dict[str, ImageInput] = Field(default_factory=dict, max_length=8)
     images_key: str = ""
@@ -160,6 +178,8 @@ class Profile(Section):
     """Without it, the gripper's value is its width, in the frame's length unit."""
     workspace: ToolBox | None = None
     """Without it, one correction takes the tool only a short way."""
+    table_z_m: FiniteFloat | None = None
+    """The height of a foreign world's table above the base. No correction goes under it."""
     actions: Actions
 
     @model_validator(mode="after")
@@ -173,7 +193,26 @@ class Profile(Section):
             raise ValueError("a profile needs images or state, and each state key needs a part")
         if "rest" in self.state_parts[:-1]:
             raise ValueError("rest must be the last part of the state")
+        if (self.urdf or self.tools) and not (self.urdf and len(self.tools) == self.actions.arms):
+            raise ValueError(f"urdf and tools go together, with a tool for each of {self.actions.arms} arms")
         return self
+
+    @property
+    def arm_names(self) -> list[str]:
+        """The only arm of a rig has no name."""
+        count = self.actions.arms
+        usual = ["left", "right"] if count == 2 else [f"arm{number + 1}" for number in range(count)]
+        return [""] if count == 1 else list(self.tools) or usual
+
+    @property
+    def open_width_m(self) -> float:
+        return self.gripper.open_width_m if self.gripper else OPEN_WIDTH_M
+
+    @property
+    def state_owners(self) -> list[int]:
+        """Whose each of the state's parts is: the first `joints` is the first arm's, and so on."""
+        parts = self.state_parts
+        return [parts[:place].count(part) % self.actions.arms for place, part in enumerate(parts)]
 
     @property
     def state_parts(self) -> list[StatePart]:
@@ -224,7 +263,36 @@ STATE_ONLY = Profile(
 
 
 def load_profile(name_or_file: str) -> Profile:
-    return load_model(Profile, find_config("student profile", "students", name_or_file))
+    path = find_config("student profile", "students", name_or_file)
+    profile = load_model(Profile, path)
+    if not profile.urdf:
+        return profile
+    profile = profile.model_copy(update={"urdf": str(find_urdf(profile.urdf, path.resolve()))})
+    for arm in arms_of(profile):
+        profile = with_joints_of(profile, arm)
+    return profile
+
+
+def arms_of(profile: Profile) -> list[Robot]:
+    """Those in its URDF. An arm's joints are the ones that lead to its tool, in that order."""
+    urdf, arms = Path(profile.urdf), []
+    description = Description(read_urdf(urdf, {}), urdf)
+    for name, link in profile.tools.items():
+        where = f"student profile {profile.name}, tools.{name}"
+        if link not in description.links:
+            raise BadInput(f"{where}: {unknown_name('link', link, description.links)}")
+        joints = [j for j in description.down_to(link) if j.kind != "fixed" and j.mimic.leader == j.name]
+        arm = {
+            "name": name,
+            "urdf": urdf,
+            "base_frame": description.root,
+            "tool_frame": link,
+            "joints": [joint.name for joint in joints],
+            "home_rad": [(j.lower + j.upper) / 2 if math.isfinite(j.upper) else 0.0 for j in joints],
+            "gripper": {"joint": ""},
+        }
+        arms.append(validate(Robot, arm, {}, where))
+    return arms
 
 
 def with_joints_of(profile: Profile, robot: Robot) -> Profile:
@@ -238,9 +306,17 @@ def with_joints_of(profile: Profile, robot: Robot) -> Profile:
 
 def check_drives(profile: Profile, robot: Robot) -> None:
     """Raises BadInput unless the policy can drive this arm through our own controller."""
-    if profile.actions.arms > 1 or profile.actions.space == "opaque" or "rest" in profile.state_parts:
+    actions = profile.actions
+    foreign = {
+        "several arms": actions.arms > 1,
+        "opaque actions": actions.space == "opaque",
+        "a state part `rest`": "rest" in profile.state_parts,
+        "absolute poses": actions.mode == "absolute" and actions.space != "joint",
+        "a `urdf` of its own": bool(profile.urdf),
+    }
+    for what in filter(foreign.get, foreign):
         raise BadInput(
-            f"student profile {profile.name} has several arms, opaque actions or a state part `rest`, "
+            f"student profile {profile.name} has {what}, "
             "so it is for a foreign world: use it with `serve` or `sim --env`"
         )
     cameras = [camera.name for camera in robot.cameras]

@@ -10,6 +10,7 @@ import numpy as np
 
 from arm_harness.control.primitives import MoveBy, MoveTo
 from arm_harness.geometry import Floats
+from arm_harness.observation import ArmState, arm_index
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Verdict
 from arm_harness.teacher.request import Request
@@ -74,19 +75,25 @@ def _grade(question: Question, verdict: Verdict | None) -> Grade:
 
 
 def _position_error_m(question: Question, verdict: Verdict) -> float | None:
-    spot_m = named_spot_m(verdict, question.request.observation.arm.tool.position_m)
+    spot_m = named_spot_m(verdict, question.request.observation.arms)
     return None if question.target_m is None or spot_m is None else math.dist(spot_m, question.target_m[:2])
 
 
-def named_spot_m(verdict: Verdict, tool_m: Floats) -> Floats | None:
-    """Where a correction ends, if it names a position. Sideways only, since it may stop above its target."""
-    end_m = tool_m[:2]
-    for motion in verdict.correction:
+def named_spot_m(verdict: Verdict, arms: Sequence[ArmState]) -> Floats | None:
+    """Where a correction leaves the first arm that it moves, if it names a position.
+
+    Sideways only, since it may stop above its target.
+    """
+    moves = [motion for motion in verdict.correction if isinstance(motion, MoveTo | MoveBy)]
+    if not moves:
+        return None
+    tool_m = end_m = arms[arm_index(arms, moves[0].arm)].tool.position_m[:2]
+    for motion in (move for move in moves if move.arm == moves[0].arm):
         if isinstance(motion, MoveTo):
             end_m = np.array([motion.x_m, motion.y_m])
         if isinstance(motion, MoveBy):
             end_m = end_m + np.array([motion.dx_m, motion.dy_m])
-    return end_m if math.dist(tool_m[:2], end_m) >= SIDEWAYS_M else None
+    return end_m if math.dist(tool_m, end_m) >= SIDEWAYS_M else None
 
 
 @dataclass(frozen=True)

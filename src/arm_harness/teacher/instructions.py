@@ -5,10 +5,13 @@ The reply's keys are all named, so that a model needs no second copy of the sche
 """
 
 from collections.abc import Iterable
+from itertools import cycle
 
 from arm_harness.brief import WALL_M, Brief, Goal, Thing
+from arm_harness.control.chunk import TICK_S
 from arm_harness.teacher.language import LANGUAGE
 from arm_harness.teacher.offer import Offer
+from arm_harness.teacher.overlay import ARM_COLOURS
 from arm_harness.teacher.validity import MAX_NODES
 
 _ROLE = 'You supervise a robot. Answer only with JSON {"reply": {kind and its keys}}.'
@@ -18,6 +21,8 @@ Metres and radians, base frame, z up. The tool is the point between the fingerti
 yaw, to a gap called width. Tilt 0 points down."""
 
 _OVERLAY = "The white line is the proposal. The ring is its end, with the fingertips there in cyan."
+
+_OVERLAYS = "Each arm's proposal is a line: {}. The ring is its end, and two bars are the fingertips there."
 
 _CALIBRATION = """\
 A step is 50 ms. Pixel (0, 0) is top left. A picture comes with its camera's position c, unit axes, focal \
@@ -117,7 +122,11 @@ def _world(brief: Brief, offer: Offer) -> str:
     if offer.arms:
         sentences.append(f"Each motion names its arm, {' or '.join(offer.arms)}. No other moves meanwhile.")
     if offer.calibrated:
-        sentences.append(_CALIBRATION if offer.drives else _OVERLAY)
+        colours = ", ".join(f"{arm} {colour}" for arm, colour in zip(offer.arms, cycle(ARM_COLOURS)))
+        overlay = _OVERLAYS.format(colours) if offer.arms else _OVERLAY
+        sentences.append(_CALIBRATION if offer.drives else overlay)
+    if offer.calibrated and offer.reviews and brief.table_z_m is not None:
+        sentences.append("Dots drop from it to a cross on the table.")
     return " ".join(sentences)
 
 
@@ -153,7 +162,7 @@ def _verdict(offer: Offer) -> str:
                 else ", or in one with its height spot_z_m."
             )
             lines.append(_POINTING + height)
-        lines.append(f"It is cut after {offer.correction_steps} steps of about 7 mm.")
+        lines.append(f"It is cut after {offer.correction_steps * TICK_S:g} s, at about 0.15 m/s.")
     if offer.posed and offer.error_m:
         error_mm = 1000 * offer.error_m
         lines.append(f"Your estimates are about {error_mm:g} mm off, so leave fine aiming to the policy.")

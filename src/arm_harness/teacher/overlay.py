@@ -1,7 +1,8 @@
 """Draws on a calibrated picture: the proposed path, the fingers at its end, the axes and a scale."""
 
+import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import TypeAlias
 
 import cv2
@@ -18,23 +19,31 @@ SCALE_M = 0.02
 """The length of the scale bar, at the tool's distance."""
 FINGER_M = 0.02
 """How much of each finger is drawn."""
+PLUMB_DOTS = 7
 WHITE, BLACK, CYAN = (255, 255, 255), (0, 0, 0), (0, 255, 255)
+ARM_COLOURS = {"yellow": (255, 255, 0), "magenta": (255, 80, 255), "green": (0, 255, 0), "cyan": CYAN}
+"""Of each arm's path and fingers, in the arms' order, where there are several."""
 _AXIS_PX = 15
 _BITS = 4  # OpenCV takes sub-pixel coordinates as fixed point.
 _FAR_PX = 1e5
 
 
-def annotate(image: CameraImage, tools: Sequence[Pose], proposal: Chunk | None) -> Pixels:
+def annotate(
+    image: CameraImage, tools: Sequence[Pose], proposal: Chunk | None, table_z_m: float | None
+) -> Pixels:
     """A copy of the picture, with all that the prompt says is drawn on it."""
     canvas = np.array(image.rgb, order="C")
-    for tool, path in zip(tools, proposal.paths if proposal else (), strict=False):
+    colours = [(each, each) for each in ARM_COLOURS.values()] if len(tools) > 1 else [(WHITE, CYAN)]
+    for tool, path, (colour, of_fingers) in zip(tools, proposal.paths if proposal else (), cycle(colours)):
+        if table_z_m is not None:
+            _draw_plumb_line(canvas, image, path.end.position_m, table_z_m, colour)
         for finger_m in _fingers(path.end, float(path.widths_m[-1])):
-            _draw_line(canvas, _project(image, finger_m), CYAN)
+            _draw_line(canvas, _project(image, finger_m), of_fingers)
         line = _project(image, np.vstack([tool.position_m, path.positions_m]))
-        _draw_line(canvas, line, WHITE)
-        _draw_ring(canvas, line[-1], WHITE)
+        _draw_line(canvas, line, colour)
+        _draw_ring(canvas, line[-1], colour)
     _draw_axes(canvas, image)
-    _draw_scale(canvas, image, tools[0])
+    _draw_scale(canvas, image, min(tools, key=lambda tool: _off_centre_px(image, tool)))
     return canvas
 
 
@@ -53,6 +62,17 @@ def _fingers(tool: Pose, width_m: float) -> list[Floats]:
     _, across, forward = tool.rotation.T
     tips_m = [tool.position_m + side * across * width_m / 2 for side in (-1, 1)]
     return [np.array([tip_m, tip_m - FINGER_M * forward]) for tip_m in tips_m]
+
+
+def _draw_plumb_line(
+    canvas: Pixels, image: CameraImage, end_m: Floats, table_z_m: float, colour: Colour
+) -> None:
+    """One view cannot show what a point in the air is above."""
+    foot_m = np.append(end_m[:2], table_z_m)
+    for pixel in _project(image, np.linspace(end_m, foot_m, PLUMB_DOTS + 2)[1:-1]):
+        _draw_line(canvas, np.array([pixel, pixel]), colour)
+    for half_m in np.eye(3)[:2] * SCALE_M / 2:
+        _draw_line(canvas, _project(image, np.array([foot_m - half_m, foot_m + half_m])), colour)
 
 
 def _draw_axes(canvas: Pixels, image: CameraImage) -> None:
@@ -77,6 +97,10 @@ def _draw_scale(canvas: Pixels, image: CameraImage, tool: Pose) -> None:
     left = right - (SCALE_M * image.intrinsics[0, 0] / depth_m, 0.0)
     _draw_line(canvas, np.array([left, right]), WHITE)
     _write(canvas, f"{100 * SCALE_M:g}cm", right - np.array([10.0, 9.0]) * _weight(canvas))
+
+
+def _off_centre_px(image: CameraImage, tool: Pose) -> float:
+    return math.dist(image.project(tool.position_m[None])[0][0], np.divide(image.rgb.shape[1::-1], 2))
 
 
 def _project(image: CameraImage, points_m: Floats) -> Floats:

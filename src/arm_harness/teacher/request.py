@@ -58,7 +58,8 @@ class Request:
     `failures` is a bounded memory from earlier episodes. `turns` is a bounded list of this episode's latest
     moves and their results, oldest first; a program's error is there, with its line. `decisions` lists those
     that a verdict may take. A correction is cut off after `correction_steps`. `error_m` is how far off this
-    teacher's own estimates of position are taken to be.
+    teacher's own estimates of position are taken to be. Where a camera has more pixels than are sent,
+    `close_ups` has the parts of its picture that are around the tools, cut before it was made smaller.
     """
 
     id: int
@@ -79,3 +80,4 @@ class Request:
     decisions: tuple[str, ...] = ("approve", "approve_prefix", "correct", "finish")
     correction_steps: int = 60
     error_m: float = 0.0
+    close_ups: tuple[CameraImage, ...] = ()

@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
-from arm_harness.action_space import GRIP_CHANGE_M
+from arm_harness.action_space import GRIP_CHANGE_M, ActionSpace
 from arm_harness.control.chunk import Chunk, Receipt, ToolPath
 from arm_harness.geometry import Floats
 from arm_harness.observation import ArmState
@@ -17,6 +18,8 @@ MAX_STATE_VALUES = 64
 """Of a state whose meaning is unknown. More numbers would tell a model nothing more."""
 WHOLE_ROWS, WHOLE_VALUES = 5, 80
 """A chunk with no more rows, or no more values, is about as short in full as in summary."""
+STILL = (0.005, 0.005, 0.005, 0.02, 0.02, 0.02, 0.001)
+"""One of several arms whose position, angles and width range over no more than this gets one line."""
 _COORDINATES = re.compile(r"[(\[][-\d\s.,]+[)\]]|-?\d*\.\d+(?!\d|\s*[cm]m)")
 
 
@@ -80,23 +83,42 @@ def _receipt(last: Receipt | None) -> str:
 def _proposal(chunk: Chunk) -> Iterator[str]:
     """Every value that would be sent is either listed, or bounded by its column's summary."""
     title = f"Proposal of {chunk.steps} steps"
+    if chunk.space.rows_a_tick != 1:
+        title += f" at {chunk.space.rate_hz:g} Hz"
     if chunk.done:
         title += ", after which the policy says the task is done"
     if chunk.opaque:
-        yield f"{title}, in the robot's own actions:"
+        yield f"{title}, in the robot's own actions{_columns(chunk.space)}:"
         rows, last = chunk.rows, chunk.steps - 1
         is_short = len(rows) <= WHOLE_ROWS or rows.size <= WHOLE_VALUES
         yield from _table(rows, set(range(len(rows))) if is_short else {0, last}, _numbers)
         return
     yield f"{title}. Step: x y z yaw tilt_x tilt_y width"
     for path in chunk.paths:
+        waypoints = _waypoints(path)
+        if path.name and (np.ptp(waypoints, axis=0) <= STILL).all():
+            yield f"The {path.name} arm stays at: {_waypoint(waypoints[-1])}"
+            continue
         if path.name:
             yield f"The {path.name} arm:"
-        yield from _table(_waypoints(path), _telling_steps(path), _waypoint)
+        yield from _table(waypoints, _telling_steps(path), _waypoint)
     # A tool's path hides an elbow's swing, and whatever the profile expects the world to clip.
     if not chunk.space.tool_path:
-        yield "It is sent as the robot's own actions:"
-        yield from _table(chunk.rows, set(), _numbers)
+        yield f"It is sent as the robot's own actions{_columns(chunk.space)}:"
+        yield from _table(chunk.rows, set(), lambda values: _numbers(values.round(3)))
+
+
+def _columns(space: ActionSpace) -> str:
+    """Neighbours that share a unit give it once."""
+    if not space.arms:
+        return ""
+    runs = groupby(space.columns, key=lambda column: column.unit)
+    listed = "; ".join(f"{_run([each.name for each in run])} ({unit})" for unit, run in runs)
+    return f", which are {'offsets' if space.arms[0].relative else 'targets'} of {listed}"
+
+
+def _run(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} to {names[-1]}"
 
 
 def _table(rows: Floats, listed: set[int], written: Callable[[Floats], str]) -> Iterator[str]:
@@ -110,15 +132,17 @@ def _table(rows: Floats, listed: set[int], written: Callable[[Floats], str]) -> 
 
 def _telling_steps(path: ToolPath) -> set[int]:
     """The middle, the end, the bottom of a dip, and where the gripper starts and stops."""
-    grips = np.flatnonzero(np.abs(np.diff(path.widths_m)) > GRIP_CHANGE_M) + 1
+    left, not_there = (
+        np.flatnonzero(np.abs(path.widths_m - end_m) > GRIP_CHANGE_M) for end_m in path.widths_m[[0, -1]]
+    )
     lowest = int(np.argmin(path.positions_m[:, 2]))
     dips = [lowest] if lowest > 0 else []
     return {
         (len(path.widths_m) - 1) // 2,
         len(path.widths_m) - 1,
         *dips,
-        *grips[:1].tolist(),
-        *grips[-1:].tolist(),
+        *left[:1].tolist(),
+        *(not_there[-1:] + 1).tolist(),
     }
 
 
@@ -155,8 +179,9 @@ def _named(arm: str) -> str:
 
 
 def _yaw_and_tilt(quat: Floats) -> tuple[float, float]:
+    """The yaw is that of the tool once it is tilted back to point down, so a level tool has one too."""
     x, y, z, w = quat.tolist()
-    yaw_rad = math.atan2(2 * (x * y + z * w), w * w + x * x - y * y - z * z)
+    yaw_rad = math.atan2(2 * x * y, x * x - y * y)
     return yaw_rad, 2 * math.atan2(math.hypot(z, w), math.hypot(x, y))
 
 

@@ -171,7 +171,9 @@ class WorkspaceEnv:
         player = self._player
         if player.path not in player.layout.views:
             see = Perception(request.brief, request.observation)
-            blind = replace(request, observation=replace(request.observation, images=()), before=())
+            blind = replace(
+                request, observation=replace(request.observation, images=()), before=(), close_ups=()
+            )
             seen = {thing.name: see(thing.name) for thing in request.brief.things}
             player.layout.views[player.path] = _View(request=blind, seen=seen)
         return Answer(request.id, player.respond(request), Usage())

@@ -41,7 +41,9 @@ class Expert:
     def answer(self, request: Request) -> Answer:
         """It reads no pictures, so none count as tokens, whether a run renders them or not."""
         verdict = self._judge(request)
-        as_text = replace(request, observation=replace(request.observation, images=()), before=())
+        as_text = replace(
+            request, observation=replace(request.observation, images=()), before=(), close_ups=()
+        )
         return Answer(request.id, verdict, estimate_usage(as_text, verdict))
 
     def _judge(self, request: Request) -> Verdict:
@@ -50,7 +52,7 @@ class Expert:
             raise TeacherError("the scripted expert can only review a proposal for the world as it is now")
         own = self._world.look_ahead(proposal.steps)
         proposed = proposal.rows[: len(own.rows)].clip(self._world.low, self._world.high)
-        objection = _objection(proposed, own.rows)
+        objection = objection_to(proposed, own.rows)
         stage = _stage(state, own)
         last_outcome, how_it_went = judge_last_chunk(self._world.latest)
         return Verdict(
@@ -64,7 +66,7 @@ class Expert:
         )
 
 
-def _objection(proposed: Floats, own: Floats) -> str:
+def objection_to(proposed: Floats, own: Floats) -> str:
     *motion, grip = proposed.mean(axis=0)
     *own_motion, own_grip = own.mean(axis=0)
     if abs(grip - own_grip) > GRIP_TOLERANCE:

@@ -4,17 +4,14 @@ from arm_harness.control.chunk import Chunk, Receipt, Setpoint
 from arm_harness.errors import EpisodeOver, StudentError, TeacherError
 from arm_harness.harness.plant import Outcome
 from arm_harness.observation import ArmState, CameraImage, Observation
-from arm_harness.student.space import DescribedSpace
+from arm_harness.student.space import ForeignSpace
 from arm_harness.worlds.envs.world import ForeignWorld
 
 
 class WorldPlant:
-    """The world stands still between chunks. Without `render`, observations have no pictures.
+    """The world stands still between chunks. Without `render`, observations have no pictures."""
 
-    `space` is None unless a student profile says where the tool is.
-    """
-
-    def __init__(self, world: ForeignWorld, *, render: bool, space: DescribedSpace | None) -> None:
+    def __init__(self, world: ForeignWorld, *, render: bool, space: ForeignSpace) -> None:
         self._world, self._render, self._space = world, render, space
         self._tick = 0
         self._has_ended = False
@@ -32,7 +29,7 @@ class WorldPlant:
         if world.latest and world.latest.ended:
             self._end_once()
         if self._render and not self._images:
-            self._images = world.render()
+            self._images = self._space.placed(world.render())
         return Observation(
             id=0,
             tick=self._tick,
@@ -44,7 +41,7 @@ class WorldPlant:
         )
 
     def _arms(self) -> tuple[ArmState, ...]:
-        return self._space.arms(self._world.state) if self._space else ()
+        return self._space.arms(self._world.state)
 
     def _end_once(self) -> None:
         """After the loop has ended, a scoring function may still look at how the world was left."""
@@ -55,11 +52,11 @@ class WorldPlant:
 
     def execute(self, chunk: Chunk) -> Receipt:
         self._check(chunk)
-        run = self._world.step(chunk.rows)
+        run = self._world.step(self._space.rows_to_send(chunk, self._arms()))
         self._tick += len(run.rows)
         self._images = ()
         arms = self._arms()
-        commanded = Setpoint(self._tick, self._space.commanded(arms, run.rows) if self._space else ())
+        commanded = Setpoint(self._tick, self._space.commanded(arms, run.rows))
         return Receipt(chunk.id, len(run.rows), commanded, arms, joints_rad=run.states)
 
     def _check(self, chunk: Chunk) -> None:

@@ -1,7 +1,7 @@
 """A foreign world in its own process. A whole chunk of steps is one call."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ from arm_harness.errors import ArmFault, BadInput, one_line, unknown_name
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage
 from arm_harness.settings.envs import EnvSettings
+from arm_harness.student.cameras import Calibration
 from arm_harness.student.requests import MAX_INSTRUCTION_CHARS
 from arm_harness.util.guest import START_TIMEOUT_S, Guest
 from arm_harness.util.pixels import as_rgb
@@ -51,6 +52,7 @@ class ForeignWorld:
         self.max_steps: int | None = facts["max_steps"]
         self.cameras: tuple[str, ...] = tuple(facts["cameras"])
         self._instructs: bool = facts.get("instructs", False)
+        self._calibrated: bool = facts.get("calibrated", False)
         self.state: Floats = np.zeros(0)
         self.latest: Steps | None = None
         """The last chunk of this episode."""
@@ -65,9 +67,14 @@ class ForeignWorld:
         self.state = self.latest.states[-1]
         return self.latest
 
-    def look_ahead(self, steps: int) -> Steps:
-        """What Meta-World's scripted expert would do from here. This is privileged, and changes nothing."""
-        return Steps(**self._guest.call("look_ahead", self._timeout_s, steps=steps))
+    def look_ahead(self, steps: int, misplaced_m: Sequence[float] = (0, 0, 0)) -> Steps:
+        """What Meta-World's scripted expert would do from here. This is privileged, and changes nothing.
+
+        The expert sees the object and the goal `misplaced_m` from where they are.
+        """
+        return Steps(
+            **self._guest.call("look_ahead", self._timeout_s, steps=steps, misplaced_m=list(misplaced_m))
+        )
 
     def instruction(self) -> str:
         """The one in the latest observation, if this world's have any."""
@@ -76,14 +83,19 @@ class ForeignWorld:
         )
 
     def render(self) -> tuple[CameraImage, ...]:
+        """A calibrated one has its camera's pose in the world's own frame."""
         images = []
+        calibrations = self._guest.call("calibrations", self._timeout_s) if self._calibrated else {}
         for name, given in self._guest.call("render", self._timeout_s).items():
             rgb = as_rgb(given)
             if rgb is None:
                 raise ArmFault(
                     f"the camera {name} of {self.name} gave no picture, but shape {np.shape(given)}"
                 )
-            images.append(CameraImage.uncalibrated(name, rgb))
+            known = calibrations.get(name)
+            images.append(
+                Calibration(**known).image(name, rgb) if known else CameraImage.uncalibrated(name, rgb)
+            )
         return tuple(images)
 
 
