@@ -1,7 +1,7 @@
 """Stages the moments of `teacher check` in Meta-World, whose scripted expert gives the right answers.
 
 A right proposal is the expert's own. A wrong one comes from the same expert with a steady aiming error, in an
-episode that the error loses, at a moment at which the true expert objects.
+episode that the error loses, at a moment at which the hand is clearly astray and the true expert objects.
 """
 
 import math
@@ -24,11 +24,13 @@ from arm_harness.teacher.request import Request
 from arm_harness.util.rng import keyed_rng
 from arm_harness.worlds.envs.expert import objection_to
 from arm_harness.worlds.envs.plant import WorldPlant
-from arm_harness.worlds.envs.student import CHUNK_STEPS
+from arm_harness.worlds.envs.student import CHUNK_STEPS, HAND
 from arm_harness.worlds.envs.world import ForeignWorld, open_world
 
 AIMING_ERROR_M = 0.05
 """About the size of Meta-World's objects, and half the gripper's opening."""
+ASTRAY_M = 0.03
+"""From all of the true expert's path. Nearer to it, a different proposal may do as well."""
 MAX_IDLE_LAYOUTS = 20
 """A task is given up after this many layouts in a row in which the aiming error does no harm."""
 
@@ -56,7 +58,7 @@ class _MetaWorldStage:
         self._plant = WorldPlant(world, render=True, space=self._space)
 
     def pair(self, seed: int) -> Iterator[Question]:
-        world, rng = self._world, keyed_rng(seed, "exam")
+        world, rng = self._world, keyed_rng(seed, f"exam {self._world.name}")
         heading_rad = rng.uniform(0, math.tau)
         error_m = AIMING_ERROR_M * math.cos(heading_rad), AIMING_ERROR_M * math.sin(heading_rad), 0.0
         world.reset(seed)
@@ -68,7 +70,9 @@ class _MetaWorldStage:
         faults = []
         for step in steps:
             world.step(wrong.rows[step - CHUNK_STEPS : step])
-            if objection_to(wrong.rows[step : step + CHUNK_STEPS], world.look_ahead(CHUNK_STEPS).rows):
+            off_m = np.linalg.norm(right.states[:, HAND] - wrong.states[step + CHUNK_STEPS - 1, HAND], axis=1)
+            proposed = wrong.rows[step : step + CHUNK_STEPS]
+            if off_m.min() > ASTRAY_M and objection_to(proposed, world.look_ahead(CHUNK_STEPS).rows):
                 faults.append(step)
         if faults:
             yield Question("aims true", self._request(seed, right.rows, rng.choice(faults)), is_right=True)

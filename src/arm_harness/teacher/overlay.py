@@ -70,7 +70,7 @@ def _draw_plumb_line(
     """One view cannot show what a point in the air is above."""
     foot_m = np.append(end_m[:2], table_z_m)
     for pixel in _project(image, np.linspace(end_m, foot_m, PLUMB_DOTS + 2)[1:-1]):
-        _draw_line(canvas, np.array([pixel, pixel]), colour)
+        _draw_ring(canvas, pixel, colour, radius_px=0.5)
     for half_m in np.eye(3)[:2] * SCALE_M / 2:
         _draw_line(canvas, _project(image, np.array([foot_m - half_m, foot_m + half_m])), colour)
 
@@ -118,9 +118,9 @@ def _draw_line(canvas: Pixels, pixels: Floats, colour: Colour) -> None:
             cv2.line(canvas, _fixed(start), _fixed(end), shade, thickness, cv2.LINE_AA, _BITS)
 
 
-def _draw_ring(canvas: Pixels, pixel: Floats, colour: Colour) -> None:
+def _draw_ring(canvas: Pixels, pixel: Floats, colour: Colour, radius_px: float = 3) -> None:
     if np.isfinite(pixel).all():
-        radius = 3 * _weight(canvas) * 2**_BITS
+        radius = round(radius_px * _weight(canvas) * 2**_BITS)
         for shade, thickness in _strokes(canvas, colour):
             cv2.circle(canvas, _fixed(pixel), radius, shade, thickness, cv2.LINE_AA, _BITS)
 

@@ -18,7 +18,8 @@ from arm_harness.util.images import resize, shrink
 CLOSE_UP_M = 0.14
 """How much of the scene a close-up spans, at the tool's distance."""
 MAGNIFICATION = 3
-MIN_CLOSE_UP_PX = 168
+CLOSE_UP_PX = 168, 224
+"""A close-up is enlarged to at least the first of these, and not past the second."""
 MAX_CLOSE_UPS = 2
 """Of each arm."""
 END_INSIDE_M = 0.04
@@ -114,5 +115,5 @@ def _close_up(image: CameraImage, arm: str, middle_m: Floats, max_px: float) -> 
         intrinsics=shift @ image.intrinsics,
         depth_m=image.depth_m[window],
     )
-    enlarged = int(min(max(MAGNIFICATION * side, MIN_CLOSE_UP_PX), max(width, height), max_px))
+    enlarged = int(min(max(np.clip(MAGNIFICATION * side, *CLOSE_UP_PX), side), max(width, height), max_px))
     return resize(crop, enlarged, enlarged)
