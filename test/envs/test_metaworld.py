@@ -25,7 +25,7 @@ from arm_harness.util.guest import Guest
 from arm_harness.worlds.envs import cloning
 from arm_harness.worlds.envs.cache import default_python
 from arm_harness.worlds.envs.expert import judge_last_chunk
-from arm_harness.worlds.envs.student import ClonedStudent
+from arm_harness.worlds.envs.student import GOAL, ClonedStudent
 from arm_harness.worlds.envs.world import ForeignWorld, open_world
 from teacher.provider_server import ProviderServer, Says
 
@@ -116,6 +116,28 @@ def test_a_language_model_sees_both_cameras_and_its_motion_moves_the_hand(fresh_
     assert [picture.shape for picture in server.heard[0].pictures] == [(224, 224, 3)] * 2
     before, after = [each.observation.state for each in events if isinstance(each, Request)][:2]
     assert 0.01 < after[2] - before[2] < 0.06
+
+
+def test_each_cameras_calibration_finds_the_blue_goal_in_its_picture(world):
+    world.reset(3)
+    for image in world.render():
+        red, green, blue = image.rgb.astype(int).transpose(2, 0, 1)
+        seen_px = np.argwhere((blue > 2 * green + 40) & (blue > 2 * red + 40)).mean(axis=0)[::-1]
+        assert image.project(world.state[None, GOAL])[0][0] == pytest.approx(seen_px, abs=1.5), image.name
+
+
+def test_teacher_check_catches_a_teacher_that_approves_everything(fresh_cache, tmp_path, capsys):
+    (tmp_path / "lax.py").write_text(
+        "from arm_harness.teacher.replies import Verdict\n"
+        "class Lax:\n"
+        "    def answer(self, request): return Verdict('any', False, 'ok', True, '', 'approve')\n"
+    )
+    teacher = ["--set", "teacher.provider=python", "--set", f"teacher.model={tmp_path}/lax.py:Lax"]
+    words = ["--env", "metaworld:pick-place", "--questions", "2", "--json", "--save", str(tmp_path)]
+    assert main(["teacher", "check", *words, *teacher]) == 0
+    score = json.loads(capsys.readouterr().out)
+    assert (score["false_approvals"], score["false_refusals"]) == (1, 0)
+    assert "corner4_zoom" in (tmp_path / "001" / "user.txt").read_text()
 
 
 def test_the_expert_calls_a_dropped_object_an_error(world):
