@@ -19,6 +19,7 @@ from arm_harness.settings.load import load_settings
 from arm_harness.settings.task import Task
 from arm_harness.student.contract import Action
 from arm_harness.student.space import ForeignSpace
+from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.replies import Verdict
 from arm_harness.util.resources import shipped
 from arm_harness.views.progress import episode_line, summary_line
@@ -73,7 +74,7 @@ def test_opaque_chunks_run_bit_for_bit_and_are_recorded_unscored(tmp_path):
     assert all(
         np.array_equal(a.proposal.rows, b) for a, b in zip(teacher.requests, world.executed, strict=True)
     )
-    assert "correct" not in teacher.requests[0].decisions
+    assert "correct" not in Offer.of(teacher.requests[0]).decisions
     assert list(Recording.open(tmp_path / "corridor-0000").events())[-1] == result
     assert "unscored" in episode_line(result, 1, 1)
     assert summary_line([result]).startswith("1 unscored,")

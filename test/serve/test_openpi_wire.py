@@ -14,6 +14,7 @@ from arm_harness.evidence.reader import Recording
 from arm_harness.harness.events import Command
 from arm_harness.student.openpi import pack
 from arm_harness.teacher.codec import reply_text
+from arm_harness.teacher.offer import Offer
 from serve.rig import Served, aloha, droid, libero, picture, plain, random_chunks, verdict
 from student.policy_server import PolicyServer
 from teacher.provider_server import ProviderServer, Says
@@ -50,7 +51,7 @@ def test_requests_metadata_and_chunks_pass_bit_for_bit(
     for asked in served.asked:
         assert [image.name for image in asked.observation.images] == cameras
         assert np.array_equal(asked.observation.images[-1].rgb, picture(2 if len(cameras) > 1 else 0))
-        assert len(asked.observation.state) == state_values and "correct" not in asked.decisions
+        assert len(asked.observation.state) == state_values and "correct" not in Offer.of(asked).decisions
 
 
 @pytest.mark.parametrize(

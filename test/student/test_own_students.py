@@ -150,7 +150,7 @@ def test_a_picture_can_be_flipped_and_laid_out_for_a_network(profile):
         (("space: tool", "", "joint"), "did you mean 'joints'"),
         (("space: tool", "images: {eye: {camera: wirst}}"), "did you mean 'wrist'"),
         (("space: tool", "images: {eye: {camera: wrist, miror: yes}}"), "did you mean 'images.eye.mirror'"),
-        (("space: tool, mode: absolute",), "needs space joint"),
+        (("space: tool, mode: absolute",), "absolute poses, so it is for a foreign world"),
         (("space: tool", "gripper: {open: 1, closed: 1}"), "must differ"),
         (("space: tool", "prompt_key: state"), "used twice"),
     ],

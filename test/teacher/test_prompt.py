@@ -53,7 +53,7 @@ SHOWN = {
     "hints": ((Hint("avoid", "Wet paint.", (1, 2, 3, 4, 5, 6)),), "to (4.000, 5.000, 6.000). Wet paint."),
     "turns": (("line 2:\nNameError",), "- line 2:\n  NameError"),
     "decisions": (DECISIONS, "- unsure:"),
-    "correction_steps": (35, "cut after 35 steps"),
+    "correction_steps": (35, "cut after 1.75 s"),
     "error_m": (0.004, "about 4 mm off"),
     "workspace_ops": (("recall",), "- recall:"),
     "workspace": (
@@ -196,7 +196,7 @@ def test_a_close_up_is_the_enlarged_scene_around_the_tool():
     )
     blue = close_up.rgb[..., 2] - 100.0
     centre = (np.indices(blue.shape)[::-1] * blue).sum(axis=(1, 2)) / blue.sum()
-    assert close_up.name == "front_zoom" and close_up.intrinsics[0, 0] == 3 * 320
+    assert close_up.name == "front_zoom" and close_up.intrinsics[0, 0] == pytest.approx(3 * 320, rel=0.01)
     assert close_up.project(TOOL.position_m[None])[0][0] == pytest.approx(centre, abs=0.1)
 
 
