@@ -104,7 +104,7 @@ def open_everything(folder):
     """Raises if the store or an episode's evidence is damaged."""
     store = Store(folder / "store")
     experiences = [store.load(key) for key in store.keys()]  # noqa: SIM118
-    episodes = [list(Recording.open(path).events()) for path in (folder / "out").iterdir()]
+    episodes = [list(Recording.open(path).events()) for path in (folder / "out").glob("[!.]*")]
     assert experiences and all(episodes)
     return len(episodes)
 

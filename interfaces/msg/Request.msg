@@ -18,3 +18,4 @@ string[] decisions
 int64 correction_steps
 float64 error_m
 CameraImage[] close_ups
+float64[<=1] max_cost_usd  # with a budget: what this call may spend, retries included

@@ -30,3 +30,5 @@ int64 shadow_calls
 int64 shadow_tokens
 float64 shadow_cost_usd  # a part of cost_usd
 string episode_id  # a served client's own name for the episode
+string priced_as  # for the built-in teacher, the model at whose price cost_usd is an estimate
+string teacher_grade  # of an unscored episode: solved, failed, unsure, or empty. An opinion, and no score

@@ -45,6 +45,12 @@ class Stopped(Fault):
     end_reason = "stopped"
 
 
+class BudgetSpent(Fault):
+    """The run's money does not cover another call."""
+
+    end_reason = "budget"
+
+
 class ChunksRefused(Fault):
     """The limit gate refuses nearly all that the student proposes."""
 

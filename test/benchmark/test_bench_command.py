@@ -6,7 +6,7 @@ import pytest
 
 from arm_harness.benchmark import ledger
 from arm_harness.benchmark.ledger import Ledger, job_key
-from arm_harness.benchmark.plan import PRICED_AS, QUICK, Plan
+from arm_harness.benchmark.plan import QUICK, Plan
 from arm_harness.benchmark.protocol import SECTIONS
 from arm_harness.cli import bench
 from arm_harness.cli.main import main
@@ -15,7 +15,7 @@ from arm_harness.run import run_episodes
 from arm_harness.settings.load import changed, load_settings
 from arm_harness.settings.teacher import TeacherSettings
 from arm_harness.teacher.contract import Answer
-from arm_harness.teacher.prices import find_price
+from arm_harness.teacher.prices import PRICED_AS, find_price
 from arm_harness.util.resources import shipped
 
 TINY = replace(

@@ -11,6 +11,8 @@ import pytest
 from action_msgs.msg import GoalStatus
 from arm_harness_ros import msg
 from control_msgs.action import FollowJointTrajectory
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
@@ -28,8 +30,13 @@ EXAMPLE = TESTS.parent / "examples" / "run_episode.py"
 
 @pytest.fixture(scope="module")
 def live(tmp_path_factory):
-    parts = doubles("reader") | {"student.path": f"{DOUBLES}:climber"}
-    flags = hardware(tmp_path_factory.mktemp("idle"), review="always", success="none", **parts)
+    folder = tmp_path_factory.mktemp("idle")
+    (folder / "prices.yaml").write_text(f'models: {{"{DOUBLES}:reader": {{input: 1, output: 1}}}}')
+    parts = doubles("reader") | {
+        "student.path": f"{DOUBLES}:climber",
+        "teacher.prices": f"{folder}/prices.yaml",
+    }
+    flags = hardware(folder, review="always", success="none", **parts)
     command = [sys.executable, "-c", MAIN, "sim", "--idle", "--json"]
     command += [f"--set={key}={value}" for key, value in flags.items()]
     with Live(flags, nodes=[], driver={"rate_hz": 50}) as live:
@@ -51,6 +58,11 @@ def joints_rad(live):
         name: at for each in live.states[-9:] for name, at in zip(each.name, each.position, strict=True)
     }
     return [places[name] for name in live.node.robot.joints]
+
+
+def set_parameter(live, name, value):
+    change = Parameter(name, value=value).to_parameter_msg()
+    return live.client(SetParameters, "arbiter/set_parameters").call(parameters=[change]).results[0]
 
 
 def rises_m(result):
@@ -79,6 +91,7 @@ def test_a_goal_during_another_is_rejected_and_a_cancel_holds_the_arm(live):
     second = live.run_episode(3)
     live.until(lambda: second.answered)
     assert not second.accepted and not first.ended
+    assert "between goals" in set_parameter(live, "budget", 5.0).reason
     first.cancel()
     result = live.result(first)
     assert (first.status, result.end_reason, result.success) == (GoalStatus.STATUS_CANCELED, "stopped", None)
@@ -105,6 +118,22 @@ def test_between_goals_another_client_moves_the_arm_and_the_example_client_goes_
     assert client.returncode == 0 and lines[-1] == "unscored, finished, 3 calls"
     assert lines[-2].startswith("wave: ") and lines[-2].endswith(" calls, $0.002")
     assert abs(joints_rad(live)[0] - joints[0]) < 0.1
+
+
+def test_the_budget_and_the_margin_change_between_goals_and_nothing_else_does(live):
+    assert not set_parameter(live, "review", "never").successful
+    assert not set_parameter(live, "budget", -1.0).successful
+    assert set_parameter(live, "budget", 0.001).successful
+    goals = live.driver()["goals"]
+    result = live.result(live.start_episode(5))
+    assert (result.end_reason, result.teacher_calls, live.driver()["goals"]) == ("budget", 0, goals)
+    assert set_parameter(live, "budget", 2).successful
+    result = live.result(live.start_episode(5))
+    assert (
+        result.end_reason == "finished" and Recording.open(Path(result.dir)).summary.settings["budget"] == 2
+    )
+    (read,) = live.client(GetParameters, "arbiter/get_parameters").call(names=["budget"]).values
+    assert read.integer_value == 2
 
 
 def test_ctrl_c_is_how_it_ends(live):

@@ -8,6 +8,7 @@ from queue import SimpleQueue
 import numpy as np
 from websockets.sync.client import connect
 
+from arm_harness.run.journal import Journal
 from arm_harness.serve.checks import check_settings
 from arm_harness.serve.server import PolicyServer
 from arm_harness.settings.load import load_settings
@@ -50,7 +51,10 @@ class Served:
         self.settings = load_settings(flags=flags | {key.replace("__", "."): v for key, v in more.items()})
         check_settings(self.settings)
         self.asked, self.lines, self._results = TEACHER.asked, [], SimpleQueue()
-        self.server = PolicyServer(self.settings, report=self._results.put, say=self.lines.append)
+        journal = None if self.settings.budget is None else Journal.of(self.settings)
+        self.server = PolicyServer(
+            self.settings, report=self._results.put, say=self.lines.append, journal=journal
+        )
         self._sockets = ExitStack()
 
     def __enter__(self):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from arm_harness.benchmark.ledger import Ledger, job_key
-from arm_harness.benchmark.plan import PRICED_AS, Plan
+from arm_harness.benchmark.plan import Plan
 from arm_harness.errors import Fault
 from arm_harness.harness.events import Event, Result
 from arm_harness.rollouts.job import Batch, Job
@@ -64,7 +64,7 @@ class Lab:
         self.plan, self.base, self.pool, self.folder = plan, base, pool, folder
         self.progress: Progress = lambda step, done, total: None
         self.ledger = Ledger(folder / "episodes.jsonl")
-        price = find_price(base.teacher.model_copy(update={"model": PRICED_AS}))
+        price = find_price(base.teacher.model_copy(update={"provider": "builtin"}))
         assert price is not None
         self._price = price
 

@@ -60,7 +60,8 @@ def job_key(job: Job) -> str:
     is_unknown = (student.is_served or student.backend == "lerobot") and not student.name
     return digest(
         [
-            asdict(replace(job, seeds=list(job.seeds))) | {"settings": settings.model_dump(mode="json")},
+            asdict(replace(job, seeds=list(job.seeds)))
+            | {"settings": settings.model_dump(mode="json", exclude={"budget"})},
             task.model_dump(mode="json", exclude={"scene", "student"}),
             files | _contents(_further_files(settings, task)),
             _THIS_RUN if is_unknown else "",

@@ -22,7 +22,6 @@ DEVELOPMENT_SEED = 100
 PUBLISHED_SEED = 15_000
 LEARNING_SEED = 100_000
 LAST_DEVELOPMENT_SEED = 9_999
-PRICED_AS = "claude-sonnet-5-5"
 BLOCK = 1_000
 """A run's layouts all lie within this many seeds of its first."""
 

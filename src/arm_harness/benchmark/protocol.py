@@ -11,8 +11,8 @@ from arm_harness.benchmark import audits, driving, studies, worlds
 from arm_harness.benchmark.findings import Findings
 from arm_harness.benchmark.lab import Lab
 from arm_harness.benchmark.ledger import code_digest
-from arm_harness.benchmark.plan import PRICED_AS
 from arm_harness.run.teachers import teacher_identity
+from arm_harness.teacher.prices import PRICED_AS
 from arm_harness.views.terms import counted
 
 SECTIONS: dict[str, Callable[[Lab], Findings]] = {

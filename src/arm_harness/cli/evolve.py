@@ -63,6 +63,8 @@ def evolve(
         raise BadInput("evolve patches the student, so it does not go with --program or --drive")
     if settings.env:
         raise BadInput("evolve works only in our own simulator, so it does not go with env")
+    if settings.budget is not None and settings.evolve.engineer.provider != "builtin":
+        raise BadInput("a budget covers the teacher's calls only, so it does not go with a model as engineer")
     if settings.success == "none":
         raise BadInput("evolve keeps what succeeds more often, so it does not go with success=none")
 

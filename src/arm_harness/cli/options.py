@@ -25,6 +25,13 @@ Review = Annotated[
 Drive = Annotated[str | None, Option(metavar="WHO", help="student (default), tools, programs or both.")]
 Program = Annotated[str | None, Option(metavar="FILE", help="Run your own program.")]
 Patch = Annotated[str | None, Option(metavar="FILE", help="Load a patch of hooks.")]
+Budget = Annotated[
+    float | None, Option(metavar="USD", help="The most that the whole run may spend on calls.")
+]
+Resume = Annotated[
+    bool | None, Option("--resume", help="Go on in the same --out: its numbering, seeds and spending.")
+]
+Grade = Annotated[bool | None, Option("--grade", help="Have the teacher grade episodes that nobody scores.")]
 Frozen = Annotated[bool | None, Option("--frozen", help="Read experience without changing it.")]
 Shadow = Annotated[
     bool | None, Option("--shadow", help="Also ask about skipped chunks, to count missed faults.")

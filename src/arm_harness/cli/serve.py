@@ -11,11 +11,14 @@ from typer import Option
 from arm_harness.cli import options
 from arm_harness.cli.output import results_only, say
 from arm_harness.errors import BadInput
+from arm_harness.harness.budget import Budget
 from arm_harness.harness.events import Result
+from arm_harness.run.journal import Journal
 from arm_harness.run.watching import answer_from_page, live_view
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
 from arm_harness.views.progress import episode_line, summary_line
+from arm_harness.views.spending import forecast, spent_line
 
 
 def serve(
@@ -32,6 +35,9 @@ def serve(
     review: options.Review = None,
     seed: options.Seed = None,
     patch: options.Patch = None,
+    budget: options.Budget = None,
+    resume: options.Resume = None,
+    grade: options.Grade = None,
     frozen: options.Frozen = None,
     shadow: options.Shadow = None,
     view: options.View = None,
@@ -53,16 +59,18 @@ def serve(
     if upstream and not is_gr00t and settings.serve.wire != (wire or "openpi"):
         raise BadInput("--upstream takes its protocol from --wire: give that too")
     with results_only() as stdout, live_view(settings):
-        _run(settings, _Results(stdout if as_json else None))
+        _run(settings, stdout if as_json else None)
 
 
-def _run(settings: Settings, results: "_Results") -> None:
+def _run(settings: Settings, json_lines: TextIO | None) -> None:
     """Until Ctrl-C or SIGTERM, either of which is how a server is meant to end."""
     from arm_harness.serve.checks import cautions, check_settings
     from arm_harness.serve.server import PolicyServer
 
     check_settings(settings)
-    server = PolicyServer(settings, report=results.add, say=say)
+    journal = Journal.of(settings)
+    results = _Results(json_lines, journal.results(settings), journal.budget)
+    server = PolicyServer(settings, report=results.add, say=say, journal=journal)
     answer_from_page(server.crews.person)
     signal.signal(signal.SIGTERM, _interrupt_once)
     try:
@@ -75,6 +83,8 @@ def _run(settings: Settings, results: "_Results") -> None:
         server.stop()
     if results.all:
         say(summary_line(results.all))
+    if settings.budget is not None:
+        say(spent_line(results.all, journal.budget.spent_usd, settings.budget))
 
 
 def _interrupt_once(*_: object) -> None:
@@ -86,10 +96,10 @@ def _interrupt_once(*_: object) -> None:
 class _Results:
     """Prints each episode as it ends, one client at a time."""
 
-    def __init__(self, json_lines: TextIO | None) -> None:
-        self._json_lines = json_lines
+    def __init__(self, json_lines: TextIO | None, earlier: list[Result], budget: Budget) -> None:
+        self._json_lines, self._budget = json_lines, budget
         self._lock = threading.Lock()
-        self.all: list[Result] = []
+        self.all = earlier
 
     def add(self, result: Result) -> None:
         with self._lock:
@@ -97,5 +107,7 @@ class _Results:
             say(f"{result.task}  {episode_line(result, len(self.all))}")
             if result.error:
                 say(f"  {result.error}")
+            if line := forecast(self.all, None, self._budget.spent_usd, self._budget.limit_usd):
+                say(line)
             if self._json_lines:
                 print(json.dumps(result.as_json()), file=self._json_lines, flush=True)

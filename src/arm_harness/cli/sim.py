@@ -14,9 +14,12 @@ from arm_harness.cli.suite import load_suite, recorded_folders, rerun_note
 from arm_harness.errors import BadInput, Fault
 from arm_harness.harness.events import Result
 from arm_harness.run.ending import Interrupted, ends_run
+from arm_harness.run.journal import Journal
 from arm_harness.settings.env_rules import not_for_env
 from arm_harness.settings.schema import Settings
 from arm_harness.views.progress import episode_line, summary_line
+from arm_harness.views.spending import forecast, spent_line
+from arm_harness.views.terms import counted
 
 
 def sim(
@@ -29,6 +32,9 @@ def sim(
     drive: options.Drive = None,
     program: options.Program = None,
     patch: options.Patch = None,
+    budget: options.Budget = None,
+    resume: options.Resume = None,
+    grade: options.Grade = None,
     frozen: options.Frozen = None,
     shadow: options.Shadow = None,
     disturb: options.Disturb = None,
@@ -54,15 +60,22 @@ def sim(
         raise BadInput("--video is made from the recording, so it cannot go with evidence.enabled=false")
     if idle:
         _check_idle(suite, episodes=episodes, seed=seed)
-        with results_only() as stdout, suppress(KeyboardInterrupt):
-            _run(suite[0], stdout if as_json else None, video=video, idle=True)
-        return
-    with results_only() as stdout, _one_view(suite[0]):
-        runs = []
-        for settings in suite:
-            if len(suite) > 1:
-                say(f"task {settings.task}")
-            runs.append(_run(settings, stdout if as_json else None, video=video))
+    journal, runs = Journal.of(*suite), []
+    with (
+        results_only() as stdout,
+        _one_view(suite[0]),
+        suppress(KeyboardInterrupt) if idle else nullcontext(),
+    ):
+        try:
+            for settings in suite:
+                if len(suite) > 1:
+                    say(f"task {settings.task}")
+                runs.append(journal.results(settings) if idle else journal.finished(settings))
+                _run(settings, journal, runs[-1], stdout if as_json else None, video=video, idle=idle)
+        finally:
+            paid = [each for run in runs for each in run]
+            if paid and suite[0].budget is not None:
+                say(spent_line(paid, journal.budget.spent_usd, suite[0].budget))
     if len(suite) > 1:
         say(f"all {len(suite)} tasks: {summary_line([each for run in runs for each in run])}")
 
@@ -81,22 +94,34 @@ def _check_idle(suite: list[Settings], *, episodes: int | None, seed: int | None
         raise BadInput("--idle takes one task, and no --episodes or --seed: each goal has its own seed")
 
 
-def _run(settings: Settings, json_lines: TextIO | None, *, video: bool, idle: bool = False) -> list[Result]:
-    """One task's episodes, each printed as it ends."""
-    earlier = recorded_folders(settings)
-    results: list[Result] = []
+def _run(
+    settings: Settings,
+    journal: Journal,
+    results: list[Result],
+    json_lines: TextIO | None,
+    *,
+    video: bool,
+    idle: bool,
+) -> None:
+    """One task's episodes, each printed as it ends and added to the `results` of a resumed run."""
+    earlier, planned = recorded_folders(settings), None if idle else settings.episodes
+    resumed = len(results)
+    if settings.resume:
+        say(f"resuming after {counted(resumed, 'episode')}")
 
     def show(result: Result) -> None:
-        note = "" if results or idle else rerun_note(settings, result.task, earlier)
+        note = "" if results or idle or settings.resume else rerun_note(settings, result.task, earlier)
         if note:
             say(note)
         results.append(result)
-        say(episode_line(result, len(results), None if idle else settings.episodes))
+        say(episode_line(result, len(results), planned))
+        if line := forecast(results, planned, journal.budget.spent_usd, settings.budget):
+            say(line)
         if json_lines:
             print(json.dumps(result.as_json()), file=json_lines, flush=True)
 
     try:
-        for result in _results(settings, idle=idle):
+        for result in _results(settings, journal, idle=idle):
             show(result)
             if video:
                 _write_video(result)
@@ -107,9 +132,8 @@ def _run(settings: Settings, json_lines: TextIO | None, *, video: bool, idle: bo
     finally:
         if results:  # However the run ends, its calls have been paid for.
             say(summary_line(results))
-    if results and ends_run(settings, results):
+    if len(results) > resumed and ends_run(settings, results):
         raise Fault(results[-1].error)
-    return results
 
 
 def _one_view(settings: Settings) -> AbstractContextManager[None]:
@@ -132,11 +156,11 @@ def _on_ros(settings: Settings) -> bool:
     return settings.transport == "ros" and not settings.env
 
 
-def _results(settings: Settings, *, idle: bool) -> Iterator[Result]:
+def _results(settings: Settings, journal: Journal, *, idle: bool) -> Iterator[Result]:
     if _on_ros(settings):
         from arm_harness.ros.starter import run_graph
 
-        return run_graph(settings, idle=idle)
+        return run_graph(settings, journal, idle=idle)
     from arm_harness.run import run_episodes
 
-    return run_episodes(settings)
+    return run_episodes(settings, journal=journal)

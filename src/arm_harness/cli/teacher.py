@@ -56,6 +56,8 @@ def check(
         raise BadInput(
             "in Meta-World the built-in teacher is the one who knows the answers; set teacher.provider"
         )
+    if settings.budget is not None:
+        raise BadInput("teacher check takes no budget; cap the exam with teacher.max_cost_usd")
     with results_only() as results:
         examinee = make_teacher(settings)
         staged = stage_questions(settings, questions)

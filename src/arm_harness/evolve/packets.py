@@ -96,7 +96,7 @@ def play(runner: Runner, _setup: Setup, seed: int, _argument: Any) -> tuple[Resu
         hook_steps=sum(each.count for each in result.steps_by_source if each.name == "hook"),
         calls=result.teacher_calls,
         tokens=result.tokens,
-        cost_usd=result.cost_usd,
+        cost_usd=0.0 if result.priced_as else result.cost_usd,
         priced=result.priced,
         hook_error=errors[0] if errors else "",
         faults=faults[:MAX_FAULTS],

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from arm_harness.brief import Brief
+from arm_harness.harness.budget import Budget
 from arm_harness.harness.plant import Generator, Shaper
 from arm_harness.settings.reuse import ReuseSettings
 from arm_harness.settings.review import RecoverySettings, ReviewMode
@@ -19,6 +20,7 @@ class LoopConfig:
     decisions: tuple[str, ...]
     max_steps: int
     max_calls: int
+    budget: Budget
     rows_run: int | None = None
     """Set for a world that is sent each chunk whole, and runs only this many of its rows."""
     step_s: float

@@ -38,7 +38,7 @@ class RunningEpisode:
         self._brief = config.brief
         self.has_new_instruction = False
         """Whether the world has changed the instruction since the teacher was last asked."""
-        self.calls = Calls(parts.teacher, config.teacher, config.max_calls, self.emit)
+        self.calls = Calls(parts.teacher, config.teacher, config.max_calls, self.emit, config.budget)
         self.steps_by_source: Counter[str] = Counter(dict.fromkeys(SOURCES, 0))
         self.tallies: Counter[str] = Counter()
         """Extra counts for the result, such as `missed_faults`."""
@@ -51,6 +51,7 @@ class RunningEpisode:
         self.last: Receipt | None = None
         self.action: Action | None = None
         """The student's latest, with its keypoints."""
+        self.proposed: Chunk | None = None
         self.trajectory = hashlib.sha256()
         self._full_images: tuple[CameraImage, ...] = ()
         self._before: tuple[CameraImage, ...] = ()
@@ -116,7 +117,7 @@ class RunningEpisode:
         self.action = self._parts.student.infer(deepcopy(observation))
         if not (len(self.action.widths_m) or len(self.action.rows)):
             raise StudentError("the student proposed an empty chunk")
-        chunk = self._as_chunk(self.action, observation)
+        chunk = self.proposed = self._as_chunk(self.action, observation)
         self.emit(Proposal(chunk))
         return chunk
 

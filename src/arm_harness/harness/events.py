@@ -14,6 +14,7 @@ from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.request import Request
 
 Basis: TypeAlias = Literal["released", "approved", "corrected", "reused", "driven", "hooked"]
+Grade: TypeAlias = Literal["", "solved", "failed", "unsure"]
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,10 @@ class Result:
     shadow_tokens: int = 0
     shadow_cost_usd: float = 0.0
     """What --shadow added. `teacher_calls` and `tokens` leave it out, but `cost_usd` is the whole bill."""
+    priced_as: str = ""
+    """For the built-in teacher, which costs nothing: the model at whose price `cost_usd` is an estimate."""
+    teacher_grade: Grade = ""
+    """The teacher's opinion of an unscored episode. `success` stays None."""
 
     @property
     def is_breakdown(self) -> bool:

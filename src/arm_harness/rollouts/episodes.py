@@ -9,7 +9,8 @@ from pkgutil import resolve_name
 
 from arm_harness.arbiter.store import Store
 from arm_harness.arbiter.stored import dump_experience, parse_experience
-from arm_harness.errors import StudentError
+from arm_harness.errors import BudgetSpent, StudentError
+from arm_harness.harness.budget import Budget, RunFile
 from arm_harness.harness.plant import Parts
 from arm_harness.robot.profile import load_robot
 from arm_harness.rollouts.job import Batch, Packed
@@ -22,7 +23,7 @@ from arm_harness.settings.load import changed
 
 MAX_WARM = 4
 LOOP_ONLY = {
-    *("seed", "episodes", "review", "frozen", "shadow", "store", "out", "patch"),
+    *("seed", "episodes", "review", "frozen", "shadow", "store", "out", "patch", "budget"),
     *("gates", "trust", "risk", "reuse", "background", "recovery"),
 }
 """Settings that neither the simulator, the student nor the teacher reads."""
@@ -44,12 +45,14 @@ def run_packed(packed: Packed) -> Batch:
         folder.mkdir(exist_ok=True)
         for name, text in job.store_files.items():
             (folder / Path(name).name).write_text(text, encoding="utf-8")
-        runner = Runner(setup, parts)
+        runner = Runner(setup, parts, budget=Budget(setup.settings.budget, RunFile(packed.account)))
         play = resolve_name(job.function) if job.function else None
         played = [
             play(runner, setup, seed, job.argument) if play else (runner.run(int(seed)), None)
             for seed in job.seeds
         ]
+        if any(result.end_reason == BudgetSpent.end_reason for result, _ in played):
+            raise BudgetSpent(f"the budget of ${job.settings.budget:g} is spent; run this again to go on")
         learned = [] if setup.settings.frozen else sorted(folder.glob("*.json"))
         return Batch(
             results=tuple(result for result, _ in played),

@@ -47,6 +47,8 @@ class Packed:
     job: Job
     task: Task
     files: dict[str, tuple[Path, bytes]]
+    account: Path | None = None
+    """Where the workers on this host share a budget."""
 
 
 def pack(job: Job) -> Packed:

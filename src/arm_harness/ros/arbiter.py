@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, get_args
 
 from arm_harness_ros.action import RunEpisode
@@ -24,18 +25,24 @@ from arm_harness.ros.loop.operator import Operator
 from arm_harness.ros.loop.rviz import RvizPublisher
 from arm_harness.ros.nodes.base import Fields, HarnessNode, ending
 from arm_harness.ros.nodes.process import run_node
-from arm_harness.ros.nodes.report import PIPE_VARIABLE, report
+from arm_harness.ros.nodes.report import JOURNAL_VARIABLE, PIPE_VARIABLE, report
 from arm_harness.ros.wire.calls import Service
 from arm_harness.ros.wire.convert import message_class, to_message
 from arm_harness.run.ending import ends_run
+from arm_harness.run.journal import Journal, seeds_left
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
 from arm_harness.run.watching import live_view
 from arm_harness.run.wiring import Arbiters
+from arm_harness.settings.load import changed
 from arm_harness.student.requests import MAX_INSTRUCTION_CHARS
 from arm_harness.teacher.contract import Answer
+from arm_harness.teacher.prices import check_budget
 from arm_harness.teacher.replies import Verdict
 from arm_harness.views.progress import episode_line, summary_line
+from arm_harness.views.spending import forecast, spent_line
+
+CHANGEABLE = {"budget"}
 
 
 class EventPublisher:
@@ -65,6 +72,7 @@ class ArbiterNode(HarnessNode):
             self._view.enter_context(live_view(self.settings, remote=RosRemote(self)))
         on_page = self.settings.view and self.settings.teacher.provider == "human"
         self._seed: int | None = None
+        self._has_goal = False
         loaded = RosLoaded(self)
         self._parts = Parts(
             arm,
@@ -76,13 +84,26 @@ class ArbiterNode(HarnessNode):
         self._setup = Setup.load(self.settings)
         self._backlog, self._arbiters = Backlog(), Arbiters(self.settings)
         self.checks.append(self._backlog.work_off)
+        shared = os.environ.get(JOURNAL_VARIABLE)  # The tasks of a suite share the starter's.
+        self._journal = journal = (
+            Journal(Path(shared), self.settings.budget) if shared else Journal.of(self.settings)
+        )
+        self._results = (journal.finished if self.autostart else journal.results)(self.settings)
         self._runner = self._runner_for("")
-        self._results: list[Result] = []
         peers = [name for name in node_names(self.settings) if name != "arbiter"]
         self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
         self._listeners: list[Listener] = [EventPublisher(self), RvizPublisher(self)]
         if not self.autostart:
             self.serve_action(RunEpisode, "arbiter/run_episode", self._start_goal, one_at_a_time=True)
+
+    def change_settings(self, changes: Fields) -> None:
+        if self.autostart or not changes.keys() <= CHANGEABLE:
+            raise BadInput(f"only {' and '.join(sorted(CHANGEABLE))} can change, and only between goals")
+        if self._has_goal:
+            raise BadInput("a goal is running; change this between goals")
+        settings = changed(self.settings, changes)
+        check_budget(settings.teacher, settings.budget)
+        self.settings, self._journal.budget.limit_usd = settings, settings.budget
 
     def _missing(self) -> str:
         for server in (*self._servers, *self._ungreeted):
@@ -110,7 +131,8 @@ class ArbiterNode(HarnessNode):
         task = self._setup.task
         told = task.model_copy(update={"instruction": instruction or task.instruction})
         self._student.instruction = instruction
-        return Runner(replace(self._setup, task=told), self._parts, self._backlog.relay, self._arbiters)
+        setup = replace(self._setup, settings=self.settings, task=told)
+        return Runner(setup, self._parts, self._backlog.relay, self._arbiters, self._journal.budget)
 
     def _episode(self, seed: int, listeners: Sequence[Listener] = ()) -> Result:
         self._await_graph()
@@ -120,10 +142,15 @@ class ArbiterNode(HarnessNode):
             result = self._runner.run(seed, [*self._listeners, *listeners])
         finally:
             self._seed = None
+        result = self._journal.add(self.settings, result)
         self._results.append(result)
         if not report(result=to_plain(result, Result)):
             episodes = self.settings.episodes if self.autostart else None
             print(episode_line(result, len(self._results), episodes), file=sys.stderr)
+            if line := forecast(
+                self._results, episodes, self._journal.budget.spent_usd, self.settings.budget
+            ):
+                print(line, file=sys.stderr)
         return result
 
     def _start_goal(self, goal: Any) -> Any:
@@ -159,7 +186,13 @@ class ArbiterNode(HarnessNode):
             with self.checking(check):
                 return {"result": to_message(self._episode(seed, [feed_back]))}
 
-        return self.queue(run)
+        def ended(_: Any) -> None:
+            self._has_goal = False
+
+        self._has_goal = True
+        future = self.queue(run)
+        future.add_done_callback(ended)
+        return future
 
     def run(self) -> None:
         if self.autostart:
@@ -180,7 +213,7 @@ class ArbiterNode(HarnessNode):
 
     def _run_episodes(self) -> None:
         settings = self.settings
-        for seed in range(settings.seed, settings.seed + settings.episodes):
+        for seed in seeds_left(settings, self._results):
             result = self._episode(seed)
             if ending.is_set():
                 return
@@ -189,6 +222,11 @@ class ArbiterNode(HarnessNode):
                 raise Fault("; ".join(dict.fromkeys(filter(None, (result.error, stop_failure)))))
         if PIPE_VARIABLE not in os.environ:
             print(summary_line(self._results), file=sys.stderr)
+            if settings.budget is not None:
+                print(
+                    spent_line(self._results, self._journal.budget.spent_usd, settings.budget),
+                    file=sys.stderr,
+                )
 
     def close(self) -> None:
         self._view.close()

@@ -27,6 +27,8 @@ SETTINGS = {
     "episodes": "How many episodes to run.",
     "seed": "The first episode's seed.",
     "review": f"One of {', '.join(MODE_FORMS)}.",
+    "budget": "The most that the whole run may spend on calls, in US dollars.",
+    "resume": "true goes on with the latest run in `out`.",
     "view": "true shows the run live in a browser.",
     "store": "The folder of the experience store.",
     "out": "The folder that gets each episode's evidence.",

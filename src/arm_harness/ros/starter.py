@@ -17,8 +17,9 @@ from arm_harness.evidence.plain import from_plain
 from arm_harness.harness.events import Result
 from arm_harness.ros import graph
 from arm_harness.ros.nodes.claims import release_domains
-from arm_harness.ros.nodes.report import PIPE_VARIABLE, STARTER_VARIABLE, failure_error
+from arm_harness.ros.nodes.report import JOURNAL_VARIABLE, PIPE_VARIABLE, STARTER_VARIABLE, failure_error
 from arm_harness.run.ending import Interrupted
+from arm_harness.run.journal import Journal
 from arm_harness.settings.schema import Settings
 
 POLL_S = 0.1
@@ -28,10 +29,14 @@ NODES_EXIT_S = 2.0
 Processes = dict[str, subprocess.Popen[bytes]]
 
 
-def run_graph(settings: Settings, *, idle: bool = False) -> Iterator[Result]:
+def run_graph(settings: Settings, journal: Journal, *, idle: bool = False) -> Iterator[Result]:
     """Each episode's result as it ends. No process outlives the iteration."""
     require_ros()
+    episodes_left = math.inf if idle else settings.episodes - len(journal.finished(settings))
+    if not episodes_left:
+        return
     specs, environment = graph.nodes(settings, autostart=not idle), graph.environment(settings)
+    environment[JOURNAL_VARIABLE] = str(journal.path or "")
     reports, write_end = os.pipe()
     environment |= {PIPE_VARIABLE: str(write_end), STARTER_VARIABLE: str(os.getpid())}
     processes: Processes = {}
@@ -43,7 +48,7 @@ def run_graph(settings: Settings, *, idle: bool = False) -> Iterator[Result]:
             processes[spec.name] = subprocess.Popen(
                 spec.command, env=environment, stdout=2, pass_fds=[write_end], start_new_session=True
             )
-        yield from _results(reports, pending, processes, math.inf if idle else settings.episodes)
+        yield from _results(reports, pending, processes, episodes_left)
     except KeyboardInterrupt:
         _end(processes)
         processes.clear()

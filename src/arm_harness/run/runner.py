@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 
 from arm_harness.arbiter.arbiter import Arbiter
 from arm_harness.arbiter.episode import Episode
-from arm_harness.errors import ArmFault, BadInput, EpisodeOver, Fault, Stopped, StudentError
+from arm_harness.errors import ArmFault, BadInput, BudgetSpent, EpisodeOver, Fault, Stopped, StudentError
+from arm_harness.harness.budget import Budget
 from arm_harness.harness.calls import Calls
 from arm_harness.harness.episode import CommandSource, RunningEpisode
-from arm_harness.harness.events import Count, Listener, Result, Started
+from arm_harness.harness.events import Count, Grade, Listener, Result, Started
+from arm_harness.harness.grading import grade
 from arm_harness.harness.loop import ReviewLoop
 from arm_harness.harness.plant import Outcome, Parts
 from arm_harness.harness.workspace.state import Workspace
@@ -25,6 +27,7 @@ from arm_harness.run.setup import AnySetup, Setup
 from arm_harness.run.sources import command_source, program_origin
 from arm_harness.run.watching import watched, watchers
 from arm_harness.run.wiring import Arbiters, loop_config, make_library
+from arm_harness.teacher.prices import PRICED_AS, check_budget
 
 Relay = Callable[[Sequence[Listener]], Sequence[Listener]]
 
@@ -33,17 +36,24 @@ Relay = Callable[[Sequence[Listener]], Sequence[Listener]]
 class _Ending:
     reason: EpisodeOver | Fault
     outcome: Outcome
+    grade: Grade = ""
 
 
 class Runner:
     """Whatever is wrong with the settings, the store or a patch is refused here, before anything moves."""
 
     def __init__(
-        self, setup: AnySetup, parts: Parts, relay: Relay = list, arbiters: Arbiters | None = None
+        self,
+        setup: AnySetup,
+        parts: Parts,
+        relay: Relay = list,
+        arbiters: Arbiters | None = None,
+        budget: Budget | None = None,
     ) -> None:
-        """`relay` stands between each episode and its listeners. The runners of one run share `arbiters`."""
+        """`relay` stands between each episode and its listeners. One run's runners share the last two."""
+        check_budget(setup.settings.teacher, setup.settings.budget)
         self._setup, self._parts, self._relay = setup, watched(setup.settings, parts), relay
-        self._config = loop_config(setup)
+        self._config = loop_config(setup, budget or Budget(setup.settings.budget))
         self._source = command_source(setup.settings)
         self.hooks_for = load_hooks(setup.settings.patch, setup.brief)
         self._scorer = Scorer(setup, parts.world)
@@ -122,6 +132,7 @@ class Runner:
         reason: EpisodeOver | Fault = EpisodeOver("finished")
         try:
             try:
+                self._config.budget.check()
                 parts.world.reset(episode.seed)
                 episode.begin()
                 if self._unreachable:
@@ -134,7 +145,8 @@ class Runner:
             except (EpisodeOver, Fault) as ended:
                 reason = ended
             episode.brake()
-            if self._scorer.needs_observation:
+            wants_picture = self._scorer.needs_observation or self._setup.settings.grade
+            if wants_picture and not isinstance(reason, BudgetSpent):
                 with suppress(EpisodeOver):
                     episode.observe()
         except Fault as fault:
@@ -149,9 +161,13 @@ class Runner:
         if isinstance(reason, ArmFault | Stopped):
             return _Ending(reason, UNMEASURED)
         try:
-            return _Ending(reason, self._scorer.outcome(episode.latest_observation))
+            if isinstance(reason, BudgetSpent):
+                return _Ending(reason, self._scorer.unscored())
+            outcome = self._scorer.outcome(episode.latest_observation)
         except Fault as fault:
             return _Ending(reason if isinstance(reason, Fault) else fault, UNMEASURED)
+        is_graded = self._setup.settings.grade and outcome.success is None and isinstance(reason, EpisodeOver)
+        return _Ending(reason, outcome, grade(episode) if is_graded else "")
 
     def _store(self, episode: RunningEpisode, arbiter: Episode, result: Result) -> str:
         """Returns what went wrong, if anything. The episode has run, so it is reported either way."""
@@ -159,7 +175,9 @@ class Runner:
             if result.end_reason == StudentError.end_reason:
                 self._arbiters.recheck()  # It may come back as another checkpoint.
             students_own = not (self._source or self._unreachable)
-            arbiter.end(result.success if students_own else None)
+            # A grade is an opinion, and may only make the arbiter more careful.
+            success = False if result.teacher_grade == "failed" else result.success
+            arbiter.end(success if students_own else None)
             if not (self._setup.settings.frozen or result.error or result.success is None):
                 self._library.add(episode.workspace.report(bool(result.success)))
         except BadInput as error:
@@ -186,6 +204,8 @@ class Runner:
             tokens_estimated=calls.bill.estimated,
             cost_usd=calls.bill.cost_usd,
             priced=calls.bill.priced,
+            priced_as=PRICED_AS if calls.bill.cost_usd and self._config.teacher.provider == "builtin" else "",
+            teacher_grade=ending.grade,
             shadow_calls=calls.shadow.calls,
             shadow_tokens=calls.shadow.tokens,
             shadow_cost_usd=calls.shadow.cost_usd,

@@ -38,9 +38,12 @@ class Scorer:
     def outcome(self, last: Observation | None) -> Outcome:
         if not self._name:
             return self._world.outcome()
-        # A simulator still knows what was irreversible. An operator is not asked for a verdict.
+        return replace(self.unscored(), success=self._success(last), detail="")
+
+    def unscored(self) -> Outcome:
+        """No operator is asked. A simulator still knows what was irreversible, and a client is held still."""
         known = Outcome(None) if self._on_hardware else self._world.outcome()
-        return replace(known, success=self._success(last), detail="")
+        return replace(known, success=None, detail=UNMEASURED.detail)
 
     def _success(self, last: Observation | None) -> bool | None:
         if self._function is None or last is None:

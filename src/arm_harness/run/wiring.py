@@ -6,6 +6,7 @@ from pathlib import Path
 from arm_harness.action_space import ActionSpace
 from arm_harness.arbiter.arbiter import Arbiter, SetupKey
 from arm_harness.control.shaper import Shaper
+from arm_harness.harness.budget import Budget
 from arm_harness.harness.config import LoopConfig
 from arm_harness.harness.workspace.library import Library
 from arm_harness.run.setup import AnySetup
@@ -53,7 +54,7 @@ def arbiter_settings(settings: Settings) -> ArbiterSettings:
     )
 
 
-def loop_config(setup: AnySetup) -> LoopConfig:
+def loop_config(setup: AnySetup, budget: Budget) -> LoopConfig:
     settings, generator = setup.settings, setup.generator
     return LoopConfig(
         brief=setup.brief,
@@ -62,6 +63,7 @@ def loop_config(setup: AnySetup) -> LoopConfig:
         decisions=setup.decisions,
         max_steps=setup.task.budgets.steps,
         max_calls=setup.task.budgets.calls,
+        budget=budget,
         rows_run=setup.rows_run,
         step_s=setup.step_s,
         lockstep=setup.lockstep,

@@ -17,6 +17,7 @@ from arm_harness.serve.plant import REVIEWS_PER_ANSWER
 from arm_harness.serve.vla_eval_wire import RUNNER_TIMEOUT_S
 from arm_harness.settings.schema import Settings
 from arm_harness.student.requests import key_text
+from arm_harness.teacher.prices import check_budget
 
 _SIMULATOR_ONLY = (
     "task",
@@ -53,6 +54,7 @@ def check_settings(settings: Settings) -> None:
     upstream = urlsplit(student.url)
     if student.is_served and upstream.port == serve.port and _is_loopback(upstream.hostname or ""):
         raise BadInput(f"the policy is at port {serve.port} too; give serve another with --port")
+    check_budget(settings.teacher, settings.budget)
     _check_files(settings)
     # A keep-out zone would see an empty path, and let everything through.
     if settings.patch and make_generator(settings, foreign_profile(settings)).opaque:

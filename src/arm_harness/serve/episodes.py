@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from arm_harness.errors import one_line
+from arm_harness.harness.budget import Budget
 from arm_harness.harness.events import Event, Proposal, Result
 from arm_harness.harness.plant import Loaded, Parts
 from arm_harness.observation import Observation
@@ -59,6 +60,7 @@ def run_episode(
     *,
     mention: Callable[[str], None],
     arbiters: Arbiters,
+    budget: Budget,
 ) -> Result:
     """`mention` gets the line that says what was taken as what."""
     check = partial(check_request, settings, settings.serve.instruction or opening.task)
@@ -107,7 +109,9 @@ def run_episode(
     )
     parts = Parts(arm=plant, student=student, teacher=crew.teacher, world=plant, loaded=loaded)
     # The live view may stop the episode, and so must hear of a chunk before the client does.
-    runner = Runner(setup, parts, relay=list if settings.view else held.relay, arbiters=arbiters)
+    runner = Runner(
+        setup, parts, relay=list if settings.view else held.relay, arbiters=arbiters, budget=budget
+    )
     return runner.run(seed, [describe])
 
 

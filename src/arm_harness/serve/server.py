@@ -16,6 +16,7 @@ from websockets.sync.server import ServerConnection, serve
 
 from arm_harness.errors import BadInput, HarnessError, Stopped, one_line
 from arm_harness.harness.events import Result
+from arm_harness.run.journal import Journal
 from arm_harness.run.wiring import Arbiters
 from arm_harness.serve.client import Channel, Client, ClientError, ClientLeft
 from arm_harness.serve.crews import Crew, Crews
@@ -47,14 +48,21 @@ class PolicyServer:
     """
 
     def __init__(
-        self, settings: Settings, *, report: Callable[[Result], None], say: Callable[[str], None]
+        self,
+        settings: Settings,
+        *,
+        report: Callable[[Result], None],
+        say: Callable[[str], None],
+        journal: Journal | None = None,
     ) -> None:
         self._settings = settings
         self._report, self._say = report, say
         self._stopping = threading.Event()
         self.crews = Crews(settings, self._stopping)
         self._arbiters = Arbiters(settings)
-        self._seeds = itertools.count(settings.seed)
+        self._journal = journal or Journal(None, settings.budget)
+        next_seeds = (each.seed + 1 for each in self._journal.results(settings))
+        self._seeds = itertools.count(max(next_seeds, default=settings.seed))
         self._clients: dict[ServerConnection, threading.Thread] = {}
         self._mentioned: set[str] = set()
         host, port = settings.serve.host, settings.serve.port
@@ -168,7 +176,9 @@ class PolicyServer:
                 next(self._seeds),
                 mention=self._mention,
                 arbiters=self._arbiters,
+                budget=self._journal.budget,
             )
+            result = self._journal.add(self._settings, result)
         except (ClientLeft, Stopped):
             return
         except HarnessError as error:

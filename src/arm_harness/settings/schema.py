@@ -47,6 +47,12 @@ class Settings(Section):
     """A file of hooks."""
     success: UserPath = ""
     """Your own scoring function, `file.py:name`, or `none`. By default the simulator or operator scores."""
+    grade: bool = False
+    """Have the teacher grade the last pictures of each episode that nobody scores."""
+    budget: float | None = Field(None, ge=0, le=1_000_000)
+    """The most that the whole run may spend on calls, in US dollars."""
+    resume: bool = False
+    """Go on with the latest run in `out` that has these settings."""
     frozen: bool = False
     """Read experience without changing it."""
     shadow: bool = False

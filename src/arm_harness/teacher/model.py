@@ -26,7 +26,7 @@ from arm_harness.teacher.providers.openai_responses import OpenAIResponses
 from arm_harness.teacher.replies import Graph, Reply, Verdict
 from arm_harness.teacher.request import Request
 from arm_harness.teacher.tight_schema import tight_schema
-from arm_harness.teacher.usage import estimate_exchange
+from arm_harness.teacher.usage import estimate_exchange, most_usage
 from arm_harness.teacher.validity import checked
 from arm_harness.util.keys import address_and_key, without_key
 
@@ -55,7 +55,16 @@ class _Ledger:
     """One entry an attempt. It outlives the call, so one that is cancelled or out of time still counts."""
 
     price: Price | None
+    max_cost_usd: float | None = None
     attempts: list[Usage] = field(default_factory=list)
+
+    def affords(self, worst: Usage) -> bool:
+        """Another attempt. One whose bill is not known may have cost its worst."""
+        if self.max_cost_usd is None or self.price is None or not self.attempts:
+            return True
+        worst_usd = self.price.most_usd(worst)
+        costs_usd = [worst_usd if each.estimated else self.price.cost_usd(each) for each in self.attempts]
+        return sum(costs_usd) + worst_usd <= self.max_cost_usd
 
     def total(self) -> Usage:
         attempts = list(self.attempts)
@@ -88,13 +97,13 @@ class ModelReviewer:
         finalize(self, self._loop.call_soon_threadsafe, self._loop.stop).atexit = False
 
     def submit(self, request: Request) -> Call:
-        ledger = _Ledger(self._price)
+        ledger = _Ledger(self._price, request.max_cost_usd)
         return PendingCall(
             request.id, self._start(request, ledger), self._settings.timeout_s + GRACE_S, ledger.total
         )
 
     def answer(self, request: Request) -> Answer:
-        return self._start(request, _Ledger(self._price)).result()
+        return self._start(request, _Ledger(self._price, request.max_cost_usd)).result()
 
     def complete(self, system: str, text: str) -> tuple[str, Usage]:
         """Plain text for plain text, under the same deadline and prices. Raises FailedCall."""
@@ -158,6 +167,8 @@ class ModelReviewer:
     async def _reach(self, prompt: Prompt, ledger: _Ledger, deadline: float) -> Completion:
         hopeless = 0
         for backoff_s in chain(BACKOFF_S, repeat(BACKOFF_S[-1])):
+            if not ledger.affords(most_usage(prompt, self._settings.max_output_tokens)):
+                raise Unanswered("no usable answer, and the budget allows no retry", transient=False)
             # If the call ends now, the provider has read the prompt and may bill a whole reply.
             ledger.attempts.append(replace(estimate_exchange(prompt, ""), output=self._longest_output))
             try:

@@ -11,6 +11,12 @@ SHADOW_IDS = 1_000_000
 """The requests of --shadow count from here, so that the real ones keep their ids."""
 ASKED_AGAIN = "This proposal will not run. Work out your correction afresh"
 """How the note begins with which a question is repeated, to measure the teacher's error."""
+GRADING = (
+    "The episode is over and nothing more will run. Grade it: answer finish, with fits_goal true if the task "
+    "is done and false if it is not, or answer unsure. The proposal is the policy's last, and the pictures "
+    "may be from just before it ran."
+)
+"""The note with which a request asks for a grade."""
 NOTED = "your note"
 """The key of a workspace entry that the teacher wrote in this episode."""
 
@@ -60,6 +66,7 @@ class Request:
     that a verdict may take. A correction is cut off after `correction_steps`. `error_m` is how far off this
     teacher's own estimates of position are taken to be. Where a camera has more pixels than are sent,
     `close_ups` has the parts of its picture that are around the tools, cut before it was made smaller.
+    In a run with a budget, `max_cost_usd` is what this call may spend, retries included.
     """
 
     id: int
@@ -81,3 +88,4 @@ class Request:
     correction_steps: int = 60
     error_m: float = 0.0
     close_ups: tuple[CameraImage, ...] = ()
+    max_cost_usd: float | None = None

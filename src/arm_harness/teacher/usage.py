@@ -16,6 +16,8 @@ from arm_harness.teacher.request import Request
 WORD_CHARS_PER_TOKEN = 5.0
 FIGURE_CHARS_PER_TOKEN = 1.3
 SCHEMA_CHARS_PER_TOKEN = 4.0
+MOST_PICTURE_TOKENS = (1500, 3)
+"""No priced model counts more for a picture than the first, plus the second times our estimate."""
 _WORD_CHARS = (string.ascii_letters + ' "_').encode()
 
 
@@ -34,6 +36,15 @@ def estimate_exchange(prompt: Prompt, written: str) -> Usage:
     pictures = sum(image_tokens(width, height) for height, width in sizes)
     read = _prefix_tokens(prompt.prefix) + text_tokens(text) + pictures
     return Usage(uncached=read, output=text_tokens(written), estimated=True)
+
+
+def most_usage(prompt: Prompt, max_output_tokens: int) -> Usage:
+    """The worst case of one attempt. No tokenizer makes more than one token of a byte."""
+    texts = [prompt.prefix.text, prompt.prefix.schema_text, *(p for p in prompt.parts if isinstance(p, str))]
+    sizes = [part.image.rgb.shape[:2] for part in prompt.parts if isinstance(part, Picture)]
+    least, factor = MOST_PICTURE_TOKENS
+    pictures = sum(least + factor * image_tokens(width, height) for height, width in sizes)
+    return Usage(uncached=len("".join(texts).encode(errors="replace")) + pictures, output=max_output_tokens)
 
 
 def text_tokens(text: str) -> int:

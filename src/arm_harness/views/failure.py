@@ -9,6 +9,7 @@ EMPTY_HAND_M = 0.002
 _ENDINGS = {
     "step_budget": "It ran out of steps",
     "call_budget": "It used up its calls to the teacher",
+    "budget": "The run's budget was spent",
     "chunks_refused": "Nearly every chunk was refused",
     "recovery_exhausted": "Recovery ran out of things to try",
     "teacher_error": "The teacher failed",

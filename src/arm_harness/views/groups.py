@@ -17,7 +17,18 @@ SEPARATOR = " · "
 MAX_NAMED_DETAILS = 4
 _IDENTITY = ".identity"
 _NAMED_ANYWAY = {"task", "robot", "env", "world", "disturb", "realtime", "review", "drive"}
-_NO_EFFECT = {"seed", "episodes", "out", "store", "transport", "shadow", "evidence", "evolve"}
+_NO_EFFECT = {
+    "seed",
+    "episodes",
+    "out",
+    "store",
+    "transport",
+    "shadow",
+    "evidence",
+    "evolve",
+    "budget",
+    "resume",
+}
 _NO_EFFECT |= {"view", "live", "host", "port", "url", "base_url", "api_key_env", "prices", "timeout_s"}
 """Settings that do not change what an episode does, so that runs which differ in them belong together."""
 

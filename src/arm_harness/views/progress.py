@@ -1,6 +1,7 @@
 """The lines that a run prints, the same from the command line and from a launch file."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,6 +23,8 @@ def episode_line(result: Result, number: int, episodes: int | None = None) -> st
         f"{_VERDICTS[result.success]}  {result.chunks:3} chunks  "
         f"{_tokens([result]):>8} tokens  {result.teacher_calls:3} calls {bar}"
     )
+    if result.teacher_grade:
+        line += f"  teacher's grade: {result.teacher_grade}"
     if result.shadow_calls:
         line += f"  and {counted(result.shadow_calls, 'shadow call')}"
     if result.end_reason != "finished":
@@ -52,11 +55,16 @@ def summary_line(results: Sequence[Result]) -> str:
     if not all(each.priced for each in results):
         line += ", cost unknown (set teacher.prices)"
     elif cost_usd:
-        line += f", ${cost_usd:.2f}"
+        priced_as = max(each.priced_as for each in results)
+        line += f", ~${cost_usd:.2f} if priced as {priced_as}" if priced_as else f", ${cost_usd:.2f}"
         if shadow_calls:
             line += f" in all (${sum(each.shadow_cost_usd for each in results):.2f} for shadow calls)"
     if results and results[-1].dir:
         line += f"; evidence in {Path(results[-1].dir).parent}"
+    grades = Counter(each.teacher_grade for each in results if each.teacher_grade)
+    if grades:
+        listed = ", ".join(f"{count} {grade}" for grade, count in grades.most_common())
+        line += f"\nthe teacher's grades, which are opinions and not scores: {listed}"
     failed_reviews = [each.end_reason for each in results].count(TeacherError.end_reason)
     if failed_reviews:
         line += f"\na failed call ended {counted(failed_reviews, 'episode')} early"

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
@@ -23,7 +23,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
 
-from arm_harness.errors import HarnessError, Stopped
+from arm_harness.errors import BadInput, HarnessError, Stopped
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros import graph
 from arm_harness.ros.nodes.claims import claim_node
@@ -79,14 +79,23 @@ class HarnessNode(Node):
 
     def _show_settings(self) -> None:
         shown = dict(graph.parameters(self.settings))
-        self.declare_parameters("", [each for each in shown.items() if not self.has_parameter(each[0])])
+        # An unset number is the text "null", and may become a number.
+        unset = [each for each in shown.items() if not self.has_parameter(each[0])]
+        self.declare_parameters("", [(*each, ParameterDescriptor(dynamic_typing=True)) for each in unset])
 
-        def refuse_changes(parameters: list[Any]) -> Any:
-            if any(each.name in shown for each in parameters):
-                return SetParametersResult(successful=False, reason="settings are read once, at the start")
+        def change(parameters: list[Any]) -> Any:
+            changes = {each.name: each.value for each in parameters if each.name in shown}
+            try:
+                if changes:
+                    self.change_settings(graph.from_parameters(changes))
+            except BadInput as error:
+                return SetParametersResult(successful=False, reason=str(error))
             return SetParametersResult(successful=True)
 
-        self.add_on_set_parameters_callback(refuse_changes)
+        self.add_on_set_parameters_callback(change)
+
+    def change_settings(self, changes: Fields) -> None:
+        raise BadInput("settings are read once, at the start")
 
     # Each default QoS event handler would add to the cost of every spin.
     def publisher(self, kind: Any, topic: str, qos: Any = 10) -> Any:

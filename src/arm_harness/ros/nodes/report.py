@@ -7,6 +7,7 @@ from typing import Any
 from arm_harness import errors
 
 PIPE_VARIABLE = "ARM_HARNESS_REPORT_FD"
+JOURNAL_VARIABLE = "ARM_HARNESS_JOURNAL"
 STARTER_VARIABLE = "ARM_HARNESS_STARTER_PID"
 STOP_REQUESTED = "stop was requested"
 
