@@ -41,7 +41,7 @@ def decision_times_ms(settings):
 def refit_s(settings):
     setup = Setup.load(settings)
     key = Identity(setup).key(files_of(settings, setup.task.student))
-    arbiter = Arbiters(settings).of(key, setup.generator.action_space)
+    arbiter = Arbiters(settings, simulated=True).of(key, setup.generator.action_space)
     arbiter.begin()
     started_s = time.process_time()
     arbiter.begin()

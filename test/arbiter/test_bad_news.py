@@ -169,7 +169,11 @@ def test_a_refused_chunk_is_remembered_by_the_next_run(learned, tmp_path):
     arbiter = Arbiter(store, "s")
     play(arbiter, 61)
     assert not any(released(arbiter, 62, lambda chunk: odd))
-    assert any(released(arbiter, 62, lambda chunk: odd + 0.001))
+    state = np.array([0.9, 0.0, 0.0])
+    remembered = [
+        "refused_before" in arbiter.begin().decide(state, each).reasons for each in (odd, odd + 0.001)
+    ]
+    assert remembered == [True, False]
 
 
 def test_a_frozen_run_writes_nothing_whatever_it_hears(learned):

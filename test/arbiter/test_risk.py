@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 
-from arbiter.made_up_world import CHUNKS, calls, is_good, play, proposals
+from arbiter.made_up_world import CHUNKS, calls, is_good, play
 from arm_harness import Arbiter
 from arm_harness.arbiter import risk_model
-from arm_harness.arbiter.audits import Audit, AuditBook, risk_band
 from arm_harness.arbiter.experience import MAX_CASES, Experience, Lessons
 from arm_harness.arbiter.risk_model import Case, RiskModel
 from arm_harness.arbiter.stage_names import known_name
@@ -40,7 +39,7 @@ def test_the_quick_prediction_is_the_forests_own():
     model = RiskModel([Case(row, bool(label), 0, 0) for row, label in zip(signals, refused, strict=True)])
     forest = ExtraTreesRegressor(**risk_model.FOREST).fit(signals, refused)
     asked = rng.normal(size=(10, 5))
-    assert [model.risk(row) for row in asked] == pytest.approx(forest.predict(asked))
+    assert [model.risk(row) for row in asked] == pytest.approx(forest.predict(asked).clip(0.005))
 
 
 def test_a_likely_fault_is_explained_by_its_risk_and_the_nearest_cases(store):
@@ -67,16 +66,6 @@ def test_with_no_confirmed_outcome_approvals_alone_fit_nothing():
             episode.judge(decision, True, last_outcome="unknown")
             episode.ran(decision)
         episode.end(True)
-
-
-def test_audits_move_the_threshold_both_ways():
-    surprising, reassuring = AuditBook(), AuditBook()
-    for count in range(30):
-        surprising.add(Audit(risk_band(0.05), 0.05, fault=count % 2 == 0))
-        reassuring.add(Audit(risk_band(0.25), 1.0, fault=False))
-    assert surprising.calibrated(0.05) > 0.3
-    assert reassuring.calibrated(0.25) < 0.1
-    assert reassuring.calibrated(0.05) == pytest.approx(0.05)
 
 
 def test_the_share_of_faults_among_what_is_released_stays_within_its_bound():
@@ -155,17 +144,3 @@ def test_names_as_varied_as_a_models_save_as_many_calls_as_none():
         arbiter = Arbiter(None, "s")
         spent.append(sum([calls(play(arbiter, seed, name=name)[1]) for seed in range(20)][10:]))
     assert spent[1] <= 1.25 * spent[0] < 0.5 * 10 * CHUNKS
-
-
-def test_a_student_that_moves_differently_is_noticed_though_the_teacher_approves(store):
-    arbiter = Arbiter(store, "s", settings={"review": "always"})
-    changes = []
-    for seed in range(100, 104):
-        episode = arbiter.begin(seed)
-        for state, chunk in proposals(seed):
-            decision = episode.decide(state, chunk + np.array([0.0, 0.1, 0.0]))
-            episode.judge(decision, is_good(state, chunk))
-            episode.ran(decision)
-        episode.end()
-        changes.append(episode.change)
-    assert changes == ["", "", "", "the mean of column 1 has been far from its usual value for 3 episodes"]

@@ -139,7 +139,7 @@ class Histories(RuleBasedStateMachine):
         earned = {each.number for each in whole if each.outcome == "ok"}
         assert {int(example.features[0]) for stage in stages for example in stage.examples} == earned
         assert sum(stage.record.good for stage in stages) == len(earned)
-        vouched = {int(case.signals[-1]) for case in experience.cases if not case.refused}
+        vouched = {int(case.signals[-3]) for case in experience.cases if not case.refused}
         assert vouched <= {each.number for each in whole if each.outcome != "error"}
         mended = (each for each in self.accounts if each.corrected_whole and each.outcome == "ok")
         proven = {int(failure.features[0]) for failure in experience.failures if failure.mended_by}

@@ -57,7 +57,7 @@ class Arbiter:
     """`store` is the folder that keeps experience, or None to keep it in memory.
 
     `setup` names the task, robot and policy. Trust earned under one name never serves another.
-    `settings` may hold `review`, `frozen` and the sections `gates`, `trust` and `risk`.
+    `settings` may hold `review`, `max_loss`, `simulated`, `frozen`, `gates`, `trust` and `risk`.
     """
 
     def __init__(
@@ -170,7 +170,11 @@ def _fits(experience: Experience, featurizer: Featurizer) -> bool:
     situations = {len(each.features) for each in examples} | {
         len(each.features) for each in experience.failures
     }
-    signals = {len(case.signals) - len(CONTEXT) for case in experience.cases}
+    signals = {len(case.signals) for case in experience.cases}
+    signals |= {len(row) for ending in experience.endings for row in ending.signals}
     situation_size = featurizer.situation_size(experience.shape)
-    signal_count = len(featurizer.signal_names(experience.shape))
-    return situations <= {situation_size} and signals <= {signal_count}
+    signal_count = len(CONTEXT) + len(featurizer.signal_names(experience.shape))
+    return situations <= {situation_size} and signals <= {
+        signal_count,
+        signal_count - featurizer.newer_signals,
+    }

@@ -4,7 +4,6 @@ An audit that had probability p of being made stands for 1/p chunks. The interva
 effective number of audits that those weights leave.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -15,11 +14,8 @@ from arm_harness.geometry import Floats
 
 BANDS = 10
 """Audits are kept in this many bands, from the chunks that look safest to those that look least safe."""
-RISK_EDGES = (0.005, 0.015, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.5)
 MIN_AUDITS = 7.5
 """The faded count of its own audits that a band needs before `risk.max_share` may release it."""
-PRIOR_AUDITS = 12.0
-"""How many audits the model's own prediction is worth. Fewer let a band's luck move the threshold."""
 FADE = 0.997
 """Nearer 1 allows a tighter bound, but clean audits from long ago then vouch for today."""
 ONE_SIDED_Z = 1.645
@@ -78,10 +74,6 @@ def distance_band(distance: float) -> int:
     return int(min(distance * BANDS, BANDS - 1))
 
 
-def risk_band(risk: float) -> int:
-    return bisect_right(RISK_EDGES, risk)
-
-
 @dataclass
 class AuditBook:
     """For each band, faded: the chunks that its audits stand for, the faults found, and the audits made.
@@ -108,8 +100,3 @@ class AuditBook:
             if self.estimate(audited[:count], ONE_SIDED_Z).high <= max_share:
                 return frozenset(audited[:count])
         return frozenset()
-
-    def calibrated(self, risk: float) -> float:
-        """A predicted risk, moved towards what the audits of its band have found."""
-        _, faults, audits = self.sums[risk_band(risk)].tolist()
-        return float((faults + PRIOR_AUDITS * risk) / (audits + PRIOR_AUDITS))

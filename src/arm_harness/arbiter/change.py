@@ -7,7 +7,6 @@ import numpy as np
 
 from arm_harness.arbiter.doubts import MOST_OWED, Doubts
 from arm_harness.arbiter.outliers import tamed
-from arm_harness.geometry import Floats
 
 WORSENING = 0.15
 """The change that is watched for: this share of the chunks that were good becomes faults."""
@@ -18,12 +17,9 @@ SUSPICIOUS, ALARM = 2.0, 6.0
 MOST_AN_EPISODE = 4.0
 """One episode cannot raise the alarm by itself, since one hard layout is no change."""
 SUSPICIOUS_AUDIT_RATE = 0.5
-MIN_SCENES, MIN_MEANS, MAX_SCENES = 8, 15, 50
+MIN_SCENES, LATEST_SCENES, MAX_SCENES = 8, 3, 50
 SCENE_DEVIATIONS = 4.0
 LEAST_DEVIATION = 0.01
-SHIFTED_EPISODES, SHIFT_DEVIATIONS = 3, 2.5
-"""A signal has shifted when its mean lies this far to one side in so many episodes in a row."""
-LEAST_SIGNAL_DEVIATION = 1e-4
 
 MORE_FAULTS = "the teacher refuses far more chunks than experience predicts"
 OTHER_SCENE = "the scene's light or colours differ from those of earlier episodes"
@@ -73,18 +69,5 @@ def scene_differs(colour: tuple[float, ...], earlier: Sequence[tuple[float, ...]
     # A deviation from few episodes is itself uncertain.
     limit = SCENE_DEVIATIONS * (1 + MIN_SCENES / 2 / len(earlier)) * deviations
     # A light that stays becomes the usual one.
-    usual = (np.median(seen, axis=0), np.median(seen[-SHIFTED_EPISODES:], axis=0))
+    usual = (np.median(seen, axis=0), np.median(seen[-LATEST_SCENES:], axis=0))
     return all((np.abs(colour - each) > limit).any() for each in usual)
-
-
-def shifted_signal(means: Sequence[Floats]) -> int | None:
-    """Of each episode's mean signals, oldest first: the signal that has lately shifted most, if any has."""
-    earlier, latest = np.array(means[:-SHIFTED_EPISODES]), np.array(means[-SHIFTED_EPISODES:])
-    if len(earlier) < MIN_MEANS:
-        return None
-    earlier = tamed(earlier)
-    deviations = (latest - earlier.mean(axis=0)) / np.maximum(
-        earlier.std(axis=0, ddof=1), LEAST_SIGNAL_DEVIATION
-    )
-    least = np.maximum(deviations.min(axis=0), -deviations.max(axis=0))
-    return int(least.argmax()) if least.max() > SHIFT_DEVIATIONS else None

@@ -72,5 +72,5 @@ class Doubts:
         self.check = Probation()
         self.refused = RefusedChunks()
         self.teacher_error_m: float | None = None
-        self.surprise = 0.0
-        """Of a frozen run. Any other keeps it in the store."""
+        self.surprise = self.debt = 0.0
+        """Of a frozen run. Any other keeps them in the store."""

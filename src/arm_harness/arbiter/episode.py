@@ -3,6 +3,7 @@
 The rules that hold in every review mode are here. The mode's own are in its schedule.
 """
 
+import heapq
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from arm_harness.arbiter.features import Featurizer
 from arm_harness.arbiter.knowledge import Knowledge
 from arm_harness.arbiter.ledger import Hindsight, Judgement, LedgerEntry, Outcome
 from arm_harness.arbiter.occasion import Occasion, OccasionReader, Pace
+from arm_harness.arbiter.outcomes import EpisodeEnding, blame_for, weightiest
 from arm_harness.arbiter.proposal import Proposal, checked_proposal
 from arm_harness.arbiter.reasons import SAMPLED, applying, in_order, why
 from arm_harness.arbiter.schedule import Footing, Schedule
@@ -28,6 +30,10 @@ from arm_harness.arbiter.stage_names import MAX_NAME_CHARS, UNNAMED, known_name
 from arm_harness.arbiter.trust import Record
 from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.settings.review import ArbiterSettings
+
+SUSPECTS = 4
+FORESEEN = 0.25
+"""A fault that had this chance or more says nothing against the experience that foresaw it."""
 
 
 class Episode:
@@ -51,12 +57,13 @@ class Episode:
         self._watch = ChangeWatch(
             doubts, doubts.surprise if settings.frozen else knowledge.experience.surprise
         )
-        self._schedule = schedule(Footing(settings, knowledge, self._watch, seed))
+        self._schedule = schedule(Footing(settings, knowledge, self._watch, seed, doubts.debt))
         self._doubts, self._first_owed = doubts, doubts.check.owed
         self._fault_at: int | None = None
         """The decision at which the open fault was last found."""
         self._look_again = self._rejected = False
         self._entries: list[LedgerEntry] = []
+        self._released: list[LedgerEntry] = []
         self._last_to_run: LedgerEntry | None = None
         self._lessons = Lessons(shape=knowledge.experience.shape)
         self._remedies = dict(knowledge.experience.remedies)
@@ -149,6 +156,7 @@ class Episode:
         entry.steps_run = whole if steps is None else int(steps)
         if entry.judgement is None:
             entry.ran_unjudged = True
+            self._released.append(entry)
             self._settle(entry, reviewed=False)
         self._pace.moved(entry.steps_run, seen=entry.judgement is not None)
         self._last_to_run, self._rejected = entry, False
@@ -168,16 +176,32 @@ class Episode:
         self._check_running()
         self._fault_at = len(self._entries) - 1
 
-    def end(self, success: bool | None = None) -> None:
-        """Stores what the episode taught, and counts it whether or not anything was reviewed."""
+    def suspects(self) -> list[Advice]:
+        """The few chunks that ran unreviewed and would most likely be to blame for a failure, worst first.
+
+        After a failure, `judge` them until one is refused, and then `end` the episode.
+        """
+        unjudged = (entry for entry in self._released if not entry.judgement and self.looks_back)
+        return [entry.decision for entry in heapq.nlargest(SUSPECTS, unjudged, lambda entry: entry.harm)]
+
+    def end(self, success: bool | None = None, irreversible: bool = False) -> None:
+        """Stores what the episode taught. `irreversible` marks an event that cannot be undone."""
         self._check_running()
         if not isinstance(success, bool | np.bool_ | None):
             raise BadInput(f"success must be True, False or None, not {one_line(repr(success), 40)}")
-        self._ended = True
-        if self._fault_at is not None:
-            self._doubts.check.demand(1)
+        if not isinstance(irreversible, bool | np.bool_):
+            raise BadInput(f"irreversible must be True or False, not {one_line(repr(irreversible), 40)}")
+        self._ended, success = True, None if success is None else bool(success)
+        settings, doubts = self._settings, self._doubts
+        vouches = bool(settings.simulated and success and not irreversible)
+        if self._fault_at is not None and not vouches:
+            doubts.check.demand(1)
+        ending = self._ending(success, irreversible=bool(irreversible), vouches=vouches)
+        if ending and settings.frozen:
+            allowed = settings.margin if vouches or not settings.simulated else 0.0
+            doubts.debt = max(doubts.debt + ending.blame - allowed, 0.0)
         if self._entries or success is not None:
-            self._learn(self._taught(None if success is None else bool(success)))
+            self._learn(replace(self._taught(success), ending=ending))
 
     @property
     def longest_unseen_steps(self) -> int:
@@ -190,6 +214,17 @@ class Episode:
         return self._watch.change
 
     # The rest serves a loop that also corrects, reuses decisions and recovers. It is not public.
+
+    @property
+    def looks_back(self) -> bool:
+        return self._schedule.keeps_account and not self._settings.frozen
+
+    def blame(self, *, failed: bool) -> float | None:
+        """The chance that a released chunk lost this episode. None in a mode that keeps no account."""
+        if not (self._schedule.keeps_account and self._entries):
+            return None
+        harm = sum(entry.harm for entry in self._released)
+        return blame_for(harm, self.experience.endings) if failed else 0.0
 
     @property
     def has_decided(self) -> bool:
@@ -208,10 +243,10 @@ class Episode:
         return cap is None or self._pace.unseen_steps + steps <= cap
 
     def replace(self, old: Advice, new: Advice) -> Advice:
-        """The teacher is to see `new` in place of `old`, for the reasons that `old` had."""
+        """The teacher is to see `new` in place of `old`. Its verdict teaches when to ask, so of `old`."""
         before, entry = self._entry(old), self._entry(new)
-        entry.band, entry.waived = before.band, before.waived
-        entry.decision = replace(new, reasons=old.reasons, would_skip=old.would_skip)
+        entry.band, entry.waived, entry.signals = before.band, before.waived, before.signals
+        entry.decision = replace(new, reasons=old.reasons, would_skip=old.would_skip, risk=old.risk)
         return entry.decision
 
     def waive(self, decision: Advice) -> Advice:
@@ -277,7 +312,7 @@ class Episode:
         tallies: Counter[str] = Counter()
         for entry in self._entries:
             audit = entry.audit()
-            if audit and entry.decision.reasons[0] not in ("risk", "likely_fault"):
+            if audit and entry.decision.reasons[0] != "risk":
                 tallies.update(audit.tallies())
         return tallies
 
@@ -320,7 +355,7 @@ class Episode:
             ),
             proposal=replace(now.proposal, previews={}),
             signals=now.signals,
-            gates=now.marks,
+            cost=assessment.cost,
             band=assessment.band,
             audit_rate=assessment.audit_rate,
             trusted=bool(cap) and set(own) <= set(SAMPLED),
@@ -342,11 +377,11 @@ class Episode:
         self._note(entry, refused=not judgement.approved)
         if judgement.last_outcome == "error" and entry.follows and entry.follows.steps_run:
             self._note(entry.follows, refused=True)
-        if entry.trusted:
+        if entry.trusted and not (fault and entry.risk >= FORESEEN):
             check.heard(fault=fault)
             if check.failed:
                 self._watch.alarm(MORE_FAULTS)
-        self._schedule.heard(entry.decision, entry.signals, fault=fault)
+        self._schedule.heard(entry.decision, fault=fault)
 
     def _entry(self, decision: Advice) -> LedgerEntry:
         self._check_running()
@@ -388,13 +423,19 @@ class Episode:
         if not reviewed and decision.stage and (entry.waived or decision.risk is not None):
             pace.enter(decision.stage)
 
+    def _ending(self, success: bool | None, *, irreversible: bool, vouches: bool) -> EpisodeEnding | None:
+        blame = self.blame(failed=irreversible or success is False)
+        if blame is None:
+            return None
+        signals = np.array([entry.signals for entry in self._released])
+        risks, harms = np.array([(entry.risk, entry.harm) for entry in self._released]).reshape(-1, 2).T
+        return EpisodeEnding(success, irreversible, vouches, blame, *weightiest(signals, risks, harms, blame))
+
     def _taught(self, success: bool | None) -> Lessons:
         self._pace.enter("")
         lessons = [entry.lesson(self._space.tool_path) for entry in self._entries]
         cases = [entry.case() for entry in self._entries]
         audits = [audit for audit in map(LedgerEntry.audit, self._entries) if audit]
-        executed = [entry.signals for entry in self._entries if entry.steps_run]
-        fitted = any(entry.decision.risk is not None for entry in self._entries)
         owed = self._doubts.check.owed
         # A failure's length is not the usual one, or failing would put off the guard against stalls.
         failed = success is False
@@ -403,10 +444,8 @@ class Episode:
             judged=[lesson for lesson in lessons if lesson],
             cases=[case for case in cases if case],
             lengths=[] if failed else self._pace.stage_lengths,
-            audits=[] if fitted else audits,
-            risk_audits=audits if fitted else [],
+            audits=audits,
             steps=0 if failed else self._pace.steps,
-            mean_signals=np.mean(executed, axis=0) if executed else None,
             surprise=self._watch.surprise,
             change=self.change,
             success=success,

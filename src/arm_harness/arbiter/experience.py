@@ -6,8 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from arm_harness.arbiter.audits import Audit, AuditBook
-from arm_harness.arbiter.change import MAX_SCENES, SUSPICIOUS
+from arm_harness.arbiter.change import MAX_SCENES
 from arm_harness.arbiter.doubts import after_news
+from arm_harness.arbiter.outcomes import MAX_ENDINGS, EpisodeEnding
 from arm_harness.arbiter.outliers import spread
 from arm_harness.arbiter.risk_model import Case
 from arm_harness.arbiter.stages import Example, reach, thinned
@@ -78,14 +79,13 @@ class Lessons:
     cases: list[Case] = field(default_factory=list)
     lengths: list[tuple[str, int]] = field(default_factory=list)
     audits: list[Audit] = field(default_factory=list)
-    risk_audits: list[Audit] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
     remedies: list[tuple[str, bool]] = field(default_factory=list)
     teacher_error_m: float | None = None
     steps: int = 0
     layout: str = ""
     scene: tuple[float, ...] = ()
-    mean_signals: Floats | None = None
+    ending: EpisodeEnding | None = None
     shape: tuple[int, int] | None = None
     surprise: float = 0.0
     change: str = ""
@@ -97,10 +97,10 @@ class Lessons:
 
 @dataclass
 class Experience:
-    """`audits` are of the stages' trust, and `risk_audits` of the risk model.
+    """`retired` has the episode in which each learned node last failed an audit.
 
-    `retired` has the episode in which each learned node last failed an audit. `lengths`, `layouts`,
-    `scenes` and `mean_signals` describe the latest episodes: their steps, names, mean colours and signals.
+    `endings`, `lengths`, `layouts` and `scenes` describe the latest episodes: their outcomes, steps, names
+    and mean colours.
     `change` is the last change that was noticed, with its episode. `owed` and `refused` are a run's doubts.
     """
 
@@ -110,16 +110,14 @@ class Experience:
     audits: AuditBook = field(default_factory=AuditBook)
     retired: dict[str, int] = field(default_factory=dict)
     cases: list[Case] = field(default_factory=list)
-    risk_audits: AuditBook = field(default_factory=AuditBook)
+    endings: list[EpisodeEnding] = field(default_factory=list)
     remedies: dict[str, Record] = field(default_factory=dict)
     teacher_error_m: float | None = None
     lengths: list[int] = field(default_factory=list)
     layouts: list[str] = field(default_factory=list)
     scenes: list[tuple[float, ...]] = field(default_factory=list)
-    mean_signals: list[Floats] = field(default_factory=list)
     shape: tuple[int, int] | None = None
     surprise: float = 0.0
-    suspicious_since: int | None = None
     change: tuple[int, str] | None = None
     scored: int = 0
     solved: int = 0
@@ -140,13 +138,16 @@ class Experience:
             self.owed = lessons.owed
         if lessons.change:
             self.change = (self.episodes, lessons.change)
-        if not lessons.reviewed:
+        repeated = lessons.layout in self.layouts
+        if lessons.ending and (lessons.ending.blame or not repeated):
+            self.endings = [*self.endings, lessons.ending][-MAX_ENDINGS:]
+        if lessons.steps and not repeated:
+            self.lengths = [*self.lengths, lessons.steps][-MAX_LENGTHS:]
+        if not (lessons.reviewed or lessons.ending):
             # Its layout has not vouched for anything yet, and may still.
             self.episodes += 1
             return
-        self.refused = after_news(self.refused, lessons.refusals)
-        self._watch(lessons.surprise)
-        repeated = lessons.layout in self.layouts
+        self.refused, self.surprise = after_news(self.refused, lessons.refusals), lessons.surprise
         if repeated:
             lessons = self._fresh_bad_news(lessons)
         self._learn_stages(lessons, settings, self.scale(has_units))
@@ -155,13 +156,6 @@ class Experience:
         self.shape = self.shape or lessons.shape
         if not repeated:
             self._count_episode(lessons)
-
-    def _watch(self, surprise: float) -> None:
-        self.surprise = surprise
-        if surprise < SUSPICIOUS / 2:
-            self.suspicious_since = None
-        elif self.suspicious_since is None:
-            self.suspicious_since = self.episodes
 
     def _fresh_bad_news(self, lessons: Lessons) -> Lessons:
         """A layout vouches only once, but a fault that it shows for the first time still counts."""
@@ -210,8 +204,6 @@ class Experience:
             # At random, since dropping by age or by verdict would change what the cases say of the risk.
             kept = keyed_rng(self.episodes, "cases").choice(len(self.cases), MAX_CASES, replace=False)
             self.cases = [self.cases[index] for index in sorted(kept)]
-        for audit in lessons.risk_audits:
-            self.risk_audits.add(audit)
 
     def _learn_remedies(self, lessons: Lessons, settings: TrustSettings) -> None:
         for name, worked in lessons.remedies:
@@ -220,14 +212,10 @@ class Experience:
 
     def _count_episode(self, lessons: Lessons) -> None:
         self.episodes += 1
-        if lessons.steps:
-            self.lengths = [*self.lengths, lessons.steps][-MAX_LENGTHS:]
         if lessons.layout:
             self.layouts = [*self.layouts, lessons.layout][-MAX_LAYOUTS:]
         if lessons.scene:
             self.scenes = [*self.scenes, lessons.scene][-MAX_SCENES:]
-        if lessons.mean_signals is not None:
-            self.mean_signals = [*self.mean_signals, lessons.mean_signals][-MAX_SCENES:]
 
     def _failure(self, lesson: ChunkLesson) -> Failure:
         return Failure(

@@ -22,6 +22,8 @@ class Featurizer(Protocol):
     """With its version. It is part of a setup's key, so experience never meets another's vectors."""
     has_units: bool
     """Whether a distance of about 1 between situations is already a noticeable difference."""
+    newer_signals: int
+    """How many of the last signals a case of format 3 lacks."""
 
     def __call__(self, proposal: Proposal, before: Proposal | None) -> Features:
         """`before` is the proposal that ran last, cut to the steps that ran."""

@@ -1,6 +1,7 @@
 """Experience, made ready to answer questions in microseconds. It does not change during an episode."""
 
 import math
+import statistics
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -27,7 +28,9 @@ class Knowledge:
             {name: stage.examples for name, stage in stages.items()}, settings.gates, self._scale
         )
         self._failures = np.array([each.features / self._scale for each in experience.failures])
-        self.usual_steps = {name: usual_length(stage.lengths) for name, stage in stages.items()}
+        self.usual_steps = {name: _usual_longest(stage.lengths) for name, stage in stages.items()}
+        self.usual_success = statistics.median(experience.lengths or [math.inf])
+        """In steps, of the episodes that did not fail."""
         self._derived: dict[object, Any] = {}
 
     def failure_distance(self, situation: Floats) -> float:
@@ -42,5 +45,5 @@ class Knowledge:
         return cast(T, self._derived[make])
 
 
-def usual_length(lengths: list[int]) -> float:
+def _usual_longest(lengths: list[int]) -> float:
     return float(np.percentile(lengths, 90)) if len(lengths) >= MIN_LENGTHS else math.inf

@@ -43,6 +43,8 @@ class Hindsight:
     all_well: bool
 
 
+UNFITTED_RISK = 0.02
+"""Taken for a chunk that was released by its stage's trust."""
 NO_REPORT = Hindsight("unknown", "", all_well=False)
 
 
@@ -53,8 +55,8 @@ class LedgerEntry:
     decision: Advice
     proposal: Proposal
     signals: Floats
-    gates: tuple[str, ...]
-    """The occasion's marks, whether or not the mode took them for reasons."""
+    cost: float
+    """The chance that the episode is lost, if this chunk is a fault and runs."""
     band: int
     audit_rate: float
     trusted: bool
@@ -89,7 +91,17 @@ class LedgerEntry:
     @property
     def executed(self) -> Proposal:
         """The proposal, cut to the steps that ran. For a corrected one it is what the student foresaw."""
-        return replace(self.proposal, chunk=self.proposal.chunk[: self.steps_run or None])
+        chunk, steps = self.proposal.chunk, self.steps_run or len(self.proposal.chunk)
+        return replace(self.proposal, chunk=chunk[:steps], unrun=chunk[steps:])
+
+    @property
+    def risk(self) -> float:
+        return self.decision.risk or UNFITTED_RISK
+
+    @property
+    def harm(self) -> float:
+        """The chance that running it loses the episode, by all that has been heard of it."""
+        return self.cost * (not self.judgement.approved if self.judgement else self.risk)
 
     def lesson(self, has_tool: bool) -> ChunkLesson | None:
         judgement, report = self.judgement, self.report
@@ -116,7 +128,7 @@ class LedgerEntry:
         refused = self.judgement.finds_fault or self._went_wrong
         if not (refused or self.ran_whole):
             return None
-        return Case(self.signals, refused, episode=0, step=self.step, gates=self.gates)
+        return Case(self.signals, refused, episode=0, step=self.step)
 
     def audit(self) -> Audit | None:
         """Set if the review was a fair sample of its band, with the chance that it had of being made."""
@@ -126,7 +138,7 @@ class LedgerEntry:
             return None
         if self.judgement and not (fault or self.ran_whole):
             return None
-        if reasons[0] in ("risk", "likely_fault"):
+        if reasons[0] == "risk":
             return Audit(self.band, 1.0, fault)
         if reasons[0] == "audit" or (self.ran_unjudged and "audit" in reasons):
             return Audit(self.band, self.audit_rate, fault)

@@ -30,6 +30,8 @@ class Proposal:
     previews: Mapping[str, Pixels]
     keypoints: Floats
     runs: int | None = None
+    unrun: Floats | None = None
+    """Of a chunk that has been cut to what ran: the rest of its rows."""
 
     @property
     def steps(self) -> int:
@@ -74,8 +76,10 @@ def checked_proposal(
     columns = own_chunk.shape[1]
     if any(not -columns <= column < columns for column in space.gripper_columns):
         raise BadInput(f"a chunk of {columns} columns has no gripper columns {list(space.gripper_columns)}")
-    if space.tool_path and (len(own_state), columns) != (10, 8):
-        raise BadInput(f"a tool path needs 10 state values and 8 columns, not {len(own_state)} and {columns}")
+    if space.tool_path and (len(own_state), columns) != (10 * len(space.arms), 8 * len(space.arms)):
+        raise BadInput(
+            f"each tool needs 10 state values and 8 columns; there are {len(own_state)} and {columns}"
+        )
     points = np.zeros((0, 3)) if keypoints is None else _numbers(keypoints, "keypoints")
     if points.size and points.shape[1:] != (3,):
         raise BadInput(f"keypoints must have shape (k, 3), not {points.shape}")

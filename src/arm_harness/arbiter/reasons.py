@@ -17,7 +17,7 @@ REASONS = {
     "contact": "the gripper changes, or the teacher called such moments contact",
     "stage_entry": "a new stage begins",
     "near_failure": "a chunk like this one failed before",
-    "likely_fault": "the teacher is likely to refuse it",
+    "likely_fault": "its chance of a refusal, times the cost of missing that, is worth a call",
     "step_cap": "too many steps would have run since the teacher last looked",
     "routine": "trust does not reach to one more chunk without a review",
     "check": "experience is being checked before it is relied on",
@@ -26,6 +26,7 @@ REASONS = {
     "always": "every chunk is reviewed",
     "interval": "the fixed interval has passed",
     "random": "it was drawn at random",
+    "overdue": "the episode has outlasted the usual success",
     "grip": "the gripper's command changes",
 }
 """A reason that is not listed comes last, and stands for itself."""

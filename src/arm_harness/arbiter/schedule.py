@@ -7,6 +7,7 @@ from arm_harness.arbiter.advice import Advice
 from arm_harness.arbiter.change import ChangeWatch
 from arm_harness.arbiter.knowledge import Knowledge
 from arm_harness.arbiter.occasion import Occasion
+from arm_harness.arbiter.outcomes import PRIOR_COST
 from arm_harness.geometry import Floats
 from arm_harness.settings.review import ArbiterSettings
 from arm_harness.util.rng import keyed_rng
@@ -20,23 +21,26 @@ class Assessment:
     """A mode's own reasons for a review, with its `grounds` in words.
 
     A mode that audits gives the `band` that the chunk falls in, and the chance that it had of an audit.
+    `cost` is the chance that missing a fault here loses the episode.
     """
 
     reasons: tuple[str, ...] = ()
     grounds: str = ""
     risk: float | None = None
+    cost: float = PRIOR_COST
     band: int = 0
     audit_rate: float = 1.0
 
 
 @dataclass(frozen=True)
 class Footing:
-    """All that a schedule is made from."""
+    """All that a schedule is made from. `debt` is the blame for failures that the store does not hold."""
 
     settings: ArbiterSettings
     knowledge: Knowledge
     watch: ChangeWatch
     seed: int
+    debt: float = 0.0
 
     def draws(self, purpose: str) -> Floats:
         return keyed_rng(self.seed, purpose).random(DRAWS)
@@ -46,6 +50,8 @@ class Schedule(ABC):
     """One is made for each episode. A new mode needs only `assess`."""
 
     needs_gripper = False
+    keeps_account = False
+    """Whether it learns from how episodes end."""
     cap: int | None = None
     """The most steps between two looks. A mode that relies on experience has one, and is also checked."""
 
@@ -65,7 +71,7 @@ class Schedule(ABC):
     def opened(self, now: Occasion) -> None:  # noqa: B027
         """The episode's first proposal is about to be assessed."""
 
-    def heard(self, advice: Advice, signals: Floats, *, fault: bool) -> None:  # noqa: B027
+    def heard(self, advice: Advice, *, fault: bool) -> None:  # noqa: B027
         """The teacher judged this chunk."""
 
     def answered(self, advice: Advice, steps: int) -> None:

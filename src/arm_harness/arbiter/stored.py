@@ -1,6 +1,7 @@
 """Experience as JSON text, for the store and for exports. Every value is checked on the way in."""
 
 from base64 import b64decode, b64encode
+from dataclasses import fields
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from arm_harness.arbiter.audits import BANDS, AuditBook
 from arm_harness.arbiter.change import MAX_SCENES
 from arm_harness.arbiter.doubts import MAX_REFUSED, MOST_OWED
 from arm_harness.arbiter.experience import Experience, Failure, Move, Stage
+from arm_harness.arbiter.outcomes import KEPT_CHUNKS, MAX_ENDINGS, EpisodeEnding
 from arm_harness.arbiter.risk_model import Case
 from arm_harness.arbiter.stages import Example
 from arm_harness.arbiter.trust import Record
@@ -19,6 +21,8 @@ from arm_harness.geometry import Floats
 
 _Triple = tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]
 _Audits = Annotated[list[_Triple], Field(min_length=BANDS, max_length=BANDS)]
+_Case = tuple[str, bool, int, int] | tuple[str, bool, int, int, tuple[str, ...]]
+"""Format 3 also names the gates that fired."""
 _NO_AUDITS = [(0.0, 0.0, 0.0)] * BANDS
 
 
@@ -45,6 +49,15 @@ class _Failure(_Model):
     mended_by: tuple[Move, ...] = Field((), max_length=limits.MAX_MOVES)
 
 
+class _Ending(_Model):
+    solved: bool | None
+    irreversible: bool
+    vouches: bool
+    blame: float = Field(ge=0, le=1)
+    chunks: list[tuple[str, NonNegativeFloat, NonNegativeFloat]] = Field(max_length=KEPT_CHUNKS)
+    """Each one's signals, the faults that it stands for, and its share of the blame."""
+
+
 class _Experience(_Model):
     episodes: NonNegativeInt
     stages: dict[str, _Stage] = Field(max_length=limits.MAX_STAGES)
@@ -53,20 +66,22 @@ class _Experience(_Model):
     audits: _Audits = _NO_AUDITS
     retired: dict[str, int] = Field({}, max_length=limits.MAX_RETIRED)
     # Since format 3.
-    cases: list[tuple[str, bool, int, int, tuple[str, ...]]] = Field([], max_length=limits.MAX_CASES)
-    risk_audits: _Audits = _NO_AUDITS
+    cases: list[_Case] = Field([], max_length=limits.MAX_CASES)
     remedies: dict[str, tuple[NonNegativeFloat, NonNegativeFloat]] = Field({}, max_length=limits.MAX_REMEDIES)
     lengths: list[NonNegativeInt] = Field([], max_length=limits.MAX_LENGTHS)
     layouts: list[str] = Field([], max_length=limits.MAX_LAYOUTS)
     scenes: list[_Triple] = Field([], max_length=MAX_SCENES)
-    mean_signals: list[str] = Field([], max_length=MAX_SCENES)
     shape: tuple[NonNegativeInt, NonNegativeInt] | None = None
     surprise: NonNegativeFloat = 0.0
-    suspicious_since: int | None = None
     change: tuple[int, str] | None = None
     scored: NonNegativeInt = 0
     solved: NonNegativeInt = 0
+    # In format 3 alone: running statistics, which nothing reads now.
+    risk_audits: _Audits = Field(_NO_AUDITS, exclude=True)
+    mean_signals: list[str] = Field([], max_length=MAX_SCENES, exclude=True)
+    suspicious_since: int | None = Field(None, exclude=True)
     # Since format 4.
+    endings: list[_Ending] = Field([], max_length=MAX_ENDINGS)
     owed: int = Field(0, ge=0, le=MOST_OWED)
     refused: list[str] = Field([], max_length=MAX_REFUSED)
     teacher_error_m: NonNegativeFloat | None = None
@@ -90,12 +105,8 @@ def dump_experience(experience: Experience) -> str:
         "stages": stages,
         "failures": failures,
         "audits": experience.audits.sums.tolist(),
-        "risk_audits": experience.risk_audits.sums.tolist(),
-        "cases": [
-            (_pack(each.signals), each.refused, each.episode, each.step, each.gates)
-            for each in experience.cases
-        ],
-        "mean_signals": [_pack(each) for each in experience.mean_signals],
+        "cases": [(_pack(each.signals), each.refused, each.episode, each.step) for each in experience.cases],
+        "endings": [_packed_ending(each) for each in experience.endings],
         "remedies": {name: (record.good, record.total) for name, record in experience.remedies.items()},
     }
     return _Experience(**vars(experience) | packed).model_dump_json()
@@ -134,24 +145,38 @@ def parse_experience(text: str) -> Experience:
         )
         for each in stored.failures
     ]
-    cases = [
-        Case(_unpack(packed), refused, episode, step, gates)
-        for packed, refused, episode, step, gates in stored.cases
-    ]
+    cases = [Case(_unpack(each[0]), each[1], each[2], each[3]) for each in stored.cases]
     examples = [example for stage in stages.values() for example in stage.examples]
     _check_one_size([each.features for each in examples] + [each.features for each in failures])
-    mean_signals = [_unpack(each) for each in stored.mean_signals]
-    _check_one_size([each.signals for each in cases] + mean_signals)
     unpacked: dict[str, Any] = {
         "stages": stages,
         "failures": failures,
         "audits": AuditBook(np.array(stored.audits)),
-        "risk_audits": AuditBook(np.array(stored.risk_audits)),
         "cases": cases,
-        "mean_signals": mean_signals,
+        "endings": [_ending(each) for each in stored.endings],
         "remedies": {name: _record(*counts) for name, counts in stored.remedies.items()},
     }
-    return Experience(**dict(stored) | unpacked)
+    return Experience(**{each.name: getattr(stored, each.name) for each in fields(Experience)} | unpacked)
+
+
+def _packed_ending(ending: EpisodeEnding) -> _Ending:
+    chunks = zip(map(_pack, ending.signals), ending.faults.tolist(), ending.shares.tolist(), strict=True)
+    return _Ending(
+        solved=ending.solved,
+        irreversible=ending.irreversible,
+        vouches=ending.vouches,
+        blame=ending.blame,
+        chunks=list(chunks),
+    )
+
+
+def _ending(stored: _Ending) -> EpisodeEnding:
+    signals = [_unpack(chunk[0]) for chunk in stored.chunks]
+    _check_one_size(signals)
+    faults, shares = np.array([chunk[1:] for chunk in stored.chunks]).reshape(-1, 2).T
+    return EpisodeEnding(
+        stored.solved, stored.irreversible, stored.vouches, stored.blame, np.array(signals), faults, shares
+    )
 
 
 def _with_rotations(features: Floats) -> Floats:

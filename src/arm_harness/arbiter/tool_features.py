@@ -1,6 +1,7 @@
 """Features of a tool's path. None is a position across the table, so they carry over between layouts."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,6 +11,8 @@ from arm_harness.arbiter.features import Features
 from arm_harness.arbiter.proposal import Proposal
 from arm_harness.geometry import Floats, quat_matrix
 
+ONE_ARM = (10, 8)
+"""The state values and columns of each arm."""
 THUMBNAIL_PX = 6
 WIDTH_SCALE_M, START_WIDTH_SCALE_M, END_WIDTH_SCALE_M = 0.02, 0.04, 0.06
 HEIGHT_SCALE_M, END_HEIGHT_SCALE_M = 0.03, 0.02
@@ -53,13 +56,36 @@ _KEYPOINT_SIGNALS = (
     "the end's side of the target along x",
     "the end's side of the target along y",
 )
+_SINCE_FORMAT_4 = (
+    "the least distance from an object",
+    "that distance along x",
+    "that distance along y",
+    "the height above that object",
+    "that object's height",
+    "the approach to that object",
+)
+_BETWEEN_ARMS = tuple(f"the offset from the first tool along {axis}" for axis in "xyz")
 
 
 class ToolFeaturizer:
+    """Each arm's features in turn, and then where each further tool ends, seen from the first."""
+
     name: str | int = 1
     has_units = True
+    newer_signals = len(_SINCE_FORMAT_4)
 
     def __call__(self, proposal: Proposal, before: Proposal | None) -> Features:
+        arms = range(proposal.shape[1] // ONE_ARM[1])
+        each = [self._of_one(_arm(proposal, arm), before and _arm(before, arm)) for arm in arms]
+        ends_m = proposal.chunk[-1].reshape(len(arms), -1)[:, :3]
+        return Features(
+            situation=np.concatenate([one.situation for one in each]),
+            signals=np.concatenate([*(one.signals for one in each), *(ends_m[1:] - ends_m[0])]),
+            gripper_changes=any(one.gripper_changes for one in each),
+            idle=all(one.idle for one in each),
+        )
+
+    def _of_one(self, proposal: Proposal, before: Proposal | None) -> Features:
         start_m, path_m = proposal.state[:3], proposal.chunk[:, :3]
         start_width_m, measured_width_m, tracking_m = proposal.state[7:].tolist()
         widths_m = proposal.chunk[:, 7]
@@ -112,10 +138,20 @@ class ToolFeaturizer:
         return Features(situation, np.array(signals), gripper_changes, idle=not (moves or gripper_changes))
 
     def situation_size(self, shape: tuple[int, int]) -> int:
-        return SIZE
+        return SIZE * shape[1] // ONE_ARM[1]
 
     def signal_names(self, shape: tuple[int, int]) -> list[str]:
-        return [*_PATH_SIGNALS, *_KEYPOINT_SIGNALS]
+        names, arms = [*_PATH_SIGNALS, *_KEYPOINT_SIGNALS, *_SINCE_FORMAT_4], shape[1] // ONE_ARM[1]
+        if arms == 1:
+            return names
+        named = [(name, arm) for arm in range(arms) for name in names]
+        named += [(name, arm) for arm in range(1, arms) for name in _BETWEEN_ARMS]
+        return [f"{name}, for arm {arm + 1}" for name, arm in named]
+
+
+def _arm(proposal: Proposal, arm: int) -> Proposal:
+    values, columns = (slice(size * arm, size * (arm + 1)) for size in ONE_ARM)
+    return replace(proposal, state=proposal.state[values], chunk=proposal.chunk[:, columns])
 
 
 def width_m(situation: Floats) -> Floats:
@@ -178,6 +214,7 @@ def _keypoint_signals(proposal: Proposal, gripper_step: int) -> tuple[float, ...
     points_m = np.vstack((proposal.keypoints, np.tile(path_m[-1] + FAR_M, (2, 1))))
     commanded_m, measured_m = proposal.state[7:9]
     is_squeezing = commanded_m < max(measured_m - GRIP_CHANGE_M, SHUT_M)
+    tool_m = path_m.copy()
     if is_squeezing:
         carried = np.linalg.norm(points_m - path_m[0], axis=1).argmin()
         path_m[:, :2] += points_m[carried, :2] - path_m[0, :2]
@@ -198,4 +235,14 @@ def _keypoint_signals(proposal: Proposal, gripper_step: int) -> tuple[float, ...
         beside.min(),
         beside_m[0] - beside_m[-1],
         *np.tanh(offsets_m[-1, :2] / (10 * NEAR_M)),
+        *_clearance(tool_m, points_m),
     )
+
+
+def _clearance(path_m: Floats, points_m: Floats) -> tuple[float, ...]:
+    """Where the tool comes nearest to any object, which need not be its target."""
+    offsets_m = path_m[:, None] - points_m
+    distances_m = np.linalg.norm(offsets_m, axis=2)
+    step, point = np.unravel_index(distances_m.argmin(), distances_m.shape)
+    (x_m, y_m, z_m), least_m = offsets_m[step, point], distances_m[step, point]
+    return least_m, abs(x_m), abs(y_m), z_m, points_m[point, 2], distances_m[0, point] - least_m

@@ -6,14 +6,18 @@ from arm_harness.errors import BadInput
 
 TASKS = ("lift", "stack", "sort", "insert")
 CARRYING_TASK = "weave"
-"""Its faults lie between the changes of the gripper. It tuned nothing."""
-TUNING_ENVS = ("metaworld:drawer-open", "metaworld:pick-place", "metaworld:peg-insert-side")
+"""Its faults lie between the changes of the gripper."""
+TUNING_ENVS = (
+    "metaworld:drawer-open",
+    "metaworld:pick-place",
+    "metaworld:peg-insert-side",
+    "metaworld:box-close",
+    "metaworld:coffee-push",
+)
 OTHER_ENVS = (
     "metaworld:dial-turn",
-    "metaworld:coffee-push",
     "metaworld:button-press-topdown",
     "metaworld:coffee-pull",
-    "metaworld:box-close",
     "metaworld:pick-out-of-hole",
     "metaworld:plate-slide-back",
 )

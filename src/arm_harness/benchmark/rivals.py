@@ -15,7 +15,7 @@ BLIND = Variant({"shadow": True})
 """Any mode that needs no experience, once it is given a `review`."""
 _PLAIN = {"review": "plain", "risk.max_share": None}
 
-MARGINS: dict[str, Changes] = {"0.1": {"risk.threshold": 0.1}, "0.7": {"risk.threshold": 0.7}}
+MARGINS: dict[str, Changes] = {"0.5": {"max_loss": 0.5}, "8": {"max_loss": 8}}
 """The other points of our own curve, by the note that each gets in the plot."""
 CLOSE_ENOUGH = 0.05
 LEAST_CALLS = 0.2
@@ -28,6 +28,7 @@ def rivals(short_chunk: int) -> dict[str, Variant]:
         f"never, chunks of {short_chunk}": NEVER.plus({"student.chunk_steps": short_chunk}),
         "always": ALWAYS,
         "grip": BLIND.plus({"review": "grip"}),
+        "overdue": LEARNED.plus({"review": "overdue"}),
         "plain": Variant(_PLAIN | {"shadow": True}, learning=_PLAIN),
     }
 

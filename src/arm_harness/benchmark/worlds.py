@@ -9,9 +9,8 @@ from arm_harness.benchmark.findings import Check, Findings
 from arm_harness.benchmark.lab import Lab, Runs, Variant
 from arm_harness.benchmark.plan import CARRYING_TASK, TUNING_ENVS
 from arm_harness.benchmark.rivals import ALWAYS, LEARNED, interval, margins, rivals
-from arm_harness.settings.review import FITTED_CAP
 from arm_harness.views.plots import Plot, Series
-from arm_harness.views.statistics import Episodes, column, mean, ratio, success, success_gain
+from arm_harness.views.statistics import Episodes, mean, ratio, success, success_gain
 from arm_harness.views.tables import Row, Table
 
 SHORT_CHUNK, SHORT_FOREIGN_CHUNK = 5, 3
@@ -103,8 +102,6 @@ class World:
 
     def findings(self, name: str, title: str, text: str, checks: Sequence[Check]) -> Findings:
         runs, learned = self.runs, self.learned
-        longest = float(column(learned, "longest_unseen_steps").max())
-        cap = self._lab.base.gates.max_unreviewed_steps or FITTED_CAP
         most_spent = max((some for label, some in runs.items() if label.startswith("interval")), key=_calls)
         cheaper = [
             (label, success_gain(learned, some))
@@ -112,7 +109,6 @@ class World:
             if _calls(some) < _calls(learned) and not label.startswith("learned")
         ]
         common = [
-            Check("longest stretch unseen, steps", longest, most=cap),
             Check("calls of `interval` over ours", ratio(most_spent, learned, CALLS), least=FAIR_BUDGET),
             *(
                 Check(f"success over `{label}`, which calls less, points", gain, 0.1)

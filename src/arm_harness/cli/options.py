@@ -32,6 +32,10 @@ Resume = Annotated[
     bool | None, Option("--resume", help="Go on in the same --out: its numbering, seeds and spending.")
 ]
 Grade = Annotated[bool | None, Option("--grade", help="Have the teacher grade episodes that nobody scores.")]
+MaxLoss = Annotated[
+    float | None,
+    Option(metavar="POINTS", help="Success to give up against reviewing everything; 2 by default."),
+]
 Frozen = Annotated[bool | None, Option("--frozen", help="Read experience without changing it.")]
 Shadow = Annotated[
     bool | None, Option("--shadow", help="Also ask about skipped chunks, to count missed faults.")

@@ -33,6 +33,10 @@ def serve(
     host: Annotated[str | None, Option(metavar="ADDRESS", help="127.0.0.1 by default.")] = None,
     rows: Annotated[int | None, Option(metavar="N", help="How many rows of a chunk the client runs.")] = None,
     review: options.Review = None,
+    max_loss: options.MaxLoss = None,
+    simulated: Annotated[
+        bool | None, Option("--simulated", help="The world is a simulation, so successes may save calls.")
+    ] = None,
     seed: options.Seed = None,
     patch: options.Patch = None,
     budget: options.Budget = None,
@@ -82,7 +86,7 @@ def _run(settings: Settings, json_lines: TextIO | None) -> None:
     finally:
         server.stop()
     if results.all:
-        say(summary_line(results.all))
+        say(summary_line(results.all, settings.max_loss))
     if settings.budget is not None:
         say(spent_line(results.all, journal.budget.spent_usd, settings.budget))
 

@@ -29,6 +29,7 @@ def sim(
     episodes: options.Episodes = None,
     seed: options.Seed = None,
     review: options.Review = None,
+    max_loss: options.MaxLoss = None,
     drive: options.Drive = None,
     program: options.Program = None,
     patch: options.Patch = None,
@@ -131,7 +132,7 @@ def _run(
         raise
     finally:
         if results:  # However the run ends, its calls have been paid for.
-            say(summary_line(results))
+            say(summary_line(results, settings.max_loss))
     if len(results) > resumed and ends_run(settings, results):
         raise Fault(results[-1].error)
 

@@ -2,8 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -20,6 +19,8 @@ UPSIDE_DOWN = "corner"
 PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
 LAYOUTS_A_DRAW = 50
 OBJECT, GOAL = slice(4, 7), slice(36, 39)
+Moment = tuple[Any, dict[str, Any], Any]
+"""The state, the environment's attributes and the physics."""
 
 
 @lru_cache
@@ -58,21 +59,27 @@ class MetaWorld:
         self._env.set_task(layouts(self._name, draw)[index])
         self._env.seed(seed)
         self._state, _ = self._env.reset()
+        self._moments: list[Moment] = []
         return self._state
 
     def step(self, rows: Any) -> dict[str, Any]:
         """Run the rows, up to the end of the episode."""
+        self._moments.append(self._moment())
         run = self._run(len(rows), lambda step, state: rows[step])
         self._state = run["states"][-1]
         return run
 
-    def look_ahead(self, steps: int, misplaced_m: Any = (0, 0, 0)) -> dict[str, Any]:
-        """What the task's scripted expert would do from here. The world is left as it was."""
-        error = np.zeros_like(self._state)
+    def look_ahead(self, steps: int, misplaced_m: Any, chunk: int | None) -> dict[str, Any]:
+        """What the expert would do from here, or from that chunk's start. The world is left as it was."""
+        now, error = self._moment(), np.zeros_like(self._state)
         error[OBJECT] = error[GOAL] = misplaced_m
-        with self._undone():
+        try:
+            if chunk is not None:
+                self._go_to(self._moments[chunk])
             # The scripted policies change the array that they are given, and do not clip their actions.
             return self._run(steps, lambda step, state: self._expert.get_action(state + error).clip(-1, 1))
+        finally:
+            self._go_to(now)
 
     def render(self) -> dict[str, Any]:
         if self._renderer is None:
@@ -123,20 +130,20 @@ class MetaWorld:
             "ended": success or bool(out_of_steps),
         }
 
-    @contextmanager
-    def _undone(self) -> Iterator[None]:
+    def _moment(self) -> Moment:
         env = self._env
-        attributes = dict(vars(env))
         physics = np.empty(mujoco.mj_stateSize(env.model, PHYSICS))
         mujoco.mj_getState(env.model, env.data, physics, PHYSICS)
-        try:
-            yield
-        finally:
-            vars(env).update(attributes)
-            mujoco.mj_setState(env.model, env.data, physics, PHYSICS)
-            mujoco.mj_forward(env.model, env.data)
-            # That changed the solver's warm start, on which the next step's last bits depend.
-            mujoco.mj_setState(env.model, env.data, physics, PHYSICS)
+        return self._state, dict(vars(env)), physics
+
+    def _go_to(self, moment: Moment) -> None:
+        env = self._env
+        self._state, attributes, physics = moment
+        vars(env).update(attributes)
+        mujoco.mj_setState(env.model, env.data, physics, PHYSICS)
+        mujoco.mj_forward(env.model, env.data)
+        # That changed the solver's warm start, on which the next step's last bits depend.
+        mujoco.mj_setState(env.model, env.data, physics, PHYSICS)
 
 
 if __name__ == "__main__":

@@ -219,7 +219,7 @@ class RunningEpisode:
             observation=replace(observation, images=self._full_images),
             last=self.last,
             before=self._before,
-            correction_steps=teacher.correction_steps,
+            correction_steps=fields.pop("correction_steps", teacher.correction_steps),
             error_m=fields.pop("error_m", teacher.error_m),
             workspace=self.workspace.entries(self.observation.tick),
             decisions=self.config.decisions,

@@ -16,6 +16,9 @@ from arm_harness.teacher.request import Request
 Basis: TypeAlias = Literal["released", "approved", "corrected", "reused", "driven", "hooked"]
 Grade: TypeAlias = Literal["", "solved", "failed", "unsure"]
 
+BLAME = "blame_thousandths"
+"""The tally of a scored episode that has the chance that an unreviewed chunk lost it."""
+
 
 @dataclass(frozen=True)
 class Count:

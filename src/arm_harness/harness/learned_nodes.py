@@ -100,6 +100,8 @@ def _within(signal: str, value: Floats, seen: Floats, margin: float) -> Reading:
 
 def learned_nodes(experience: Experience, settings: ReuseSettings) -> Iterator[LearnedNode]:
     """Evidence from before a node was retired does not count towards bringing it back."""
+    if experience.shape not in (None, tool_features.ONE_ARM):
+        return
     for stage_name, stage in experience.stages.items():
         failures = [each for each in experience.failures if each.stage == stage_name]
         refused = _stack([each.features for each in failures])

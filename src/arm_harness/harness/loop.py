@@ -10,6 +10,7 @@ from arm_harness.harness.background import Background
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Basis, Recovery, Reuse
 from arm_harness.harness.hooks import Hooks, Screening
+from arm_harness.harness.look_back import LookBack
 from arm_harness.harness.recovery import Ladder, way_back
 from arm_harness.harness.remedies import DETERMINISTIC, Remedies
 from arm_harness.harness.reuse import ACTION_CHUNKS, Graphs
@@ -21,7 +22,8 @@ from arm_harness.teacher.replies import Verdict
 class ReviewLoop:
     """The command source that runs the student under review."""
 
-    def __init__(self, episode: RunningEpisode, arbiter: Episode, hooks: Hooks) -> None:
+    def __init__(self, episode: RunningEpisode, arbiter: Episode, hooks: Hooks, look_back: LookBack) -> None:
+        self._look_back = look_back
         self._episode, self._arbiter, self._hooks = episode, arbiter, hooks
         self._ladder = Ladder(episode.config.recovery, episode.config.generator.action_space.rows_a_tick)
         self._graphs = Graphs(episode, arbiter)
@@ -116,6 +118,8 @@ class ReviewLoop:
         if route.way == "background":
             self._background.start(route, self._reviews.request(chunk))
             self._arbiter.defer(route.decision)
+        elif self._arbiter.looks_back:
+            self._look_back.keep(route.decision, self._reviews.request(chunk, id=-1))
         self._run(route, chunk, "released")
 
     def _run(self, route: Route, chunk: Chunk, basis: Basis) -> None:

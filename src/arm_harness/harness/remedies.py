@@ -32,8 +32,8 @@ PROOF_CHUNKS = 4
 DISCREDITED = 0.15
 """A teacher that always gives the same answer is still inexact, if its chance of working is this low."""
 REWORDED_CHUNKS = 6
-ROW_CHUNKS = 2
-"""A correction in a foreign world's own actions is cut to this many chunks."""
+ROW_CHUNKS, GROWTH, LONGEST_ROWS_S = 2, 4, 0.5
+"""A correction in a world's own actions may last two chunks. Once one was needed, the next may be longer."""
 MIN_CHUNK_STEPS = 10
 DETERMINISTIC = "The policy proposes the same each time, so resample cannot help."
 
@@ -49,6 +49,18 @@ def teacher_error_m(episode: RunningEpisode, arbiter: Episode, stage: str) -> fl
     """As stated or measured. Asking again cannot show a constant error, but failing corrections do."""
     known_m = episode.config.teacher.error_m or arbiter.teacher_error_m
     return known_m or (ASSUMED_ERROR_M if _chance(arbiter, stage, "correct") <= DISCREDITED else 0.0)
+
+
+def correction_steps(episode: RunningEpisode, chunk: Chunk) -> int:
+    """What the teacher is told. Motions may take whole seconds from the start, so only rows need to grow."""
+    config = episode.config
+    return _row_steps(episode, chunk) if config.generator.opaque else config.teacher.correction_steps
+
+
+def _row_steps(episode: RunningEpisode, chunk: Chunk) -> int:
+    first = ROW_CHUNKS * max(chunk.steps, MIN_CHUNK_STEPS // 2)
+    grown = min(GROWTH * first, round(LONGEST_ROWS_S / episode.config.step_s))
+    return max(first, grown) if episode.steps_by_source["correction"] else first
 
 
 def _chance(arbiter: Episode, stage: str, remedy: Remedy) -> float:
@@ -166,7 +178,7 @@ class Remedies:
         moves = tool_relative(verdict.correction, arms[0].tool) if len(arms) == 1 else ()
         if verdict.correction_rows:
             path = episode.config.generator.from_rows(_rows(verdict, chunk), chunk.space, episode.setpoint)
-            max_steps = ROW_CHUNKS * chunk_steps
+            max_steps = _row_steps(episode, chunk)
         else:
             path = episode.plan(verdict.correction)
             max_steps = math.ceil(episode.config.teacher.correction_steps * chunk.space.rows_a_tick)

@@ -10,7 +10,7 @@ from arm_harness.harness.guards import Choice, TeacherGraph, read_signals
 from arm_harness.harness.learned_nodes import LearnedGraph, learned_nodes
 from arm_harness.teacher.replies import Graph
 
-ANSWERABLE = frozenset({"contact", "stage_entry", "near_failure", "routine"})
+ANSWERABLE = frozenset({"contact", "stage_entry", "near_failure", "likely_fault", "routine"})
 """Every other reason, such as an unfamiliar state, an open fault or the step cap, reaches the teacher."""
 ACTION_CHUNKS = 2
 """A node's own motion is cut to this many chunks, as a correction is."""
@@ -28,6 +28,7 @@ class Graphs:
             config.reuse.enabled
             and config.mode.name == "learned"
             and config.generator.action_space.tool_path
+            and len(config.generator.action_space.arms) == 1  # A node's guards and moves are of one tool.
             and experience.episodes > 0
         )
         self._learned = LearnedGraph(
@@ -56,6 +57,8 @@ class Graphs:
         choice = (
             self._teachers_choice(proposal) if self._teachers else self._learned_choice(decision, reasons)
         )
+        if "likely_fault" in reasons and not (choice and choice.action):
+            return None  # Only a correction answers a likely fault.
         return choice if choice and self._may_run(choice, decision, proposal) else None
 
     def ran(self, choice: Choice) -> None:

@@ -12,7 +12,7 @@ from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Shadow
 from arm_harness.harness.hooks import Hooks
 from arm_harness.harness.recovery import Ladder
-from arm_harness.harness.remedies import teacher_error_m
+from arm_harness.harness.remedies import correction_steps, teacher_error_m
 from arm_harness.harness.reuse import Graphs
 from arm_harness.harness.routing import Route
 from arm_harness.harness.second_look import measure_error_m
@@ -40,6 +40,7 @@ class Reviews:
             stage_names=tuple(self._arbiter.stage_names),
             fault=self._ladder.fault,
             error_m=teacher_error_m(self._episode, self._arbiter, self._arbiter.stage),
+            correction_steps=correction_steps(self._episode, chunk),
             failures=self._failures,
             turns=(self.last_remedy,) if self.last_remedy else (),
             **fields,

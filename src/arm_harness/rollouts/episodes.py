@@ -23,7 +23,7 @@ from arm_harness.settings.load import changed
 
 MAX_WARM = 4
 LOOP_ONLY = {
-    *("seed", "episodes", "review", "frozen", "shadow", "store", "out", "patch", "budget"),
+    *("seed", "episodes", "review", "max_loss", "frozen", "shadow", "store", "out", "patch", "budget"),
     *("gates", "trust", "risk", "reuse", "background", "recovery"),
 }
 """Settings that neither the simulator, the student nor the teacher reads."""

@@ -221,7 +221,7 @@ class ArbiterNode(HarnessNode):
             if ends_run(settings, self._results) or stop_failure:
                 raise Fault("; ".join(dict.fromkeys(filter(None, (result.error, stop_failure)))))
         if PIPE_VARIABLE not in os.environ:
-            print(summary_line(self._results), file=sys.stderr)
+            print(summary_line(self._results, settings.max_loss), file=sys.stderr)
             if settings.budget is not None:
                 print(
                     spent_line(self._results, self._journal.budget.spent_usd, settings.budget),

@@ -12,8 +12,9 @@ from arm_harness.errors import ArmFault, BadInput, BudgetSpent, EpisodeOver, Fau
 from arm_harness.harness.budget import Budget
 from arm_harness.harness.calls import Calls
 from arm_harness.harness.episode import CommandSource, RunningEpisode
-from arm_harness.harness.events import Count, Grade, Listener, Result, Started
+from arm_harness.harness.events import BLAME, Count, Grade, Listener, Result, Started
 from arm_harness.harness.grading import grade
+from arm_harness.harness.look_back import LookBack
 from arm_harness.harness.loop import ReviewLoop
 from arm_harness.harness.plant import Outcome, Parts
 from arm_harness.harness.workspace.state import Workspace
@@ -38,6 +39,10 @@ class _Ending:
     outcome: Outcome
     grade: Grade = ""
 
+    @property
+    def went_badly(self) -> bool:
+        return self.outcome.success is False or self.grade == "failed" or bool(self.outcome.irreversible)
+
 
 class Runner:
     """Whatever is wrong with the settings, the store or a patch is refused here, before anything moves."""
@@ -58,7 +63,7 @@ class Runner:
         self.hooks_for = load_hooks(setup.settings.patch, setup.brief)
         self._scorer = Scorer(setup, parts.world)
         self._identity, self._loaded = Identity(setup), loaded_in(setup, parts)
-        self._arbiters = arbiters or Arbiters(setup.settings)
+        self._arbiters = arbiters or Arbiters(setup.settings, simulated=not setup.settings.hardware.enabled)
         self._unreachable: Fault | None = None
         self.calls: Calls | None = None
         """Those of the latest episode."""
@@ -82,9 +87,12 @@ class Runner:
             episode.emit(
                 Started(setup.task.name, seed, tuple(float(x) for each in failures for x in each.tool_m))
             )
+            look_back = LookBack(episode, arbiter)
             try:
-                reason = self._drive(episode, source or self._source or self._supervisor(arbiter))
+                reason = self._drive(episode, source or self._source or self._supervisor(arbiter, look_back))
                 ending = self._measure(episode, reason)
+                if ending.went_badly and isinstance(ending.reason, EpisodeOver):
+                    look_back.ask()
             except KeyboardInterrupt:
                 # It may have come in the middle of an update, so nothing of this episode is stored.
                 ending = _Ending(Stopped("the run was interrupted, and the arm was stopped"), UNMEASURED)
@@ -119,10 +127,10 @@ class Runner:
             self._lessons = self._library.lessons()
         return Workspace(settings.workspace, self._lessons)
 
-    def _supervisor(self, arbiter: Episode) -> CommandSource:
+    def _supervisor(self, arbiter: Episode, look_back: LookBack) -> CommandSource:
         def supervise(episode: RunningEpisode) -> None:
             with closing(self.hooks_for(episode)) as hooks:
-                ReviewLoop(episode, arbiter, hooks).run()
+                ReviewLoop(episode, arbiter, hooks, look_back).run()
 
         return supervise
 
@@ -177,7 +185,7 @@ class Runner:
             students_own = not (self._source or self._unreachable)
             # A grade is an opinion, and may only make the arbiter more careful.
             success = False if result.teacher_grade == "failed" else result.success
-            arbiter.end(success if students_own else None)
+            arbiter.end(success if students_own else None, bool(result.irreversible))
             if not (self._setup.settings.frozen or result.error or result.success is None):
                 self._library.add(episode.workspace.report(bool(result.success)))
         except BadInput as error:
@@ -189,6 +197,9 @@ class Runner:
     def _result(self, episode: RunningEpisode, arbiter: Episode, ending: _Ending, wall_s: float) -> Result:
         reason, outcome, calls = ending.reason, ending.outcome, episode.calls
         episode.tallies.update(arbiter.audit_tallies())
+        blame = arbiter.blame(failed=ending.went_badly)
+        if blame is not None and outcome.success is not None:
+            episode.tallies[BLAME] = round(1000 * blame)
         return Result(
             task=self._setup.task.name,
             seed=episode.seed,

@@ -20,8 +20,8 @@ MAX_ARBITERS = 32
 class Arbiters:
     """One for each setup that a run meets, so that its doubts outlast an episode and a connection."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, *, simulated: bool) -> None:
+        self._settings, self._simulated = settings, simulated
         self._open: dict[SetupKey, Arbiter] = {}
         self._lock = threading.Lock()
 
@@ -30,7 +30,7 @@ class Arbiters:
         with self._lock:
             known = self._open.pop(key) if key in self._open else None
             self._open[key] = known or Arbiter(
-                settings.store, key, action_space=space, settings=arbiter_settings(settings)
+                settings.store, key, action_space=space, settings=arbiter_settings(settings, self._simulated)
             )
             if len(self._open) > MAX_ARBITERS:
                 del self._open[next(iter(self._open))]
@@ -43,9 +43,11 @@ class Arbiters:
                 arbiter.recheck()
 
 
-def arbiter_settings(settings: Settings) -> ArbiterSettings:
+def arbiter_settings(settings: Settings, simulated: bool) -> ArbiterSettings:
     return ArbiterSettings(
         review=settings.review,
+        max_loss=settings.max_loss,
+        simulated=simulated,
         frozen=settings.frozen,
         gates=settings.gates,
         trust=settings.trust,

@@ -59,7 +59,7 @@ class PolicyServer:
         self._report, self._say = report, say
         self._stopping = threading.Event()
         self.crews = Crews(settings, self._stopping)
-        self._arbiters = Arbiters(settings)
+        self._arbiters = Arbiters(settings, simulated=settings.simulated)
         self._journal = journal or Journal(None, settings.budget)
         next_seeds = (each.seed + 1 for each in self._journal.results(settings))
         self._seeds = itertools.count(max(next_seeds, default=settings.seed))

@@ -17,7 +17,7 @@ GateName: TypeAlias = Literal[
 AUDIT_RATE, FITTED_AUDIT_RATE = 0.05, 0.01
 """Fewer with fitted risk, since every other review then checks a prediction too, the cap's among them."""
 CAP, FITTED_CAP = 60, 120
-"""The most steps between two looks of the teacher, by the stages' trust and by fitted risk."""
+"""The most steps between two looks of the teacher, by the stages' trust and at first by fitted risk."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class ModeListing:
 MODES = {
     "learned": ModeListing("learned:LearnedSchedule", learns=True),
     "plain": ModeListing("plain:PlainSchedule", learns=True),
+    "overdue": ModeListing("overdue:OverdueSchedule"),
     "grip": ModeListing("grip:GripSchedule"),
     "always": ModeListing("always:AlwaysSchedule"),
     "never": ModeListing("never:NeverSchedule"),
@@ -70,7 +71,7 @@ class GateSettings(Section):
     audit_rate: float | None = Field(None, ge=0, le=1)
     """The share of released chunks that are reviewed at random: by default 0.05, or 0.01 with fitted risk."""
     max_unreviewed_steps: int | None = Field(None, ge=1)
-    """The most steps between two looks of the teacher, if a mode learns: 60, or 120 with fitted risk."""
+    """The most steps between two looks of the teacher, if a mode learns. By default it is earned."""
     reach: float = Field(1.0, gt=0, le=2)
     """The unfamiliar distance, over the one within which 98% of a stage's examples have a neighbour."""
     stage_margin: float = Field(1.08, ge=1)
@@ -78,7 +79,7 @@ class GateSettings(Section):
     failure_radius: float = Field(0.5, ge=0)
     """How near a remembered failure forces a review, as a share of the unfamiliar distance."""
     stall_factor: float = Field(1.5, ge=1)
-    """A stage stalls when it lasts this many times its usual longest."""
+    """While the stages' trust decides, a stage stalls when it lasts this many times its usual longest."""
     off: tuple[GateName, ...] = ()
     """Gates to leave out, for ablations. Refused on hardware."""
 
@@ -99,10 +100,10 @@ class TrustSettings(Section):
 class RiskSettings(Section):
     fit: bool = True
     """Let `learned` fit the chance of a refusal. Off leaves every decision to the stages' trust."""
-    threshold: float = Field(0.35, gt=0, le=1)
-    """The fitted chance of a refusal from which a chunk is reviewed. Lower costs calls and misses less."""
+    threshold: float | None = Field(None, gt=0, le=1)
+    """A fitted chance of a refusal from which a chunk is always reviewed, however harmless its fault."""
     max_share: float | None = Field(None, gt=0, le=1)
-    """The share of released chunks that may be faults. If it is set, audits alone choose the threshold."""
+    """The share of released chunks that may be faults. Only what audits show to be within it is released."""
 
 
 def _known_mode(text: str) -> str:
@@ -111,17 +112,26 @@ def _known_mode(text: str) -> str:
 
 
 Review = Annotated[str, AfterValidator(_known_mode)]
+MaxLoss = Annotated[float, Field(ge=0, le=100)]
+MAX_LOSS = 2.0
 
 
 class ArbiterSettings(Section):
     """All that the arbiter reads."""
 
     review: Review = "learned"
+    max_loss: MaxLoss = MAX_LOSS
+    simulated: bool = False
     frozen: bool = False
     gates: GateSettings = GateSettings()
     trust: TrustSettings = TrustSettings()
     risk: RiskSettings = RiskSettings()
     always_review_contact: bool = False
+
+    @property
+    def margin(self) -> float:
+        """`max_loss`, as a share of episodes."""
+        return self.max_loss / 100
 
     @cached_property
     def mode(self) -> ReviewMode:

@@ -14,8 +14,10 @@ from arm_harness.settings.hardware import HardwareSettings
 from arm_harness.settings.mending import MendSettings
 from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings
 from arm_harness.settings.review import (
+    MAX_LOSS,
     MODE_FORMS,
     GateSettings,
+    MaxLoss,
     RecoverySettings,
     Review,
     ReviewMode,
@@ -39,6 +41,10 @@ class Settings(Section):
     seed: int = Field(0, ge=0, lt=2**31)
     """The first episode's seed. Episode i uses this plus i."""
     review: Review = Field("learned", description=f"One of {', '.join(f'`{each}`' for each in MODE_FORMS)}.")
+    max_loss: MaxLoss = MAX_LOSS
+    """The points of success that `learned` may give up, against reviewing everything."""
+    simulated: bool = False
+    """The world behind `serve` is a simulation, so its successes may make the arbiter less careful."""
     drive: Literal["student", "tools", "programs", "both"] = "student"
     """Who commands the arm."""
     program: UserPath = ""
@@ -96,6 +102,8 @@ class Settings(Section):
             raise ValueError("the wall clock needs --transport ros; local runs are in lockstep")
         if self.workspace.policy and self.teacher.provider != "builtin":
             raise ValueError("workspace.policy is for the built-in teacher; a model decides for itself")
+        if self.hardware.enabled and self.simulated:
+            raise ValueError("simulated cannot be set on hardware")
         if self.hardware.enabled and self.gates.off:
             raise ValueError("gates.off is for ablations in simulation, and is refused on hardware")
         return self

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arm_harness.arbiter.audits import estimate_from_tallies
+from arm_harness.arbiter.trust import wilson_interval
 from arm_harness.errors import TeacherError
-from arm_harness.harness.events import Result
+from arm_harness.harness.events import BLAME, Result
 from arm_harness.views.terms import counted
 
 CALLS_PER_MARK = 2
@@ -42,7 +43,7 @@ def episode_line(result: Result, number: int, episodes: int | None = None) -> st
     return line
 
 
-def summary_line(results: Sequence[Result]) -> str:
+def summary_line(results: Sequence[Result], max_loss: float | None = None) -> str:
     calls = sum(each.teacher_calls for each in results)
     line = f"{_solved(results)}, {counted(calls, 'teacher call')}, {_tokens(results)} tokens"
     shadow_calls = sum(each.shadow_calls for each in results)
@@ -76,7 +77,25 @@ def summary_line(results: Sequence[Result]) -> str:
     if audits:
         estimate = estimate_from_tallies(tallies)
         line += f"\nfaults among unreviewed chunks, from {counted(audits, 'audit')}: {estimate}"
+    blames = [each[BLAME] / 1000 for each in tallies if BLAME in each]
+    if blames and max_loss is not None:
+        line += f"\n{_loss(blames, max_loss)}"
     return line
+
+
+def _loss(blames: Sequence[float], max_loss: float) -> str:
+    """The interval's top takes every failure that an unreviewed chunk may have caused as one that it did."""
+    count = len(blames)
+    low = 100 * wilson_interval(sum(blames), count, 1.96)[0]
+    high = 100 * wilson_interval(sum(each > 0 for each in blames), count, 1.96)[1]
+    if high <= max_loss:
+        verdict = "that is within"
+    else:
+        verdict = "that is over" if low > max_loss else "too few episodes to tell whether that is within"
+    return (
+        f"estimated loss against reviewing everything: {100 * sum(blames) / count:.1f} points "
+        f"(95% interval {low:.1f} to {high:.1f}); {verdict} the margin of {max_loss:g}"
+    )
 
 
 def _solved(results: Sequence[Result]) -> str:

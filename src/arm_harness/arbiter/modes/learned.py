@@ -1,89 +1,120 @@
-"""`--review learned`: by the fitted chance of a refusal, and as `plain` until there is evidence to fit."""
+"""`--review learned`: a chunk is reviewed when its risk, times the cost of missing it, is worth a call.
+
+Until there is evidence to fit the risk to, it decides as `plain` does.
+"""
+
+import numpy as np
 
 from arm_harness.arbiter import change
 from arm_harness.arbiter.advice import Advice
-from arm_harness.arbiter.audits import risk_band
-from arm_harness.arbiter.fit import Fit, fit_to
+from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.modes.plain import PlainSchedule
 from arm_harness.arbiter.occasion import Occasion
+from arm_harness.arbiter.outcomes import PRIOR_COST, FaultCosts, account, price
+from arm_harness.arbiter.outliers import MIN_SPREAD, usual_range
 from arm_harness.arbiter.reasons import applying
-from arm_harness.arbiter.risk_model import CONTEXT, LEAST_RISK, Case
+from arm_harness.arbiter.risk_model import CONTEXT, RiskModel
 from arm_harness.arbiter.schedule import Assessment, Footing
 from arm_harness.geometry import Floats
-from arm_harness.settings.review import AUDIT_RATE, FITTED_AUDIT_RATE, FITTED_CAP
+from arm_harness.settings.review import FITTED_AUDIT_RATE, FITTED_CAP, ArbiterSettings
 
-AT_THE_GRIPPER = 0.4
-"""The threshold is this much of itself where the gripper changes, since a fault costs most there."""
-LEAST_REVIEW_COST = 0.2
+MIN_EPISODES, MIN_CASES, MIN_CONFIRMED = 3, 60, 20
+"""The evidence that the risk model needs."""
+MATURE_EPISODES = 12
+"""The price of a call grows to its full size over this many episodes, since only reviews find rare faults."""
+LATE, LATE_GAP = 1.2, 0.2
+"""In usual successes: when an episode is late, and how often the teacher then looks."""
+NOVELTY = 0.5
+"""A signal is unfamiliar this many times its known range beyond that range."""
+
+
+class Fit:
+    """What is made of experience between episodes. `maturity` runs from 0 to 1."""
+
+    def __init__(self, experience: Experience, settings: ArbiterSettings, maturity: float) -> None:
+        self.maturity, self.model = maturity, RiskModel(experience.cases)
+        self.costs = FaultCosts(experience.endings, self.model.spread, simulated=settings.simulated)
+        self.balance = account(experience.endings, settings.margin, simulated=settings.simulated)
+        low, high = usual_range(np.vstack((self.model.approved, self.costs.harmless))[:, len(CONTEXT) :])
+        self._middle = (low + high) / 2
+        self._reach = (high - low) / 2 + NOVELTY * np.maximum(high - low, 2 * MIN_SPREAD)
+
+    def novel(self, signals: Floats) -> int | None:
+        """The featurizer's signal that lies furthest out, if one is unfamiliar. Trees cannot tell that."""
+        out = np.abs(signals[len(CONTEXT) :] - self._middle) / self._reach
+        return int(out.argmax()) if out.max() > 1 else None
+
+
+def fit_to(experience: Experience, settings: ArbiterSettings) -> Fit | None:
+    """Evidence is counted in approvals, so that no refusal brings a bolder rule nearer."""
+    vouching = {case.episode for case in experience.cases if not case.refused}
+    is_enough = (
+        len(vouching) >= MIN_EPISODES
+        and sum(case.episode in vouching for case in experience.cases) >= MIN_CASES
+        and sum(stage.record.good for stage in experience.stages.values()) >= MIN_CONFIRMED
+    )
+    if not (settings.risk.fit and is_enough):
+        return None
+    return Fit(experience, settings, min(len(vouching) / MATURE_EPISODES, 1.0))
 
 
 class LearnedSchedule(PlainSchedule):
+    keeps_account = True
+
     def __init__(self, footing: Footing) -> None:
         super().__init__(footing)
-        self._fit = footing.knowledge.derived(fit_to)
-        if self._fit:
-            self.cap = footing.settings.gates.max_unreviewed_steps or FITTED_CAP
-        self._all_well = 1.0
-        """The predicted chance that no fault is among the skipped chunks."""
+        settings, fit = footing.settings, footing.knowledge.derived(fit_to)
+        self._fit, self._usual_steps = fit, footing.knowledge.usual_success
+        if fit is None:
+            return
+        self._price = fit.maturity * price(settings.margin, fit.balance - footing.debt)
+        self._first_threshold = price(settings.margin) / PRIOR_COST
+        """The risk from which a chunk is reviewed before any outcome is known."""
+        earned = self._price / fit.costs.usual / (self._first_threshold or 1.0)
+        self.cap = settings.gates.max_unreviewed_steps or round(FITTED_CAP * max(earned, 1.0))
 
     def assess(self, now: Occasion) -> Assessment:
-        fit, settings, knowledge = self._fit, self.footing.settings, self.footing.knowledge
+        fit, settings, pace = self._fit, self.footing.settings, now.pace
         if fit is None:
-            return super().assess(now)
-        audits, has_bound = knowledge.experience.risk_audits, settings.risk.max_share is not None
-        predicted, near = fit.model.risk(now.signals), fit.casebook.neighbours(now.signals)
-        risk, band = audits.calibrated(predicted), risk_band(predicted)
-        novel = "" if near.novel is None else knowledge.signal_names[near.novel]
-        reasons = tuple(mark for mark in now.marks if mark not in fit.waived) + applying(
-            unfamiliar=novel,
-            # With few reviews the teacher seldom names the stage, so the whole episode's length is watched.
-            stall=now.stuck or now.pace.steps > settings.gates.stall_factor * fit.usual_steps,
-            likely_fault=not has_bound and risk >= self._threshold(fit, now),
-            routine=1 - self._all_well * (1 - max(risk, LEAST_RISK)) > settings.trust.tolerance,
+            return super().assess(now) if settings.margin else Assessment(("always",))
+        signals = now.signals[: fit.model.width]
+        risk, cost, novel = fit.model.risk(signals), fit.costs.at(signals), fit.novel(signals)
+        threshold = min(
+            self._price / cost,
+            # A bad grasp or a drop is too seldom missed, and too dear, to learn its cost by trying.
+            self._first_threshold if now.features.gripper_changes else np.inf,
+            settings.risk.threshold or np.inf,
+            settings.risk.max_share or np.inf,
         )
-        sampled, rate = self.sample(now, audits, band, AUDIT_RATE if has_bound else FITTED_AUDIT_RATE)
-        return Assessment(reasons + sampled, _grounds(risk, near.cases, novel), risk, band, rate)
+        is_late = pace.steps > LATE * self._usual_steps and pace.unseen_steps >= LATE_GAP * self._usual_steps
+        reasons = applying(
+            unfamiliar=novel is not None,
+            stall=now.stuck or is_late,
+            contact=settings.always_review_contact and "contact" in now.marks,
+            likely_fault=risk >= threshold,
+        )
+        sampled, band, rate = self.sample(now, FITTED_AUDIT_RATE)
+        cases = ", ".join(
+            f"episode {case.episode + 1} step {case.step} {'refused' if case.refused else 'approved'}"
+            for case in fit.model.nearest(signals)
+        )
+        bar = f"a review is due here from {threshold:.1%}" if threshold <= 1 else "none is worth a call here"
+        grounds = (
+            f"The chance of a refusal is about {risk:.0%}, and {bar}: a fault that is missed loses the "
+            f"episode about {min(cost, 1):.1%} of the time. The nearest past cases: {cases}."
+        )
+        if novel is not None:
+            grounds += f" It differs from them most in {self.footing.knowledge.signal_names[novel]}."
+        return Assessment(reasons + sampled, grounds, risk, cost, band, rate)
 
     def opened(self, now: Occasion) -> None:
-        """Looks for a change in the episode's first pictures, and in the episodes just before it."""
-        knowledge, watch = self.footing.knowledge, self.footing.watch
-        if self._fit is None:
-            return
-        shifted = change.shifted_signal([each[len(CONTEXT) :] for each in knowledge.experience.mean_signals])
-        if change.scene_differs(now.proposal.mean_colour(), knowledge.experience.scenes):
-            watch.alarm(change.OTHER_SCENE)
-        elif shifted is not None and not self.footing.settings.frozen:
-            name = knowledge.signal_names[shifted]
-            watch.alarm(f"{name} has been far from its usual value for {change.SHIFTED_EPISODES} episodes")
+        scenes = self.footing.knowledge.experience.scenes
+        if self._fit and change.scene_differs(now.proposal.mean_colour(), scenes):
+            self.footing.watch.alarm(change.OTHER_SCENE)
 
-    def heard(self, advice: Advice, signals: Floats, *, fault: bool) -> None:
-        fit = self._fit
-        if fit is None or advice.risk is None:
-            super().heard(advice, signals, fault=fault)
-        elif fit.is_settled or self.footing.settings.frozen:
-            expected = fit.former_model.risk(signals) if fit.former_model else advice.risk
-            self.footing.watch.heard(expected, fault=fault)
-
-    def answered(self, advice: Advice, steps: int) -> None:
-        super().answered(advice, steps)
-        self._all_well = 1.0
-
-    def skipped(self, advice: Advice, steps: int) -> None:
-        super().skipped(advice, steps)
-        self._all_well *= 1 - max(advice.risk or 0.0, LEAST_RISK)
-
-    def _threshold(self, fit: Fit, now: Occasion) -> float:
-        """It falls as the cap comes near, where a review only brings the next one forward."""
-        pace, cap = now.pace, self.cap or FITTED_CAP
-        cap_is_coming = pace.steps + cap - pace.unseen_steps < fit.median_steps
-        cost = max(1 - pace.unseen_steps / cap, LEAST_REVIEW_COST) if cap_is_coming else 1.0
-        return fit.threshold * cost * (AT_THE_GRIPPER if now.features.gripper_changes else 1.0)
-
-
-def _grounds(risk: float, nearest: tuple[Case, ...], novel_signal: str) -> str:
-    cases = ", ".join(
-        f"episode {case.episode + 1} step {case.step} {'refused' if case.refused else 'approved'}"
-        for case in nearest
-    )
-    novelty = f" It differs from them most in {novel_signal}." if novel_signal else ""
-    return f"The chance of a refusal is about {risk:.0%}. The nearest past cases: {cases}.{novelty}"
+    def heard(self, advice: Advice, *, fault: bool) -> None:
+        """While the model is young, a surprise says more of its youth than of a change in the world."""
+        if self._fit is None or advice.risk is None:
+            super().heard(advice, fault=fault)
+        elif self._fit.maturity == 1 or self.footing.settings.frozen:
+            self.footing.watch.heard(advice.risk, fault=fault)

@@ -3,11 +3,10 @@
 import math
 
 from arm_harness.arbiter.advice import Advice
-from arm_harness.arbiter.audits import AuditBook, distance_band
+from arm_harness.arbiter.audits import distance_band
 from arm_harness.arbiter.occasion import Occasion
 from arm_harness.arbiter.reasons import applying
 from arm_harness.arbiter.schedule import DRAWS, Assessment, Footing, Schedule
-from arm_harness.geometry import Floats
 from arm_harness.settings.review import AUDIT_RATE, CAP
 
 
@@ -16,7 +15,6 @@ class PlainSchedule(Schedule):
         super().__init__(footing)
         self.cap = footing.settings.gates.max_unreviewed_steps or CAP
         self._draws = footing.draws("audit")
-        self._audits = footing.knowledge.experience.audits
 
     def assess(self, now: Occasion) -> Assessment:
         knowledge, pace = self.footing.knowledge, now.pace
@@ -27,26 +25,25 @@ class PlainSchedule(Schedule):
             stall=now.stuck or pace.steps_in_stage > self.footing.settings.gates.stall_factor * usual_steps,
             routine=self.skipped_chunks + 1 >= self.gap(now),
         )
-        band = distance_band(now.match.distance)
-        sampled, audit_rate = self.sample(now, self._audits, band, AUDIT_RATE)
+        sampled, band, audit_rate = self.sample(now, AUDIT_RATE)
         return Assessment(reasons + sampled, _grounds(now), band=band, audit_rate=audit_rate)
 
     def gap(self, now: Occasion) -> int:
         return now.gap
 
-    def sample(
-        self, now: Occasion, audits: AuditBook, band: int, usual_rate: float
-    ) -> tuple[tuple[str, ...], float]:
-        """The reasons that pick among the chunks that would be released, and the chance of an audit."""
-        settings = self.footing.settings
+    def sample(self, now: Occasion, usual_rate: float) -> tuple[tuple[str, ...], int, float]:
+        """The reasons that pick among the chunks that would be released, the band and an audit's chance."""
+        settings, audits = self.footing.settings, self.footing.knowledge.experience.audits
         max_share, rate = settings.risk.max_share, settings.gates.audit_rate
+        band, usual_rate = distance_band(now.match.distance), AUDIT_RATE if max_share else usual_rate
         rate = self.footing.watch.audit_rate(usual_rate if rate is None else rate)
-        return applying(
+        reasons = applying(
             risk=max_share is not None and band not in audits.safe_bands(max_share),
             audit=self._draws[now.pace.settled % DRAWS] < rate,
-        ), rate
+        )
+        return reasons, band, rate
 
-    def heard(self, advice: Advice, signals: Floats, *, fault: bool) -> None:
+    def heard(self, advice: Advice, *, fault: bool) -> None:
         """A stage's record follows bad news by itself, unless it is frozen."""
         if self.footing.settings.frozen:
             self.footing.watch.heard(1 - advice.trust, fault=fault)

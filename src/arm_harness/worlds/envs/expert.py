@@ -48,13 +48,19 @@ class Expert:
 
     def _judge(self, request: Request) -> Verdict:
         state, proposal = request.observation.state, request.proposal
-        if proposal is None or not np.array_equal(state, self._world.state):
-            raise TeacherError("the scripted expert can only review a proposal for the world as it is now")
-        own = self._world.look_ahead(proposal.steps)
+        history = self._world.history
+        moments = [*(start for start, _ in history), self._world.state]
+        chunk = next((at for at in reversed(range(len(moments))) if np.array_equal(state, moments[at])), None)
+        if proposal is None or chunk is None:
+            raise TeacherError("the scripted expert can only review a proposal for a moment of this episode")
+        is_now = chunk == len(history)
+        own = self._world.look_ahead(proposal.steps, chunk=None if is_now else chunk)
         proposed = proposal.rows[: len(own.rows)].clip(self._world.low, self._world.high)
         objection = objection_to(proposed, own.rows)
         stage = _stage(state, own)
-        last_outcome, how_it_went = judge_last_chunk(self._world.latest)
+        last_outcome, how_it_went = judge_last_chunk(history[chunk - 1][1] if chunk else None)
+        if objection and is_now:
+            own = self._world.look_ahead(request.correction_steps)
         return Verdict(
             stage=stage,
             contact=stage == "engage",

@@ -54,27 +54,31 @@ class ForeignWorld:
         self._instructs: bool = facts.get("instructs", False)
         self._calibrated: bool = facts.get("calibrated", False)
         self.state: Floats = np.zeros(0)
-        self.latest: Steps | None = None
-        """The last chunk of this episode."""
+        self.history: list[tuple[Floats, Steps]] = []
+        """This episode's chunks, each with the state in which it began."""
+
+    @property
+    def latest(self) -> Steps | None:
+        return self.history[-1][1] if self.history else None
 
     def reset(self, seed: int) -> None:
         self.state = self._guest.call("reset", self._timeout_s, seed=seed)
-        self.latest = None
+        self.history = []
 
     def step(self, rows: Floats) -> Steps:
         """Run the rows as they are, up to the end of the episode. Some worlds need more than they declare."""
-        self.latest = Steps(**self._guest.call("step", self._timeout_s, rows=rows))
-        self.state = self.latest.states[-1]
-        return self.latest
+        run = Steps(**self._guest.call("step", self._timeout_s, rows=rows))
+        self.history.append((self.state, run))
+        self.state = run.states[-1]
+        return run
 
-    def look_ahead(self, steps: int, misplaced_m: Sequence[float] = (0, 0, 0)) -> Steps:
-        """What Meta-World's scripted expert would do from here. This is privileged, and changes nothing.
+    def look_ahead(self, steps: int, misplaced_m: Sequence[float] = (0, 0, 0), chunk: int | None = None) -> Steps:
+        """What Meta-World's scripted expert would do from here, or from where that `chunk` began.
 
-        The expert sees the object and the goal `misplaced_m` from where they are.
+        It is privileged and changes nothing. It sees the object and goal `misplaced_m` from where they are.
         """
-        return Steps(
-            **self._guest.call("look_ahead", self._timeout_s, steps=steps, misplaced_m=list(misplaced_m))
-        )
+        asked = {"steps": steps, "misplaced_m": list(misplaced_m), "chunk": chunk}
+        return Steps(**self._guest.call("look_ahead", self._timeout_s, **asked))
 
     def instruction(self) -> str:
         """The one in the latest observation, if this world's have any."""
