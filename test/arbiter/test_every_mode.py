@@ -20,7 +20,9 @@ def test_the_rules_hold_wherever_there_is_a_teacher(name):
         assert RULES & {*decision.reasons} == {*(() if name == "never" else expected)}
         return decision
 
-    episode.judge(propose(1), False)
+    episode.judge(propose(0), False)
+    episode.judge(propose(0.5, "recovery"), True, last_outcome="unknown")
+    episode.judge(propose(1), False, last_outcome="error")
     episode.judge(propose(2, "recovery"), True, last_outcome="unknown")
     episode.judge(propose(3, "recovery"), True)
     propose(1, "refused_before")

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from base64 import b64decode, b64encode
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from arbiter.made_up_world import CHUNKS
 from arm_harness import ActionSpace, Arbiter, BadInput
 from arm_harness.arbiter.generic_features import GenericFeaturizer
-from arm_harness.arbiter.outcomes import MAX_ENDINGS, EpisodeEnding, FaultCosts, account
+from arm_harness.arbiter.outcomes import MAX_ENDINGS, EpisodeEnding, FaultCosts, debt
 from arm_harness.arbiter.proposal import Proposal
 from arm_harness.arbiter.store import FILE_NAME
 
@@ -120,17 +121,16 @@ def test_a_failure_never_leaves_it_bolder_than_a_success_or_no_score_would(seed,
         for solved in (False, None, True)
     )
     for other in others:
-        assert account(failed, 0.02, simulated=simulated) <= account(other, 0.02, simulated=simulated)
+        assert debt(failed, 0.02, simulated=simulated) >= debt(other, 0.02, simulated=simulated)
         worse, better = (FaultCosts(each, np.ones(3), simulated=simulated) for each in (failed, other))
         assert all(worse.at(at) >= better.at(at) for at in rng.normal(size=(5, 3)))
 
 
 def test_a_fault_costs_most_where_it_was_blamed():
     rng = np.random.default_rng(0)
-    endings = [*(ending(rng, solved=True) for _ in range(20)), ending(rng, solved=False, blame=1.0)]
-    costs, blamed = FaultCosts(endings, np.ones(3), simulated=True), endings[-1]
-    blamed_at = blamed.signals[blamed.shares.argmax()]
-    assert costs.at(blamed_at) > 2 * costs.at(-5 * blamed_at)
+    lost = replace(ending(rng, solved=False, blame=1.0), signals=np.full((4, 3), 2.0))
+    costs = FaultCosts([*(ending(rng, solved=True) for _ in range(20)), lost], np.ones(3), simulated=True)
+    assert costs.at(np.full(3, 2.0)) > 2 * costs.at(np.full(3, -2.0))
 
 
 def test_outcomes_are_bounded_and_a_repeated_success_vouches_once():

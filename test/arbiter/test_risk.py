@@ -45,7 +45,7 @@ def test_the_quick_prediction_is_the_forests_own():
 def test_a_likely_fault_is_explained_by_its_risk_and_the_nearest_cases(store):
     _, decisions, _ = play(Arbiter(store, "s"), 103)
     risky = next(each for each in decisions if "likely_fault" in each.reasons)
-    assert f"about {risky.risk:.0%}" in risky.explanation
+    assert f"about {risky.risk:.1%}" in risky.explanation
     assert "The nearest past cases: episode" in risky.explanation
     assert "refused" in risky.explanation.partition("past cases")[2]
 
@@ -75,7 +75,7 @@ def test_the_share_of_faults_among_what_is_released_stays_within_its_bound():
         return is_good(state, chunk) and rng.random() > (0.3 if state[0] > 0.7 else 0.0)
 
     arbiter = Arbiter(None, "s", settings={"risk": {"max_share": 0.05}})
-    played = [play(arbiter, seed, fickle) for seed in range(40)]
+    played = [play(arbiter, seed, fickle) for seed in range(45)]
     released = sum(CHUNKS - calls(decisions) for _, decisions, _ in played)
     assert released > 100
     assert sum(missed for *_, missed in played) <= 0.05 * released

@@ -61,7 +61,7 @@ class Episode:
         self._doubts, self._first_owed = doubts, doubts.check.owed
         self._fault_at: int | None = None
         """The decision at which the open fault was last found."""
-        self._look_again = self._rejected = False
+        self._look_again = self._rejected = self._went_wrong = False
         self._entries: list[LedgerEntry] = []
         self._released: list[LedgerEntry] = []
         self._last_to_run: LedgerEntry | None = None
@@ -172,9 +172,9 @@ class Episode:
         self._look_again = True
 
     def open_fault(self) -> None:
-        """Something other than a verdict found a fault. It is closed as one that the teacher found."""
+        """Something other than a verdict found a fault. It is closed as an error that the teacher found."""
         self._check_running()
-        self._fault_at = len(self._entries) - 1
+        self._fault_at, self._went_wrong = len(self._entries) - 1, True
 
     def suspects(self) -> list[Advice]:
         """The few chunks that ran unreviewed and would most likely be to blame for a failure, worst first.
@@ -214,6 +214,14 @@ class Episode:
         return self._watch.change
 
     # The rest serves a loop that also corrects, reuses decisions and recovers. It is not public.
+
+    def doubted(self) -> None:
+        """The teacher did not let the latest proposal run. The next approval settles that."""
+        self._fault_at = len(self._entries) - 1
+
+    @property
+    def has_open_fault(self) -> bool:
+        return self._fault_at is not None
 
     @property
     def looks_back(self) -> bool:
@@ -365,13 +373,14 @@ class Episode:
         )
 
     def _hear(self, entry: LedgerEntry, judgement: Judgement) -> None:
-        """A fault stays open until a later chunk is approved, and the one before it went well."""
+        """A fault stays open until a later chunk is approved. An error must also be seen to be over."""
         number, fault, check = entry.decision.id, judgement.finds_fault, self._doubts.check
-        self._pace.after_fault = fault
+        self._pace.after_fault, is_over = fault, judgement.last_outcome == "ok" or not self._went_wrong
         if fault:
             self._fault_at = max(number, self._fault_at or 0)
-        elif judgement.last_outcome == "ok" and self._fault_at is not None and number > self._fault_at:
-            self._fault_at = None
+            self._went_wrong |= judgement.last_outcome == "error"
+        elif is_over and self._fault_at is not None and number > self._fault_at:
+            self._fault_at, self._went_wrong = None, False
         if not judgement.approved:
             self._reader.refused(judgement.stage)
         self._note(entry, refused=not judgement.approved)

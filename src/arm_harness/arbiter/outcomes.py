@@ -14,17 +14,18 @@ from arm_harness.geometry import Floats
 MAX_ENDINGS = 100
 """Older episodes are forgotten, whatever their outcome."""
 KEPT_CHUNKS = 10
-PRIOR_COST, PRIOR_FAULTS = 0.1, 3.0
-"""At first, one missed fault in ten is taken to lose the episode. That guess weighs as three faults."""
+PRIOR_COST, PRIOR_FAULTS = 0.1, 4.0
+"""At first, one missed fault in ten is taken to lose the episode. That guess weighs as four faults."""
 PRIOR_FAILURES = 0.1
 """Of the kind that reviewing everything would have had too."""
-IRREVERSIBLE = 2.0
+IRREVERSIBLE = 3.0
 """An event that cannot be undone weighs as much as this many failures in the cost."""
 NEAR = 1 / 8
 """The share of the released chunks that counts as near a proposal."""
-CALLS_A_MARGIN = 2.0
-"""A call is worth making if it saves the margin divided by this."""
-MOST_DEBT = 2.0
+PRICE = 0.75
+"""A call is worth making if it saves this share of the margin."""
+DEBT_SCALE, MOST_DEBT = 2.0, 6.0
+"""In episodes. The price falls by a factor of e for each scale of debt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +62,18 @@ def blame_for(harm: float, endings: Sequence[EpisodeEnding]) -> float:
     return harm / (harm + (unexplained + PRIOR_FAILURES) / (len(scored) + 1))
 
 
-def account(endings: Sequence[EpisodeEnding], margin: float, *, simulated: bool) -> float:
-    """In episodes: what the margin has allowed, less the blame. Only a simulated world can be in credit."""
-    blame = sum(each.blame for each in endings)
-    if simulated:
-        return margin * sum(each.vouches for each in endings) - blame
-    return min(margin * len(endings) - blame, 0.0)
+def debt(endings: Sequence[EpisodeEnding], margin: float, *, simulated: bool) -> float:
+    """The blame, in episodes, beyond what the margin allows.
+
+    In a simulated world each success earns its allowance. In any other, an episode's outcome earns nothing.
+    """
+    allowed = margin * sum(each.vouches or not simulated for each in endings)
+    return max(sum(each.blame for each in endings) - allowed, 0.0)
 
 
-def price(margin: float, balance: float = 0.0) -> float:
-    """The chance of success that a call must save, given the account's `balance`."""
-    return margin / CALLS_A_MARGIN * math.exp(min(max(balance, -MOST_DEBT), MOST_DEBT))
+def price(margin: float, owed: float = 0.0) -> float:
+    """The chance of success that a call must save, given the debt."""
+    return PRICE * margin * math.exp(-min(owed, MOST_DEBT) / DEBT_SCALE)
 
 
 class FaultCosts:

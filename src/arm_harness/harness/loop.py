@@ -159,17 +159,17 @@ class ReviewLoop:
             self._fault(verdict.evidence)
 
     def _note(self, verdict: Verdict) -> None:
-        """A doubt opens a fault, as an objection does. Only an approval after a good outcome clears one."""
+        """A doubt opens a fault, as an objection does. Only an approval clears one."""
         cannot_wait = verdict.decision == "wait" and self._episode.config.generator.opaque
         if verdict.refuses or verdict.decision == "unsure" or cannot_wait:
-            self._fault(verdict.evidence)
+            self._fault(verdict.evidence, went_wrong=verdict.last_outcome == "error")
             return
-        all_well = verdict.decision == "approve" and verdict.last_outcome == "ok"
+        all_well = verdict.decision == "approve" and not self._arbiter.has_open_fault
         if all_well and self._ladder.verified(verdict, self._episode.setpoint):
             self._episode.emit(Recovery("cleared", ""))
 
-    def _fault(self, description: str) -> None:
-        self._arbiter.open_fault()
+    def _fault(self, description: str, *, went_wrong: bool = True) -> None:
+        (self._arbiter.open_fault if went_wrong else self._arbiter.doubted)()
         if self._ladder.open(description, self._episode.spent_steps):
             self._episode.emit(Recovery("correct", self._ladder.fault))
 

@@ -19,7 +19,7 @@ CHECKPOINT_RISE_M = 0.02
 
 
 class Ladder:
-    """A fault stays open until a review finds the last outcome ok and approves the proposal."""
+    """It follows the fault that the arbiter holds open."""
 
     def __init__(self, settings: RecoverySettings, rows_a_tick: float) -> None:
         self._budgets: dict[Rung, float] = {
@@ -48,9 +48,9 @@ class Ladder:
         self._rung_started -= self._budgets[self.rung]
 
     def verified(self, verdict: Verdict, at: Setpoint) -> bool:
-        """All is well here. Returns whether that cleared a fault."""
+        """An approval left no fault open. Returns whether that cleared a fault."""
         # One checkpoint a stage, the latest, and never in contact, where arriving is itself a risk.
-        if at.arms and not verdict.contact:
+        if at.arms and verdict.last_outcome == "ok" and not verdict.contact:
             last = self.checkpoints[-1] if self.checkpoints else None
             kept = self.checkpoints[:-1] if last and last.stage == verdict.stage else self.checkpoints
             checkpoint = Checkpoint(last.id + 1 if last else 0, verdict.stage, at.arms)
@@ -60,7 +60,15 @@ class Ladder:
 
     def escalate(self, steps: int) -> Rung | None:
         """The next rung, if this one's budget is spent. Rungs with no checkpoint to go to are skipped."""
-        if not self.fault or steps - self._rung_started < self._budgets[self.rung]:
+        if not self.fault:
+            return None
+        # With nowhere to go back to, the steps of a retry are spent in place.
+        budget = (
+            self._budgets[self.rung]
+            if self.checkpoints
+            else self._budgets["correct"] + self._budgets["retry"]
+        )
+        if steps - self._rung_started < budget:
             return None
         rungs: list[Rung] = ["correct", "retry", "earlier"]
         usable = (

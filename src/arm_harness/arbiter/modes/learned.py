@@ -3,6 +3,8 @@
 Until there is evidence to fit the risk to, it decides as `plain` does.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from arm_harness.arbiter import change
@@ -10,7 +12,7 @@ from arm_harness.arbiter.advice import Advice
 from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.modes.plain import PlainSchedule
 from arm_harness.arbiter.occasion import Occasion
-from arm_harness.arbiter.outcomes import PRIOR_COST, FaultCosts, account, price
+from arm_harness.arbiter.outcomes import PRIOR_COST, FaultCosts, debt, price
 from arm_harness.arbiter.outliers import MIN_SPREAD, usual_range
 from arm_harness.arbiter.reasons import applying
 from arm_harness.arbiter.risk_model import CONTEXT, RiskModel
@@ -24,17 +26,18 @@ MATURE_EPISODES = 12
 """The price of a call grows to its full size over this many episodes, since only reviews find rare faults."""
 LATE, LATE_GAP = 1.2, 0.2
 """In usual successes: when an episode is late, and how often the teacher then looks."""
-NOVELTY = 0.5
+NOVELTY = 1.0
 """A signal is unfamiliar this many times its known range beyond that range."""
 
 
 class Fit:
     """What is made of experience between episodes. `maturity` runs from 0 to 1."""
 
-    def __init__(self, experience: Experience, settings: ArbiterSettings, maturity: float) -> None:
-        self.maturity, self.model = maturity, RiskModel(experience.cases)
+    def __init__(self, experience: Experience, settings: ArbiterSettings) -> None:
+        self.maturity = min(len(_vouching(experience)) / MATURE_EPISODES, 1.0)
+        self.model = RiskModel(experience.cases)
         self.costs = FaultCosts(experience.endings, self.model.spread, simulated=settings.simulated)
-        self.balance = account(experience.endings, settings.margin, simulated=settings.simulated)
+        self.debt = debt(experience.endings, settings.margin, simulated=settings.simulated)
         low, high = usual_range(np.vstack((self.model.approved, self.costs.harmless))[:, len(CONTEXT) :])
         self._middle = (low + high) / 2
         self._reach = (high - low) / 2 + NOVELTY * np.maximum(high - low, 2 * MIN_SPREAD)
@@ -45,17 +48,24 @@ class Fit:
         return int(out.argmax()) if out.max() > 1 else None
 
 
+def _vouching(experience: Experience) -> set[int]:
+    """The episodes with an approval. Only they are evidence, so no refusal brings a bolder rule nearer."""
+    return {case.episode for case in experience.cases if not case.refused}
+
+
+def lacking(experience: Experience, _settings: ArbiterSettings) -> str:
+    """The evidence that a fit still needs, in words."""
+    vouching = _vouching(experience)
+    counts = {
+        "verdicts": (sum(case.episode in vouching for case in experience.cases), MIN_CASES),
+        "confirmed outcomes": (sum(stage.record.good for stage in experience.stages.values()), MIN_CONFIRMED),
+        "episodes": (len(vouching), MIN_EPISODES),
+    }
+    return ", ".join(f"{int(have)} of {need} {name}" for name, (have, need) in counts.items() if have < need)
+
+
 def fit_to(experience: Experience, settings: ArbiterSettings) -> Fit | None:
-    """Evidence is counted in approvals, so that no refusal brings a bolder rule nearer."""
-    vouching = {case.episode for case in experience.cases if not case.refused}
-    is_enough = (
-        len(vouching) >= MIN_EPISODES
-        and sum(case.episode in vouching for case in experience.cases) >= MIN_CASES
-        and sum(stage.record.good for stage in experience.stages.values()) >= MIN_CONFIRMED
-    )
-    if not (settings.risk.fit and is_enough):
-        return None
-    return Fit(experience, settings, min(len(vouching) / MATURE_EPISODES, 1.0))
+    return Fit(experience, settings) if settings.risk.fit and not lacking(experience, settings) else None
 
 
 class LearnedSchedule(PlainSchedule):
@@ -67,7 +77,7 @@ class LearnedSchedule(PlainSchedule):
         self._fit, self._usual_steps = fit, footing.knowledge.usual_success
         if fit is None:
             return
-        self._price = fit.maturity * price(settings.margin, fit.balance - footing.debt)
+        self._price = fit.maturity * price(settings.margin, fit.debt + footing.debt)
         self._first_threshold = price(settings.margin) / PRIOR_COST
         """The risk from which a chunk is reviewed before any outcome is known."""
         earned = self._price / fit.costs.usual / (self._first_threshold or 1.0)
@@ -76,7 +86,7 @@ class LearnedSchedule(PlainSchedule):
     def assess(self, now: Occasion) -> Assessment:
         fit, settings, pace = self._fit, self.footing.settings, now.pace
         if fit is None:
-            return super().assess(now) if settings.margin else Assessment(("always",))
+            return self._unfitted(now) if settings.margin else Assessment(("always",))
         signals = now.signals[: fit.model.width]
         risk, cost, novel = fit.model.risk(signals), fit.costs.at(signals), fit.novel(signals)
         threshold = min(
@@ -100,12 +110,16 @@ class LearnedSchedule(PlainSchedule):
         )
         bar = f"a review is due here from {threshold:.1%}" if threshold <= 1 else "none is worth a call here"
         grounds = (
-            f"The chance of a refusal is about {risk:.0%}, and {bar}: a fault that is missed loses the "
+            f"The chance of a refusal is about {risk:.1%}, and {bar}: a fault that is missed loses the "
             f"episode about {min(cost, 1):.1%} of the time. The nearest past cases: {cases}."
         )
         if novel is not None:
             grounds += f" It differs from them most in {self.footing.knowledge.signal_names[novel]}."
         return Assessment(reasons + sampled, grounds, risk, cost, band, rate)
+
+    def _unfitted(self, now: Occasion) -> Assessment:
+        plain, missing = super().assess(now), self.footing.knowledge.derived(lacking)
+        return replace(plain, grounds=f"{plain.grounds} Still learning: {missing}.") if missing else plain
 
     def opened(self, now: Occasion) -> None:
         scenes = self.footing.knowledge.experience.scenes
