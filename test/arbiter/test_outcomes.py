@@ -167,6 +167,20 @@ def test_overdue_reviews_nothing_until_the_usual_success_is_past(harmless):
     assert {each.reasons for each in found[first:]} == {("overdue",)}
 
 
+def test_a_late_episode_gets_a_look_now_and_then_however_harmless_its_faults(harmless):
+    arbiter = Arbiter(harmless, "s", settings=SIMULATED | {"gates": {"audit_rate": 0}})
+    spent(arbiter, [99])
+    episode, stalls = arbiter.begin(100), []
+    for number in range(30):
+        decision = episode.decide([number % 2, 0], np.tile((1.0, 0.0), (5, 1)))
+        stalls += [number] * ("stall" in decision.reasons)
+        if decision.reasons:
+            episode.judge(decision, True)
+        episode.ran(decision)
+    assert CHUNKS <= stalls[0] <= 1.5 * CHUNKS
+    assert set(np.diff(stalls)) == {4}
+
+
 def test_a_reversal_and_a_disagreement_with_unrun_rows_are_signals():
     featurizer, rows = GenericFeaturizer(ActionSpace()), np.ones((4, 1))
     before = Proposal(np.zeros(1), rows, {}, np.zeros((0, 3)), unrun=rows)

@@ -124,7 +124,7 @@ def test_a_store_and_its_export_show_what_they_showed(release, run, tmp_path):
 @every_release
 def test_a_store_goes_on_saving_calls(release, tmp_path):
     def results(store):
-        flags = {"task": "lift", "seed": 100, "episodes": 3, "frozen": True, "evidence.enabled": False}
+        flags = {"task": "lift", "seed": 100, "episodes": 8, "frozen": True, "evidence.enabled": False}
         return list(run_episodes(load_settings(flags=flags | {"store": str(store)})))
 
     learned, empty = results(shutil.copytree(release / "store", tmp_path / "store")), results(tmp_path / "no")

@@ -251,10 +251,10 @@ class Episode:
         return cap is None or self._pace.unseen_steps + steps <= cap
 
     def replace(self, old: Advice, new: Advice) -> Advice:
-        """The teacher is to see `new` in place of `old`. Its verdict teaches when to ask, so of `old`."""
+        """The teacher is to see `new` in place of `old`, for the reasons that `old` had."""
         before, entry = self._entry(old), self._entry(new)
-        entry.band, entry.waived, entry.signals = before.band, before.waived, before.signals
-        entry.decision = replace(new, reasons=old.reasons, would_skip=old.would_skip, risk=old.risk)
+        entry.band, entry.waived = before.band, before.waived
+        entry.decision = replace(new, reasons=old.reasons, would_skip=old.would_skip)
         return entry.decision
 
     def waive(self, decision: Advice) -> Advice:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from arm_harness.arbiter.advice import Advice
 from arm_harness.arbiter.episode import Episode
-from arm_harness.errors import EpisodeOver, TeacherError
+from arm_harness.errors import BudgetSpent, EpisodeOver, TeacherError
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.teacher.replies import Verdict
 from arm_harness.teacher.request import Hint, Request
@@ -29,7 +29,7 @@ class LookBack:
     def ask(self) -> None:
         """It stops at the first fault. The episode is over, so a spent cap or a failed call only ends it."""
         episode = self._episode
-        with suppress(EpisodeOver, TeacherError):
+        with suppress(BudgetSpent, EpisodeOver, TeacherError):
             for decision in self._arbiter.suspects():
                 if decision.id not in self._requests:
                     continue

@@ -82,7 +82,8 @@ class ArbiterNode(HarnessNode):
             loaded=lambda: {} if self._seed is None else loaded.ask(),
         )
         self._setup = Setup.load(self.settings)
-        self._backlog, self._arbiters = Backlog(), Arbiters(self.settings)
+        self._backlog = Backlog()
+        self._arbiters = Arbiters(self.settings, simulated=not self.settings.hardware.enabled)
         self.checks.append(self._backlog.work_off)
         shared = os.environ.get(JOURNAL_VARIABLE)  # The tasks of a suite share the starter's.
         self._journal = journal = (

@@ -72,7 +72,9 @@ class ForeignWorld:
         self.state = run.states[-1]
         return run
 
-    def look_ahead(self, steps: int, misplaced_m: Sequence[float] = (0, 0, 0), chunk: int | None = None) -> Steps:
+    def look_ahead(
+        self, steps: int, misplaced_m: Sequence[float] = (0, 0, 0), chunk: int | None = None
+    ) -> Steps:
         """What Meta-World's scripted expert would do from here, or from where that `chunk` began.
 
         It is privileged and changes nothing. It sees the object and goal `misplaced_m` from where they are.
