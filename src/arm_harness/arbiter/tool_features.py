@@ -150,8 +150,15 @@ class ToolFeaturizer:
 
 
 def _arm(proposal: Proposal, arm: int) -> Proposal:
+    """A rig lists its wrist cameras in the order of its arms."""
     values, columns = (slice(size * arm, size * (arm + 1)) for size in ONE_ARM)
-    return replace(proposal, state=proposal.state[values], chunk=proposal.chunk[:, columns])
+    state, chunk = proposal.state[values], proposal.chunk[:, columns]
+    if chunk.shape == proposal.chunk.shape:
+        return proposal
+    wrists = [picture for name, picture in proposal.previews.items() if name.endswith("_wrist")]
+    return replace(
+        proposal, state=state, chunk=chunk, previews={"wrist": wrists[arm]} if wrists[arm:] else {}
+    )
 
 
 def width_m(situation: Floats) -> Floats:
