@@ -16,6 +16,7 @@ from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.request import Request
 from arm_harness.util.resources import shipped
 from arm_harness.views.groups import grouped
+from arm_harness.views.headline import headline
 from arm_harness.views.overview import overview
 from arm_harness.views.progress import summary_line
 from evidence.recorded import result_of, settings_in
@@ -82,13 +83,13 @@ def test_every_episode_and_every_dollar_is_counted_once(billed, tmp_path, seed):
 
     scored = [each.success for each in results if each.success is not None]
     (group,) = grouped(find_recordings([tmp_path / "episodes"])[0])
-    shown = overview(group)
+    shown, spent = overview(group, 100), headline([group], [])[0]
     assert [shown["all"][key] for key in ("count", "scored", "solved")] == [
         len(results),
         len(scored),
         sum(scored),
     ]
-    assert f"${cost_usd:.2f}" in shown["cost"] and f"${cost_usd:.2f}" in summary_line(results)
+    assert spent.amount == pytest.approx(cost_usd) and f"${cost_usd:.2f}" in summary_line(results)
 
 
 def test_shadow_calls_are_paid_for_and_held_to_the_cap(billed):

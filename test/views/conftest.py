@@ -3,6 +3,10 @@ import shutil
 import pytest
 
 from evidence.conftest import cli, episode, runs  # noqa: F401
+from harness.conftest import toy  # noqa: F401
+
+FLAGS = ["--enable-unsafe-swiftshader", "--disable-quic", "--disable-background-networking"]
+FLAGS += ["--no-first-run", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
@@ -12,4 +16,4 @@ def browser():
     if not program:
         pytest.skip("Chromium is not installed")
     with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)

@@ -14,10 +14,12 @@ from evidence.recorded import foreign_summary, result_of
 def ran(tmp_path):
     """Writes summaries alone, which is all that comparing reads."""
 
-    def write(student, verdicts, *, first_seed=0, calls=None, **settings):
+    def write(student, verdicts, *, first_seed=0, calls=None, cost_usd=0.0, **settings):
         for index, success in enumerate(verdicts):
             summary = foreign_summary(first_seed + index, student=student, env="gym:Mine", **settings)
-            result = result_of(summary.seed, success=success, teacher_calls=calls[index] if calls else 5)
+            result = result_of(
+                summary.seed, success=success, teacher_calls=calls[index] if calls else 5, cost_usd=cost_usd
+            )
             summary.result = Ending(**result.as_json())
             summary.write(new_folder(tmp_path, summary.name, summary.seed))
 
@@ -73,15 +75,48 @@ def test_unscored_episodes_count_for_calls_and_never_as_failures(ran, compared):
 
 
 def test_a_setting_that_changes_behaviour_makes_a_group_and_one_that_does_not_makes_none(ran, compared):
-    ran("one", [True] * 2, gates={"audit_rate": 0.2}, store="here")
-    ran("one", [True] * 2, gates={"audit_rate": 0.2}, store="there", first_seed=2)
-    ran("one", [True] * 4, gates={"audit_rate": 0.5}, store="here")
+    ran("one", [True] * 2, gates={"audit_rate": 0.2}, out="here")
+    ran("one", [True] * 2, gates={"audit_rate": 0.2}, out="there", first_seed=2)
+    ran("one", [True] * 4, gates={"audit_rate": 0.5}, store="another")
     (found,) = compared()
     assert found["pairs"] == 4
     assert (found["a"].split(" · ")[-1], found["b"].split(" · ")[-1]) == (
         "gates.audit_rate=0.2",
         "gates.audit_rate=0.5",
     )
+
+
+def test_runs_on_two_stores_are_compared_unless_their_mode_reads_no_store(ran, compared):
+    for store, calls in [("/long/way/young/store", 8), ("/long/way/old/store", 3)]:
+        ran("one", [True] * 2, calls=[calls] * 2, frozen=True, store=store)
+        ran("one", [True] * 2, name="other", review="always", store=store)
+    (found,) = compared()
+    assert [found[side].split(" · ")[-1] for side in "ab"] == ["store=young/store", "store=old/store"]
+    assert found["measures"]["teacher_calls"]["b_minus_a"]["value"] == -5
+
+
+def test_a_success_costs_the_failures_too(ran, compared):
+    ran("one", [True] * 8, cost_usd=0.5)
+    ran("two", [True, False] * 4, cost_usd=0.1)
+    measures = compared()[0]["measures"]
+    costs = [measures[key][side] for key in ("cost_usd", "cost_usd_per_success") for side in "ab"]
+    assert costs == pytest.approx([0.5, 0.1, 0.5, 0.2])
+
+
+@pytest.mark.parametrize(("losses", "verdict"), [(0, "within"), (5, "outside")])
+def test_as_many_more_episodes_as_the_verdict_asks_for_do_decide_it(losses, verdict, ran, compared):
+    def run_ten(first_seed):
+        ran("one", [True] * 10, first_seed=first_seed)
+        ran("two", [False] * losses + [True] * (10 - losses), first_seed=first_seed, max_loss=15)
+
+    run_ten(0)
+    margin = compared()[0]["margin"]
+    assert (margin["points"], margin["verdict"]) == (15, "undecided")
+    assert 0 < margin["more_episodes"] <= 10
+    run_ten(10)
+    assert compared()[0]["margin"] == {"points": 15, "verdict": verdict, "more_episodes": None}
+    if not losses:
+        assert compared("--max-loss", 2)[0]["margin"]["more_episodes"] == 76
 
 
 def test_the_baseline_is_a_run_of_the_same_seeds_unless_one_is_named(ran, compared):

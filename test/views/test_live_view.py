@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
@@ -19,6 +20,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from arm_harness.brief import Brief
+from arm_harness.control.chunk import Receipt, Refusal, Setpoint
 from arm_harness.errors import BadInput, Stopped
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.events import Command
@@ -27,6 +29,9 @@ from arm_harness.run import run_episodes
 from arm_harness.run.setup import Setup
 from arm_harness.run.watching import live_view
 from arm_harness.settings.evidence import LiveSettings
+from arm_harness.teacher.human import Inbox
+from arm_harness.teacher.request import Request as Question
+from arm_harness.views.live.totals import Intent
 from arm_harness.views.live.view import LiveView
 from evidence.recorded import first, foreign_events, settings_in
 from serve.rig import OpenpiClient, libero, random_chunks
@@ -77,6 +82,10 @@ def until(read):
     return read()
 
 
+def answerable(page):
+    page.locator("#question:not(.closed)").wait_for()
+
+
 def test_a_person_approves_corrects_by_a_click_and_stops_from_the_page(start, browser, tmp_path):
     process, url = start(*SIM, "--transport", "local", "--set", "live.speed=20", *HUMAN)
     page, trouble = browser.new_page(viewport={"width": 900, "height": 600}), []
@@ -90,14 +99,17 @@ def test_a_person_approves_corrects_by_a_click_and_stops_from_the_page(start, br
     page.frame_locator("#scene").locator("canvas").first.wait_for()
     page.evaluate("byId('scene').src = 'about:blank'")  # Drawing it without a GPU would take a whole core.
 
+    answerable(page)
+    assert page.inner_text("#title").startswith("Episode 1 of 2")
     page.fill("#line", "fly")
     page.keyboard.press("Enter")
     page.locator("#refused", has_text="unknown command 'fly'").wait_for()
     page.fill("#line", "")
-    page.get_by_role("button", name="ok", exact=True).click()
+    page.click("button[value=ok]")
     page.locator("#decisions li:has-text('asking') + li:has-text('approved')").wait_for()
 
     page.wait_for_function("() => picturesHeld === openQuestion && openQuestion.startsWith('2-')")
+    answerable(page)
     picture = page.locator(".clickable .picture").first
     side = picture.bounding_box()["width"]
     picture.click(position={"x": side * 100.5 / 224, "y": side * 130.5 / 224})
@@ -109,10 +121,15 @@ def test_a_person_approves_corrects_by_a_click_and_stops_from_the_page(start, br
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.click("#stop")
-    page.locator("#status", has_text="The run has ended").wait_for()
-    assert "Stop was pressed" in page.inner_text("#ending")
+    out, err = process.communicate(timeout=60)
+    (result,) = map(json.loads, out.splitlines())
+    assert "evidence in runs/episodes" in err
+    page.reload()
+    for text in ("You stopped the run", f"arm-harness report {tmp_path / 'runs' / 'episodes'}", "--resume"):
+        assert text in page.inner_text("#ending")
+    assert re.search(r"Episode 1\s+stopped\s+3 calls", page.inner_text("#history"))
+    assert "0 of 1" not in page.inner_text("#totals")
     page.close()
-    (result,) = map(json.loads, process.communicate(timeout=60)[0].splitlines())
     assert (process.returncode, result["end_reason"], result["teacher_calls"], trouble) == (
         1,
         "stopped",
@@ -160,7 +177,7 @@ def test_behind_serve_the_page_answers_for_the_teacher_and_after_a_stop_no_actio
 
 @pytest.fixture
 def view():
-    with closing(LiveView(LiveSettings())) as opened:
+    with closing(LiveView(LiveSettings(), Intent(episodes=3))) as opened:
         yield opened
 
 
@@ -195,7 +212,8 @@ def test_of_two_foreign_episodes_at_once_one_is_shown_and_both_are_counted(view)
     assert [each["camera"] for each in shown["pictures"]] == ["top"]
     assert [each["kind"] for each in shown["episode"]["cells"]] == ["released", "corrected"]
     assert [each["name"] for each in shown["episode"]["cells"]] == ["chunk 1", "chunk 2"]
-    assert (shown["outcomes"], shown["spent"]["calls"], shown["scene_port"]) == ({"unscored": 2}, 2, None)
+    assert [each["outcome"] for each in shown["history"]] == ["unscored"] * 2
+    assert (shown["totals"][1]["value"], shown["scene_port"]) == ("2", None)
 
 
 def test_a_world_with_no_tool_pose_shows_its_cameras_and_its_text_stays_text(view, browser):
@@ -206,7 +224,58 @@ def test_a_world_with_no_tool_pose_shows_its_cameras_and_its_text_stays_text(vie
     page.goto(view.url)
     assert page.inner_text("figcaption") == "<b>top</b>"
     assert "drifting" in page.inner_text("#decisions")
-    assert (page.inner_text("#ending").strip(), page.is_visible("#scene")) == ("unscored", False)
+    assert ("unscored" in page.inner_text("#history"), page.is_visible("#scene")) == (True, False)
+    page.close()
+
+
+def test_a_tab_whose_timers_never_fire_still_gets_the_final_state(browser):
+    page = browser.new_page()
+    page.add_init_script("window.setTimeout = window.setInterval = () => 0")
+    with closing(LiveView(LiveSettings(), Intent(episodes=2))) as view:
+        page.goto(view.url)
+        page.locator("#totals dt").first.wait_for()
+        for hear in (listener(view), listener(view)):
+            for event in foreign_events([]):
+                hear(event)
+    page.locator("#ending", has_text="The run has ended, after 2 episodes").wait_for()
+    assert (page.locator("#history li").count(), page.is_visible("#lost")) == (2, False)
+    page.close()
+
+
+def test_the_question_card_takes_no_unseen_answer_keeps_a_draft_and_names_a_block(view, browser, runs):
+    request = first(runs[1][0], Question)
+    blocked = Receipt(1, 0, Setpoint(0, request.observation.arms), refusal=Refusal(2, "tool z (m)", -1, 0))
+    view.inbox = Inbox(timeout_s=100)
+    calls = [view.inbox.submit(each) for each in (request, replace(request, id=2, last=blocked))]
+    page = browser.new_page(viewport={"width": 390, "height": 700})
+    page.goto(view.url)
+    answerable(page)
+    assert re.match(r"1:\d\d left", page.inner_text("#left"))
+    assert "have the policy propose again" in page.inner_text("button[value=again]")
+    page.focus("button[value=again]")
+    # Its clicks are in the page, so that no delay of this process can make the second one late.
+    page.evaluate("""async () => {
+        const first = openQuestion, button = document.activeElement;
+        button.click();
+        while ([first, null].includes(openQuestion)) await new Promise((go) => setTimeout(go, 10));
+        button.click();
+    }""")
+    assert "Nothing was sent" in page.inner_text("#refused")
+    assert 0 < page.locator("#refused").bounding_box()["y"] < 700
+    assert "refused the last motion, at waypoint 2: tool z (m) is -1" in page.inner_text("#blocked")
+    assert page.evaluate("document.activeElement.value") == "again"
+
+    answerable(page)
+    page.locator(".clickable .picture").first.click()
+    draft = page.input_value("#line")
+    page.reload()
+    answerable(page)
+    assert (page.input_value("#line"), page.locator(".mark").count()) == (draft, 1)
+    page.fill("#line", "")
+    page.click("button[value=quit]")
+    assert (calls[0].poll(0).reply.decision, calls[1].poll(0.3)) == ("resample", None)
+    page.click("#send")
+    assert calls[1].poll(10).reply.decision == "finish"
     page.close()
 
 
@@ -223,7 +292,7 @@ def test_browsers_that_never_read_change_nothing_of_an_episode(runs, tmp_path, c
             connect(scene, subprotocols=protocols, max_queue=1, close_timeout=0.1, proxy=None)
         )
         assert next(results).end_reason == "finished"
-        assert sum(state(url)["outcomes"].values()) == 2
+        assert len(state(url)["history"]) == 2
     assert capfd.readouterr().out == ""
 
 
@@ -244,4 +313,4 @@ def test_the_scene_turns_away_whoever_lacks_the_pages_secret(view, runs):
 
 def test_a_port_that_is_taken_is_named(view):
     with pytest.raises(BadInput, match=r"live\.port"):
-        LiveView(LiveSettings(port=urlsplit(view.url).port))
+        LiveView(LiveSettings(port=urlsplit(view.url).port), Intent())

@@ -8,7 +8,10 @@ import pytest
 from arm_harness.arbiter.audits import Audit
 from arm_harness.control.chunk import Receipt, Refusal
 from arm_harness.control.primitives import Grip, MoveBy
+from arm_harness.evidence.folder import new_folder
 from arm_harness.evidence.reader import Recording
+from arm_harness.evidence.skips import Skips
+from arm_harness.evidence.summary import Ending
 from arm_harness.harness.events import (
     Command,
     Count,
@@ -25,7 +28,16 @@ from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.replies import Primitives, ProgramReply, Verdict, WorkspaceOp
 from arm_harness.teacher.request import Request
 from arm_harness.views import wording
-from evidence.recorded import edit_summary, first, foreign_events, record, record_foreign, run
+from evidence.recorded import (
+    edit_summary,
+    first,
+    foreign_events,
+    foreign_summary,
+    record,
+    record_foreign,
+    result_of,
+    run,
+)
 
 HOSTILE = "</script><img src=x onerror=\"document.title='ran'\"><!-- {data} & é"
 
@@ -80,7 +92,7 @@ def test_the_page_shows_real_episodes_and_works_by_click_and_by_keys(runs, repor
     for row, events in zip(page.locator(".cells").all(), episodes, strict=True):
         routes = [each.route for each in events if isinstance(each, Decision)]
         assert row.locator(".released").count() == routes.count("release")
-        assert row.locator(".called").count() == events[-1].teacher_calls
+        assert row.locator(".called").count() == routes.count("review") + routes.count("background")
 
     choose(page, page.locator(".cell").nth(1))
     verdict = [each.reply for each in episodes[0] if isinstance(each, Answer)][1]
@@ -89,6 +101,9 @@ def test_the_page_shows_real_episodes_and_works_by_click_and_by_keys(runs, repor
     assert wording.why_decided(decision) in page.inner_text("#detail")
     sizes = "images => Promise.all(images.map(image => image.decode().then(() => image.naturalWidth)))"
     assert page.locator("#detail img").evaluate_all(sizes) == [224] * 3
+
+    assert page.url.endswith("chunk=2")
+    assert page.inner_text("#detail h2").endswith("chunk 2")
 
     page.focus("summary")
     page.keyboard.press("Enter")
@@ -206,6 +221,22 @@ def test_the_page_stays_within_its_size_for_many_episodes(episode, cli, tmp_path
     assert 0 < sum(pictured) < len(pictured)
 
 
+def test_a_failed_episode_is_the_last_to_lose_its_pictures(runs, cli, tmp_path):
+    events = runs[1][0]
+    failed = record(tmp_path, [*events[:-1], replace(events[-1], success=False)])
+    for number in range(12):
+        shutil.copytree(events[-1].dir, tmp_path / "episodes" / str(number))
+        edit_summary(
+            tmp_path / "episodes" / str(number), lambda summary: summary["result"].update(success=True)
+        )
+    assert cli("report", tmp_path / "episodes", "--max-mb", 1)[0] == 0
+    html = (tmp_path / "episodes" / "report.html").read_text()
+    groups = json.loads(re.search(r'application/json">(.*?)</script>', html)[1])["groups"]
+    timelines = [each for group in groups for each in group["timelines"]]
+    whole = [each["folder"] for each in timelines if all(cell["pictures"] for cell in each["cells"])]
+    assert whole == [failed.name]
+
+
 def test_nothing_to_report_and_a_wrong_out_get_one_line(episode, cli, tmp_path):
     (tmp_path / "empty").mkdir()
     for arguments, cause in [
@@ -282,6 +313,7 @@ def test_a_failed_episode_opens_where_it_went_wrong_and_each_verdict_goes_by_its
         assert text in opened
     assert re.search(r"stopped after 10 steps, \d+\.\d cm short of its end.* before its grip", opened)
     assert "like case 7" in opened
+    assert opened.index("Verdict") < opened.index("front") < opened.index("Command")
     assert "25.0% that the teacher would refuse" in opened
     assert "take the orange one" in choose(page, page.locator(".cell.reworded"))
 
@@ -289,9 +321,64 @@ def test_a_failed_episode_opens_where_it_went_wrong_and_each_verdict_goes_by_its
 def test_a_program_that_crashes_shows_its_error(report, tmp_path):
     (program := tmp_path / "crash.py").write_text("move_by(dz_m=0.02)\nmove_by(dz_m=1 / 0)\n")
     run(tmp_path, program=str(program))
-    assert re.search(
-        "program crashed.*line 2.*ZeroDivision", report(tmp_path / "episodes").inner_text(".why")
+    page = report(tmp_path / "episodes")
+    assert re.search("program crashed.*line 2.*ZeroDivision", page.inner_text(".why"))
+    assert "move_by(dz_m=1 / 0)" in page.inner_text("#detail")
+
+
+def test_a_program_that_gives_up_shows_its_note_and_its_output(report, tmp_path):
+    (program := tmp_path / "quits.py").write_text("print(6 * 7)\nfinish(False, 'out of ' + 'reach')\n")
+    run(tmp_path, program=str(program))
+    page = report(tmp_path / "episodes")
+    assert "The program gave up: out of reach" in page.inner_text(".why")
+    assert re.search(r"Output\s+42", page.inner_text("#detail"))
+
+
+def test_f_finds_each_refusal_from_anywhere_and_the_panel_starts_at_its_top(runs, report, tmp_path):
+    good = Verdict("reach", False, "ok", True, "fine " * 400, "approve")
+    bad = replace(good, fits_goal=False, decision="resample")
+    page = report(
+        record(tmp_path, [*reviews(runs[1][0], good, bad, good, bad), replace(runs[1][0][-1], success=True)])
     )
+    page.set_viewport_size({"width": 400, "height": 700})
+    for number in (2, 4, 2):
+        assert page.evaluate("byId('detail').scrollTop = 50, byId('detail').scrollTop") == 50
+        page.keyboard.press("f")
+        assert page.inner_text("#detail h2").endswith(f"chunk {number}")
+        assert page.evaluate("byId('detail').scrollTop") == 0
+
+
+def test_a_past_case_opens_its_chunk_or_is_said_to_be_of_another_run(runs, report, tmp_path):
+    events = runs[1][0]
+    cases = "Risky. The nearest past cases: episode 10 step 0 approved, episode 3 step 40 refused."
+    told = [replace(each, explanation=cases) if isinstance(each, Decision) else each for each in events]
+    for stored, heard in [(9, events), (10, told)]:
+        edit_summary(record(tmp_path, heard), lambda summary: summary.update(stored_episodes=stored))  # noqa: B023
+    page = report(tmp_path / "episodes")
+    shown = choose(page, page.locator(".cells").nth(1).locator(".cell").nth(2))
+    assert "An episode of another run (the store's number 3), step 40: refused" in shown
+    page.get_by_role("link", name="Episode 1, step 0: approved").click()
+    page.locator("#detail h2", has_text="Episode 1, chunk 1").wait_for()
+
+
+def test_a_suite_has_its_totals_and_a_table_of_every_task_that_sorts(report, tmp_path):
+    for task in range(40):
+        summary = foreign_summary(name=f"task-{task}", env="gym:Mine")
+        result = result_of(success=task > 9, teacher_calls=2, cost_usd=(task * 7 % 40 + 1) / 10)
+        summary.result, summary.skips = Ending(**result.as_json()), Skips(proposals=10, released=8)
+        summary.write(new_folder(tmp_path / "suite", summary.name, 0))
+    page = report(tmp_path / "suite", "--timelines", 0)
+    for text in ("All 40 tasks", "$82.00", "$328.00", "30 of 40"):
+        assert text in page.inner_text("#suite")
+    spent = page.locator("#groups td:nth-child(3)")
+    page.get_by_role("button", name="Spent").press("Enter")
+    assert spent.all_inner_texts() == [f"${tenths / 10:.2f}" for tenths in range(1, 41)]
+    page.keyboard.press("Enter")
+    page.locator("#groups a").first.click()
+    page.locator("#name", has_text="task-17").wait_for()
+    assert "$4.00" in page.inner_text("#totals")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 @pytest.mark.parametrize("cameras", [(), ("observation/image", "cam high")])
@@ -300,7 +387,7 @@ def test_an_unscored_foreign_episode_is_neither_solved_nor_failed(cameras, repor
     page = report(record_foreign(tmp_path, events))
     assert "unscored" in page.inner_text("#totals")
     assert "failed" not in page.inner_text("#episodes")
-    assert "privileged" in page.inner_text("#group")
+    assert "privileged" in page.inner_text("#name")
     assert "only 2 of the correction's 3 steps ran" in choose(page, page.locator(".cell.corrected"))
     assert page.locator("#detail figcaption").all_inner_texts() == list(cameras)
     assert "nan" not in page.inner_text("#detail").lower()

@@ -24,10 +24,20 @@ Baseline = Annotated[
 ]
 
 
-def compare(folders: Folders = None, baseline: Baseline = "", as_json: options.Json = False) -> None:
+def compare(
+    folders: Folders = None,
+    baseline: Baseline = "",
+    max_loss: Annotated[
+        float | None,
+        Option(metavar="POINTS", help="The margin of success; by default the one that B ran with."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
     """Set runs with different students, teachers or modes side by side, paired by seed."""
+    if max_loss is not None and not 0 <= max_loss <= 100:
+        raise BadInput(f"--max-loss is in points of success, from 0 to 100, not {max_loss:g}")
     groups, problems = read_groups(folders)
-    comparisons = comparison.compare(groups, baseline)
+    comparisons = comparison.compare(groups, baseline, max_loss)
     if not comparisons:
         names = "; ".join(group.name for group in groups[:8])
         raise BadInput(f"nothing to compare: no two groups share a task and a robot; found {names}")

@@ -37,6 +37,6 @@ def report(
     page = out or (first if first.is_dir() else first.parent) / "report.html"
     write_whole(page, built.html)
     print_left_out(built.problems)
-    print_comparisons(comparisons)
+    print_comparisons([each for each in comparisons if len(each.matches) > 1] or comparisons)
     size = f"{len(built.html) / 1e6:.1f} MB"
     print(f"wrote {page} ({size}): timelines for {built.timelines} of {built.episodes} episodes")

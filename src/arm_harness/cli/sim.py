@@ -64,7 +64,7 @@ def sim(
     journal, runs = Journal.of(*suite), []
     with (
         results_only() as stdout,
-        _one_view(suite[0]),
+        _one_view(suite, journal),
         suppress(KeyboardInterrupt) if idle else nullcontext(),
     ):
         try:
@@ -137,13 +137,13 @@ def _run(
         raise Fault(results[-1].error)
 
 
-def _one_view(settings: Settings) -> AbstractContextManager[None]:
+def _one_view(suite: list[Settings], journal: Journal) -> AbstractContextManager[None]:
     """For all the tasks of a suite. In a ROS graph, the arbiter node has the view."""
-    if _on_ros(settings):
+    if _on_ros(suite[0]):
         return nullcontext()
     from arm_harness.run.watching import live_view
 
-    return live_view(settings)
+    return live_view(suite[0], episodes=sum(each.episodes - len(journal.finished(each)) for each in suite))
 
 
 def _write_video(result: Result) -> None:

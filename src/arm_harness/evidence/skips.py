@@ -35,7 +35,7 @@ class SkipCounter:
     def __call__(self, event: Event) -> None:
         skips = self.skips
         if isinstance(event, Decision):
-            self._latest = event
+            self._latest = event if event.route in ("review", "background") else None
             skips.proposals += 1
             if event.route == "release":
                 skips.released += 1
@@ -48,6 +48,8 @@ class SkipCounter:
             decision, verdict = self._asked.pop(event.request_id, None), verdict_of(event.reply)
             if decision and verdict:
                 self._count_review(would_skip=decision.would_skip, fault=verdict.refuses)
+                if decision is self._latest:
+                    self._latest = None  # Any further question about it is a second look.
 
     def _count_review(self, *, would_skip: bool, fault: bool) -> None:
         self.skips.reviewed += 1

@@ -55,6 +55,11 @@ class Ending(BaseModel):
         self.success = as_scored(self.success, self.end_reason)
         return self
 
+    @property
+    def known_cost_usd(self) -> float | None:
+        """None for tokens that had no price. Up to 0.2.0, the built-in teacher's were recorded as free."""
+        return None if self.tokens and not self.cost_usd and self.tokens_estimated else self.cost_usd
+
     def extra(self, key: str) -> Any:
         """A key that not every release or episode has, or None."""
         return (self.model_extra or {}).get(key)
@@ -75,6 +80,8 @@ class Summary(BaseModel):
     step_s: PositiveFloat = TICK_S
     result: Ending | None = None
     skips: Skips = Skips()
+    stored_episodes: int | None = None
+    """How many episodes the store held for this setup when this one began. 0.2.0 did not say."""
     versions: dict[str, str]
     identity: dict[str, Any]
     settings: dict[str, Any]

@@ -116,7 +116,10 @@ class Recovery:
 
 @dataclass(frozen=True)
 class Intervention:
-    """A hook hinted, blocked, rewrote, forced, started a recovery, or failed."""
+    """A hook hinted, blocked, rewrote, forced, started a recovery, or failed.
+
+    The hook "program" is a program, whose effects are began, printed, failed, finished and gave_up.
+    """
 
     chunk_id: int
     hook: str

@@ -59,7 +59,9 @@ class Reviews:
         self._score_stage(route, verdict)
         self._graphs.adopt(reply if isinstance(reply, Graph) else None)
         self._missing, self.last_remedy = False, ""
-        if not request.error_m and self._arbiter.teacher_error_m is None:
+        # A person remembers their answer, so asking again would measure nothing.
+        can_measure = self._episode.config.teacher.provider != "human"
+        if can_measure and not request.error_m and self._arbiter.teacher_error_m is None:
             # With no call left there can be no gentler remedy either, so the correction is the last word.
             with suppress(EpisodeOver):
                 self._measure(request, verdict)
@@ -115,9 +117,9 @@ class Reviews:
         raise EpisodeOver("recovery_exhausted")
 
     def shadow(self, route: Route, chunk: Chunk) -> None:
-        """With --shadow, ask what a review would have said of a chunk that runs with no approval."""
+        """With --shadow, ask what a review would have said of a chunk that gets none."""
         episode = self._episode
-        if not episode.config.shadow:
+        if not episode.config.shadow or route.way == "background":
             return
         request = self.request(chunk, id=SHADOW_IDS + episode.next_id("shadow"))
         verdict = _verdict(episode.calls.ask(request, SHADOW))

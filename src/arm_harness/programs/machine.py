@@ -60,12 +60,22 @@ class Machine:
         try:
             self._sandbox.run(source, self._functions)
         except _Checkpoint as reached:
-            return Ending(checkpoint=str(reached), printed=self._sandbox.printed)
+            return Ending(checkpoint=str(reached), printed=self.printed)
         except SandboxError as error:
             self._episode.tallies["program_errors"] += 1
-            self._episode.emit(Intervention(chunk_id=0, hook="program", effect="failed", detail=str(error)))
-            return Ending(error=error, printed=self._sandbox.printed)
-        return Ending(printed=self._sandbox.printed)
+            self.tell("failed", str(error))
+            return Ending(error=error, printed=self.printed)
+        finally:
+            if self.printed:
+                self.tell("printed", self.printed)
+        return Ending(printed=self.printed)
+
+    @property
+    def printed(self) -> str:
+        return self._sandbox.printed
+
+    def tell(self, effect: str, detail: str) -> None:
+        self._episode.emit(Intervention(chunk_id=0, hook="program", effect=effect, detail=detail))
 
     def close(self) -> None:
         self._sandbox.close()
@@ -94,7 +104,8 @@ class Machine:
             arm = next(iter(self.poses()))
         self._pose(arm)  # An arm that is not there is refused before anything moves.
         match primitive:
-            case Finish(success):
+            case Finish(success, note):
+                self.tell("finished" if success else "gave_up", one_line(note, MAX_NOTE_CHARS))
                 raise EpisodeOver("finished", claimed=success)
             case Look(note) if self._attended:
                 raise _Checkpoint(one_line(note, MAX_NOTE_CHARS))

@@ -41,8 +41,11 @@ def program_source(path: Path, limits: DriveSettings) -> CommandSource:
 def _person_drives(path: Path, source: str, limits: DriveSettings, episode: RunningEpisode) -> None:
     with closing(Machine(episode, limits, attended=False)) as machine:
         episode.observe()
-        ending = machine.run(source)
-    print(printable(ending.printed), end="", file=sys.stderr)
+        machine.tell("began", source)
+        try:
+            ending = machine.run(source)
+        finally:
+            print(printable(machine.printed), end="", file=sys.stderr)
     if ending.error:
         raise ProgramError(f"{path}: {ending.error}")
     raise EpisodeOver("finished")

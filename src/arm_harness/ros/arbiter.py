@@ -69,7 +69,8 @@ class ArbiterNode(HarnessNode):
         self._servers: list[Any] = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
         self._view = ExitStack()
         if self.settings.view:
-            self._view.enter_context(live_view(self.settings, remote=RosRemote(self)))
+            planned = self.settings.episodes if self.autostart else None
+            self._view.enter_context(live_view(self.settings, episodes=planned, remote=RosRemote(self)))
         on_page = self.settings.view and self.settings.teacher.provider == "human"
         self._seed: int | None = None
         self._has_goal = False

@@ -23,7 +23,10 @@ def run_episodes(
         is_kept = settings.resume or settings.budget is not None
         journal = Journal.of(settings) if is_kept else Journal(None, None)
     results = journal.finished(settings)
-    with open_local(settings) as (setup, parts), live_view(settings):
+    with (
+        open_local(settings) as (setup, parts),
+        live_view(settings, episodes=settings.episodes - len(results)),
+    ):
         runner = Runner(setup, parts, budget=journal.budget)
         for seed in seeds_left(settings, results):
             result = runner.run(seed, [partial(_give_copy, listener) for listener in listeners])

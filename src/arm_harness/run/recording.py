@@ -17,7 +17,9 @@ from arm_harness.views.marker_track import MarkerTrack
 
 
 @contextmanager
-def recording(setup: AnySetup, identity: str, seed: int) -> Iterator[tuple[str, list[Listener]]]:
+def recording(
+    setup: AnySetup, identity: str, seed: int, stored_episodes: int | None = None
+) -> Iterator[tuple[str, list[Listener]]]:
     """The episode's new folder and its listeners. Both are empty when evidence is turned off."""
     evidence, robot = setup.settings.evidence, setup.robot
     if not evidence.enabled:
@@ -28,7 +30,7 @@ def recording(setup: AnySetup, identity: str, seed: int) -> Iterator[tuple[str, 
         folder = new_folder(out, setup.task.name, seed)
         recorder = Recorder(
             folder,
-            begin_summary(setup, identity, seed),
+            begin_summary(setup, identity, seed, stored_episodes),
             robot=robot,
             scene=setup.task.scene,
             make_markers=partial(MarkerTrack, robot=robot) if robot and evidence.markers else None,
@@ -42,7 +44,7 @@ def recording(setup: AnySetup, identity: str, seed: int) -> Iterator[tuple[str, 
         recorder.close()
 
 
-def begin_summary(setup: AnySetup, identity: str, seed: int) -> Summary:
+def begin_summary(setup: AnySetup, identity: str, seed: int, stored_episodes: int | None) -> Summary:
     settings, task, robot = setup.settings, setup.task, setup.robot
     return Summary(
         format="arm-harness-episode",
@@ -52,6 +54,7 @@ def begin_summary(setup: AnySetup, identity: str, seed: int) -> Summary:
         seed=seed,
         world=_world(setup),
         step_s=setup.step_s,
+        stored_episodes=stored_episodes,
         versions=versions(),
         identity=json.loads(identity),
         settings=settings.model_dump(mode="json"),

@@ -79,7 +79,7 @@ class Runner:
         self._unreachable = self._connect()
         key, of_setup = self._identify()
         arbiter = of_setup.begin(seed)
-        with recording(setup, key, seed) as (folder, recorders):
+        with recording(setup, key, seed, arbiter.experience.episodes) as (folder, recorders):
             listeners = self._relay([*recorders, *self._freezers(), *watchers(setup), *listeners])
             episode = RunningEpisode(self._config, self._parts, seed, listeners, self._workspace())
             self.calls = episode.calls

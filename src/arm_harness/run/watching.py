@@ -29,14 +29,18 @@ _open: list["LiveView"] = []
 
 
 @contextmanager
-def live_view(settings: Settings, *, remote: "Remote | None" = None) -> Iterator[None]:
-    """Nothing happens without `settings.view`, or inside another."""
+def live_view(
+    settings: Settings, *, episodes: int | None = None, remote: "Remote | None" = None
+) -> Iterator[None]:
+    """Nothing happens without `settings.view`, or inside another. `episodes` are those to come, if known."""
     if not settings.view or _open:
         yield
         return
+    from arm_harness.views.live.totals import Intent
     from arm_harness.views.live.view import LiveView
 
-    with closing(LiveView(settings.live, remote=remote)) as view:
+    intent = Intent(episodes=episodes, budget_usd=settings.budget, resumes=settings.resume)
+    with closing(LiveView(settings.live, intent, remote=remote)) as view:
         print(f"live view: {view.url}", file=sys.stderr, flush=True)
         if settings.live.open_browser and sys.stderr.isatty() and _has_desktop():
             threading.Thread(target=webbrowser.open, args=[view.url], daemon=True).start()

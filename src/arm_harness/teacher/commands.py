@@ -8,7 +8,7 @@ import numpy as np
 
 from arm_harness.action_space import GRIP_CHANGE_M
 from arm_harness.control.primitives import Finish, Grip, MoveBy
-from arm_harness.errors import BadInput, unknown_name
+from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.observation import arm_index
 from arm_harness.teacher.contract import InvalidReply
 from arm_harness.teacher.language import as_program
@@ -60,7 +60,7 @@ def help_lines(request: Request) -> list[str]:
 def read_command(request: Request, line: str) -> Reply:
     """The valid reply that commands joined by `;` give. Raises BadInput."""
     offered = offered_commands(request)
-    verdict = _blank_verdict(request)
+    verdict = _blank_verdict(request, line)
     decisions: list[Choice] = []
     steps: list[Step] = []
     arm = ""
@@ -104,7 +104,7 @@ def offered_commands(request: Request) -> dict[str, Command]:
     }
 
 
-def _blank_verdict(request: Request) -> Verdict:
+def _blank_verdict(request: Request, line: str) -> Verdict:
     """Trust is earned by stage. So that nobody has to name one, the gripper does: it tells most apart."""
     stage, contact = "main", False
     proposal, last = request.proposal, request.last
@@ -122,7 +122,7 @@ def _blank_verdict(request: Request) -> Verdict:
         contact=contact,
         last_outcome="ok" if last else "unknown",
         fits_goal=False,
-        evidence="a person's verdict",
+        evidence=f'a person answered "{one_line(line, 120)}"',
         decision="unsure",
     )
 

@@ -45,6 +45,12 @@ class Inbox:
             question = self._changed.wait_for(self._oldest, wait_s)
         return question.request if question else None
 
+    def left_s(self) -> float:
+        """Until the deadline of the oldest open question."""
+        with self._changed:
+            question = self._oldest()
+        return max(question.deadline_s - time.monotonic(), 0.0) if question else 0.0
+
     def answer(self, request_id: int, reply: Reply) -> None:
         """Raises BadInput if the reply is late or invalid. After an invalid one the question stays open."""
         with self._changed:

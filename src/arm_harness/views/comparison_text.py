@@ -1,18 +1,18 @@
 """A comparison as one table of words, which the report and the terminal both show, and as JSON."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
-from arm_harness.views.comparison import LEAST_PAIRS, Comparison, Difference
+from arm_harness.views.comparison import COST, LEAST_PAIRS, Comparison, Difference
 from arm_harness.views.groups import distinguishing
 from arm_harness.views.tables import Row, Table
-from arm_harness.views.terms import counted
+from arm_harness.views.terms import counted, dollars
 
 
 def table(comparison: Comparison) -> Table:
-    a, b = distinguishing(comparison.a[0], comparison.b[0])
-    episodes_a, episodes_b = len(comparison.a[0].by_scene), len(comparison.b[0].by_scene)
-    unpaired = f"{episodes_b} and {episodes_a} unpaired episodes"
+    a, b = distinguishing(*comparison.matches[0])
+    unpaired = f"{len(comparison.sides[1])} and {len(comparison.sides[0])} unpaired episodes"
     basis = counted(comparison.pairs, "shared seed") if comparison.is_paired else unpaired
     return Table(
         caption=f"{comparison.setting}: {b} (B) against {a} (A), on {basis}",
@@ -27,7 +27,9 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
             "pairs": each.pairs,
             "a": each.a,
             "b": each.b,
-            "b_minus_a": asdict(each.b_minus_a),
+            "b_minus_a": {
+                key: value if math.isfinite(value) else None for key, value in asdict(each.b_minus_a).items()
+            },
             "p_value": each.p_value,
             "within_noise": each.within_noise,
         }
@@ -35,13 +37,15 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
     }
     return {
         "setting": comparison.setting,
-        "a": comparison.a[0].method,
-        "b": comparison.b[0].method,
+        "a": comparison.groups[0].method,
+        "b": comparison.groups[1].method,
         "pairs": comparison.pairs,
         "repeats": comparison.repeats,
         "faults": comparison.faults,
         "unpaired": comparison.unpaired,
         "measures": measures,
+        "margin": comparison.margin and asdict(comparison.margin),
+        "cost_estimated": _is_estimate(comparison),
     }
 
 
@@ -49,7 +53,7 @@ def _row(difference: Difference, pairs: int) -> Row:
     label, found = difference.measure.label, difference.b_minus_a
     direction = "B is higher" if found.value > 0 else "B is lower"
     return {
-        "an episode": label if difference.pairs == pairs else f"{label} ({difference.pairs} scored)",
+        "measure": label if difference.pairs == pairs else f"{label} ({difference.pairs} scored)",
         "A": difference.a,
         "B": difference.b,
         "B - A [95% interval]": found,
@@ -57,13 +61,32 @@ def _row(difference: Difference, pairs: int) -> Row:
     }
 
 
+def _is_estimate(comparison: Comparison) -> bool:
+    return any(each.tokens_estimated for side in comparison.sides for each in side)
+
+
+def _about_cost(comparison: Comparison) -> list[str]:
+    remarks = []
+    for name, group, side in zip("AB", comparison.groups, comparison.sides, strict=False):
+        shadow_usd = sum(each.extra("shadow_cost_usd") or 0 for each in side)
+        if any(COST.of(each) is None for each in side):
+            remarks.append(f"No price was recorded for {name}'s calls.")
+        elif shadow_usd:
+            remarks.append(
+                f"{name}'s cost includes {dollars(shadow_usd / len(side))} an episode for shadow calls."
+            )
+        if group.priced_as and any(each.tokens_estimated and each.cost_usd for each in side):
+            remarks.append(f"Cost is an estimate: estimated tokens, at the price of {group.priced_as}.")
+    return list(dict.fromkeys(remarks))
+
+
 def _remarks(comparison: Comparison) -> list[str]:
-    groups = comparison.a + comparison.b
     too_sure = any(
         each.within_noise and not each.b_minus_a.low <= 0 <= each.b_minus_a.high
         for each in comparison.differences
     )
-    remarks = []
+    remarks = [comparison.margin.sentence("B's success", "A's")] if comparison.margin else []
+    remarks += _about_cost(comparison)
     if not comparison.is_paired:
         remarks.append("Nobody said which episodes had the same scene, so all count and none is paired.")
     elif comparison.pairs < LEAST_PAIRS:
@@ -79,6 +102,6 @@ def _remarks(comparison: Comparison) -> list[str]:
             f"A fault or a stop ended {counted(comparison.faults, 'episode')}. "
             "Each counts for calls, and for success if it was scored."
         )
-    if any(group.privileged for group in groups):
+    if any(group.privileged for group in comparison.groups):
         remarks.append("A privileged teacher reads the simulator's state, which no real teacher can.")
     return remarks

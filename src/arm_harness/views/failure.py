@@ -1,11 +1,18 @@
 """Why an episode failed, and the moment at which it began to."""
 
+import math
+
+from arm_harness.action_space import GRIP_CHANGE_M
 from arm_harness.control.chunk import Receipt
+from arm_harness.errors import Stopped
 from arm_harness.harness import events
-from arm_harness.views.terms import of_arm
-from arm_harness.views.timeline import Cell, Timeline
+from arm_harness.observation import ArmState
+from arm_harness.views.terms import counted, of_arm
+from arm_harness.views.timeline import LOOKED_BACK, Cell, Timeline
 
 EMPTY_HAND_M = 0.002
+STALL_M, STALL_CHUNKS = 0.02, 6
+"""An episode stalled if no tool left a ball of this radius in its last chunks, and there were this many."""
 _ENDINGS = {
     "step_budget": "It ran out of steps",
     "call_budget": "It used up its calls to the teacher",
@@ -20,7 +27,9 @@ _ENDINGS = {
 }
 
 
-def outcome(success: bool | None) -> str:
+def outcome(success: bool | None, end_reason: str = "") -> str:
+    if success is None and end_reason == Stopped.end_reason:
+        return "stopped"
     return {True: "solved", False: "failed", None: "unscored"}[success]
 
 
@@ -32,18 +41,52 @@ class Diagnosis:
         self.result: events.Result | None = None
         self._sign: tuple[Cell, str] | None = None
         self._widths_m: dict[str, float] = {}
+        self._still: tuple[Cell, tuple[ArmState, ...]] | None = None
+        """The chunk since which the arms have stayed where they then were."""
 
     def __call__(self, event: events.Event) -> None:
         self.timeline(event)
         sign = self._sign_in(event)
+        if isinstance(event, Receipt) and event.measured and self.timeline.cells:
+            self._watch_for_stall(event.measured)
         if isinstance(event, events.Result):
             self.result = event
+            self._find_first_sign()
             if self._sign and self.moment is self._sign[0]:
                 self._sign[0].alert = self._sign[0].alert or "the first sign of trouble"
         elif isinstance(event, events.Recovery) and event.rung == "cleared":
             self._sign = None
         elif sign and not self._sign and self.timeline.cells:
             self._sign = self.timeline.cells[-1], sign
+
+    def _watch_for_stall(self, arms: tuple[ArmState, ...]) -> None:
+        has_stayed = self._still and all(
+            math.dist(now.tool.position_m, then.tool.position_m) < STALL_M
+            and not abs(now.width_m - then.width_m) > GRIP_CHANGE_M
+            for now, then in zip(arms, self._still[1], strict=False)
+        )
+        if not has_stayed:
+            self._still = self.timeline.cells[-1], arms
+
+    @property
+    def _stall(self) -> tuple[Cell, str] | None:
+        chunks = len(self.timeline.cells) - self._still[0].number if self._still else 0
+        if not self._still or chunks < STALL_CHUNKS:
+            return None
+        who = "the arms" if len(self._still[1]) > 1 else "the arm"
+        return self._still[
+            0
+        ], f"{who} stayed within {STALL_M * 100:g} cm for the last {counted(chunks, 'chunk')}"
+
+    def _find_first_sign(self) -> None:
+        """Some signs can be seen only from the end."""
+        blamed = [
+            (cell, f"it ran unreviewed, and looking back the teacher refused it: {cell.said}")
+            for cell in self.timeline.cells
+            if cell.alert == LOOKED_BACK
+        ]
+        signs = filter(None, (self._sign, self._stall, *blamed))
+        self._sign = min(signs, key=lambda sign: sign[0].number, default=None)
 
     @property
     def went_wrong(self) -> bool:
@@ -74,7 +117,9 @@ class Diagnosis:
             sentences.append(f"Beyond repair: {', '.join(result.irreversible)}")
         if self._sign and not result.error:
             sentences.append(f"The first sign of trouble was at {self._sign[0].name}: {self._sign[1]}")
-        elif not result.error and not result.teacher_calls:
+            if self._stall and self._stall[0] is not self._sign[0]:
+                sentences.append(f"From {self._stall[0].name}, {self._stall[1]}")
+        elif not (result.error or result.teacher_calls or self.timeline.cells[-1].kind == "gave_up"):
             sentences.append("No teacher watched, and nothing recorded shows where it began")
         return " ".join(f"{each.rstrip('.')}." for each in sentences)
 
@@ -84,7 +129,9 @@ class Diagnosis:
             ending = _ENDINGS.get(result.end_reason, f"It ended with {result.end_reason.replace('_', ' ')}")
             return f"{ending}: {result.error}" if result.error else ending
         if last.kind == "gave_up":
-            return f"The teacher gave up: {last.said}"
+            return ": ".join(
+                filter(None, (f"The {'teacher' if last.verdict else 'program'} gave up", last.said))
+            )
         return "It was declared done, but was not" if result.claimed else "It ended unsolved"
 
     def _sign_in(self, event: events.Event) -> str:

@@ -11,24 +11,18 @@ from typing import Any
 from arm_harness.errors import Stopped, one_line
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import Ending, Summary
+from arm_harness.settings.review import MODES
 from arm_harness.views.terms import is_privileged
 
 SEPARATOR = " · "
 MAX_NAMED_DETAILS = 4
+USUAL_MARGIN_POINTS = 2.0
+"""For a recording that names none."""
 _IDENTITY = ".identity"
+_STORE, _STORED = "store", "stored episodes"
 _NAMED_ANYWAY = {"task", "robot", "env", "world", "disturb", "realtime", "review", "drive"}
-_NO_EFFECT = {
-    "seed",
-    "episodes",
-    "out",
-    "store",
-    "transport",
-    "shadow",
-    "evidence",
-    "evolve",
-    "budget",
-    "resume",
-}
+_NO_EFFECT = {"seed", "episodes", "out", "store", "transport", "shadow", "evidence", "evolve", "budget"}
+_NO_EFFECT |= {"resume", "grade"}
 _NO_EFFECT |= {"view", "live", "host", "port", "url", "base_url", "api_key_env", "prices", "timeout_s"}
 """Settings that do not change what an episode does, so that runs which differ in them belong together."""
 
@@ -41,6 +35,33 @@ class Group:
     setting: str
     method: str
     recordings: tuple[Recording, ...]
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self.recordings[-1].summary.settings
+
+    @property
+    def review(self) -> str:
+        """The review mode, or nothing if a model or a program drove."""
+        mode = _mode(self.settings)
+        return mode.removeprefix("review ") if mode.startswith("review ") else ""
+
+    @property
+    def margin_points(self) -> float:
+        return float(self.settings.get("max_loss", USUAL_MARGIN_POINTS))
+
+    @property
+    def priced_as(self) -> str:
+        """The model whose prices the calls were billed at, if one was."""
+        named = (each.extra("priced_as") for each in self.results)
+        teacher = self.settings.get("teacher", {})
+        own = teacher.get("model", "") if teacher.get("provider") != "python" else ""
+        return one_line(next(filter(None, named), own), 80)
+
+    def reviews_all_of(self, other: "Group") -> bool:
+        """Whether this is the other's own setup, with every chunk reviewed."""
+        ours, theirs = self.recordings[0].summary, other.recordings[0].summary
+        return self.review == "always" and (self.setting, ours.identity) == (other.setting, theirs.identity)
 
     @property
     def name(self) -> str:
@@ -74,8 +95,18 @@ class Group:
         return [each.summary for each in self.recordings]
 
     @property
+    def results(self) -> list[Ending]:
+        return [each.result for each in self.summaries if each.result]
+
+    @property
     def repeats(self) -> int:
-        return len([each for each in self.summaries if each.result]) - len(self.by_scene)
+        return len(self.results) - len(self.by_scene)
+
+    @cached_property
+    def missed_faults(self) -> dict[int, int]:
+        """What --shadow found, by the number of each episode that had any."""
+        counts = (each.result and each.result.extra("missed_faults") for each in self.summaries)
+        return {number: count for number, count in enumerate(counts, start=1) if count}
 
     @property
     def privileged(self) -> bool:
@@ -113,6 +144,13 @@ def distinguishing(a: Group, b: Group) -> tuple[str, str]:
     return only_a or f"group {a.id}", only_b or f"group {b.id}"
 
 
+def short_names(groups: Sequence[Group]) -> list[str]:
+    """Each name without the parts that all share, so that a narrow list still tells them apart."""
+    names = [group.name.split(SEPARATOR) for group in groups]
+    shared = set(names[0]).intersection(*names)
+    return [SEPARATOR.join(part for part in name if part not in shared) or name[0] for name in names]
+
+
 def _key(summary: Summary) -> _Key:
     settings, identity = summary.settings, summary.identity
     setting = [summary.name, identity.get("world") if summary.world == "foreign" else identity.get("robot")]
@@ -122,6 +160,11 @@ def _key(summary: Summary) -> _Key:
         setting.append(summary.world)
     details = {"version": summary.versions.get("arm-harness", "")} | dict(_flat(settings))
     details |= {name + _IDENTITY: text for name, text in _flat(identity)}
+    mode = MODES.get(_mode(settings).removeprefix("review ").partition(":")[0])
+    if mode and mode.learns:
+        details[_STORE] = str(settings.get("store", ""))
+        if settings.get("frozen") and summary.stored_episodes is not None:
+            details[_STORED] = str(summary.stored_episodes)
     return _Key(
         setting=SEPARATOR.join(one_line(str(part), 60) for part in setting if part),
         student=_student(summary),
@@ -163,7 +206,17 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 def _own_details(key: _Key, rivals: Sequence[_Key]) -> list[str]:
     own = dict(key.details)
     names = sorted({name for rival in rivals for name in _differences(key, rival)})[:MAX_NAMED_DETAILS]
+    if _STORE in names:
+        own[_STORE] = _own_end(own[_STORE], [dict(rival.details).get(_STORE, "") for rival in rivals])
     return [f"{name.removesuffix(_IDENTITY)}={one_line(own[name][-40:]) or 'none'}" for name in names]
+
+
+def _own_end(path: str, paths: Sequence[str]) -> str:
+    """The fewest last parts of a path that none of the others ends with."""
+    parts = path.split("/")
+    ends = ("/".join(parts[first:]) for first in reversed(range(len(parts))))
+    others = [f"/{each}" for each in paths if each != path]
+    return next((end for end in ends if end and not any(each.endswith(f"/{end}") for each in others)), path)
 
 
 def _differences(key: _Key, rival: _Key) -> set[str]:
@@ -173,5 +226,9 @@ def _differences(key: _Key, rival: _Key) -> set[str]:
     names = {
         name for name, value in rival.details if own.get(name, value) != value and not name.startswith(told)
     }
-    # An identity mostly follows from the settings, and is named only where they do not tell two apart.
-    return {name for name in names if not name.endswith(_IDENTITY)} or names
+    # An identity mostly follows from the settings, and unlike runs mostly have stores of their own. So these
+    # are named only where nothing else tells two apart.
+    of_settings = {name for name in names if not name.endswith(_IDENTITY)} - {_STORE, _STORED}
+    if of_settings or told or key.mode != rival.mode:
+        return of_settings or names - {_STORE, _STORED}
+    return {_STORE} if _STORE in names else names

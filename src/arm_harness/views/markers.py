@@ -110,7 +110,7 @@ class Markers:
                 self._follow(event.receipt)
             case events.Reuse(_, node, origin, replaced):
                 self._judge("reused", f"reused {origin} node {node} for {replaced}")
-            case events.Intervention(chunk_id, hook, effect, detail):
+            case events.Intervention(chunk_id, hook, effect, detail) if effect != "began":
                 self._hooked_id = chunk_id
                 self._say("hook", f"{hook}: {effect} {detail}")
             case events.Recovery(rung, fault):

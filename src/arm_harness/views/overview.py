@@ -11,10 +11,9 @@ from arm_harness.arbiter.audits import estimate_from_tallies
 from arm_harness.evidence.skips import Skips
 from arm_harness.evidence.summary import Ending
 from arm_harness.views.groups import Group
-from arm_harness.views.statistics import share
 from arm_harness.views.terms import counted
 
-MAX_BARS = 100
+MAX_NAMED_EPISODES = 30
 
 
 @dataclass(frozen=True)
@@ -24,36 +23,27 @@ class _Ended:
     skips: Skips
 
 
-def overview(group: Group) -> dict[str, Any]:
+def overview(group: Group, max_bars: int) -> dict[str, Any]:
     ended = [
         _Ended(number, each.result, each.skips)
         for number, each in enumerate(group.summaries, 1)
         if each.result
     ]
     results = [each.result for each in ended]
-    per_bar = max(math.ceil(len(ended) / MAX_BARS), 1)
+    per_bar = max(math.ceil(len(ended) / max_bars), 1)
     reasons = sum((Counter(each.reviews) for each in results), Counter[str]())
     return {
         "id": group.id,
         "name": group.name,
+        "task": group.setting,
+        "method": group.method,
         "episodes": len(group.recordings),
-        "unfinished": len(group.recordings) - len(ended),
         "estimated": any(each.tokens_estimated for each in results),
-        "false_claims": len([each for each in results if each.claimed and each.success is False]),
-        "interval": _success_interval(group),
-        "cost": _cost(results),
         "all": _bar(ended) if ended else None,
         "bars": [_bar(ended[first : first + per_bar]) for first in range(0, len(ended), per_bar)],
         "reasons": reasons.most_common(16),
         "notes": [*_who_ran(group), *_how_safe(group, results)],
     }
-
-
-def _cost(results: Sequence[Ending]) -> str:
-    known_usd = [each.cost_usd for each in results if each.cost_usd is not None]
-    if len(known_usd) < len(results):
-        return "cost unknown"
-    return f"${sum(known_usd):.2f} in all" if any(known_usd) else ""
 
 
 def _bar(ended: Sequence[_Ended]) -> dict[str, Any]:
@@ -67,20 +57,12 @@ def _bar(ended: Sequence[_Ended]) -> dict[str, Any]:
         "count": len(ended),
         "scored": verdicts[True] + verdicts[False],
         "solved": verdicts[True],
+        "missed": sum(each.extra("missed_faults") or 0 for each in results),
         "calls": fmean(each.teacher_calls for each in results),
         "tokens": fmean(each.tokens for each in results),
         "robot_time_s": fmean(each.robot_time_s for each in results),
         "skipped": skipped / proposals if proposals else None,
     }
-
-
-def _success_interval(group: Group) -> str:
-    verdicts = Counter(each.success for each in group.by_scene.values())
-    scored = verdicts[True] + verdicts[False]
-    if not scored:
-        return ""
-    solved, unit = share(verdicts[True], scored), "seed" if group.names_its_scenes else "episode"
-    return f"95% interval {solved.low:.0%} to {solved.high:.0%}, from {counted(scored, unit)}"
 
 
 def _who_ran(group: Group) -> list[tuple[str, str]]:
@@ -90,11 +72,7 @@ def _who_ran(group: Group) -> list[tuple[str, str]]:
         teacher += ". It is privileged: it reads the simulator's state, which no real teacher can."
     elif teacher.startswith("builtin"):
         teacher = "Built in and rule-based. Its tokens are estimates, and its latency is modelled."
-    notes = [("Student", str(identity.get("student"))[:200]), ("Teacher", teacher)]
-    if group.repeats:
-        repeats = f"{counted(group.repeats, 'episode')} repeated a seed. Intervals count each seed once."
-        notes.append(("Repeats", repeats))
-    return notes
+    return [("Student", str(identity.get("student"))[:200]), ("Teacher", teacher)]
 
 
 def _how_safe(group: Group, results: Sequence[Ending]) -> list[tuple[str, str]]:
@@ -104,7 +82,7 @@ def _how_safe(group: Group, results: Sequence[Ending]) -> list[tuple[str, str]]:
     for result in results:
         tallies.update({name: each for name, each in (result.model_extra or {}).items() if type(each) is int})
     notes = []
-    if skips["reviewed"] and group.recordings[0].summary.settings.get("review") == "always":
+    if skips["reviewed"] and group.review == "always":
         text = (
             f"The gates would have skipped {_share(skips['would_skip'], skips['reviewed'])} reviews, "
             f"and let through {_share(skips['would_miss'], skips['faults'])} faults."
@@ -119,10 +97,14 @@ def _how_safe(group: Group, results: Sequence[Ending]) -> list[tuple[str, str]]:
     if tallies["skipped"]:
         missed = _share(tallies["missed_faults"], tallies["skipped"])
         text = f"The teacher would have refused {missed} skipped chunks."
+        numbers = list(map(str, group.missed_faults))
+        if numbers:
+            more = " and others" if len(numbers) > MAX_NAMED_EPISODES else ""
+            text += f" Episodes with a miss: {', '.join(numbers[:MAX_NAMED_EPISODES])}{more}."
         if tallies["shadow_calls"]:
             text += (
                 f" Asking took {counted(tallies['shadow_calls'], 'call')} and {tallies['shadow_tokens']:,} "
-                "tokens, which are in the cost above but not in the calls and tokens."
+                "tokens, which count as spent, but not among the teacher calls and tokens of an episode."
             )
         notes.append(("Shadow", text))
     if skips["reused"]:

@@ -19,6 +19,11 @@ def assemble(name: str, scripts: Sequence[str], data: object, *, allow: str = ""
     )
 
 
+def worker_for(page: str) -> str:
+    """The script of a service worker that holds the page."""
+    return f"const PAGE = {embedded(page)};\n{_read('worker.js')}"
+
+
 def embedded(data: object) -> str:
     """JSON without a `<`, so that no text can end its script element."""
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")

@@ -165,6 +165,24 @@ def independent_difference(a: Floats, b: Floats, *, of_shares: bool) -> tuple[Es
     return Estimate(value, float(low), float(high)), float(test.pvalue)
 
 
+def ratio_difference(a: Floats, b: Floats, *, paired: bool) -> tuple[Estimate, float]:
+    """Of each side's first column's sum over its second's, with the bootstrap's interval and p-value.
+
+    A bound is infinite if the draws too often leave a side with nothing to divide by.
+    """
+    rng = keyed_rng(0, "bootstrap")
+    from_a = rng.integers(len(a), size=(RESAMPLES, len(a)))
+    from_b = from_a if paired else rng.integers(len(b), size=(RESAMPLES, len(b)))
+    sums_a, sums_b = a[from_a].sum(axis=1), b[from_b].sum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        drawn = sums_b[:, 0] / sums_b[:, 1] - sums_a[:, 0] / sums_a[:, 1]
+    drawn = drawn[~np.isnan(drawn)]
+    low, high = np.quantile(drawn, [0.025, 0.975], method="nearest").tolist()
+    value = float(b[:, 0].sum() / b[:, 1].sum() - a[:, 0].sum() / a[:, 1].sum())
+    rarer = min(int((drawn <= 0).sum()), int((drawn >= 0).sum()))
+    return Estimate(value, low, high), min(2 * (rarer + 1) / (len(drawn) + 1), 1.0)
+
+
 def _by_layout(episodes: Episodes, name: str) -> dict[tuple[str, int], float]:
     known = defaultdict(list)
     for episode, value in zip(episodes, column(episodes, name), strict=True):

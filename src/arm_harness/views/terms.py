@@ -29,8 +29,8 @@ KINDS = {
     "backed_off": Kind("backed off", (205, 165, 60), "The arm drew back, for the student to try again."),
     "waited": Kind("wait", (120, 145, 190), "The teacher had the arm hold still for a moment."),
     "unsure": Kind("cannot tell", (165, 160, 135), "The teacher could not judge it, so it did not run."),
-    "finished": Kind("declared done", (45, 100, 210), "The teacher ended the episode, claiming success."),
-    "gave_up": Kind("gave up", (200, 50, 110), "The teacher ended the episode, admitting failure."),
+    "finished": Kind("declared done", (45, 100, 210), "The teacher or a program ended it, claiming success."),
+    "gave_up": Kind("gave up", (200, 50, 110), "The teacher or a program ended it, admitting failure."),
     "blocked": Kind("blocked", (255, 60, 60), "A patch or the limit gate kept it from running."),
     "hooked": Kind("rewritten", (255, 130, 200), "A patch rewrote or forced it."),
     "driven": Kind("driven", (225, 210, 50), "A model or a program commanded it, with no review."),
@@ -60,6 +60,9 @@ GLOSSARY = {
     "guard": "A condition on a measured value, which must hold for an earlier answer to be reused.",
     "audit": "A review of a chunk that would have been skipped, picked at random.",
     "shadow": "Asking the teacher about every skipped chunk, only to count the faults that were missed.",
+    "look back": "After a failure, asking the teacher about the skipped chunks that most likely caused it.",
+    "margin": "The points of success that may be given up, against reviewing everything, to save calls.",
+    "measured, estimated": "A measured figure was counted. An estimate was worked out as its remark says.",
     "skip rate": "The share of proposed chunks that needed no call.",
     "unscored": "Nobody said whether the episode succeeded. It counts as neither solved nor failed.",
     "95% interval": "The range of true values that fits the episodes seen.",
@@ -92,6 +95,12 @@ def is_privileged(teacher: object) -> bool:
 def of_arm(name: str, text: str) -> str:
     """A rig's only arm has no name."""
     return f"{name} arm: {text}" if name else text
+
+
+def dollars(amount_usd: float) -> str:
+    """A single call can cost less than a cent."""
+    places = 3 if 0 < abs(amount_usd) < 0.1 else 2
+    return f"{'-' if amount_usd < 0 else ''}${abs(amount_usd):,.{places}f}"
 
 
 def counted(count: int, noun: str) -> str:

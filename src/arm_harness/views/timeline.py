@@ -10,8 +10,8 @@ from arm_harness.evidence.skips import verdict_of
 from arm_harness.harness import events
 from arm_harness.observation import Observation
 from arm_harness.teacher.contract import Answer
-from arm_harness.teacher.replies import Verdict
-from arm_harness.teacher.request import Request
+from arm_harness.teacher.replies import ProgramReply, Verdict
+from arm_harness.teacher.request import ASKED_AGAIN, GRADING, Request
 from arm_harness.views import wording
 from arm_harness.views.corrections import shortfall
 from arm_harness.views.terms import counted, kind_of_verdict
@@ -19,6 +19,8 @@ from arm_harness.views.traces import Trace, traces
 
 _KIND_OF_ROUTE = {"release": "released", "review": "asking", "block": "blocked", "reuse": "reused"}
 _KIND_OF_REMEDY = {"resample": "resampled", "reword": "reworded", "back_off": "backed_off"}
+LOOK_BACK = "Look back"
+LOOKED_BACK = "refused on looking back"
 
 
 @dataclass(eq=False)
@@ -43,6 +45,7 @@ class Cell:
     calls: int = 0
     alert: str = ""
     facts: list[wording.Fact] = field(default_factory=list)
+    cases: list[wording.PastCase] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -62,6 +65,9 @@ class Timeline:
         self.cells: list[Cell] = []
         self._by_chunk: dict[int, Cell] = {}
         self._by_request: dict[int, Cell] = {}
+        self._later: dict[int, str] = {}
+        """The requests that come after a chunk was settled, with the label of each."""
+        self._program = ""
         self._early: list[wording.Fact] = []
         """What hooks said of a chunk before its cell began."""
         self._seen: Observation | None = None
@@ -84,8 +90,8 @@ class Timeline:
                 self._commanded(event)
             case Receipt() if self.cells:
                 self._ran(event)
-            case events.Intervention(hook="program", effect="failed"):
-                self._crashed(event.detail)
+            case events.Intervention(hook="program"):
+                self._program_did(event.effect, event.detail)
             case events.Intervention(hook="remedy") if self.cells:
                 self._held_back(event)
             case events.Shadow() | events.Reuse() | events.Intervention():
@@ -124,17 +130,26 @@ class Timeline:
             missing = shortfall(cell.verdict, cell.seen.arms, ran)
             if missing:
                 cell.facts.append(("Cut", missing))
-                cell.alert = cell.alert or "the correction was cut"
+                cell.alert = ", and ".join(filter(None, (cell.alert, "the correction was cut")))
 
     def _decided(self, decision: events.Decision) -> None:
         cell = self._begin(_KIND_OF_ROUTE.get(decision.route, "background"), self._proposal)
         cell.stage, cell.why = decision.stage, wording.why_decided(decision)
         cell.facts += wording.decision(decision)
+        cell.cases = wording.past_cases(decision)
 
     def _asked(self, request: Request) -> None:
         last = self.cells[-1] if self.cells else None
+        known = self._by_chunk.get(request.proposal.id) if request.proposal else None
+        label = _afterthought(request, known)
+        if label and last:
+            cell = self._by_request[request.id] = known or last
+            cell.calls += 1
+            self._later[request.id] = label
+            return
         if request.proposal is None:
-            self._turn_ended(request)
+            if last and request.turns:  # A model that drives is told how its last move or program went.
+                last.facts.append(("Outcome", request.turns[-1]))
             cell = self._begin("driven")
         elif last is None or (last.verdict and last.chunk != request.proposal.id):
             cell = self._begin("asking", request.proposal)
@@ -147,17 +162,15 @@ class Timeline:
         cell.facts += wording.request(request)
         self._by_request[request.id] = cell
 
-    def _turn_ended(self, request: Request) -> None:
-        """A model that drives is told how its last move or program went."""
-        turn = ("Outcome", "".join(request.turns[-1:]))
-        if turn[1] and self.cells:
-            self.cells[-1].facts.append(turn)
-            if " failed: " in turn[1]:
-                self.cells[-1].alert = self.cells[-1].alert or "the program failed"
-
     def _answered(self, cell: Cell, answer: Answer) -> None:
+        verdict, label = verdict_of(answer.reply), self._later.pop(answer.request_id, "")
+        if label:
+            cell.facts.append(wording.later_answer(label, answer))
+            if label == LOOK_BACK and verdict and verdict.objects:
+                cell.alert, cell.said = LOOKED_BACK, verdict.evidence
+            return
         cell.facts += wording.answer(answer)
-        verdict = verdict_of(answer.reply)
+        self._program = answer.reply.source if isinstance(answer.reply, ProgramReply) else ""
         if answer.error:
             cell.kind, cell.alert, cell.said = "unanswered", "the call failed", answer.error
         elif verdict:
@@ -173,6 +186,7 @@ class Timeline:
                 cell.facts.append(("Cut", "none of the correction ran, since the arm had moved on"))
         elif verdict.checkpoint is None or verdict.decision == "finish":
             cell.kind, cell.verdict = kind_of_verdict(verdict.decision, verdict.fits_goal), verdict
+            cell.alert = cell.alert or ("refused" if verdict.refuses else "")
         if verdict.last_outcome == "error":
             cell.alert = cell.alert or "the last chunk failed"
 
@@ -196,10 +210,22 @@ class Timeline:
             refused = cell.commands.pop().chunk if cell.commands else None
             cell.proposal = cell.proposal or refused
 
-    def _crashed(self, error: str) -> None:
-        cell = self.cells[-1] if self.cells else self._begin("driven")
-        cell.alert, cell.said = "the program failed", error
-        cell.facts.append(("Error", error))
+    def _program_did(self, effect: str, detail: str) -> None:
+        """A program's source stands where it began, and again where it ended the episode or failed."""
+        cell = self._begin("driven") if effect == "began" or not self.cells else self.cells[-1]
+        if effect == "printed":
+            cell.facts.append(("Output", detail))
+            return
+        if effect == "began":
+            self._program = detail
+        elif effect == "failed":
+            cell.alert, cell.said = "the program failed", detail
+            cell.facts.append(("Error", detail))
+        else:
+            cell.kind, cell.said = "finished" if effect == "finished" else "gave_up", detail
+            cell.facts += [("Note", detail)] if detail else []
+        if self._program and ("Program", self._program) not in cell.facts:
+            cell.facts.append(("Program", self._program))
 
     def _held_back(self, remedy: events.Intervention) -> None:
         cell = self.cells[-1]
@@ -231,3 +257,13 @@ class Timeline:
         if result.error:
             cell.alert = cell.alert or result.end_reason.replace("_", " ")
             cell.facts.append(("Ended by", result.error))
+
+
+def _afterthought(request: Request, cell: Cell | None) -> str:
+    """The name of a question that comes after its chunk was settled. Empty for any other."""
+    notes = [hint.text for hint in request.hints]
+    if GRADING in notes:
+        return "Grade"
+    if any(note.startswith(ASKED_AGAIN) for note in notes):
+        return "Second look"
+    return LOOK_BACK if cell and cell.commands else ""

@@ -1,7 +1,8 @@
 """Each event in words, as the pairs of label and text that the report and the live view show for a chunk."""
 
+import re
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from arm_harness.arbiter.reasons import why
 from arm_harness.control.chunk import Receipt
@@ -34,11 +35,26 @@ _RUNGS = {
     "exhausted": "nothing is left to try, so the arm holds",
     "cleared": "the fault is cleared",
 }
+_CASES = re.compile(r" ?The nearest past cases: ([^.]*)\.")
+_CASE = re.compile(r"episode (\d{1,9}) step (\d{1,9}) (refused|approved)")
+
+
+class PastCase(NamedTuple):
+    """`episode` counts those of the store, from 1."""
+
+    episode: int
+    step: int
+    verdict: str
 
 
 def why_decided(event: Decision) -> str:
-    """The recordings of 0.1.0 have no explanation, but the same reasons."""
-    return event.explanation or why(event.reasons)
+    """Without the past cases. The recordings of 0.1.0 have no explanation, but the same reasons."""
+    return _CASES.sub("", event.explanation) or why(event.reasons)
+
+
+def past_cases(event: Decision) -> list[PastCase]:
+    found = _CASE.findall("".join(_CASES.findall(event.explanation)))
+    return [PastCase(int(episode), int(step), verdict) for episode, step, verdict in found]
 
 
 def decision(event: Decision) -> list[Fact]:
@@ -66,6 +82,13 @@ def request(event: Request) -> list[Fact]:
 
 def answer(event: Answer) -> list[Fact]:
     return _present(("Error", event.error), *_reply(event.reply), ("Call", _cost(event.usage)))
+
+
+def later_answer(label: str, event: Answer) -> Fact:
+    """To a question that changes nothing of what ran."""
+    facts = dict(answer(event))
+    said = _joined(": ", *(facts.get(key, "") for key in ("Error", "Verdict", "Evidence")))
+    return label, _joined("\n", said, facts.get("Correction", ""), facts["Call"])
 
 
 def command(event: Command) -> Fact:

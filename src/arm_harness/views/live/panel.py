@@ -11,7 +11,7 @@ from arm_harness.teacher.human import Inbox
 from arm_harness.teacher.pictures import present
 from arm_harness.teacher.request import Request
 from arm_harness.util.files import first_error
-from arm_harness.views.failure import outcome
+from arm_harness.views import wording
 from arm_harness.views.live.watch import Watch
 from arm_harness.views.pictures import picture
 from arm_harness.views.timeline import Cell
@@ -27,16 +27,12 @@ class _Typed(BaseModel):
     line: str
 
 
-def episode(watch: Watch) -> dict[str, Any]:
-    result = watch.diagnosis.result
-    cells = watch.diagnosis.timeline.cells[-RECENT_CELLS:]
+def episode(watch: Watch, planned: int | None) -> dict[str, Any]:
+    of_all = f" of {planned}" if planned and watch.number <= planned else ""
     return {
-        "title": watch.title,
+        "title": f"Episode {watch.number}{of_all}: {watch.title}",
         "instruction": watch.brief.instruction[:MAX_TEXT_CHARS],
-        "calls": watch.spent.calls,
-        "outcome": outcome(result.success) if result else "",
-        "why": watch.diagnosis.why if result else "",
-        "cells": [_decision(cell) for cell in cells],
+        "cells": [_decision(cell) for cell in watch.diagnosis.timeline.cells[-RECENT_CELLS:]],
     }
 
 
@@ -45,17 +41,24 @@ def _decision(cell: Cell) -> dict[str, str]:
     return {key: text[:MAX_TEXT_CHARS] for key, text in texts.items()}
 
 
-def question(request: Request) -> dict[str, Any]:
-    commands = offered_commands(request)
+def question(request: Request, watch: Watch | None, left_s: float) -> dict[str, Any]:
+    commands, refusal = offered_commands(request), request.last.refusal if request.last else None
+    cells = watch.diagnosis.timeline.cells[-1:] if watch else []
+    whys = [("Why", cell.why) for cell in cells if request.proposal and cell.chunk == request.proposal.id]
     return {
         "id": _question_id(request),
-        "fault": request.fault,
+        "left_s": left_s,
+        "blocked": f"The limit gate refused the last motion, at {refusal}." if refusal else "",
+        "facts": [
+            (label, text[:MAX_TEXT_CHARS]) for label, text in (*wording.request(request), *whys) if text
+        ],
         "commands": [
             {
                 "name": name,
                 "arguments": each.arguments,
                 "meaning": each.meaning,
-                "complete": not each.arguments and each.decision not in (None, "correct"),
+                # One click sends it. To end the episode takes a second, on Send.
+                "complete": not each.arguments and each.decision not in (None, "correct", "finish"),
             }
             for name, each in commands.items()
         ],

@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from arm_harness.errors import BadInput, HarnessError, one_line
+from arm_harness.views.pages import worker_for
 
 HOST = "127.0.0.1"
 MAX_COMMAND_BYTES = 10_000
@@ -57,6 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
         name, _, query = self._name().partition("?")
         if name == "/":
             self._send(HTTPStatus.OK, "text/html", self.server.page)
+        elif name == "/worker.js":
+            self._send(HTTPStatus.OK, "text/javascript", worker_for(self.server.page))
         elif name == "/state":
             self._send(HTTPStatus.OK, "application/json", json.dumps(self.server.state(query)))
         else:

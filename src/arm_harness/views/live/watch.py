@@ -37,7 +37,8 @@ class ArmPose:
 class Watch:
     """A listener. A receipt's joint positions are played back `shown_step_s` apart."""
 
-    def __init__(self, robot: Robot | None, brief: Brief, shown_step_s: float) -> None:
+    def __init__(self, robot: Robot | None, brief: Brief, shown_step_s: float, number: int) -> None:
+        self.number = number
         self.robot, self.brief, self._shown_step_s = robot, brief, shown_step_s
         self.diagnosis, self.markers, self.spent = Diagnosis(), Markers(robot), Bill()
         self.title = ""

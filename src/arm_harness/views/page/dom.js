@@ -34,10 +34,20 @@ function styled(element, property, value) {
 /** The name of a kind of decision, beside its colour. */
 const badge = (kind) => styled(make("span", { class: "badge", title: kind.meaning }, kind.label), "--kind", kind.colour);
 
-const tile = (label, value, remark) =>
-  make("div", { class: "card" }, make("dt", {}, label), make("dd", {}, value), make("dd", { class: "quiet" }, remark));
+/** `basis` says whether the value was measured or estimated. */
+const tile = ({ label, value, remark, basis }) =>
+  make(
+    "div",
+    { class: "card" },
+    make("dt", {}, label),
+    make("dd", {}, value, basis && [" ", make("span", { class: `basis ${basis === "measured" ? "" : "guessed"}` }, basis)]),
+    make("dd", { class: "quiet" }, remark),
+  );
 
-const CODE_FACTS = new Set(["Program", "Primitives", "Correction", "Guards", "Graph", "Actions"]);
+const OUTCOME_LOOKS = { solved: "good", failed: "bad", unfinished: "bad" };
+const outcomeLabel = (outcome) => make("span", { class: OUTCOME_LOOKS[outcome] ?? "quiet" }, outcome);
+
+const CODE_FACTS = new Set(["Program", "Primitives", "Correction", "Guards", "Graph", "Output", "Report"]);
 
 /** The rows of a description list, from pairs of a label and its text. */
 const facts = (pairs) =>

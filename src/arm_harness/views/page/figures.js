@@ -1,28 +1,14 @@
 // The top of the report: a group's totals and charts, and the comparisons between groups.
 
-function solvedTile(group) {
-  const { scored, solved, count } = group.all;
-  const remarks = [
-    group.interval,
-    scored < count && `${number(count - scored)} unscored`,
-    group.false_claims && `${number(group.false_claims)} wrongly claimed`,
-    group.unfinished && `${number(group.unfinished)} more unfinished`,
+function perEpisode({ all, estimated }) {
+  const skipping = all?.skipped === null ? ["–", "no chunk reached the gates"] : [percent(all?.skipped), "of chunks needed no call"];
+  const rows = all && [
+    ["Teacher calls", number(all.calls, 1), "an episode"],
+    ["Tokens", (estimated ? "~" : "") + number(all.tokens), "an episode"],
+    ["Skip rate", ...skipping],
+    ["Robot time", `${number(all.robot_time_s)} s`, "an episode, with waits"],
   ];
-  return tile("Solved", scored ? `${number(solved)} of ${number(scored)}` : "unscored", joined(remarks, "; "));
-}
-
-function totals(group) {
-  const all = group.all;
-  if (!all) return tile("Episodes", number(group.episodes), "all unfinished");
-  return [
-    solvedTile(group),
-    tile("Teacher calls", number(all.calls, 1), "an episode"),
-    tile("Tokens", (group.estimated ? "~" : "") + number(all.tokens), joined(["an episode", group.cost], ", ")),
-    all.skipped === null
-      ? tile("Skip rate", "–", "no chunk reached the gates")
-      : tile("Skip rate", percent(all.skipped), "of chunks needed no call"),
-    tile("Robot time", `${number(all.robot_time_s)} s`, "an episode, with waits"),
-  ];
+  return rows?.map(([label, value, remark]) => tile({ label, value, remark }));
 }
 
 /** The top of a chart's scale: a round number whose half is round too. */
@@ -35,14 +21,15 @@ function roundedUp(value) {
 function chartBar(bar, value, top, format) {
   const which = bar.count === 1 ? `Episode ${bar.first}` : `Mean of episodes ${bar.first} to ${bar.last}`;
   const failed = bar.scored - bar.solved;
-  const title = joined([`${which}: ${format(value)}`, failed && `${failed} failed`], ", ");
-  const element = make("div", { title, class: failed && bar.count === 1 ? "failed" : "" });
+  const title = joined([`${which}: ${format(value)}`, failed && `${failed} failed`, bar.missed && plural(bar.missed, "missed fault")], ", ");
+  const element = make("div", { title, class: joined([failed && bar.count === 1 && "failed", bar.missed && "missed"], " ") });
   return styled(element, "height", `${(100 * value) / top}%`);
 }
 
 function axisName(bars) {
-  if (bars[0].count > 1) return `means of ${bars[0].count} episodes`;
-  return bars.some((bar) => bar.solved < bar.scored) ? "episode (hatched: failed)" : "episode";
+  const means = bars[0].count > 1;
+  const marks = [!means && bars.some((bar) => bar.solved < bar.scored) && "hatched: failed", bars.some((bar) => bar.missed) && "dot: a miss"];
+  return joined([means ? `means of ${bars[0].count} episodes` : "episode", ...marks], "; ");
 }
 
 function chart({ title, bars, key, format, formatScale = format, top }) {
@@ -90,5 +77,5 @@ function comparisonTable({ title, heading, rows, remarks }) {
     make("thead", {}, make("tr", {}, heading.map((text) => make("th", { scope: "col" }, text)))),
     make("tbody", {}, rows.map(row)),
   );
-  return [make("div", { class: "scrolls" }, rows.length ? table : make("h3", {}, title)), make("p", { class: "quiet" }, remarks.join(" "))];
+  return [make("div", { class: "scrolls" }, rows.length ? table : make("h3", {}, title)), make("p", {}, remarks[0]), make("p", { class: "quiet" }, remarks.slice(1).join(" "))];
 }

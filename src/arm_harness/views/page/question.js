@@ -1,6 +1,12 @@
 // The human teacher's controls. Buttons and clicks write the same words that can be typed at the terminal.
 
+const UNSEEN_MS = 700;
+// Nobody has looked at a question that is younger than this, so an answer was meant for the one before.
+const HURRY_S = 30;
+const draftKey = `${location.pathname}draft`;
 let openQuestion = null;
+let openedAtMs = 0;
+let commandsShown = "";
 
 /** Sends a command to the run, and returns why it was refused, if it was. */
 async function command(name, body) {
@@ -12,57 +18,106 @@ async function command(name, body) {
   }
 }
 
-function addWords(text) {
-  byId("line").value = joined([byId("line").value.trim(), text], "; ");
-  byId("line").focus({ preventScroll: true });
+const isAnswerable = () => openQuestion !== null && performance.now() - openedAtMs > UNSEEN_MS;
+const draftParts = () => byId("line").value.split(";").map((part) => part.trim()).filter(Boolean);
+const sightsIn = (part) => (part?.startsWith("point") && part.slice("point".length).match(/\S+ \d+ \d+/g)) || [];
+
+function keepDraft() {
+  sessionStorage.setItem(draftKey, JSON.stringify({ question: openQuestion, line: byId("line").value }));
+  markSights();
+}
+
+function setDraft(parts) {
+  byId("line").value = parts.join("; ");
+  keepDraft();
+}
+
+/** The marks follow from the draft's words, so that they cannot disagree with what will be sent. */
+function markSights() {
+  for (const mark of document.querySelectorAll(".mark")) mark.remove();
+  for (const [camera, ...pixel] of draftParts().flatMap(sightsIn).map((sight) => sight.split(" "))) {
+    const index = picturesShown.findIndex((picture) => picture.clickable && picture.camera === camera);
+    if (index < 0) continue;
+    const [left, top] = pixel.map((at, axis) => `${(100 * (Number(at) + 0.5)) / picturesShown[index].size[axis]}%`);
+    const mark = styled(styled(make("span", { class: "mark" }), "left", left), "top", top);
+    byId("pictures").children[index].firstChild.append(mark);
+  }
 }
 
 async function send(line) {
-  byId("refused").textContent = await command("answer", { question: openQuestion, line });
+  const tooSoon = "Nothing was sent, since that came before you could see the question.";
+  const refused = isAnswerable() ? await command("answer", { question: openQuestion, line }) : tooSoon;
+  fill(byId("refused"), refused);
+  if (refused) byId("refused").scrollIntoView({ block: "nearest" });
 }
 
 function commandButton({ name, arguments: takes, meaning, complete }) {
-  const button = make("button", { type: "button", title: joined([takes, meaning], ": ") }, takes ? `${name}…` : name);
+  const button = make("button", { type: "button", value: name }, make("b", {}, takes ? `${name}…` : name), " ", quiet(meaning));
   button.addEventListener("click", () => {
-    if (complete) return send(joined([byId("line").value.trim(), name], "; "));
-    addWords(takes ? `${name} ` : name);
-    byId("hint").textContent = `${joined([name, takes], " ")}: ${meaning}. Then press Send.`;
+    if (complete) return send([...draftParts(), name].join("; "));
+    if (!isAnswerable()) return;
+    setDraft([...draftParts().filter((part) => part !== name), takes ? `${name} ` : name]);
+    fill(byId("hint"), `${joined([name, takes], " ")}: ${meaning}. Then press Send.`);
+    if (takes) byId("line").focus();
   });
   return button;
 }
 
 /** A click only writes the words. Nothing moves until they are sent. */
 function pointAt(picture, event) {
-  const frame = event.currentTarget;
-  const box = frame.getBoundingClientRect();
+  const box = event.currentTarget.getBoundingClientRect();
   const shares = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
   const [u, v] = shares.map((share, axis) => Math.min(Math.floor(share * picture.size[axis]), picture.size[axis] - 1));
   // A click in another camera adds a second sight of the same spot; one in the same camera replaces the first.
-  const parts = byId("line").value.split(";").map((part) => part.trim());
-  const sights = parts.at(-1).startsWith("point") ? (parts.pop().slice("point".length).match(/\S+ \d+ \d+/g) ?? []) : [];
+  const parts = draftParts();
+  const sights = parts.at(-1)?.startsWith("point") ? sightsIn(parts.pop()) : [];
   const others = sights.filter((sight) => !sight.startsWith(`${picture.camera} `));
-  byId("line").value = joined(parts, "; ");
-  addWords(joined(["point", ...others, `${picture.camera} ${u} ${v}`], " "));
-  frame.querySelector(".mark")?.remove();
-  const mark = make("span", { class: "mark" });
-  frame.append(styled(styled(mark, "left", `${100 * shares[0]}%`), "top", `${100 * shares[1]}%`));
+  setDraft([...parts, ["point", ...others, `${picture.camera} ${u} ${v}`].join(" ")]);
+  byId("send").focus({ preventScroll: true });
+}
+
+function beginQuestion(question) {
+  openedAtMs = performance.now();
+  byId("question").hidden = false;
+  document.body.classList.add("teaching");
+  // The buttons stay while they can, and the focus stays on the same command when they cannot.
+  if (JSON.stringify(question.commands) !== commandsShown) {
+    commandsShown = JSON.stringify(question.commands);
+    const focused = byId("commands").contains(document.activeElement) && document.activeElement.value;
+    const buttons = question.commands.map(commandButton);
+    fill(byId("commands"), buttons);
+    if (focused) (buttons.find((each) => each.value === focused) ?? byId("line")).focus({ preventScroll: true });
+  }
+  const point = question.commands.find((each) => each.name === "point");
+  fill(byId("blocked"), question.blocked);
+  fill(byId("context"), facts(question.facts));
+  fill(byId("hint"), point && `Click an object in one picture or two, then press Send, to ${point.meaning}.`);
+  fill(byId("refused"));
+  const draft = JSON.parse(sessionStorage.getItem(draftKey));
+  setDraft(draft?.question === question.id ? [draft.line] : []);
+}
+
+function showTimeLeft(question) {
+  const seconds = Math.floor(question?.left_s ?? 0);
+  const clock = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+  const hurry = question && seconds < HURRY_S;
+  fill(byId("left"), question ? `${clock} left. With no answer, the arm holds and the episode ends.` : "The arm is at work.");
+  byId("left").className = hurry ? "bad" : "quiet";
+  if (byId("hurry").hasChildNodes() !== Boolean(hurry)) fill(byId("hurry"), hurry && "The time to answer is nearly up.");
+  document.title = joined([question && `Answer within ${clock}`, "arm-harness live"], " · ");
 }
 
 function showQuestion(question) {
-  // Between two questions the controls stay where they are, greyed.
-  byId("question").classList.toggle("closed", !question);
-  if (!question || question.id === openQuestion) return;
-  openQuestion = question.id;
-  byId("question").hidden = false;
-  document.body.classList.add("teaching");
-  const point = question.commands.find((each) => each.name === "point");
-  fill(byId("commands"), question.commands.map(commandButton));
-  fill(byId("fault"), question.fault);
-  fill(byId("hint"), point && `Click an object in one picture or two, then press Send, to ${point.meaning}.`);
-  fill(byId("refused"));
-  byId("line").value = "";
+  const isNew = question && question.id !== openQuestion;
+  openQuestion = question?.id ?? null;
+  if (isNew) beginQuestion(question);
+  // Between two questions the controls stay where they are, greyed. Disabling them would drop the focus.
+  byId("question").classList.toggle("closed", !isAnswerable());
+  showTimeLeft(question);
 }
 
+byId("line").addEventListener("input", keepDraft);
+byId("question").addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
 byId("question").addEventListener("submit", (event) => {
   event.preventDefault();
   send(byId("line").value);

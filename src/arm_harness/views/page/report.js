@@ -29,11 +29,18 @@ function showGroup(group) {
   const comparisons = data.comparisons.filter((each) => each.groups.includes(group.id));
   const help = [
     group.timelines.length < group.episodes &&
-      `Showing ${group.timelines.length} of ${number(group.episodes)} episodes: the latest, failures and the first.`,
-    "A tall chunk cost a call, and a dot marks a fault. Arrow keys move, f finds the next fault, and p enlarges the picture.",
+      `Showing ${group.timelines.length} of ${number(group.episodes)} episodes. Report on this group's folders alone, or raise --timelines, for more.`,
+    "A tall chunk cost a call, and a dot marks a fault or a refusal. Arrow keys move, f finds the next dot, and p enlarges the picture.",
   ];
   byId("group").value = group.id;
-  fill(byId("totals"), totals(group));
+  const suite = data.suites.find((each) => each.method === group.method);
+  byId("suite").hidden = !suite;
+  fill(byId("suite").firstChild, suite && `All ${number(suite.tasks)} tasks · ${suite.method}`);
+  fill(byId("suite").lastChild, suite?.headline.map(tile));
+  for (const row of byId("groups").querySelectorAll("tbody tr")) row.ariaCurrent = row.dataset.group === group.id ? "true" : null;
+  fill(byId("name"), group.name);
+  fill(byId("totals"), group.headline.map(tile));
+  fill(byId("means"), perEpisode(group));
   fill(byId("charts"), charts(group));
   fill(byId("comparisons"), comparisons.map(comparisonTable)).hidden = !comparisons.length;
   fill(byId("notes"), facts(group.notes));
@@ -59,14 +66,17 @@ function show() {
   if (group !== shownGroup) showGroup(group);
   byId("missing").hidden = !missing;
   fill(byId("missing"), `This report does not hold ${missing}. Run arm-harness report on that episode's folder.`);
-  fill(byId("detail"), cell ? detail(episode, cell) : quiet(episode?.why || "No chunk to show."));
+  fill(byId("detail"), cell ? detail(group, episode, cell) : quiet(episode?.why || "No chunk to show.")).scrollTop = 0;
   selectCell(cell && addressOf({ group, episode, cell }), namesEpisode && !missing);
 }
 
+/** The letters work from anywhere on the page. The other keys scroll it, unless a chunk has the focus. */
 function onKey(event) {
-  if (!event.target.matches(".cell") || event.altKey || event.ctrlKey || event.metaKey) return;
+  const selected = document.querySelector(".cell[aria-current]");
+  const isOurs = event.target.matches(".cell") || (event.key.length === 1 && !event.target.closest("select, dialog"));
+  if (!selected || !isOurs || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key === "p") byId("detail").querySelector(".pictures button")?.click();
-  const next = neighbour(event.target, event.key);
+  const next = neighbour(selected, event.key);
   if (!next) return;
   event.preventDefault();
   // A step by key replaces the address, so that Back does not retrace every one.
@@ -74,14 +84,19 @@ function onKey(event) {
   show();
 }
 
-fill(byId("group"), data.groups.map((group) => new Option(`${group.name} (${number(group.episodes)})`, group.id)));
+fill(byId("group"), data.groups.map((group) => new Option(`${group.label} (${number(group.episodes)})`, group.id)));
+fill(byId("groups").lastElementChild, groupTable(data.groups));
+byId("groups").hidden = data.groups.length < 2;
+// A suite's table is long, so it stands under the suite's totals. Otherwise the page opens with the chosen group's.
+if (!data.suites.length) byId("means").before(byId("groups"));
+byId("groups").addEventListener("click", (event) => event.target.matches("a") && byId("chosen").scrollIntoView({ block: "nearest" }));
 fill(byId("terms"), facts(data.terms));
 fill(byId("problems").lastChild, data.problems.map((problem) => make("li", {}, problem)));
 byId("problems").hidden = !data.problems.length;
 byId("group").addEventListener("change", (event) => {
   location.hash = addressOf({ group: { id: event.target.value } });
 });
-byId("episodes").addEventListener("keydown", onKey);
+document.addEventListener("keydown", onKey);
 byId("zoom").addEventListener("keydown", (event) => event.key === "ArrowRight" && byId("next-camera").click());
 window.addEventListener("hashchange", show);
 show();

@@ -1,7 +1,8 @@
 // The bottom of the report: each episode's row of chunks, and the details of the selected one.
 
 const data = JSON.parse(byId("data").textContent);
-const OUTCOME_LOOKS = { solved: "good", failed: "bad", unfinished: "bad", unscored: "quiet" };
+/** What the details begin with, in this order. */
+const LEAD_FACTS = ["Error", "Verdict", "Evidence", "Limit gate", "Look back", "Grade", "Shadow", "Note", "Output", "Why"];
 
 function cellLink(group, episode, cell) {
   const kind = data.kinds[cell.kind];
@@ -21,7 +22,8 @@ function episodeRow(group, episode) {
     "div",
     { class: "line" },
     make("h3", {}, make("a", { href: addressOf({ group, episode }) }, `Episode ${episode.number}`)),
-    make("span", { class: OUTCOME_LOOKS[episode.outcome] }, episode.outcome),
+    outcomeLabel(episode.outcome),
+    episode.missed && make("span", { class: "bad" }, plural(episode.missed, "missed fault")),
     episode.false_claim && make("span", { class: "bad" }, "but claimed as solved"),
     quiet(episode.remarks.join(" · ")),
   );
@@ -56,7 +58,16 @@ function pictureGrid(pictures) {
   return make("div", { class: "pictures" }, figures);
 }
 
-function detail(episode, cell) {
+/** A link, if the page has that episode's timeline. */
+function pastCase(group, { text, episode: number, tick }) {
+  const episode = group.timelines.find((each) => each.number === number);
+  const cell = episode?.cells.find((each) => each.calls && each.tick >= tick);
+  return cell ? make("a", { href: addressOf({ group, episode, cell }) }, text) : make("span", {}, text);
+}
+
+function detail(group, episode, cell) {
+  const lead = LEAD_FACTS.flatMap((name) => cell.facts.filter(([label]) => label === name));
+  const cases = cell.cases.length ? [["Past cases", cell.cases.map((each) => pastCase(group, each))]] : [];
   const heading = make(
     "div",
     { class: "line" },
@@ -69,14 +80,16 @@ function detail(episode, cell) {
   return [
     heading,
     cell.id === episode.went_wrong_at && make("p", { class: "why" }, episode.why),
+    make("dl", { class: "facts lead" }, facts(lead)),
     cell.pictures.length ? pictureGrid(cell.pictures) : make("p", { class: "quiet" }, noPictures),
-    make("dl", { class: "facts" }, facts(cell.facts)),
+    make("dl", { class: "facts" }, facts([...cases, ...cell.facts.filter((fact) => !lead.includes(fact))])),
   ];
 }
 
 /** The cell that a key leads to from `cell`, if any. */
 function neighbour(cell, key) {
   const rows = [...document.querySelectorAll(".cells:not(:empty)")];
+  const faults = [...document.querySelectorAll(".cell.alert")];
   const row = cell.parentElement;
   const column = [...row.children].indexOf(cell);
   const sameColumn = (other) => other && (other.children[column] ?? other.lastChild);
@@ -87,6 +100,6 @@ function neighbour(cell, key) {
     ArrowDown: sameColumn(rows[rows.indexOf(row) + 1]),
     Home: row.firstChild,
     End: row.lastChild,
-    f: [...row.querySelectorAll(".alert")].find((each) => [...row.children].indexOf(each) > column),
+    f: faults.find((each) => cell.compareDocumentPosition(each) & Node.DOCUMENT_POSITION_FOLLOWING) ?? faults[0],
   }[key];
 }
