@@ -35,7 +35,7 @@ class Arm:
         self.at = setpoint(Pose.down(START))
 
     def outcome(self):
-        return Outcome(self.at.arm.width_m == 0)
+        return Outcome(bool(self.at.arm.width_m == 0))
 
     def begin(self):
         return self.at

@@ -67,9 +67,15 @@ class ArbiterNode(HarnessNode):
         self._student = student = RosStudent(self)
         teacher = RosTeacher(self)
         self._servers: list[Any] = [*arm.servers, *world.servers, *student.servers, *teacher.servers]
+        shared = os.environ.get(JOURNAL_VARIABLE)  # The tasks of a suite share the starter's.
+        self._journal = journal = (
+            Journal(Path(shared), self.settings.budget) if shared else Journal.of(self.settings)
+        )
         self._view = ExitStack()
         if self.settings.view:
-            planned = self.settings.episodes if self.autostart else None
+            planned = (
+                self.settings.episodes - len(journal.finished(self.settings)) if self.autostart else None
+            )
             self._view.enter_context(live_view(self.settings, episodes=planned, remote=RosRemote(self)))
         on_page = self.settings.view and self.settings.teacher.provider == "human"
         self._seed: int | None = None
@@ -86,10 +92,6 @@ class ArbiterNode(HarnessNode):
         self._backlog = Backlog()
         self._arbiters = Arbiters(self.settings, simulated=not self.settings.hardware.enabled)
         self.checks.append(self._backlog.work_off)
-        shared = os.environ.get(JOURNAL_VARIABLE)  # The tasks of a suite share the starter's.
-        self._journal = journal = (
-            Journal(Path(shared), self.settings.budget) if shared else Journal.of(self.settings)
-        )
         self._results = (journal.finished if self.autostart else journal.results)(self.settings)
         self._runner = self._runner_for("")
         peers = [name for name in node_names(self.settings) if name != "arbiter"]
