@@ -10,12 +10,10 @@ import typer
 
 from arm_harness.cli.options import Ray, Workers
 from arm_harness.errors import HarnessError
-from arm_harness.evolve.as_text import PatchText
-from arm_harness.evolve.language import Recipe, train_language_model
+from arm_harness.evolve.language import PatchText, Recipe, WorkspaceText, train_language_model
 from arm_harness.evolve.policy import load_policy
 from arm_harness.evolve.scoring import Scorer
 from arm_harness.evolve.training import PatchProblem
-from arm_harness.evolve.workspace.as_text import WorkspaceText
 from arm_harness.evolve.workspace.env import workspace_env
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import load_settings

@@ -11,8 +11,8 @@ import sys
 import pytest
 
 from arm_harness.cli.main import main
-from arm_harness.evolve.as_text import PatchText
-from arm_harness.evolve.folder import Folder
+from arm_harness.evolve.language import PatchText
+from arm_harness.evolve.lineage import Folder
 from arm_harness.evolve.policy import load_policy
 from arm_harness.evolve.scoring import Scorer
 from arm_harness.evolve.training import PatchProblem

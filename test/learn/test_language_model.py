@@ -4,8 +4,7 @@ from statistics import fmean
 import pytest
 
 from arm_harness.errors import BadInput
-from arm_harness.evolve.language import Recipe, train_language_model
-from arm_harness.evolve.workspace.as_text import WorkspaceText
+from arm_harness.evolve.language import Recipe, WorkspaceText, train_language_model
 from arm_harness.evolve.workspace.env import PENALTY, SUCCESS_REWARD, workspace_env
 
 HAS_TRL = importlib.util.find_spec("trl") is not None

@@ -68,17 +68,17 @@ def evolve(
     if settings.success == "none":
         raise BadInput("evolve keeps what succeeds more often, so it does not go with success=none")
 
-    from arm_harness.evolve.folder import Folder
-    from arm_harness.evolve.search import Search, adopt
+    from arm_harness.evolve.lineage import Folder
+    from arm_harness.evolve.search import search
     from arm_harness.rollouts.pool import Pool
 
     folder = Folder(Path(settings.out))
     with folder.locked():
         if version is None:
             with Pool(workers, ray) as pool:
-                lineage = Search(settings, pool, folder, say).run()
+                lineage = search(settings, pool, folder, say)
         else:
-            lineage = adopt(folder, version)
+            lineage = folder.adopt(version)
     say(str(lineage))
     say(f"version {lineage.adopted} is in {folder.path / 'best.py'} and best.yaml")
     if lineage.adopted != lineage.head:

@@ -1,11 +1,23 @@
-"""Gives a text environment to TRL's supervised trainer, and then to its GRPO trainer."""
+"""The engineer's and the workspace's problems as text, and a language model's training on them with TRL."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 from arm_harness.errors import BadInput, one_line
+from arm_harness.evolve.grammar import SLOTS, Rule, render
+from arm_harness.evolve.model_engineer import code_blocks
+from arm_harness.evolve.policy import compose
+from arm_harness.evolve.training import PatchProblem
+from arm_harness.evolve.workspace.env import WorkspaceEnv, reward
+from arm_harness.teacher.builtin.memory import Move, Situation, by_rule
+from arm_harness.teacher.builtin.policy import SIGNS
+from arm_harness.util.grpo import Softmax
+from arm_harness.util.rng import keyed_rng
+
+BATCHES = 16
 
 
 class TextEnvironment(Protocol):
@@ -107,3 +119,77 @@ def train_language_model(environment: TextEnvironment, recipe: Recipe, out: Path
     grpo.train()
     grpo.save_model(str(out))
     return [*supervised.state.log_history, *grpo.state.log_history]
+
+
+class PatchText:
+    """A question is a troubled episode's packet. An answer is a rule's four words, or a block of Python.
+
+    The reward is the small engineer's, on a batch that holds that episode. `teacher` demonstrates.
+    """
+
+    instructions = "Mend the robot's fault with one rule of four words, one from each line.\n" + "\n".join(
+        " ".join(slot) for slot in SLOTS
+    )
+
+    def __init__(self, problems: Sequence[PatchProblem], teacher: Softmax, seed: int = 0) -> None:
+        self._teacher, self._rng = teacher, keyed_rng(seed, "patch text")
+        self._batches = [(each, each.batch(self._rng)) for each in problems for _ in range(BATCHES)]
+        self.questions: Sequence[str] = [str(each.play("", seeds)[0]) for each, seeds in self._batches]
+
+    def demonstrations(self) -> list[tuple[str, str]]:
+        return [
+            (question, str(compose(self._teacher, problem.situation, self._rng)[0]))
+            for question, (problem, _) in zip(self.questions, self._batches, strict=True)
+        ]
+
+    def reward(self, question: int, answer: str, progress: float) -> float:
+        problem, seeds = self._batches[question]
+        rule = Rule.parse(answer)
+        patches = [render([rule])] if rule else code_blocks(answer)[:1]
+        return problem.rewards(patches, seeds)[0] if patches else 0.0
+
+
+class WorkspaceText:
+    """A question is one decision of a teacher's transcript.
+
+    The reward is that of the whole episode, in which the answer takes that decision and the teacher the rest.
+    An answer that is not on offer counts as an invalid action, and the arm just acts.
+    """
+
+    instructions = (
+        "You drive a robot arm and have a workspace. track stores where something is, commit records a "
+        "subgoal, recall looks up a lesson, note proposes one, and act moves the arm. Answer with one word."
+    )
+
+    def __init__(self, env: WorkspaceEnv, seeds: Iterable[int]) -> None:
+        self._env = env
+        self._decisions = [
+            (seed, index, situation, move)
+            for seed in seeds
+            for index, (situation, move) in enumerate(env.transcripts([seed]))
+        ]
+        self.questions: Sequence[str] = [_question(situation) for _, _, situation, _ in self._decisions]
+
+    def demonstrations(self) -> list[tuple[str, str]]:
+        return [(_question(situation), move) for _, _, situation, move in self._decisions]
+
+    def reward(self, question: int, answer: str, progress: float) -> float:
+        seed, index, situation, _ = self._decisions[question]
+        moves = [each for each in get_args(Move) if each in ("act", *situation.offered)]
+        move = next((each for each in moves if each == answer.strip().rstrip(".").lower()), None)
+        turns = count()
+
+        def choose(now: Situation) -> Move:
+            return (move or "act") if next(turns) == index else by_rule(now)
+
+        rollout = self._env.episode(seed, choose)
+        if move is None:
+            rollout = replace(rollout, invalid=rollout.invalid + 1)
+        return reward(rollout, progress)
+
+
+def _question(situation: Situation) -> str:
+    signs = ", ".join(
+        f"{sign.replace('_', ' ')}: {'yes' if getattr(situation, sign) else 'no'}" for sign in SIGNS
+    )
+    return f"{signs}. Answer with one of: {', '.join(('act', *situation.offered))}."

@@ -22,6 +22,7 @@ from arm_harness.run.setup import Setup
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
+from arm_harness.teacher.contract import Usage
 
 CACHE_VERSION = 1
 SEEDS_A_JOB = 8
@@ -36,6 +37,12 @@ class Spent(BaseModel):
     cost_usd: float = 0.0
     priced: bool = True
 
+    def add(self, calls: int, paid: Packet | Usage) -> None:
+        self.calls += calls
+        self.tokens += paid.tokens
+        self.cost_usd += paid.cost_usd
+        self.priced &= paid.priced
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -47,7 +54,7 @@ class Trial:
 
 
 class Scorer:
-    """With a `cache` file, finished episodes outlive the process."""
+    """It takes all the settings, since a candidate is a change to them. A `cache` outlives the process."""
 
     def __init__(self, settings: Settings, pool: Pool, cache: Path | None = None) -> None:
         simulated = {"transport": "local", "hardware.enabled": False, "evidence.enabled": False}
@@ -134,10 +141,7 @@ class Scorer:
         for packet in map(Packet.model_validate, entry["packets"]):
             self._packets[f"{entry['key']}:{packet.seed}"] = packet
             self.spent.episodes += 1
-            self.spent.calls += packet.calls
-            self.spent.tokens += packet.tokens
-            self.spent.cost_usd += packet.cost_usd
-            self.spent.priced &= packet.priced
+            self.spent.add(packet.calls, packet)
         if "experience" in entry:
             self._experiences[str(entry["key"])] = str(entry["experience"])
 

@@ -4,20 +4,20 @@ import time
 from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from arm_harness import __version__
 from arm_harness.errors import BadInput
 from arm_harness.evolve.candidate import LEARNING_MODES, Candidate, digest
 from arm_harness.evolve.engineer import BuiltinEngineer, Commission, Engineer
-from arm_harness.evolve.folder import Folder
-from arm_harness.evolve.lineage import Attempt, Lineage, Score, Version
+from arm_harness.evolve.lineage import Attempt, Folder, Lineage, Score, Version
 from arm_harness.evolve.model_engineer import ModelEngineer
 from arm_harness.evolve.packets import Packet, troubled
 from arm_harness.evolve.policy import load_policy
 from arm_harness.evolve.scoring import Scorer, Trial, gain
 from arm_harness.programs.patches.patch import Patch
 from arm_harness.rollouts.pool import Pool
+from arm_harness.settings.evolve import EngineerSettings, EvolveSettings
 from arm_harness.settings.load import flatten
 from arm_harness.settings.schema import Settings
 from arm_harness.teacher.contract import FailedCall
@@ -28,6 +28,12 @@ FINALISTS = 2
 NOT_FOR_SIM = {"seed", "episodes", "out", "patch", "evolve"}
 
 
+class SeedSets(NamedTuple):
+    training: range
+    validation: range
+    test: range
+
+
 class Entry(NamedTuple):
     """A candidate in this turn, and the record of how it fares."""
 
@@ -35,29 +41,36 @@ class Entry(NamedTuple):
     attempt: Attempt
 
 
-class Search:
-    """Call `run` while the folder is locked. It goes on from whatever the folder holds."""
+def search(settings: Settings, pool: Pool, folder: Folder, say: Callable[[str], None]) -> Lineage:
+    """Call it while the folder is locked. It goes on from whatever the folder holds."""
+    seeds = _seeds(settings)
+    scorer = Scorer(settings, pool, folder.cache)
+    start = Patch.load(Path(settings.patch), scorer.setup.brief).source if settings.patch else ""
+    spans = [seeds.training[0], len(seeds.training), seeds.validation[0], len(seeds.validation)]
+    fresh = Lineage(
+        release=__version__,
+        identity=digest([scorer.identity, start, spans, settings.hardware.enabled]),
+        hardware=settings.hardware.enabled,
+        settings=flatten(settings.model_dump(mode="json", exclude_defaults=True, exclude=NOT_FOR_SIM)),
+        versions=[Version(id=0, candidate=Candidate(patch=start))],
+    )
+    return Search(settings.evolve, seeds, scorer, folder, folder.resume(fresh), say).run()
 
-    def __init__(self, settings: Settings, pool: Pool, folder: Folder, say: Callable[[str], None]) -> None:
-        self._evolve, self._review, self._folder, self._say = settings.evolve, settings.review, folder, say
-        self._training, self._validation, self._test = _seeds(settings)
-        self._scorer = Scorer(settings, pool, folder.cache)
-        self._engineer = _engineer(settings)
-        self._kinds = [kind for kind in self._evolve.search if kind == "patch" or self._review != "never"]
-        start = Patch.load(Path(settings.patch), self._scorer.setup.brief).source if settings.patch else ""
-        seeds = [self._training[0], len(self._training), self._validation[0], len(self._validation)]
-        identity = digest([self._scorer.identity, start, seeds, settings.hardware.enabled])
-        fresh = Lineage(
-            release=__version__,
-            identity=identity,
-            hardware=settings.hardware.enabled,
-            settings=_as_set(settings),
-            versions=[Version(id=0, candidate=Candidate(patch=start))],
-        )
-        self.lineage = folder.load() or fresh
-        if not self.lineage.is_same_search(fresh):
-            raise BadInput(f"{folder.path} holds a search with other settings or seeds; use another --out")
-        self.lineage.release, self.lineage.identity = fresh.release, fresh.identity
+
+class Search:
+    def __init__(
+        self,
+        evolve: EvolveSettings,
+        seeds: SeedSets,
+        scorer: Scorer,
+        folder: Folder,
+        lineage: Lineage,
+        say: Callable[[str], None],
+    ) -> None:
+        self._evolve, self._seeds, self._scorer = evolve, seeds, scorer
+        self._folder, self.lineage, self._say = folder, lineage, say
+        self._review, self._engineer = scorer.settings.review, _engineer(evolve.engineer)
+        self._kinds = [kind for kind in evolve.search if kind == "patch" or self._review != "never"]
         self._saved_s = time.monotonic()
 
     def run(self) -> Lineage:
@@ -68,9 +81,9 @@ class Search:
             lineage.turns += 1
             lineage.pending = None
             self._save()
-        if self._test:
+        if self._seeds.test:
             for version in (lineage.versions[0], lineage.versions[lineage.head]):
-                version.test = Score.of(self._play(version.candidate, self._test))
+                version.test = Score.of(self._play(version.candidate, self._seeds.test))
         self._save()
         return lineage
 
@@ -78,7 +91,7 @@ class Search:
         lineage, current = self.lineage, self.lineage.versions[self.lineage.head].candidate
         # One patch's experience says little about another, so screening reviews every chunk.
         review = "always" if kind == "patch" and self._review != "never" else self._review
-        packets = self._scorer.run([Trial(current, review)], self._training)[0]
+        packets = self._scorer.run([Trial(current, review)], self._seeds.training)[0]
         self._say(f"turn {lineage.turns + 1}, {kind}: training under {review}, {Score.of(packets)}")
         if review == "never" and not troubled(packets):
             return
@@ -117,7 +130,7 @@ class Search:
                 packets=packets,
                 tried=tried,
                 count=self._evolve.candidates,
-                rng=keyed_rng(self._training[0], "engineer", lineage.turns),
+                rng=keyed_rng(self._seeds.training[0], "engineer", lineage.turns),
             )
             usage = None
             try:
@@ -127,10 +140,7 @@ class Search:
                 raise
             finally:
                 if usage:
-                    lineage.engineer.calls += 1
-                    lineage.engineer.tokens += usage.tokens
-                    lineage.engineer.cost_usd += usage.cost_usd
-                    lineage.engineer.priced &= usage.priced
+                    lineage.engineer.add(1, usage)
                 self._save()
         return lineage.pending
 
@@ -160,7 +170,9 @@ class Search:
     def _validated(self, candidate: Candidate, attempt: Attempt) -> Version | None:
         """The next version, if it gains enough, solves as many, and breaks no more for good."""
         parent = self.lineage.versions[self.lineage.head]
-        unpatched, patched = (self._play(each, self._validation) for each in (parent.candidate, candidate))
+        unpatched, patched = (
+            self._play(each, self._seeds.validation) for each in (parent.candidate, candidate)
+        )
         before, after = Score.of(unpatched), Score.of(patched)
         parent.validation = before
         attempt.validation = gain(patched, unpatched, self._evolve)
@@ -188,20 +200,7 @@ class Search:
         self._folder.save(self.lineage)
 
 
-def adopt(folder: Folder, version: int) -> Lineage:
-    """A person's word: best.py holds this version, and the search goes on from it."""
-    lineage = folder.load()
-    if lineage is None:
-        raise BadInput(f"{folder.path} holds no search")
-    if not 0 <= version < len(lineage.versions):
-        raise BadInput(f"{folder.path} has versions 0 to {len(lineage.versions) - 1}, not {version}")
-    lineage.head = lineage.adopted = version
-    lineage.pending = None
-    folder.save(lineage)
-    return lineage
-
-
-def _seeds(settings: Settings) -> tuple[range, range, range]:
+def _seeds(settings: Settings) -> SeedSets:
     evolve = settings.evolve
     training = range(settings.seed, settings.seed + settings.episodes)
     validation = range(evolve.validation_seed, evolve.validation_seed + evolve.validation_episodes)
@@ -213,11 +212,10 @@ def _seeds(settings: Settings) -> tuple[range, range, range]:
             if range(max(seeds.start, held_out.start), min(seeds.stop, held_out.stop)):
                 raise BadInput(f"the {name} seeds overlap the {other} seeds; move evolve.{name}_seed")
         used[name] = held_out
-    return training, validation, test
+    return SeedSets(training, validation, test)
 
 
-def _engineer(settings: Settings) -> Engineer:
-    engineer = settings.evolve.engineer
+def _engineer(engineer: EngineerSettings) -> Engineer:
     if engineer.provider == "builtin":
         return BuiltinEngineer(load_policy(engineer.weights))
     return ModelEngineer(engineer)
@@ -225,8 +223,3 @@ def _engineer(settings: Settings) -> Engineer:
 
 def _hook_error(packets: Sequence[Packet]) -> str:
     return next((each.hook_error for each in packets if each.hook_error), "")
-
-
-def _as_set(settings: Settings) -> dict[str, Any]:
-    """What differs from the defaults, under dotted keys."""
-    return flatten(settings.model_dump(mode="json", exclude_defaults=True, exclude=NOT_FOR_SIM))

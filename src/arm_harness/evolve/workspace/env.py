@@ -25,7 +25,6 @@ from arm_harness.teacher.builtin.aim import take_aim
 from arm_harness.teacher.builtin.drive import drive
 from arm_harness.teacher.builtin.memory import Chooser, Memory, Move, Situation, by_rule, pads
 from arm_harness.teacher.builtin.perception import Perception
-from arm_harness.teacher.builtin.policy import SIGNS
 from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.language import as_program
@@ -65,14 +64,6 @@ def reward(rollout: Rollout, progress: float) -> float:
     fading = (1 + math.cos(math.pi * progress)) / 2
     variety = VARIETY_BONUS * fading * len(set(rollout.operations)) / OPERATIONS
     return outcome + variety - PENALTY * (min(rollout.repeated, MAX_REPEATS) + rollout.invalid)
-
-
-def describe(situation: Situation) -> str:
-    """The situation as text, for a language model."""
-    signs = ", ".join(
-        f"{sign.replace('_', ' ')}: {'yes' if getattr(situation, sign) else 'no'}" for sign in SIGNS
-    )
-    return f"{signs}. Answer with one of: {', '.join(('act', *situation.offered))}."
 
 
 @dataclass(frozen=True)
