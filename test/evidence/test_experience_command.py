@@ -123,6 +123,22 @@ def test_a_reset_takes_only_what_was_chosen_and_can_be_undone(store, cli):
     assert held(store) == {}
 
 
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["rest"], "did you mean 'reset'"),
+        (["reset", "lift"], "takes no FILE"),
+        (["import"], "needs a FILE"),
+        (["reset", "--force"], "only for export"),
+        (["export", "x.json", "--replace"], "only for import"),
+    ],
+)
+def test_words_that_do_not_fit_the_action_are_refused_and_change_nothing(store, cli, words, cause):
+    before = contents(store)
+    status, _, err = cli("experience", *words, "--store", store)
+    assert (status, cause in err, contents(store)) == (2, True, before)
+
+
 def test_a_reset_that_cannot_be_backed_up_removes_nothing(store, cli):
     (store / "backups").write_text("in the way")
     before = held(store)

@@ -6,10 +6,9 @@ The workspace's lessons become rows like the store's, so that one export, import
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -56,8 +55,7 @@ class _Export(BaseModel):
     setups: list[_Entry]
 
 
-@dataclass(frozen=True)
-class Loss:
+class Loss(NamedTuple):
     """What an import replaced or a reset removed, and the export that keeps it."""
 
     rows: Rows
