@@ -42,19 +42,23 @@ def sections(out):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     out = tmp_path_factory.mktemp("bench")
+    (out / "docs").mkdir()
+    (out / "docs" / "results.md").write_text("by hand")
     assert run(out, "--section", "full", "--docs", str(out / "docs")) == 0
     return out
 
 
 def test_the_report_shows_every_mode_and_its_plots_exist(finished):
-    page = (finished / "docs" / "results.md").read_text()
+    assert (finished / "docs" / "results.md").read_text() == "by hand"
+    page = (finished / "results.md").read_text()
     for mode in ("never", "always", "never, chunks of 5", "plain", "learned", "grip", "interval"):
         assert f"| {mode}" in page
     assert "not the published protocol" in page
     assert str(finished) not in page
     pictures = re.findall(r"\]\((.*\.png)\)", page)
     assert len(pictures) == 2
-    assert all((finished / "docs" / each).read_bytes().startswith(b"\x89PNG") for each in pictures)
+    for folder in (finished, finished / "docs"):
+        assert all((folder / each).read_bytes().startswith(b"\x89PNG") for each in pictures)
 
 
 def test_the_reported_calls_and_dollars_are_what_sim_measures_on_each_store(finished, tmp_path):

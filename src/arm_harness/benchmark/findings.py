@@ -71,14 +71,19 @@ def write_page(folder: Path, preface: str, sections: Mapping[str, Findings]) -> 
         ]
     for findings in sections.values():
         blocks += [f"## {findings.title}", findings.text]
-        for plot in findings.plots:
-            (folder / PLOTS_FOLDER).mkdir(exist_ok=True)
-            plot.draw(folder / PLOTS_FOLDER / f"{plot.name}.png")
-            blocks.append(f"![{plot.title}]({PLOTS_FOLDER}/{plot.name}.png)")
+        blocks += [f"![{plot.title}]({PLOTS_FOLDER}/{plot.name}.png)" for plot in findings.plots]
         blocks += [str(table) for table in findings.tables if table.rows]
+    draw_plots(folder, sections)
     page = folder / "results.md"
     write_whole(page, "\n\n".join(blocks) + "\n")
     return page
+
+
+def draw_plots(folder: Path, sections: Mapping[str, Findings]) -> None:
+    for findings in sections.values():
+        for plot in findings.plots:
+            (folder / PLOTS_FOLDER).mkdir(exist_ok=True)
+            plot.draw(folder / PLOTS_FOLDER / f"{plot.name}.png")
 
 
 def check_lines(sections: Mapping[str, Findings]) -> list[str]:

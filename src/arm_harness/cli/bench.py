@@ -12,7 +12,7 @@ from rich import progress
 from rich.console import Console
 from typer import Option
 
-from arm_harness.benchmark.findings import Findings, check_lines, write_json, write_page
+from arm_harness.benchmark.findings import Findings, check_lines, draw_plots, write_json, write_page
 from arm_harness.benchmark.lab import Lab, Progress
 from arm_harness.benchmark.plan import BLOCK, QUICK, Plan
 from arm_harness.benchmark.protocol import SECTIONS, WORLD_SECTIONS, about, preface
@@ -54,9 +54,7 @@ def bench(
     out: Annotated[Path, Option(metavar="DIR", help="Results, and the episodes to resume from.")] = Path(
         "runs/bench"
     ),
-    docs: Annotated[
-        Path | None, Option(metavar="DIR", help="Also write results.md and its plots here.")
-    ] = None,
+    docs: Annotated[Path | None, Option(metavar="DIR", help="Also draw the plots in DIR/results.")] = None,
     robot: options.Robot = None,
     patch: options.Patch = None,
     config: options.Config = None,
@@ -76,8 +74,7 @@ def bench(
     )
     names = _sections(_listed(sections), has_tasks=bool(tasks), has_envs=bool(envs))
     _check(base, plan.tasks if names != ["foreign"] else ())
-    folders = [out, *([docs] if docs else [])]
-    for folder in folders:
+    for folder in filter(None, (out, docs)):
         if folder.exists() and not folder.is_dir():
             raise BadInput(f"{folder} is a file; give a folder")
         folder.mkdir(parents=True, exist_ok=True)
@@ -97,9 +94,11 @@ def bench(
             with _bar(f"{number}/{len(names)} {name}") as lab.progress:
                 found[name] = SECTIONS[name](lab)
             write_json(out / "results.json", run, found)
-    pages = [write_page(folder, preface(lab, run), found) for folder in folders]
+    page = write_page(out, preface(lab, run), found)
+    if docs:
+        draw_plots(docs, found)
     print(*check_lines(found), sep="\n")
-    print(f"The tables and plots are in {pages[-1]}", file=sys.stderr)
+    print(f"The tables and plots are in {page}", file=sys.stderr)
 
 
 def _command(quick: bool, once: Mapping[str, object], repeated: Mapping[str, list[str] | None]) -> str:
