@@ -1,7 +1,8 @@
 """Parses the YAML that users write into plain values, with the line of each key.
 
 Scalars stay text until a model types them. So `1e-3`, `"0.5"` and `on` mean what their field expects,
-and none of YAML's tags can run or build anything.
+and none of YAML's tags can run or build anything. PyYAML only parses: its own loaders lose the lines, keep
+the last of two equal keys in silence, and put no bound on depth or on what aliases expand to.
 """
 
 import re
