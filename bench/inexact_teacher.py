@@ -17,6 +17,7 @@ from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
 from arm_harness.teacher.calls import CheckedReviewer, InlineTeacher
+from arm_harness.views.tables import Row, Table
 
 
 def run(task: str, seeds: range, *, review: str, error_m: float = 0.0) -> list[Result]:
@@ -29,22 +30,17 @@ def run(task: str, seeds: range, *, review: str, error_m: float = 0.0) -> list[R
             return [runner.run(seed) for seed in seeds]
 
 
-def print_row(task: str, teacher: str, results: list[Result], alone: list[Result]) -> None:
-    solved = len([result for result in results if result.success])
-    spoiled = len(
-        [own for own, result in zip(alone, results, strict=True) if own.success and not result.success]
-    )
+def figures(task: str, teacher: str, results: list[Result], alone: list[Result]) -> Row:
     calls = sum(result.teacher_calls for result in results)
-    tokens = sum(result.tokens for result in results) / max(calls, 1)
-    cells = [
-        task,
-        teacher,
-        f"{solved} of {len(results)}",
-        spoiled,
-        f"{calls / len(results):.1f}",
-        f"{tokens:,.0f}",
-    ]
-    print("|", " | ".join(str(cell) for cell in cells), "|", flush=True)
+    pairs = zip(alone, results, strict=True)
+    return {
+        "task": task,
+        "teacher's error": teacher,
+        "solved": sum(bool(result.success) for result in results),
+        "spoiled": sum(bool(own.success and not result.success) for own, result in pairs),
+        "calls an episode": calls / len(results),
+        "tokens a call": sum(result.tokens for result in results) / max(calls, 1),
+    }
 
 
 def main() -> None:
@@ -55,15 +51,13 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=15_000)
     given = parser.parse_args()
     seeds = range(given.first_seed, given.first_seed + given.layouts)
-    print("| task | teacher's error | solved | spoiled | calls an episode | tokens a call |")
-    print("|---|---|---|---|---|---|")
     for task in given.tasks.split(","):
         alone = run(task, seeds, review="never")
-        print_row(task, "no teacher", alone, alone)
+        rows = [figures(task, "no teacher", alone, alone)]
         for error_mm in given.errors_mm.split(","):
-            error_m = float(error_mm) / 1000
-            results = run(task, seeds, review="learned", error_m=error_m)
-            print_row(task, f"{error_mm} mm", results, alone)
+            results = run(task, seeds, review="learned", error_m=float(error_mm) / 1000)
+            rows.append(figures(task, f"{error_mm} mm", results, alone))
+        print(Table(f"Of {len(seeds)} layouts", rows), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,6 @@
-"""What the five-process graph costs: wall time beside `--transport local`, start-up, memory, ageing, endings.
-
-python bench/ros_graph.py [cost] [ageing] [endings]
-"""
+"""What the five-process graph costs: wall time beside `--transport local`, start-up and memory."""
 
 import json
-import os
-import signal
 import statistics
 import subprocess
 import sys
@@ -13,6 +8,8 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
 
 COMMAND = Path(sys.executable).with_name("arm-harness")
 
@@ -22,26 +19,17 @@ def sim(*arguments):
     with tempfile.TemporaryDirectory() as folder:
         command = [COMMAND, "sim", "--json", *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
+        with subprocess.Popen(command, cwd=folder, **pipes) as process:
             yield process
-
-
-def nodes(process):
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    return {
-        Path(f"/proc/{pid}/cmdline").read_text().split("\0")[3].split(".")[-1]: int(pid) for pid in children
-    }
 
 
 def resident_mb(process):
     """Of all six processes. Shared libraries count once for each."""
-    pages = (
-        Path(f"/proc/{pid}/statm").read_text().split()[1] for pid in (process.pid, *nodes(process).values())
-    )
-    return sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    starter = psutil.Process(process.pid)
+    return sum(each.memory_info().rss for each in (starter, *starter.children())) / 1e6
 
 
-def cost(rounds=3):
+def main(rounds=3):
     """The default run, in turns. An episode repeats exactly, so its quickest round is the least disturbed."""
     runs = {"local": [], "ros": []}
     for transport in list(runs) * rounds:
@@ -62,36 +50,5 @@ def cost(rounds=3):
     print(f"the same trajectories in every run: {len(paths) == 1}")
 
 
-def ageing():
-    """Every chunk is reviewed, so that learning cannot hide a slowdown."""
-    with sim("--task", "lift", "--review", "always", "--episodes", "211") as process:
-        results = []
-        for number in range(1, 211):
-            results.append(json.loads(process.stdout.readline()))
-            if number in (20, 210):
-                chunk_ms = statistics.median(1e3 * each["wall_s"] / each["chunks"] for each in results[-19:])
-                print(
-                    f"around episode {number - 10}: {chunk_ms:.1f} ms a chunk, {resident_mb(process):.0f} MB"
-                )
-        process.stdout.read()
-
-
-def endings():
-    for victim in ("Ctrl-C", "mujoco_bridge", "controller", "student", "teacher_gateway", "arbiter"):
-        with sim("--task", "lift", "--episodes", "1000") as process:
-            process.stdout.readline()
-            pids, started_s = nodes(process), time.monotonic()
-            os.kill(pids[victim], signal.SIGKILL) if victim in pids else os.killpg(process.pid, signal.SIGINT)
-            process.communicate()
-        orphans = sum(Path(f"/proc/{pid}").exists() for pid in pids.values())
-        print(
-            f"{victim}: exit {process.returncode} in {time.monotonic() - started_s:.1f} s, {orphans} orphans"
-        )
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cost, ageing, endings)}
-    if set(sys.argv[1:]) - set(parts):
-        sys.exit(__doc__)
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    main()
