@@ -8,7 +8,7 @@ import pytest
 from arm_harness.control.chunk import LEAD_TICKS, TICK_S
 from arm_harness.control.shaper import Shaper
 from arm_harness.robot.kinematics import Kinematics
-from arm_harness.settings.mending import MendSettings
+from arm_harness.settings.student import MendSettings
 from arm_harness.student.contract import Action
 from ros.doubles import line
 from ros.test_paced_motion import SIDEWAYS, assert_smooth

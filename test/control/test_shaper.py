@@ -12,7 +12,7 @@ from arm_harness.control.planner import Plan, Planner
 from arm_harness.control.shaper import Shaper
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
-from arm_harness.settings.mending import MendSettings
+from arm_harness.settings.student import MendSettings
 from arm_harness.student.contract import Action
 from one_arm import setpoint
 

@@ -23,7 +23,7 @@ from arm_harness.robot.profile import load_robot
 from arm_harness.run.setup import Setup
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import changed, load_settings
-from arm_harness.settings.mending import MendSettings
+from arm_harness.settings.student import MendSettings
 from arm_harness.student.checked import CheckedPolicy
 from arm_harness.student.contract import Action
 from programs.driven_runs import play

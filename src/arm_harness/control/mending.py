@@ -17,7 +17,7 @@ from arm_harness.control.limits import LimitGate
 from arm_harness.geometry import Floats
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
-from arm_harness.settings.mending import MendSettings
+from arm_harness.settings.student import MendSettings
 from arm_harness.student.contract import Action
 
 STIFFNESSES = np.geomspace(1e-3, 1e3, 13)

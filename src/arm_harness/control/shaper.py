@@ -13,7 +13,7 @@ from arm_harness.control.mending import Mender
 from arm_harness.geometry import Floats
 from arm_harness.observation import Observation
 from arm_harness.robot.profile import Robot
-from arm_harness.settings.mending import MendSettings
+from arm_harness.settings.student import MendSettings
 from arm_harness.student.contract import Action
 
 

@@ -11,7 +11,6 @@ from arm_harness.settings.evidence import EvidenceSettings, LiveSettings
 from arm_harness.settings.evolve import EvolveSettings
 from arm_harness.settings.files import Section, UserPath
 from arm_harness.settings.hardware import HardwareSettings
-from arm_harness.settings.mending import MendSettings
 from arm_harness.settings.reuse import BackgroundSettings, ReuseSettings
 from arm_harness.settings.review import (
     MAX_LOSS,
@@ -25,7 +24,7 @@ from arm_harness.settings.review import (
     TrustSettings,
 )
 from arm_harness.settings.serve import ServeSettings
-from arm_harness.settings.student import LeRobotSettings, StudentSettings
+from arm_harness.settings.student import LeRobotSettings, MendSettings, StudentSettings
 from arm_harness.settings.teacher import TeacherSettings
 
 

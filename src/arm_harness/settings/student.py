@@ -1,4 +1,4 @@
-"""Settings under `student.`, and under `lerobot.` for LeRobot's checkpoints, data sets and robots."""
+"""Settings for the student: `student.`, how far `mend.` may change its chunks, and `lerobot.`."""
 
 from typing import Literal
 
@@ -70,3 +70,12 @@ class LeRobotSettings(Section):
         if not self.python:
             raise BadInput("set lerobot.python to a Python that has LeRobot, such as ~/lerobot/bin/python")
         return self.python
+
+
+class MendSettings(Section):
+    distance_m: float = Field(0.02, ge=0, le=0.1)
+    """How far smoothing may move the tool from the proposed path. 0 turns mending off."""
+    turn_rad: float = Field(0.05, ge=0, le=0.5)
+    """The same for the tool's orientation or, in a chunk of joint angles, for each joint."""
+    slowdown: float = Field(3.0, ge=1, le=10)
+    """How many times longer a chunk may take. Larger also lets actions in a wrong unit run."""
