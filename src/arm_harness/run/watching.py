@@ -39,7 +39,10 @@ def live_view(
     from arm_harness.views.live.totals import Intent
     from arm_harness.views.live.view import LiveView
 
-    intent = Intent(episodes=episodes, budget_usd=settings.budget, resumes=settings.resume)
+    margin = settings.max_loss if settings.mode.name == "learned" else None
+    intent = Intent(
+        episodes=episodes, margin_points=margin, budget_usd=settings.budget, resumes=settings.resume
+    )
     with closing(LiveView(settings.live, intent, remote=remote)) as view:
         print(f"live view: {view.url}", file=sys.stderr, flush=True)
         if settings.live.open_browser and sys.stderr.isatty() and _has_desktop():

@@ -11,13 +11,11 @@ from typing import Any
 from arm_harness.errors import Stopped, one_line
 from arm_harness.evidence.reader import Recording
 from arm_harness.evidence.summary import Ending, Summary
-from arm_harness.settings.review import MODES
+from arm_harness.settings.review import MAX_LOSS, MODES
 from arm_harness.views.terms import is_privileged
 
 SEPARATOR = " · "
 MAX_NAMED_DETAILS = 4
-USUAL_MARGIN_POINTS = 2.0
-"""For a recording that names none."""
 _IDENTITY = ".identity"
 _STORE, _STORED = "store", "stored episodes"
 _NAMED_ANYWAY = {"task", "robot", "env", "world", "disturb", "realtime", "review", "drive"}
@@ -48,7 +46,7 @@ class Group:
 
     @property
     def margin_points(self) -> float:
-        return float(self.settings.get("max_loss", USUAL_MARGIN_POINTS))
+        return float(self.settings.get("max_loss", MAX_LOSS))
 
     @property
     def priced_as(self) -> str:

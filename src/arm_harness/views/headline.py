@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from arm_harness.evidence.summary import Ending
+from arm_harness.harness.events import BLAME
 from arm_harness.views.comparison import Comparison, can_pool
 from arm_harness.views.groups import Group
+from arm_harness.views.margin import estimated_loss
 from arm_harness.views.statistics import share
 from arm_harness.views.terms import counted, dollars
 
@@ -33,7 +35,7 @@ def headline(groups: Sequence[Group], others: Sequence[Group]) -> list[Tile]:
         _spent(groups[0], results),
         _saved(groups, results, against),
         _solved(groups, results),
-        _margin(groups[0], against),
+        _margin(groups[0], results, against),
         _budget(groups[0], results),
     ]
 
@@ -127,7 +129,7 @@ def _solved(groups: Sequence[Group], results: Sequence[Ending]) -> Tile:
     remarks = [f"{count:,} {what}" for what, count in left_out.items() if count]
     grades = Counter(each.extra("teacher_grade") for each in results if each.extra("teacher_grade"))
     if grades:
-        remarks.append(opinion(grades))
+        remarks.append(_opinion(grades))
     if not scored:
         return Tile("Solved", "unscored", "; ".join(remarks))
     solved = share(verdicts[True], scored)
@@ -135,16 +137,17 @@ def _solved(groups: Sequence[Group], results: Sequence[Ending]) -> Tile:
     return Tile("Solved", f"{solved.value:.0%}", "; ".join(remarks), MEASURED, solved.value)
 
 
-def opinion(grades: Counter[str]) -> str:
+def _opinion(grades: Counter[str]) -> str:
     graded = ", ".join(f"{count:,} {grade}" for grade, count in grades.most_common())
     return f"in the teacher's opinion, which is no score: {graded}"
 
 
-def _margin(group: Group, against: Comparison | None) -> Tile:
+def _margin(group: Group, results: Sequence[Ending], against: Comparison | None) -> Tile:
     points = group.settings.get("max_loss")
     if points is None or group.review != "learned":
         return Tile("Margin", "none", "only --review learned keeps to one")
-    remark = "of success may be given up. Only a run of --review always on these seeds can show how much was"
+    blames = [each.extra(BLAME) for each in results if each.extra(BLAME) is not None]
+    remark = estimated_loss(blames, points) if blames else "of success may be given up, and none was scored"
     if against and against.margin:
         remark = against.margin.sentence("Success", "reviewing everything")
     return Tile("Margin", f"{points:g} point{'' if points == 1 else 's'}", remark)

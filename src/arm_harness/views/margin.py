@@ -1,11 +1,12 @@
 """Whether one side's success is within a margin of another's, or how many more episodes would tell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from arm_harness.views.statistics import Z_95, Estimate
+from arm_harness.views.statistics import Z_95, Estimate, share
 from arm_harness.views.terms import counted
 
 MOST_EPISODES = 100_000
@@ -47,3 +48,18 @@ def judge_margin(
     beyond = (sums + (counts + 2) * points / 100) * np.sign(gain.value + points)
     deciding = np.flatnonzero(beyond >= spreads)
     return MarginVerdict(points, "undecided", int(deciding[0]) + 1 if len(deciding) else None)
+
+
+def estimated_loss(blame_thousandths: Sequence[int], points: float) -> str:
+    """The interval's top takes each failure with any blame as wholly lost."""
+    count, blamed = len(blame_thousandths), sum(blame_thousandths) / 1000
+    low = 100 * share(blamed, count).low
+    high = 100 * share(sum(each > 0 for each in blame_thousandths), count).high
+    if high <= points:
+        verdict = "that is within"
+    else:
+        verdict = "that is over" if low > points else "too few episodes to tell whether that is within"
+    return (
+        f"estimated loss against reviewing everything: {100 * blamed / count:.1f} points "
+        f"(95% interval {low:.1f} to {high:.1f}); {verdict} the margin of {points:g}"
+    )

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arm_harness.arbiter.audits import estimate_from_tallies
-from arm_harness.arbiter.trust import wilson_interval
 from arm_harness.errors import TeacherError
 from arm_harness.harness.events import BLAME, Result
+from arm_harness.views.margin import estimated_loss
 from arm_harness.views.terms import counted
 
 CALLS_PER_MARK = 2
@@ -77,25 +77,11 @@ def summary_line(results: Sequence[Result], max_loss: float | None = None) -> st
     if audits:
         estimate = estimate_from_tallies(tallies)
         line += f"\nfaults among unreviewed chunks, from {counted(audits, 'audit')}: {estimate}"
-    blames = [each[BLAME] / 1000 for each in tallies if BLAME in each]
-    if blames and max_loss is not None:
-        line += f"\n{_loss(blames, max_loss)}"
+    blames = [each[BLAME] for each in tallies if BLAME in each]
+    reviews_all = any(each.name == "always" for result in results for each in result.reviews)
+    if blames and max_loss is not None and not reviews_all:
+        line += f"\n{estimated_loss(blames, max_loss)}"
     return line
-
-
-def _loss(blames: Sequence[float], max_loss: float) -> str:
-    """The interval's top takes every failure that an unreviewed chunk may have caused as one that it did."""
-    count = len(blames)
-    low = 100 * wilson_interval(sum(blames), count, 1.96)[0]
-    high = 100 * wilson_interval(sum(each > 0 for each in blames), count, 1.96)[1]
-    if high <= max_loss:
-        verdict = "that is within"
-    else:
-        verdict = "that is over" if low > max_loss else "too few episodes to tell whether that is within"
-    return (
-        f"estimated loss against reviewing everything: {100 * sum(blames) / count:.1f} points "
-        f"(95% interval {low:.1f} to {high:.1f}); {verdict} the margin of {max_loss:g}"
-    )
 
 
 def _solved(results: Sequence[Result]) -> str:

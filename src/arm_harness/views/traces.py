@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from arm_harness.control.chunk import Chunk
 from arm_harness.geometry import Floats
+from arm_harness.teacher.overlay import ARM_COLOURS
 from arm_harness.views.terms import Colour
-
-_ARM_COLOURS = ((125, 255, 235), (255, 175, 235), (215, 255, 120), (200, 190, 255))
-"""Pale, so that black text reads on them, and no chunk's kind is mistaken for one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +20,8 @@ class Trace:
 
 
 def arm_colour(index: int) -> Colour:
-    return _ARM_COLOURS[index % len(_ARM_COLOURS)]
+    """As in the teacher's pictures."""
+    return list(ARM_COLOURS.values())[index % len(ARM_COLOURS)]
 
 
 def traces(chunk: Chunk | None, kind: str) -> tuple[Trace, ...]:
