@@ -35,7 +35,7 @@ def overview(group: Group, max_bars: int) -> dict[str, Any]:
     return {
         "id": group.id,
         "name": group.name,
-        "task": group.setting,
+        "is_baseline": group.review == "always",
         "method": group.method,
         "episodes": len(group.recordings),
         "estimated": any(each.tokens_estimated for each in results),

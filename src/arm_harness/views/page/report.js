@@ -16,7 +16,7 @@ function readAddress() {
     if (wanted.has(key) && !found) missing.push(`${key} ${wanted.get(key)}`);
     return found;
   };
-  const group = named("group", data.groups) ?? data.groups[0];
+  const group = named("group", data.groups) ?? data.groups.find((each) => !each.is_baseline) ?? data.groups[0];
   const episodes = group.timelines;
   const episode = named("episode", episodes) ?? episodes.find((each) => each.went_wrong_at) ?? episodes[0];
   const cells = episode?.cells ?? [];
@@ -29,7 +29,7 @@ function showGroup(group) {
   const comparisons = data.comparisons.filter((each) => each.groups.includes(group.id));
   const help = [
     group.timelines.length < group.episodes &&
-      `Showing ${group.timelines.length} of ${number(group.episodes)} episodes. Report on this group's folders alone, or raise --timelines, for more.`,
+      `Showing ${group.timelines.length} of ${number(group.episodes)} episodes. For more, raise --timelines or report fewer folders.`,
     "A tall chunk cost a call, and a dot marks a fault or a refusal. Arrow keys move, f finds the next dot, and p enlarges the picture.",
   ];
   byId("group").value = group.id;
@@ -88,7 +88,7 @@ fill(byId("group"), data.groups.map((group) => new Option(`${group.label} (${num
 fill(byId("groups").lastElementChild, groupTable(data.groups));
 byId("groups").hidden = data.groups.length < 2;
 // A suite's table is long, so it stands under the suite's totals. Otherwise the page opens with the chosen group's.
-if (!data.suites.length) byId("means").before(byId("groups"));
+if (!data.suites.length) byId("charts").after(byId("groups"));
 byId("groups").addEventListener("click", (event) => event.target.matches("a") && byId("chosen").scrollIntoView({ block: "nearest" }));
 fill(byId("terms"), facts(data.terms));
 fill(byId("problems").lastChild, data.problems.map((problem) => make("li", {}, problem)));
