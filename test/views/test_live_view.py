@@ -101,6 +101,7 @@ def test_a_person_approves_corrects_by_a_click_and_stops_from_the_page(start, br
 
     answerable(page)
     assert page.inner_text("#title").startswith("Episode 1 of 2")
+    assert re.search(r"began this episode with 0 of \d+ verdicts", page.inner_text("#learning"))
     page.fill("#line", "fly")
     page.keyboard.press("Enter")
     page.locator("#refused", has_text="unknown command 'fly'").wait_for()

@@ -26,7 +26,7 @@ from arm_harness.harness.events import (
 from arm_harness.observation import Observation
 from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.replies import Primitives, ProgramReply, Verdict, WorkspaceOp
-from arm_harness.teacher.request import Request
+from arm_harness.teacher.request import GRADING, Hint, Request
 from arm_harness.views import wording
 from evidence.recorded import (
     edit_summary,
@@ -346,6 +346,28 @@ def test_f_finds_each_refusal_from_anywhere_and_the_panel_starts_at_its_top(runs
         page.keyboard.press("f")
         assert page.inner_text("#detail h2").endswith(f"chunk {number}")
         assert page.evaluate("byId('detail').scrollTop") == 0
+
+
+def test_a_look_back_and_a_grade_stand_on_the_chunks_that_they_are_about(runs, report, tmp_path):
+    events = runs[1][-1]
+    request, answer = first(events, Request), first(events, Answer)
+    ran = [each.chunk for each in events if isinstance(each, Command) and each.basis == "released"]
+    refusal = Verdict("reach", False, "ok", False, "it tips the cup", "resample")
+    later = [
+        replace(request, id=90, proposal=ran[0]),
+        Answer(90, refusal, answer.usage),
+        replace(request, id=91, proposal=ran[-1], hints=(Hint("note", GRADING),)),
+        Answer(91, replace(refusal, decision="finish", evidence="not lifted"), answer.usage),
+    ]
+    heard = [each for each in events[:-1] if not isinstance(each, Shadow | Recovery)]
+    page = report(
+        record(tmp_path, [*heard, *later, replace(events[-1], success=False, teacher_grade="failed")])
+    )
+    assert page.locator(".cell").count() == len([each for each in events if isinstance(each, Decision)])
+    assert "looking back the teacher refused it: it tips the cup" in page.inner_text(".why")
+    assert "released" in page.inner_text("#detail .badge")
+    assert "no score: 1 failed" in page.inner_text("#totals")
+    assert re.search(r"Grade\s+give up.*not lifted", choose(page, page.locator(".cell.released").last))
 
 
 def test_a_past_case_opens_its_chunk_or_is_said_to_be_of_another_run(runs, report, tmp_path):

@@ -35,6 +35,8 @@ _RUNGS = {
     "exhausted": "nothing is left to try, so the arm holds",
     "cleared": "the fault is cleared",
 }
+STILL_LEARNING = "Still learning: "
+"""How the end of an explanation begins, while the arbiter lacks evidence."""
 _CASES = re.compile(r" ?The nearest past cases: ([^.]*)\.")
 _CASE = re.compile(r"episode (\d{1,9}) step (\d{1,9}) (refused|approved)")
 

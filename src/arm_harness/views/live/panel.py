@@ -44,14 +44,20 @@ def _decision(cell: Cell) -> dict[str, str]:
 def question(request: Request, watch: Watch | None, left_s: float) -> dict[str, Any]:
     commands, refusal = offered_commands(request), request.last.refusal if request.last else None
     cells = watch.diagnosis.timeline.cells[-1:] if watch else []
-    whys = [("Why", cell.why) for cell in cells if request.proposal and cell.chunk == request.proposal.id]
+    # A question about a chunk that has run has no reason of the arbiter's.
+    why, _, lacking = "".join(cell.why for cell in cells if not cell.commands).partition(
+        wording.STILL_LEARNING
+    )
+    facts = dict(wording.request(request)) | {"Why": why}
     return {
         "id": _question_id(request),
         "left_s": left_s,
         "blocked": f"The limit gate refused the last motion, at {refusal}." if refusal else "",
-        "facts": [
-            (label, text[:MAX_TEXT_CHARS]) for label, text in (*wording.request(request), *whys) if text
-        ],
+        "hints": facts.pop("Hints", "")[:MAX_TEXT_CHARS],
+        "learning": f"Questions thin out once it has learned enough. It began this episode with {lacking}"
+        if lacking
+        else "",
+        "facts": [(label, text[:MAX_TEXT_CHARS]) for label, text in facts.items() if text],
         "commands": [
             {
                 "name": name,

@@ -47,6 +47,7 @@ function show(state) {
   redraw("totals", state.totals, (tiles) => tiles.map(tile));
   redraw("decisions", episode?.cells ?? [], (cells) => cells.map(decision).reverse());
   redraw("history", state.history, (episodes) => episodes.map(finishedEpisode).reverse());
+  redraw("previous", ending ? null : state.history.at(-1), (last) => last && [`${last.name}: `, outcomeLabel(last.outcome), ` ${last.why}`]);
   redraw("ending", ending, () => ending && [make("h2", {}, ending.heading), make("dl", { class: "facts" }, facts(ending.facts))]);
   byId("finished").hidden = !state.history.length;
   showQuestion(state.question);

@@ -89,7 +89,7 @@ function beginQuestion(question) {
     if (focused) (buttons.find((each) => each.value === focused) ?? byId("line")).focus({ preventScroll: true });
   }
   const point = question.commands.find((each) => each.name === "point");
-  fill(byId("blocked"), question.blocked);
+  for (const id of ["learning", "hints", "blocked"]) fill(byId(id), question[id]);
   fill(byId("context"), facts(question.facts));
   fill(byId("hint"), point && `Click an object in one picture or two, then press Send, to ${point.meaning}.`);
   fill(byId("refused"));
@@ -101,7 +101,7 @@ function showTimeLeft(question) {
   const seconds = Math.floor(question?.left_s ?? 0);
   const clock = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
   const hurry = question && seconds < HURRY_S;
-  fill(byId("left"), question ? `${clock} left. With no answer, the arm holds and the episode ends.` : "The arm is at work.");
+  fill(byId("left"), question ? `${clock} left to answer, or the episode ends.` : "The arm is at work.");
   byId("left").className = hurry ? "bad" : "quiet";
   if (byId("hurry").hasChildNodes() !== Boolean(hurry)) fill(byId("hurry"), hurry && "The time to answer is nearly up.");
   document.title = joined([question && `Answer within ${clock}`, "arm-harness live"], " · ");
