@@ -12,6 +12,7 @@ import pytest
 
 from arm_harness.errors import BadInput, StudentError
 from arm_harness.geometry import Pose
+from arm_harness.observation import ArmState, Observation
 from arm_harness.robot.profile import load_robot
 from arm_harness.student.link import limit_sends
 from arm_harness.student.openpi import pack
@@ -80,7 +81,7 @@ def test_a_reworded_instruction_replaces_the_tasks():
 
 def test_the_two_armed_aloha_profile_is_refused_on_our_arm_and_points_to_serve():
     six = load_robot("ur5e")
-    with pytest.raises(BadInput, match=r"several arms.*serve"):
+    with pytest.raises(BadInput, match=r"urdf.*serve"):
         student(six, backend="openpi", url="ws://127.0.0.1:1", profile="aloha")
 
 
@@ -175,3 +176,18 @@ def test_a_send_to_an_end_that_has_stopped_reading_fails_instead_of_hanging():
     with ours, deaf, pytest.raises(BlockingIOError):
         limit_sends(ours, 0.1)
         ours.sendall(bytes(2**24))
+
+
+def test_a_profile_with_two_arms_drives_two_of_ours(tmp_path):
+    profile = tmp_path / "both.yaml"
+    profile.write_text(
+        "{name: both, rate_hz: 20, state: {state: [tool_position, tool_position, width, width]},"
+        " actions: {space: position, arms: 2}}"
+    )
+    arms = (ArmState(Pose.down([0.4, 0.3, 0.2]), 0.08), ArmState(Pose.down([0.5, -0.3, 0.1]), 0.02))
+    with PolicyServer(lambda _: {"actions": np.tile([0.01, 0, 0, 0.08, 0, 0, 0.02, 0], (2, 1))}) as server:
+        policy = server.student(profile, robot=load_robot("two_pandas"))
+        policy.reset()
+        action = policy.infer(Observation(1, 0, 0, arms, ()))
+    assert server.heard[0]["state"] == pytest.approx([0.4, 0.3, 0.2, 0.5, -0.3, 0.1, 0.08, 0.02])
+    assert action.rows[1] == pytest.approx([0.02, 0, 0, 0, 0, 0, 0.08, 0, 0, 0.04, 0, 0, 0, 0])

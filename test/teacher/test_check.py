@@ -105,9 +105,9 @@ def test_position_error_is_sideways_and_only_of_corrections_that_name_a_position
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("task", ["lift", "insert", "sort", "weave"])
+@pytest.mark.parametrize("task", ["lift", "insert", "sort", "weave", "handover"])
 def test_the_built_in_teacher_agrees_with_the_staged_answers_on_other_tasks(task):
     settings = load_settings(flags={"task": task})
     teacher = make_teacher(settings)
-    for question in stage_questions(settings, 8):
+    for question in stage_questions(settings, 12 if task == "handover" else 8):
         assert mark(question, teacher.submit(question.request).poll(0), 0.0).grade == "right", question.name

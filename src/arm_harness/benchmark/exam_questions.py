@@ -12,11 +12,11 @@ from arm_harness.benchmark.exam_metaworld import metaworld_questions
 from arm_harness.control.chunk import MAX_CHUNK_STEPS, Receipt
 from arm_harness.control.primitives import Grip, Motion, MoveBy, MoveTo
 from arm_harness.errors import BadInput
-from arm_harness.geometry import Floats
-from arm_harness.observation import CameraImage
+from arm_harness.geometry import Floats, Pose
+from arm_harness.observation import CameraImage, arm_index
 from arm_harness.run.setup import Setup
 from arm_harness.settings.schema import Settings
-from arm_harness.teacher.builtin.aim import Aim, Lost, take_aim
+from arm_harness.teacher.builtin.aim import TAKE, Aim, Lost, take_aim
 from arm_harness.teacher.builtin.route import route
 from arm_harness.teacher.exam import Question
 from arm_harness.teacher.pictures import fitted
@@ -30,6 +30,8 @@ HOVER_M = 0.015
 CLEAR_MISS_M = 0.008
 """A wrong proposal misses by the task's tolerance and this much more, so that the answer is beyond doubt."""
 STRIDE_M = 0.05
+MAX_WAYS = 8
+"""How many separate moves it may take to bring two arms together."""
 
 
 def stage_questions(settings: Settings, number: int) -> list[Question]:
@@ -62,35 +64,52 @@ class _Layout:
         self._before: tuple[CameraImage, ...] = ()
 
     def questions(self) -> Iterator[Question]:
-        aim = self._aim()
-        across_m = aim.target_m[:2] - self._setpoint.arm.tool.position_m[:2]
+        aim, brief = self._aim(), self._setup.brief
+        across_m = aim.target_m[:2] - self._tool(aim).position_m[:2]
         dx_m, dy_m = (across_m * min(1.0, STRIDE_M / math.hypot(*across_m))).tolist()
-        yield self._ask("heads for the object", [MoveBy(dx_m=dx_m, dy_m=dy_m, dz_m=-0.02)], is_right=True)
-        yield self._ask("heads away from it", [MoveBy(dx_m=-dx_m, dy_m=-dy_m, dz_m=0.02)], is_right=False)
+        yield self._ask("heads for the object", [MoveBy(dx_m, dy_m, -0.02, arm=aim.arm)], is_right=True)
+        yield self._ask("heads away from it", [MoveBy(-dx_m, -dy_m, 0.02, arm=aim.arm)], is_right=False)
 
-        yield from self._descents(aim, "grasps", Grip(0.0))
-        self._move([Grip(0.0)])
-        rise = MoveBy(dz_m=0.03)
+        shut, rise = Grip(0.0, aim.arm), MoveBy(dz_m=0.03, arm=aim.arm)
+        yield from self._descents(aim, "grasps", shut)
+        self._move([shut])
         yield self._ask("lifts an empty hand", [rise], is_right=False)
-        self._move(route(self._setup.brief, aim, self._setpoint.arm.tool, closed=True))
+        self._move(route(brief, aim, self._tool(aim), closed=True))
         yield self._ask("lifts the object", [rise], is_right=True)
+        if brief.goals[aim.goal].is_handed:
+            yield from self._handover(giver=aim.arm)
 
         aim = self._aim()
         if aim.holding and not aim.last:
-            self._move([MoveBy(dz_m=aim.safe_z_m - self._setpoint.arm.tool.position_m[2])])
-            yield from self._descents(aim, "releases", Grip(self._setup.brief.open_width_m))
+            self._move([MoveBy(dz_m=aim.safe_z_m - self._tool(aim).position_m[2], arm=aim.arm)])
+            yield from self._descents(aim, "releases", Grip(brief.open_width_m, aim.arm))
+
+    def _handover(self, giver: str) -> Iterator[Question]:
+        brief = self._setup.brief
+        for _ in range(MAX_WAYS):
+            aim = self._aim()
+            if aim.works_gripper:
+                break
+            self._move(route(brief, aim, self._tool(aim), closed=aim.holding))
+        if aim.leg != TAKE or not aim.works_gripper:
+            raise BadInput(f"teacher check cannot stage {self._setup.task.name}: the arms do not meet")
+        let_go = Grip(brief.open_width_m, giver)
+        yield from self._descents(aim, "takes", Grip(0.0, aim.arm))
+        yield self._ask("lets go too early", [let_go], is_right=False)
+        self._move(route(brief, aim, self._tool(aim), closed=False))
+        yield self._ask("lets go", [let_go], is_right=True)
+        self._move([let_go])
 
     def _descents(self, aim: Aim, verb: str, grip: Grip) -> Iterator[Question]:
         """From beside the target, then from above it, straight down to work the gripper."""
-        heading_rad = self._rng.uniform(0, math.tau)
-        miss_m = (aim.tolerance_m + CLEAR_MISS_M) * np.array(
-            [math.cos(heading_rad), math.sin(heading_rad), 0]
-        )
         hover_m = aim.engage_m + HOVER_M
-        proposal: list[Motion] = [MoveBy(dz_m=-hover_m), grip]
-        for offset_m, how in ((miss_m, "beside the target"), (np.zeros(3), "on target")):
+        proposal: list[Motion] = [MoveBy(dz_m=-hover_m, arm=aim.arm), grip]
+        for offset_m, how in ((self._miss_m(aim), "beside the target"), (np.zeros(3), "on target")):
             x_m, y_m, z_m = (aim.target_m + offset_m).tolist()
-            over = MoveTo(x_m, y_m, max(self._setpoint.arm.tool.position_m[2], z_m + hover_m), aim.yaw_rad)
+            tool = self._tool(aim)
+            if aim.leg == TAKE and tool.position_m[2] < z_m + hover_m:
+                self._move([MoveBy(dz_m=z_m + hover_m - tool.position_m[2], arm=aim.arm)])
+            over = MoveTo(x_m, y_m, max(tool.position_m[2], z_m + hover_m), aim.yaw_rad, arm=aim.arm)
             self._move([over])
             self._move([replace(over, z_m=z_m + hover_m)])
             if offset_m.any():
@@ -98,9 +117,20 @@ class _Layout:
             else:
                 yield self._ask(f"{verb} {how}", proposal, is_right=True)
 
+    def _miss_m(self, aim: Aim) -> Floats:
+        """A thing that is handed over is long. It is missed only across its length, and by more."""
+        brief, heading_rad = self._setup.brief, self._rng.uniform(0, math.tau)
+        size_m = aim.tolerance_m + CLEAR_MISS_M
+        if brief.goals[aim.goal].is_handed:
+            heading_rad = aim.yaw_rad + math.copysign(math.pi / 2, math.sin(heading_rad))
+            size_m = max(size_m, brief.open_width_m / 2 + CLEAR_MISS_M)
+        return size_m * np.array([math.cos(heading_rad), math.sin(heading_rad), 0])
+
+    def _tool(self, aim: Aim) -> Pose:
+        return self._setpoint.arms[arm_index(self._setpoint.arms, aim.arm)].tool
+
     def _aim(self) -> Aim:
-        arm = self._arm.observe().arm
-        aim = take_aim(self._setup.brief, self._simulation.truth.placements().get, [arm])
+        aim = take_aim(self._setup.brief, self._simulation.truth.placements().get, self._arm.observe().arms)
         if isinstance(aim, Lost):
             raise BadInput(f"teacher check cannot stage {self._setup.task.name}: {aim.reason}")
         return aim

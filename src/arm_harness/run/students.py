@@ -143,11 +143,6 @@ def _arm_policy(settings: Settings, task: Task, robot: Robot) -> Policy:
         return NetworkPolicy(weights, robot.brief(task), robot)
     if student.backend == "python" and not student.profile:
         return _own_object(student)
-    if robot.arms:
-        raise BadInput(
-            f"to drive the {len(robot.arms)} arms of {robot.name}, the student must be the built-in one, or "
-            "a Python object with no profile that returns Action.of_arms"
-        )
     if student.is_served and not student.profile:
         raise BadInput(f"to drive our arm, backend {student.backend} needs student.profile")
     model, profile = _arm_backend(settings, robot)
@@ -158,6 +153,8 @@ def _arm_policy(settings: Settings, task: Task, robot: Robot) -> Policy:
 def _arm_backend(settings: Settings, robot: Robot) -> tuple[ArrayPolicy, Profile]:
     student = settings.student
     if student.backend == "lerobot" and not student.profile:
+        if robot.arms:
+            raise BadInput(f"to drive the {len(robot.arms)} arms of {robot.name}, give a student.profile")
         checkpoint = LeRobotModel(student, settings.lerobot)
         return checkpoint, checkpoint.arm_profile(robot)
     model, profile = make_backend(settings, with_joints_of(load_profile(student.profile or "native"), robot))

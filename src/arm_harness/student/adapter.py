@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from arm_harness.control.chunk import LEAD_TICKS, TICK_S
 from arm_harness.errors import StudentError
 from arm_harness.geometry import Floats
-from arm_harness.observation import Observation
+from arm_harness.observation import ArmState, Observation
 from arm_harness.student.checked import guarded
 from arm_harness.student.contract import Action
 from arm_harness.student.inputs import arm_inputs
@@ -48,10 +49,15 @@ class ProfiledPolicy:
         self._model.reset()
 
     def infer(self, observation: Observation) -> Action:
-        profile, arm = self._profile, observation.arm
+        profile, arms = self._profile, observation.arms
         outputs = self._model.infer(arm_inputs(profile, observation, self._instruction, self._open_width_m))
         rows = action_rows(outputs, profile)
         used = rows[: profile.actions.execute]
+        action = Action.of_arms(*map(self._of_arm, arms, np.hsplit(used, len(arms))))
+        return replace(action, done=says_done(outputs, profile) and len(used) == len(rows))
+
+    def _of_arm(self, arm: ArmState, used: Floats) -> Action:
+        profile = self._profile
         in_joints = profile.actions.space == "joint"
         if in_joints:
             # The chunk starts where a moving arm will be LEAD_TICKS after it was observed.
@@ -61,8 +67,7 @@ class ProfiledPolicy:
             offsets = tool_offsets(profile, used, arm.tool)
         widths_m = gripper_widths_m(profile, used, self._open_width_m)
         offsets, widths_m = resample(offsets, widths_m, profile.rate_hz)
-        done = says_done(outputs, profile) and len(used) == len(rows)
-        return Action(offsets, widths_m, done=done, space="joint" if in_joints else "tool")
+        return Action(offsets, widths_m, space="joint" if in_joints else "tool")
 
 
 class ForeignPolicy:

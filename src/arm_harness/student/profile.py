@@ -296,19 +296,20 @@ def arms_of(profile: Profile) -> list[Robot]:
 
 
 def with_joints_of(profile: Profile, robot: Robot) -> Profile:
-    if profile.joints not in (None, len(robot.joints)):
-        raise BadInput(
-            f"student profile {profile.name} is for an arm with {profile.joints} joints, "
-            f"but {robot.name} has {len(robot.joints)}"
-        )
-    return profile.model_copy(update={"joints": len(robot.joints)})
+    for arm in robot.by_arm.values():
+        if profile.joints not in (None, len(arm.joints)):
+            raise BadInput(
+                f"student profile {profile.name} is for an arm with {profile.joints} joints, "
+                f"but {arm.name} has {len(arm.joints)}"
+            )
+        profile = profile.model_copy(update={"joints": len(arm.joints)})
+    return profile
 
 
 def check_drives(profile: Profile, robot: Robot) -> None:
     """Raises BadInput unless the policy can drive this arm through our own controller."""
     actions = profile.actions
     foreign = {
-        "several arms": actions.arms > 1,
         "opaque actions": actions.space == "opaque",
         "a state part `rest`": "rest" in profile.state_parts,
         "absolute poses": actions.mode == "absolute" and actions.space != "joint",
@@ -318,6 +319,11 @@ def check_drives(profile: Profile, robot: Robot) -> None:
         raise BadInput(
             f"student profile {profile.name} has {what}, "
             "so it is for a foreign world: use it with `serve` or `sim --env`"
+        )
+    if actions.arms != len(robot.by_arm):
+        raise BadInput(
+            f"student profile {profile.name} has actions.arms {actions.arms}, "
+            f"but {robot.name} has {len(robot.by_arm)}"
         )
     cameras = [camera.name for camera in robot.cameras]
     for key, image in profile.images.items():

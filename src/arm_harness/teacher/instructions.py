@@ -138,10 +138,11 @@ def _rig(brief: Brief, offer: Offer) -> list[str]:
         sentences.append("A finger is {:g} wide and {:g} thick.".format(*brief.finger_size_m))
     if brief.table_z_m is not None:
         sentences.append(f"The table is at z {brief.table_z_m:g}.")
-    if brief.workspace_low_m and offer.drives:
-        bounds = zip("xyz", brief.workspace_low_m, brief.workspace_high_m, strict=True)
+    whole = (brief.reach(""),) if brief.workspace_low_m and offer.drives else ()
+    for reach in brief.reaches or whole:
+        bounds = zip("xyz", reach.low_m, reach.high_m, strict=True)
         ranges = ", ".join(f"{axis} {low:g} to {high:g}" for axis, low, high in bounds)
-        sentences.append(f"Keep {ranges}.")
+        sentences.append(f"Keep {reach.arm} in {ranges}." if reach.arm else f"Keep {ranges}.")
     return sentences
 
 
@@ -190,6 +191,11 @@ def _goal(brief: Brief, goal: Goal) -> str:
     narrow_m = min(brief.thing(goal.thing).size_m[:2])
     grasp_m = min(narrow_m / 4, (brief.open_width_m - narrow_m) / 2)
     grasp = f"grasp {goal.thing} within {1000 * grasp_m:.3g} mm"
+    if goal.is_handed:
+        giver, taker = goal.arms
+        grasp = f"{giver}: {grasp} of its midline, and let go once {taker} grips it. {taker}: take it"
+    elif goal.arms:
+        grasp = f"{goal.arms[0]}: {grasp}"
     if goal.relation == "lifted":
         return f"{grasp}, lift it by {goal.height_m:g}"
     if not goal.target:
