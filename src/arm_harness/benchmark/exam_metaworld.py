@@ -31,7 +31,7 @@ AIMING_ERROR_M = 0.05
 """About the size of Meta-World's objects, and half the gripper's opening."""
 ASTRAY_M = 0.03
 """From all of the true expert's path. Nearer to it, a different proposal may do as well."""
-MAX_IDLE_LAYOUTS = 20
+MAX_IDLE_LAYOUTS = 100
 """A task is given up after this many layouts in a row in which the aiming error does no harm."""
 
 
