@@ -21,7 +21,7 @@ from arm_harness.util.images import resize, shrink
 from arm_harness.worlds.sim.mounts import true_mounts
 from teacher.sample_requests import APPROVAL, TOOL, brief, observation, picture, request
 
-IMAGES = tuple(mount.image(picture().rgb, TOOL) for mount in true_mounts(load_robot("panda")))
+IMAGES = tuple(mount.image(picture().rgb, [TOOL]) for mount in true_mounts(load_robot("panda")))
 ASKED = request(observation=replace(observation(), images=IMAGES))
 SPOTS = st.tuples(st.floats(0.42, 0.48), st.floats(-0.03, 0.03), st.floats(0.15, 0.2)).map(np.array)
 CAMERAS = st.sampled_from(["front", "side", "wrist", "front_zoom", "side_zoom"])
