@@ -11,5 +11,5 @@ goals:
 layout:
   x_m: [0.38, 0.52]
   yaw_deg: 20
-budgets: {steps: 900, calls: 240}
-demonstrations: 20
+budgets: {steps: 840, calls: 240}
+demonstrations: 3

@@ -195,3 +195,14 @@ def test_a_real_arm_is_refused_the_bare_environment_that_a_client_passes(tmp_pat
 def test_wrong_settings_are_refused_before_anything_is_served(capsys, flags, words):
     assert main(["mcp", *flags.split()]) == 2
     assert words in capsys.readouterr().err
+
+
+def test_a_client_of_two_arms_must_say_which_one_moves(tmp_path):
+    async def drive():
+        async with connected(tmp_path, "--task", "handover") as client:
+            before = (await call(client, "start_episode"))["arms"]
+            assert "left, right" in await refusal(client, "move_by", dz_m=0.02)
+            after = (await call(client, "move_by", dz_m=0.02, arm="right"))["arms"]
+            return [after[name]["tool_m"][2] - before[name]["tool_m"][2] for name in ("left", "right")]
+
+    assert asyncio.run(drive()) == pytest.approx([0, 0.02], abs=0.001)

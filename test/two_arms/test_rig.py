@@ -13,6 +13,7 @@ from arm_harness.control.primitives import Grip, MoveBy, MoveTo
 from arm_harness.control.shaper import Shaper
 from arm_harness.errors import BadInput, StudentError
 from arm_harness.evidence.reader import Recording
+from arm_harness.harness.events import Command, Proposal
 from arm_harness.observation import ArmState
 from arm_harness.replay.commands import replay_commands
 from arm_harness.replay.episode_steps import episode_steps
@@ -170,3 +171,18 @@ def test_a_program_replays_and_exports_each_arm_in_its_own_columns(tmp_path):
     assert last.state[[7, 15]] == pytest.approx([100, 25], abs=1)
     moved_deg = np.abs(last.state - first.state)
     assert moved_deg[:7].max() > 0.5 > 0.05 > moved_deg[8:15].max()
+
+
+def test_a_patch_sees_both_arms_and_rewrites_the_one_that_it_names(tmp_path):
+    (tmp_path / "patch.py").write_text(
+        "def on_before_action(now, notebook):\n"
+        "    steps = len(now['arms']['right']['chunk']['widths_m'])\n"
+        "    return {'rewrite': 'shut', 'arm': 'right', 'widths_m': [0.0] * steps, 'done': True}\n"
+    )
+    events = []
+    play(
+        tmp_path, listeners=[events.append], task="handover", review="never", patch=str(tmp_path / "patch.py")
+    )
+    proposed = next(each.chunk for each in events if isinstance(each, Proposal))
+    left, right = next(each.chunk for each in events if isinstance(each, Command)).paths
+    assert np.array_equal(left.tool_rows, proposed.paths[0].tool_rows) and not right.widths_m.any()
