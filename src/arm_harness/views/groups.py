@@ -173,8 +173,9 @@ def _key(summary: Summary) -> _Key:
 
 
 def _student(summary: Summary) -> str:
-    """One that is named after its task goes by the rest of its name, so that a suite can be compared."""
-    return one_line(str(summary.identity.get("student")).removesuffix(f":{summary.name}"), 80)
+    """One that is named after its task, or cloned for it, goes by the rest, so that a suite is one method."""
+    name = str(summary.identity.get("student")).removesuffix(f":{summary.name}")
+    return "cloned" if name.startswith("cloned:") else one_line(name, 80)
 
 
 def _teacher(summary: Summary) -> str:

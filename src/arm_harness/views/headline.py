@@ -93,12 +93,18 @@ def _saved(groups: Sequence[Group], results: Sequence[Ending], against: Comparis
         full_calls = sum(map(_calls_to_review_all, groups))
         full_usd = spent_usd / calls * full_calls if spent_usd and calls else None
         basis = ESTIMATED
-        how = "for every chunk at this run's mean call. Run --review always on these seeds to measure it"
+        how = "that all chunks would take at the mean call here. --review always on these seeds measures it"
     if not full_calls:
         return Tile(label, "none", "no chunk was proposed for review")
     if full_usd and spent_usd is not None:
         saved, part = full_usd - spent_usd, 1 - spent_usd / full_usd
-        return Tile(label, dollars(saved), f"{part:z.0%} of the {dollars(full_usd)} {how}", basis, saved)
+        remark, shadow_usd = (
+            f"{part:z.0%} of the {dollars(full_usd)} {how}",
+            _total(results, "shadow_cost_usd"),
+        )
+        if shadow_usd:
+            remark += f". Without --shadow it would be {dollars(saved + shadow_usd)}"
+        return Tile(label, dollars(saved), remark, basis, saved)
     whole = counted(round(full_calls), "call")
     return Tile(
         label,

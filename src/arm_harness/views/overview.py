@@ -36,7 +36,6 @@ def overview(group: Group, max_bars: int) -> dict[str, Any]:
         "id": group.id,
         "name": group.name,
         "is_baseline": group.review == "always",
-        "method": group.method,
         "episodes": len(group.recordings),
         "estimated": any(each.tokens_estimated for each in results),
         "all": _bar(ended) if ended else None,

@@ -86,13 +86,13 @@ def _tiles(groups: Sequence[Group], others: Sequence[Group]) -> list[dict[str, A
 
 
 def _suites(groups: Sequence[Group]) -> list[dict[str, Any]]:
-    """The totals of each method that ran several tasks."""
-    by_method = defaultdict(list)
+    """The totals of each method that ran several tasks, under one margin and one budget."""
+    suites = defaultdict(list)
     for group in groups:
-        by_method[group.method].append(group)
+        suites[group.method, group.margin_points, str(group.settings.get("budget"))].append(group)
     return [
-        {"method": method, "tasks": len(suite), "headline": _tiles(suite, groups)}
-        for method, suite in by_method.items()
+        {"method": suite[0].method, "groups": [each.id for each in suite], "headline": _tiles(suite, groups)}
+        for suite in suites.values()
         if len(suite) > 1
     ]
 

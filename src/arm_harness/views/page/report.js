@@ -33,10 +33,13 @@ function showGroup(group) {
     "A tall chunk cost a call, and a dot marks a fault or a refusal. Arrow keys move, f finds the next dot, and p enlarges the picture.",
   ];
   byId("group").value = group.id;
-  const suite = data.suites.find((each) => each.method === group.method);
+  const suite = data.suites.find((each) => each.groups.includes(group.id));
   byId("suite").hidden = !suite;
-  fill(byId("suite").firstChild, suite && `All ${number(suite.tasks)} tasks · ${suite.method}`);
+  fill(byId("suite").firstChild, suite && `All ${number(suite.groups.length)} tasks · ${suite.method}`);
   fill(byId("suite").lastChild, suite?.headline.map(tile));
+  // The page opens with a headline: the suite's, with the table of its tasks under it, or else the group's.
+  const aboveTable = byId(suite ? "suite" : "charts");
+  if (aboveTable.nextElementSibling !== byId("groups")) aboveTable.after(byId("groups"));
   for (const row of byId("groups").querySelectorAll("tbody tr")) row.ariaCurrent = row.dataset.group === group.id ? "true" : null;
   fill(byId("name"), group.name);
   fill(byId("totals"), group.headline.map(tile));
@@ -87,8 +90,6 @@ function onKey(event) {
 fill(byId("group"), data.groups.map((group) => new Option(`${group.label} (${number(group.episodes)})`, group.id)));
 fill(byId("groups").lastElementChild, groupTable(data.groups));
 byId("groups").hidden = data.groups.length < 2;
-// A suite's table is long, so it stands under the suite's totals. Otherwise the page opens with the chosen group's.
-if (!data.suites.length) byId("charts").after(byId("groups"));
 byId("groups").addEventListener("click", (event) => event.target.matches("a") && byId("chosen").scrollIntoView({ block: "nearest" }));
 fill(byId("terms"), facts(data.terms));
 fill(byId("problems").lastChild, data.problems.map((problem) => make("li", {}, problem)));

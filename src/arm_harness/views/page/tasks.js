@@ -22,7 +22,7 @@ const COLUMNS = [
 
 function groupRow(group) {
   const link = make("a", { href: addressOf({ group }), title: group.name }, group.label);
-  const cell = (column) => make("td", { title: column.title?.(group) ?? "" }, column.guessed?.(group) && "~", column.text(group));
+  const cell = (column) => make("td", { title: column.title?.(group) ?? "" }, column.guessed?.(group) && "~ ", column.text(group));
   return make("tr", { "data-group": group.id }, make("th", { scope: "row" }, link), COLUMNS.slice(1).map(cell));
 }
 
