@@ -37,7 +37,8 @@ def episode(watch: Watch, planned: int | None) -> dict[str, Any]:
 
 
 def _decision(cell: Cell) -> dict[str, str]:
-    texts = {"name": cell.name, "kind": cell.kind, "why": cell.why, "said": cell.said, "alert": cell.alert}
+    why = cell.why.partition(wording.STILL_LEARNING)[0]
+    texts = {"name": cell.name, "kind": cell.kind, "why": why, "said": cell.said, "alert": cell.alert}
     return {key: text[:MAX_TEXT_CHARS] for key, text in texts.items()}
 
 

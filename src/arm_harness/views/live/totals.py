@@ -75,7 +75,7 @@ class Totals:
             Tile(
                 "Spent since resuming" if self.intent.resumes else "Spent",
                 cost,
-                " ".join(filter(None, (budget, priced_as))),
+                ", ".join(filter(None, (priced_as, budget))),
                 "estimated" if spent.estimated and spent.cost_usd else "",
             ),
         ]
