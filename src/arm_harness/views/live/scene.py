@@ -101,9 +101,8 @@ class Scene:
             limits = watch.robot.limits
             x_m, y_m, _ = np.add(limits.workspace_low_m, limits.workspace_high_m) / 2
             floor_m = limits.workspace_low_m[2] if limits.table_top_m is None else limits.table_top_m
-            self._set_stage(
-                np.array([x_m, y_m, floor_m]), size_m=limits.workspace_high_m[0] - limits.workspace_low_m[0]
-            )
+            depth_m, width_m, _ = np.subtract(limits.workspace_high_m, limits.workspace_low_m)
+            self._set_stage(np.array([x_m, y_m, floor_m]), size_m=max(depth_m, 0.7 * width_m))
         if self._things:
             self._things.root.remove()
         self._watch, self._things = watch, Things(self._scene, watch.brief)

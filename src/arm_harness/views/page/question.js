@@ -91,7 +91,8 @@ function beginQuestion(question) {
   const point = question.commands.find((each) => each.name === "point");
   for (const id of ["learning", "hints", "blocked"]) fill(byId(id), question[id]);
   fill(byId("context"), facts(question.facts));
-  fill(byId("hint"), point && `Click an object in one picture or two, then press Send, to ${point.meaning}.`);
+  const armFirst = question.commands.some((each) => each.name === "arm") && "Before a motion, press arm and name the arm. ";
+  fill(byId("hint"), armFirst, point && `Click an object in one picture or two, then press Send, to ${point.meaning}.`);
   fill(byId("refused"));
   const draft = JSON.parse(sessionStorage.getItem(draftKey));
   setDraft(draft?.question === question.id ? [draft.line] : []);
