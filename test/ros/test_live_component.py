@@ -127,11 +127,10 @@ def test_the_budget_and_the_margin_change_between_goals_and_nothing_else_does(li
     goals = live.driver()["goals"]
     result = live.result(live.start_episode(5))
     assert (result.end_reason, result.teacher_calls, live.driver()["goals"]) == ("budget", 0, goals)
-    assert set_parameter(live, "budget", 2).successful
+    assert set_parameter(live, "budget", 2).successful and set_parameter(live, "max_loss", 0.5).successful
     result = live.result(live.start_episode(5))
-    assert (
-        result.end_reason == "finished" and Recording.open(Path(result.dir)).summary.settings["budget"] == 2
-    )
+    used = Recording.open(Path(result.dir)).summary.settings
+    assert (result.end_reason, used["budget"], used["max_loss"]) == ("finished", 2, 0.5)
     (read,) = live.client(GetParameters, "arbiter/get_parameters").call(names=["budget"]).values
     assert read.integer_value == 2
 

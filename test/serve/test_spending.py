@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from arm_harness.arbiter.store import Store
 from arm_harness.evidence.reader import Recording
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.replies import Verdict
@@ -79,5 +80,7 @@ def test_only_an_unscored_episode_is_graded_and_a_grade_is_never_a_score(tmp_pat
         results[1], 2
     )
     assert "1 of 1 solved, 3 unscored" in summary_line(results) and "not scores" in summary_line(results)
+    store = Store(Path(served.settings.store))
+    assert store.load(*store.keys()).scored == 1
     recorded = Recording.open(Path(results[1].dir)).summary.result
     assert (recorded.success, recorded.extra("teacher_grade")) == (None, "solved")

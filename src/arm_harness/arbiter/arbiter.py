@@ -18,6 +18,7 @@ from arm_harness.arbiter.experience import Experience, Lessons
 from arm_harness.arbiter.features import Featurizer
 from arm_harness.arbiter.generic_features import GenericFeaturizer
 from arm_harness.arbiter.knowledge import Knowledge
+from arm_harness.arbiter.relatives import relatives_of, with_borrowed
 from arm_harness.arbiter.risk_model import CONTEXT
 from arm_harness.arbiter.schedule import Schedule
 from arm_harness.arbiter.store import Store
@@ -86,9 +87,10 @@ class Arbiter:
         self._begun = 0
         self._closed = False
         self._doubts = Doubts()
+        keys = self._store.keys() if self._store else []
+        self._lenders = self._find_lenders(keys)
         self._reload()
-        is_own_row = self._store is not None and self._key.text in self._store.keys()  # noqa: SIM118
-        if not (is_own_row and self._key.names_weights) and self._knowledge.experience.stages:
+        if not (self._key.text in keys and self._key.names_weights) and self._knowledge.experience.stages:
             self._doubts.check.demand()
 
     def begin(self, seed: int | None = None) -> Episode:
@@ -98,6 +100,8 @@ class Arbiter:
         if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
             raise BadInput(f"seed must be a whole number from 0, not {seed!r}")
         with self._lock:
+            if self._lenders and self._doubts.alarms:
+                self._disown()
             # Other runs may share the store, and what they learned counts from the next episode on.
             if self._begun and not self._settings.frozen:
                 self._reload()
@@ -111,6 +115,7 @@ class Arbiter:
                 schedule=self._schedule,
                 doubts=self._doubts,
                 learn=self._learn,
+                disown=self._disown if self._lenders else None,
             )
 
     def recheck(self) -> None:
@@ -133,8 +138,23 @@ class Arbiter:
             return parse_experience(self._in_memory)
         return self._store.load(self._key.text, self._key.former_texts)
 
+    def _find_lenders(self, keys: list[str]) -> dict[str, Experience]:
+        """A setup's relatives are those that were there before it."""
+        if not (self._store and self._settings.trust.carry_over and self._schedule.keeps_account):
+            return {}
+        is_new = not {self._key.text, *self._key.former_texts} & {*keys}
+        relatives = relatives_of(self._key.text, keys) if is_new else self._load().relatives
+        lenders = {key: self._store.load(key) for key in relatives}
+        return {key: each for key, each in lenders.items() if _fits(each, self._featurizer)}
+
+    def _disown(self) -> Knowledge:
+        """What was borrowed does not fit, and is dropped for good."""
+        self._lenders = {}
+        self._reload()
+        return self._knowledge
+
     def _reload(self) -> None:
-        experience = self._load()
+        experience = with_borrowed(self._load(), [*self._lenders.values()], self._settings.trust.examples)
         if not _fits(experience, self._featurizer):
             raise BadInput("this setup's stored experience is damaged: its vectors have the wrong size")
         self._knowledge = Knowledge(experience, self._settings, self._featurizer)
@@ -146,6 +166,10 @@ class Arbiter:
             if lessons.shape and experience.shape not in (None, lessons.shape):
                 raise BadInput("another run stored this setup with other shapes; give each a name of its own")
             experience.learn(lessons, self._settings.trust, self._featurizer.has_units)
+            if self._doubts.alarms:
+                experience.relatives = []
+            elif self._lenders:
+                experience.relatives, experience.owed = list(self._lenders), self._doubts.check.owed
             return experience
 
         if self._settings.frozen:

@@ -35,6 +35,7 @@ class ChangeWatch:
 
     def alarm(self, cause: str) -> None:
         self.change = self.change or cause
+        self._doubts.alarms += 1
         self._doubts.check.demand()
 
     def heard(self, risk: float, *, fault: bool) -> None:

@@ -71,6 +71,7 @@ class Doubts:
     def __init__(self) -> None:
         self.check = Probation()
         self.refused = RefusedChunks()
+        self.alarms = 0
         self.teacher_error_m: float | None = None
         self.surprise = self.debt = 0.0
         """Of a frozen run. Any other keeps them in the store."""

@@ -50,14 +50,14 @@ class Episode:
         schedule: type[Schedule],
         doubts: Doubts,
         learn: Callable[[Lessons], None],
+        disown: Callable[[], Knowledge] | None,
     ) -> None:
-        self._settings, self._space, self._knowledge = settings, space, knowledge
-        self._seed, self._learn = seed, learn
-        self._reader, self._pace = OccasionReader(settings, knowledge, featurizer), Pace()
+        self._settings, self._space, self._featurizer = settings, space, featurizer
+        self._seed, self._learn, self._disown = seed, learn, disown
+        self._pace, self._make_schedule = Pace(), schedule
         self._watch = ChangeWatch(
             doubts, doubts.surprise if settings.frozen else knowledge.experience.surprise
         )
-        self._schedule = schedule(Footing(settings, knowledge, self._watch, seed, doubts.debt))
         self._doubts, self._first_owed = doubts, doubts.check.owed
         self._fault_at: int | None = None
         """The decision at which the open fault was last found."""
@@ -65,9 +65,15 @@ class Episode:
         self._entries: list[LedgerEntry] = []
         self._released: list[LedgerEntry] = []
         self._last_to_run: LedgerEntry | None = None
+        self._ended = self._graded_failed = False
+        self._rely_on(knowledge)
+
+    def _rely_on(self, knowledge: Knowledge) -> None:
+        footing = Footing(self._settings, knowledge, self._watch, self._seed, self._doubts.debt)
+        self._knowledge, self._schedule = knowledge, self._make_schedule(footing)
+        self._reader = OccasionReader(self._settings, knowledge, self._featurizer)
         self._lessons = Lessons(shape=knowledge.experience.shape)
         self._remedies = dict(knowledge.experience.remedies)
-        self._ended = False
         self.stage_names = list(knowledge.experience.stages)
 
     def decide(
@@ -91,6 +97,8 @@ class Episode:
         proposal = checked_proposal(
             state, chunk, images=images, keypoints=keypoints, space=self._space, runs=runs
         )
+        if self._disown and not self._entries and proposal.shape != self._lessons.shape:
+            self._rely_on(self._disown())
         self._check_shape(proposal)
         ruled = {*([forced] if isinstance(forced, str) else forced)} | {
             *applying(
@@ -214,6 +222,10 @@ class Episode:
         return self._watch.change
 
     # The rest serves a loop that also corrects, reuses decisions and recovers. It is not public.
+
+    def graded_failed(self) -> None:
+        """The teacher thinks that this unscored episode failed. It is blamed as one, and counted as none."""
+        self._graded_failed = True
 
     def doubted(self) -> None:
         """The teacher did not let the latest proposal run. The next approval settles that."""
@@ -433,7 +445,7 @@ class Episode:
             pace.enter(decision.stage)
 
     def _ending(self, success: bool | None, *, irreversible: bool, vouches: bool) -> EpisodeEnding | None:
-        blame = self.blame(failed=irreversible or success is False)
+        blame = self.blame(failed=irreversible or success is False or self._graded_failed)
         if blame is None:
             return None
         signals = np.array([entry.signals for entry in self._released])
@@ -447,7 +459,7 @@ class Episode:
         audits = [audit for audit in map(LedgerEntry.audit, self._entries) if audit]
         owed = self._doubts.check.owed
         # A failure's length is not the usual one, or failing would put off the guard against stalls.
-        failed = success is False
+        failed = success is False or self._graded_failed
         return replace(
             self._lessons,
             judged=[lesson for lesson in lessons if lesson],

@@ -27,6 +27,7 @@ MAX_LENGTHS = 40
 MAX_CASES = 900
 MAX_LAYOUTS = 1000
 MAX_REMEDIES = 256
+MAX_RELATIVES = 16
 MAX_EVIDENCE_CHARS = 160
 SUCCESSES_TO_RETIRE = 2
 RETIRE_RADIUS = 0.5
@@ -102,6 +103,7 @@ class Experience:
     `endings`, `lengths`, `layouts` and `scenes` describe the latest episodes: their outcomes, steps, names
     and mean colours.
     `change` is the last change that was noticed, with its episode. `owed` and `refused` are a run's doubts.
+    `relatives` are the keys of the setups that it borrows from, until a change is noticed.
     """
 
     episodes: int = 0
@@ -123,6 +125,7 @@ class Experience:
     solved: int = 0
     owed: int = 0
     refused: list[str] = field(default_factory=list)
+    relatives: list[str] = field(default_factory=list)
 
     def scale(self, has_units: bool) -> Floats | float:
         """What situations are divided by before distances between them are taken."""

@@ -84,6 +84,7 @@ class _Experience(_Model):
     endings: list[_Ending] = Field([], max_length=MAX_ENDINGS)
     owed: int = Field(0, ge=0, le=MOST_OWED)
     refused: list[str] = Field([], max_length=MAX_REFUSED)
+    relatives: list[str] = Field([], max_length=limits.MAX_RELATIVES)
     teacher_error_m: NonNegativeFloat | None = None
 
 

@@ -42,7 +42,7 @@ from arm_harness.teacher.replies import Verdict
 from arm_harness.views.progress import episode_line, summary_line
 from arm_harness.views.spending import forecast, spent_line
 
-CHANGEABLE = {"budget"}
+CHANGEABLE = {"budget", "max_loss"}
 
 
 class EventPublisher:
@@ -107,6 +107,8 @@ class ArbiterNode(HarnessNode):
             raise BadInput("a goal is running; change this between goals")
         settings = changed(self.settings, changes)
         check_budget(settings.teacher, settings.budget)
+        if settings.max_loss != self.settings.max_loss:
+            self._arbiters = Arbiters(settings, simulated=not settings.hardware.enabled)
         self.settings, self._journal.budget.limit_usd = settings, settings.budget
 
     def _missing(self) -> str:

@@ -27,6 +27,7 @@ SETTINGS = {
     "episodes": "How many episodes to run.",
     "seed": "The first episode's seed.",
     "review": f"One of {', '.join(MODE_FORMS)}.",
+    "max_loss": "The points of success to give up, against reviewing everything.",
     "budget": "The most that the whole run may spend on calls, in US dollars.",
     "resume": "true goes on with the latest run in `out`.",
     "view": "true shows the run live in a browser.",

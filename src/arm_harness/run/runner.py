@@ -183,9 +183,9 @@ class Runner:
             if result.end_reason == StudentError.end_reason:
                 self._arbiters.recheck()  # It may come back as another checkpoint.
             students_own = not (self._source or self._unreachable)
-            # A grade is an opinion, and may only make the arbiter more careful.
-            success = False if result.teacher_grade == "failed" else result.success
-            arbiter.end(success if students_own else None, bool(result.irreversible))
+            if result.teacher_grade == "failed" and students_own:
+                arbiter.graded_failed()  # A grade is an opinion, and may only make the arbiter more careful.
+            arbiter.end(result.success if students_own else None, bool(result.irreversible))
             if not (self._setup.settings.frozen or result.error or result.success is None):
                 self._library.add(episode.workspace.report(bool(result.success)))
         except BadInput as error:

@@ -95,6 +95,8 @@ class TrustSettings(Section):
     """Examples kept for each stage."""
     failures: int = Field(48, ge=0, le=1024)
     """Failures remembered."""
+    carry_over: bool = True
+    """Under `learned`, start a new instruction or checkpoint from its relatives' experience, once checked."""
 
 
 class RiskSettings(Section):

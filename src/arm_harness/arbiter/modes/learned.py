@@ -105,7 +105,8 @@ class LearnedSchedule(PlainSchedule):
         )
         sampled, band, rate = self.sample(now, FITTED_AUDIT_RATE)
         cases = ", ".join(
-            f"episode {case.episode + 1} step {case.step} {'refused' if case.refused else 'approved'}"
+            f"{f'episode {case.episode + 1}' if case.episode >= 0 else 'a related setup at'} "
+            f"step {case.step} {'refused' if case.refused else 'approved'}"
             for case in fit.model.nearest(signals)
         )
         bar = f"a review is due here from {threshold:.1%}" if threshold <= 1 else "none is worth a call here"
