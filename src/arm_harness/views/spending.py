@@ -14,10 +14,10 @@ def forecast(
     results: Sequence[Result], planned: int | None, spent_usd: float, limit_usd: float | None
 ) -> str:
     """Empty unless one is due. With no budget, only money that is really paid gets one."""
-    if len(results) not in FORECAST_AFTER or len(results) == planned:
+    if len(results) not in FORECAST_AFTER or len(results) == planned or results[-1].is_breakdown:
         return ""
     latest = [each for each in results[len(results) // 2 :] if not each.is_breakdown]
-    each_usd = fmean(each.cost_usd for each in latest) if latest else 0.0
+    each_usd = fmean(each.cost_usd for each in latest)
     if not each_usd or (limit_usd is None and any(each.priced_as for each in latest)):
         return ""
     parts = [f"forecast: about ${each_usd:.3f} an episode lately"]
