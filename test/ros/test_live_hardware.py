@@ -1,5 +1,6 @@
 """The four nodes of a hardware run, against the strict driver."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,7 @@ def test_the_operator_resets_arms_and_judges_and_the_trust_is_kept_apart_from_si
     assert live.give_verdict(False).success
     result = live.result(goal)
     assert (result.end_reason, result.claimed, result.success) == ("finished", True, False)
-    assert live.answers[0].reply[0].verdict[0].evidence == "top left [255, 0, 0]"
+    assert json.loads(live.answers[0].reply)["evidence"] == "top left [255, 0, 0]"
     (key,) = Store(Path(live.settings.store)).keys()
     assert '"hardware"' in key
 
