@@ -124,7 +124,7 @@ class _Layout:
         if brief.goals[aim.goal].is_handed:
             heading_rad = aim.yaw_rad + math.copysign(math.pi / 2, math.sin(heading_rad))
             size_m = max(size_m, brief.open_width_m / 2 + CLEAR_MISS_M)
-        return size_m * np.array([math.cos(heading_rad), math.sin(heading_rad), 0])
+        return np.array([size_m * math.cos(heading_rad), size_m * math.sin(heading_rad), 0])
 
     def _tool(self, aim: Aim) -> Pose:
         return self._setpoint.arms[arm_index(self._setpoint.arms, aim.arm)].tool
