@@ -113,7 +113,7 @@ def test_a_language_model_sees_both_cameras_and_its_motion_moves_the_hand(fresh_
         settings = load_settings(flags=flags | server.settings("openai-compatible", error_m=0))
         (result,) = run_episodes(settings, [events.append])
     assert result.error == ""
-    assert [picture.shape for picture in server.heard[0].pictures] == [(224, 224, 3)] * 2
+    assert [picture.shape for picture in server.heard[0].pictures[:2]] == [(224, 224, 3)] * 2
     before, after = [each.observation.state for each in events if isinstance(each, Request)][:2]
     assert 0.01 < after[2] - before[2] < 0.06
 

@@ -219,7 +219,7 @@ def test_the_server_is_on_loopback_and_turns_away_web_pages_and_clients_over_its
         ({"disturb": 0.5}, "`disturb` does not apply"),
         ({"student__profile": "libro"}, "did you mean 'libero'"),
         ({"patch": "missing.py"}, "missing.py"),
-        ({"patch": str(shipped("config", "patches", "keep_out.py"))}, "describes one tool's path"),
+        ({"patch": str(shipped("config", "patches", "keep_out.py"))}, "says where the tools are"),
     ],
 )
 def test_settings_that_cannot_work_are_refused_before_listening(tmp_path, more, cause):

@@ -60,6 +60,17 @@ def test_the_teacher_sees_each_arms_path_in_larger_pictures_than_the_policy_gets
     assert estimate_usage(request, verdict()).tokens < 2500
 
 
+def test_a_still_arm_that_lets_go_is_said_to(tmp_path):
+    holding = STATE * ([1] * 13 + [0.5])
+    with (
+        PolicyServer(lambda _: {"actions": np.tile(STATE, (50, 1))}) as policy,
+        Served(tmp_path, policy, **EXACT) as served,
+    ):
+        served.client().infer(asking(holding))
+    text = render(served.asked[0]).parts[-1]
+    assert "left arm stays at" in text and "right arm opens and stays at" in text
+
+
 def test_the_profiles_calibration_fits_the_policys_own_padded_picture(tmp_path, policy):
     with Served(tmp_path, policy, **EXACT) as served:
         served.client().infer(asking())

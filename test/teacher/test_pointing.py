@@ -23,7 +23,7 @@ from teacher.sample_requests import APPROVAL, TOOL, brief, observation, picture,
 
 IMAGES = tuple(mount.image(picture().rgb, [TOOL]) for mount in true_mounts(load_robot("panda")))
 ASKED = request(observation=replace(observation(), images=IMAGES))
-SPOTS = st.tuples(st.floats(0.42, 0.48), st.floats(-0.03, 0.03), st.floats(0.15, 0.2)).map(np.array)
+SPOTS = st.tuples(st.floats(0.46, 0.52), st.floats(-0.03, 0.03), st.floats(0.15, 0.2)).map(np.array)
 CAMERAS = st.sampled_from(["front", "side", "wrist", "front_zoom", "side_zoom"])
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 

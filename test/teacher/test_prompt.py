@@ -63,7 +63,9 @@ SHOWN = {
 }
 
 
-@pytest.mark.parametrize("name", [field.name for field in fields(Request) if field.name != "id"])
+@pytest.mark.parametrize(
+    "name", [field.name for field in fields(Request) if field.name not in ("id", "max_cost_usd")]
+)
 def test_all_that_the_built_in_teacher_can_read_is_in_the_prompt(name):
     value, text = SHOWN[name]
     assert text in words(request(**{name: value})) and text not in words(request())

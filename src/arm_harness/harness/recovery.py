@@ -45,7 +45,7 @@ class Ladder:
         self._rung_started -= steps
 
     def give_up_rung(self) -> None:
-        self._rung_started -= self._budgets[self.rung]
+        self._rung_started = -np.inf
 
     def verified(self, verdict: Verdict, at: Setpoint) -> bool:
         """An approval left no fault open. Returns whether that cleared a fault."""

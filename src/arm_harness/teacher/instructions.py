@@ -18,7 +18,7 @@ _ROLE = 'You supervise a robot. Answer only with JSON {"reply": {kind and its ke
 
 _FRAME = """\
 Metres and radians, base frame, z up. The tool is the point between the fingertips. They close across its \
-yaw, to a gap called width. Tilt 0 points down."""
+yaw, to a gap called width; 0 squeezes what they hold. Tilt 0 points down."""
 
 _OVERLAY = "The white line is the proposal. The ring is its end, with the fingertips there in cyan."
 
@@ -32,7 +32,7 @@ _VERDICT = """\
 # Kind verdict
 Judge the chunk of motion that a policy proposes. Later ones may run unseen if you approve.
 evidence: what you see, briefly
-stage: name of this phase, a listed one if it fits
+stage: name of this phase, from Stages if that is given and one fits
 contact: true if grasping, releasing or aligning
 last_outcome: ok, error or unknown, of the last chunk
 fits_goal: true if the proposal advances the task
@@ -41,7 +41,7 @@ decision is one of"""
 _DECISIONS = {
     "approve": "",
     "approve_prefix": "run only its first prefix_steps",
-    "resample": "the policy tries again",
+    "resample": "the policy tries again, which mends no steady error",
     "reword": "give the policy a clearer instruction",
     "correct": "run the list correction instead",
     "wait": "let things settle",
@@ -52,7 +52,7 @@ _DECISIONS = {
 _UNUSED_KEYS = "Leave unused keys null, or else empty or 0."
 
 _CORRECTION = """\
-A correction lists {name: grip, width_m} with 0 to squeeze, and {name: move, origin, x_m, y_m, z_m, yaw_rad} \
+A correction lists {name: grip, width_m} and {name: move, origin, x_m, y_m, z_m, yaw_rad} \
 to go straight to that offset from the origin: tool, aim (the proposal's end) or base. Null yaw keeps it."""
 
 _POINTING = """\
@@ -120,13 +120,17 @@ def _world(brief: Brief, offer: Offer) -> str:
         sentences.append(_FRAME)
         sentences += _rig(brief, offer)
     if offer.arms:
-        sentences.append(f"Each motion names its arm, {' or '.join(offer.arms)}. No other moves meanwhile.")
+        sentences.append(
+            f"Each motion names its arm, {' or '.join(offer.arms)}. Any other keeps its place and grip."
+        )
     if offer.calibrated:
         colours = ", ".join(f"{arm} {colour}" for arm, colour in zip(offer.arms, cycle(ARM_COLOURS)))
         overlay = _OVERLAYS.format(colours) if offer.arms else _OVERLAY
         sentences.append(_CALIBRATION if offer.drives else overlay)
     if offer.calibrated and offer.reviews and brief.table_z_m is not None:
-        sentences.append("Dots drop from it to a cross on the table.")
+        sentences.append("Dots drop from the ring to a cross on the table.")
+    if offer.calibrated:
+        sentences.append("A zoom is a close-up from the camera that it names.")
     return " ".join(sentences)
 
 

@@ -57,7 +57,9 @@ def situation_lines(request: Request) -> Iterator[str]:
     else:
         yield f"Now: step {observation.tick}"
     if request.proposal is not None:
-        yield from _proposal(request.proposal)
+        yield from _proposal(
+            request.proposal, request.last.commanded.arms if request.last else observation.arms
+        )
 
 
 def _distinct_failures(failures: tuple[str, ...]) -> list[str]:
@@ -80,7 +82,7 @@ def _receipt(last: Receipt | None) -> str:
     return f"{ran}, to {widths}, lagging {1000 * last.tracking_error_m:.0f} mm."
 
 
-def _proposal(chunk: Chunk) -> Iterator[str]:
+def _proposal(chunk: Chunk, starts: Sequence[ArmState]) -> Iterator[str]:
     """Every value that would be sent is either listed, or bounded by its column's summary."""
     title = f"Proposal of {chunk.steps} steps"
     if chunk.space.rows_a_tick != 1:
@@ -94,10 +96,13 @@ def _proposal(chunk: Chunk) -> Iterator[str]:
         yield from _table(rows, set(range(len(rows))) if is_short else {0, last}, _numbers)
         return
     yield f"{title}. Step: x y z yaw tilt_x tilt_y width"
+    widths_m = {arm.name: arm.width_m for arm in starts}
     for path in chunk.paths:
         waypoints = _waypoints(path)
         if path.name and (np.ptp(waypoints, axis=0) <= STILL).all():
-            yield f"The {path.name} arm stays at: {_waypoint(waypoints[-1])}"
+            change_m = path.widths_m[-1] - widths_m.get(path.name, path.widths_m[-1])
+            grip = "" if abs(change_m) <= GRIP_CHANGE_M else "opens and " if change_m > 0 else "closes and "
+            yield f"The {path.name} arm {grip}stays at: {_waypoint(waypoints[-1])}"
             continue
         if path.name:
             yield f"The {path.name} arm:"
