@@ -184,3 +184,28 @@ def test_a_released_student_store_and_recording_still_work_together(sim):
     status, (result,), _ = sim(*flags, student__path=student, evidence__enabled="false")
     assert status == 0 and result["success"] and result["teacher_calls"] < 0.8 * result["chunks"]
     assert len(list(episode_steps(Recording.open(release / "episode-env"), EnvSettings()))) == 10
+
+
+def test_the_expert_looks_back_to_any_chunk_and_leaves_the_world_as_it_was(world):
+    world.reset(100)
+    first = world.look_ahead(40).rows
+    world.step(first)
+    now = world.look_ahead(10).states
+    assert np.array_equal(world.look_ahead(40, chunk=0).rows, first)
+    assert np.array_equal(world.look_ahead(10).states, now)
+
+
+def test_a_correction_that_is_needed_again_grows_to_half_a_second(fresh_cache, tmp_path):
+    flags = QUICK | {"episodes": 1, "review": "always", "envs.max_steps": 150, "store": str(tmp_path)}
+    (tmp_path / "idle.py").write_text(
+        "import numpy as np\n"
+        "class Idle:\n"
+        "    def reset(self): pass\n"
+        "    def infer(self, observation): return np.zeros((5, 4))\n"
+    )
+    student = {"student.backend": "python", "student.path": f"{tmp_path}/idle.py:Idle", "envs.render": False}
+    events = []
+    (result,) = run_episodes(load_settings(flags=flags | student), [events.append])
+    asked = [each.observation.tick for each in events if isinstance(each, Request)]
+    assert asked[:3] == [0, 10, 50]
+    assert result.teacher_calls < 10
