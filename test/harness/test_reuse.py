@@ -93,6 +93,21 @@ def test_a_correction_is_reused_once_it_has_worked_in_three_episodes(shifts_m, r
         assert (choice.action[0].dx_m, choice.action[0].dy_m) == pytest.approx((0, 0.01))
 
 
+def test_once_risk_is_fitted_a_proven_correction_answers_a_likely_fault(toy):
+    walk = toy.student.infer
+
+    def swerves_once(seen):
+        toy.student.drift_m = 0.02 if abs(seen.arm.tool.position_m[1]) < 0.01 else 0.0
+        return walk(seen)
+
+    toy.student.infer = swerves_once
+    quiet = {"frozen": True, "gates.audit_rate": 0.0}
+    asked = toy.learn().run(**quiet, **{"reuse.enabled": False})
+    answered = toy.run(**quiet)
+    assert [each.reason for each in toy.seen(Reuse) if "correct" in each.node] == ["likely_fault"]
+    assert answered.success and answered.teacher_calls <= asked.teacher_calls - 2
+
+
 def test_a_correction_is_kept_relative_to_the_tool():
     legs = tool_relative([MoveTo(0.5, 0.11, 0.1), Grip(0.0)], Pose.down((0.5, 0.1, 0.12), math.pi / 2))
     assert np.allclose(legs, [(0.01, 0, -0.02, 0, -1), (0, 0, 0, 0, 0)])

@@ -22,7 +22,7 @@ IRREVERSIBLE = 3.0
 """An event that cannot be undone weighs as much as this many failures in the cost."""
 NEAR = 1 / 8
 """The share of the released chunks that counts as near a proposal."""
-PRICE = 0.75
+PRICE = 0.6
 """A call is worth making if it saves this share of the margin."""
 DEBT_SCALE, MOST_DEBT = 2.0, 6.0
 """In episodes. The price falls by a factor of e for each scale of debt."""
@@ -79,7 +79,7 @@ def price(margin: float, owed: float = 0.0) -> float:
 class FaultCosts:
     """The cost is a prior that only vouching episodes wear down, plus blame. So a failure can only raise it.
 
-    Half of the blame holds everywhere, and half near the chunks that earned it. Distances are in `spread`s.
+    Blame holds everywhere, and more near the chunks that earned it. Distances are in `spread`s.
     """
 
     def __init__(self, endings: Sequence[EpisodeEnding], spread: Floats, *, simulated: bool) -> None:
@@ -113,4 +113,4 @@ class FaultCosts:
         distances = np.square(self._scaled - signals / self._spread).sum(axis=1)
         near = np.argsort(distances, kind="stable")[: math.ceil(NEAR * len(distances))]
         local = self._blame[near].sum() / (self._faults[near].sum() + PRIOR_FAULTS)
-        return float(self._prior + (self._overall + local) / 2)
+        return float(self._prior + max(self._overall, local))
