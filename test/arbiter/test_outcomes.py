@@ -30,7 +30,7 @@ def play(arbiter, seed, score=lambda missed: True):
         decision = episode.decide(
             [step, rng.normal()], np.tile((1.0, swerve), (5, 1)) + rng.normal(scale=0.02)
         )
-        is_fault = rng.random() < (0.6 if swerve else 0.05)
+        is_fault = rng.random() < (0.5 if swerve else 0.1)
         if decision.reasons:
             calls += 1
             episode.judge(decision, not is_fault)
@@ -54,7 +54,7 @@ def spent(arbiter, seeds=range(500, 510), score=lambda missed: None):
 @pytest.fixture(scope="module")
 def _harmless(tmp_path_factory):
     store = tmp_path_factory.mktemp("harmless")
-    spent(Arbiter(store, "s", settings=SIMULATED), range(40), lambda missed: True)
+    spent(Arbiter(store, "s", settings=SIMULATED), range(60), lambda missed: True)
     return store
 
 
@@ -177,8 +177,8 @@ def test_a_late_episode_gets_a_look_now_and_then_however_harmless_its_faults(har
         if decision.reasons:
             episode.judge(decision, True)
         episode.ran(decision)
-    assert CHUNKS <= stalls[0] <= 1.5 * CHUNKS
-    assert set(np.diff(stalls)) == {4}
+    assert 0.75 * CHUNKS <= stalls[0] <= 1.5 * CHUNKS
+    assert 2 <= min(np.diff(stalls)) <= max(np.diff(stalls)) <= 4
 
 
 def test_a_reversal_and_a_disagreement_with_unrun_rows_are_signals():

@@ -204,6 +204,7 @@ def test_a_correction_that_is_needed_again_grows_to_half_a_second(fresh_cache, t
         "    def infer(self, observation): return np.zeros((5, 4))\n"
     )
     student = {"student.backend": "python", "student.path": f"{tmp_path}/idle.py:Idle", "envs.render": False}
+    del flags["envs.demonstrations"]
     events = []
     (result,) = run_episodes(load_settings(flags=flags | student), [events.append])
     asked = [each.observation.tick for each in events if isinstance(each, Request)]

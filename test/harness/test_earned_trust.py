@@ -117,8 +117,9 @@ def test_circling_in_the_last_stage_is_a_stall(toy, mode):
     toy.learn()
     altered(toy, lambda offsets: offsets * (1, -1 if toy.arm.at.tick % 20 else 1, 1, 1, 1, 1))
     toy.run(**mode, **NO_AUDITS)
-    late = toy.reasons()[40:]
-    assert late and (all(late) or any("stall" in reasons for reasons in late))
+    # `learned` calls it a stall only where no other reason has brought a look for five chunks.
+    late = "".join("s" if "stall" in each else "r" if each else "." for each in toy.reasons()[30:])
+    assert "s" in late or (mode != PLAIN and len(late) > 30 and "......" not in late)
 
 
 @BOTH_MODES

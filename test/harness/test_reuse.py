@@ -97,14 +97,16 @@ def test_once_risk_is_fitted_a_proven_correction_answers_a_likely_fault(toy):
     walk = toy.student.infer
 
     def swerves_once(seen):
-        toy.student.drift_m = 0.02 if abs(seen.arm.tool.position_m[1]) < 0.01 else 0.0
+        toy.student.drift_m = (
+            0.02 + toy.arm.rng.uniform(0, 1e-4) if abs(seen.arm.tool.position_m[1]) < 0.01 else 0.0
+        )
         return walk(seen)
 
     toy.student.infer = swerves_once
     quiet = {"frozen": True, "gates.audit_rate": 0.0}
     asked = toy.learn().run(**quiet, **{"reuse.enabled": False})
     answered = toy.run(**quiet)
-    assert [each.reason for each in toy.seen(Reuse) if "correct" in each.node] == ["likely_fault"]
+    assert ["likely_fault" in each.reasons for each in toy.seen(Decision) if each.route == "reuse"] == [True]
     assert answered.success and answered.teacher_calls <= asked.teacher_calls - 2
 
 

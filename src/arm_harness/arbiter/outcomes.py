@@ -22,7 +22,7 @@ IRREVERSIBLE = 3.0
 """An event that cannot be undone weighs as much as this many failures in the cost."""
 NEAR = 1 / 8
 """The share of the released chunks that counts as near a proposal."""
-PRICE = 0.6
+PRICE = 0.75
 """A call is worth making if it saves this share of the margin."""
 DEBT_SCALE, MOST_DEBT = 2.0, 6.0
 """In episodes. The price falls by a factor of e for each scale of debt."""

@@ -151,7 +151,7 @@ class LearnedGraph:
         return only_eligible(
             node.choice(now, tracking_m, match.reach, radius, tool)
             for node in self._nodes
-            if node.stage == match.stage and node.kind == kind
+            if node.stage == (match.nearest if node.moves else match.stage) and node.kind == kind
         )
 
     def retire(self, name: str) -> None:

@@ -10,8 +10,10 @@ from arm_harness.harness.guards import Choice, TeacherGraph, read_signals
 from arm_harness.harness.learned_nodes import LearnedGraph, learned_nodes
 from arm_harness.teacher.replies import Graph
 
-ANSWERABLE = frozenset({"contact", "stage_entry", "near_failure", "likely_fault", "routine"})
-"""Every other reason, such as an unfamiliar state, an open fault or the step cap, reaches the teacher."""
+ANSWERABLE = frozenset({"contact", "stage_entry", "near_failure", "routine"})
+"""Every other reason, such as an open fault or the step cap, reaches the teacher."""
+CORRECTABLE = ANSWERABLE | {"likely_fault", "unfamiliar"}
+"""A likely fault is often unlike all approved chunks. A proven correction's guards say if it knows it."""
 ACTION_CHUNKS = 2
 """A node's own motion is cut to this many chunks, as a correction is."""
 GRAPH_STEPS = 60
@@ -52,13 +54,18 @@ class Graphs:
         stale = self._episode.steps + proposal.steps - self._given_at_step > GRAPH_STEPS
         if self._teachers and (stale or decision.match.nearest != self._stage_of(self._teachers)):
             self._teachers = None
-        if not (self._enabled and reasons and ANSWERABLE.issuperset(reasons) and decision.gap > 1):
+        if not (self._enabled and reasons):
             return None
-        choice = (
-            self._teachers_choice(proposal) if self._teachers else self._learned_choice(decision, reasons)
-        )
-        if "likely_fault" in reasons and not (choice and choice.action):
-            return None  # Only a correction answers a likely fault.
+        choice = None
+        if "likely_fault" in reasons and CORRECTABLE.issuperset(reasons):
+            choice = self._learned_choice(decision, only_corrections=True)
+        elif ANSWERABLE.issuperset(reasons) and decision.gap > 1:
+            # Beside a remembered failure, only its remedy is reused.
+            choice = (
+                self._teachers_choice(proposal)
+                if self._teachers
+                else self._learned_choice(decision, only_corrections="near_failure" in reasons)
+            )
         return choice if choice and self._may_run(choice, decision, proposal) else None
 
     def ran(self, choice: Choice) -> None:
@@ -80,7 +87,7 @@ class Graphs:
         assert self._teachers is not None
         return self._teachers.choose(read_signals(self._episode.observation, self._episode.last, proposal))
 
-    def _learned_choice(self, decision: Advice, reasons: tuple[str, ...]) -> Choice | None:
+    def _learned_choice(self, decision: Advice, *, only_corrections: bool) -> Choice | None:
         episode = self._episode
         choice = self._learned.choose(
             decision.situation,
@@ -89,8 +96,7 @@ class Graphs:
             tracking_m=episode.last.tracking_error_m if episode.last else 0.0,
             tool=episode.setpoint.arm.tool,
         )
-        # Beside a remembered failure, only its remedy is reused.
-        return choice if choice and (choice.action or "near_failure" not in reasons) else None
+        return choice if choice and (choice.action or not only_corrections) else None
 
     def _may_run(self, choice: Choice, decision: Advice, proposal: Chunk) -> bool:
         config = self._episode.config

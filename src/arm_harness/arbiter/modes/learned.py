@@ -13,21 +13,17 @@ from arm_harness.arbiter.experience import Experience
 from arm_harness.arbiter.modes.plain import PlainSchedule
 from arm_harness.arbiter.occasion import Occasion
 from arm_harness.arbiter.outcomes import PRIOR_COST, FaultCosts, debt, price
-from arm_harness.arbiter.outliers import MIN_SPREAD, usual_range
 from arm_harness.arbiter.reasons import applying
-from arm_harness.arbiter.risk_model import CONTEXT, RiskModel
+from arm_harness.arbiter.risk_model import Familiar, RiskModel
 from arm_harness.arbiter.schedule import Assessment, Footing
-from arm_harness.geometry import Floats
 from arm_harness.settings.review import FITTED_AUDIT_RATE, FITTED_CAP, ArbiterSettings
 
-MIN_EPISODES, MIN_CASES, MIN_CONFIRMED = 3, 60, 20
+MIN_EPISODES, MIN_CASES, MIN_CONFIRMED = 3, 40, 15
 """The evidence that the risk model needs."""
 MATURE_EPISODES = 12
 """The price of a call grows to its full size over this many episodes, since only reviews find rare faults."""
 LATE, LATE_GAP = 1.2, 0.2
 """In usual successes: when an episode is late, and how often the teacher then looks."""
-NOVELTY = 1.0
-"""A signal is unfamiliar this many times its known range beyond that range."""
 
 
 class Fit:
@@ -38,14 +34,7 @@ class Fit:
         self.model = RiskModel(experience.cases)
         self.costs = FaultCosts(experience.endings, self.model.spread, simulated=settings.simulated)
         self.debt = debt(experience.endings, settings.margin, simulated=settings.simulated)
-        low, high = usual_range(np.vstack((self.model.approved, self.costs.harmless))[:, len(CONTEXT) :])
-        self._middle = (low + high) / 2
-        self._reach = (high - low) / 2 + NOVELTY * np.maximum(high - low, 2 * MIN_SPREAD)
-
-    def novel(self, signals: Floats) -> int | None:
-        """The featurizer's signal that lies furthest out, if one is unfamiliar. Trees cannot tell that."""
-        out = np.abs(signals[len(CONTEXT) :] - self._middle) / self._reach
-        return int(out.argmax()) if out.max() > 1 else None
+        self.familiar = Familiar(self.model, self.costs.harmless)
 
 
 def _vouching(experience: Experience) -> set[int]:
@@ -88,7 +77,7 @@ class LearnedSchedule(PlainSchedule):
         if fit is None:
             return self._unfitted(now) if settings.margin else Assessment(("always",))
         signals = now.signals[: fit.model.width]
-        risk, cost, novel = fit.model.risk(signals), fit.costs.at(signals), fit.novel(signals)
+        risk, cost, novel = fit.model.risk(signals), fit.costs.at(signals), fit.familiar.novel(signals)
         threshold = min(
             self._price / cost,
             # A bad grasp or a drop is too seldom missed, and too dear, to learn its cost by trying.
