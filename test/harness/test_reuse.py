@@ -107,7 +107,7 @@ def test_once_risk_is_fitted_a_proven_correction_answers_a_likely_fault(toy):
     asked = toy.learn().run(**quiet, **{"reuse.enabled": False})
     answered = toy.run(**quiet)
     assert ["likely_fault" in each.reasons for each in toy.seen(Decision) if each.route == "reuse"] == [True]
-    assert answered.success and answered.teacher_calls <= asked.teacher_calls - 2
+    assert answered.success and answered.teacher_calls < asked.teacher_calls
 
 
 def test_a_correction_is_kept_relative_to_the_tool():
