@@ -111,8 +111,10 @@ def test_ctrl_c_or_a_death_ends_the_run_with_one_line_no_orphan_and_an_intact_st
         os.kill(nodes[victim], number) if victim else os.killpg(process.pid, number)
         err = process.communicate(timeout=30)[1]
     assert len(nodes) == 5 and not alive(nodes.values())
-    (line,) = [line for line in err.splitlines() if not line.startswith("episode ")]
-    assert process.returncode == status and words in line
+    of_results = ("episode ", "estimated loss ", "faults among ")
+    totals, cause = [line for line in err.splitlines() if not line.startswith(of_results)]
+    assert "evidence in runs/episodes" in totals
+    assert process.returncode == status and words in cause
     store = Store(tmp_path / "runs" / "experience")
     assert store.load(*store.keys()).episodes >= 1
 
