@@ -27,6 +27,13 @@ def each(pattern):
     )
 
 
+def migrated(experience):
+    """Format 3 also held working values of its own schedule, which no command showed and nothing reads now."""
+    gone = ("risk_audits", "mean_signals", "suspicious_since")
+    kept = {key: value for key, value in experience.items() if key not in gone}
+    return kept | {"cases": [case[:4] for case in kept["cases"]]} if "cases" in kept else kept
+
+
 def contains(new, old):
     if isinstance(old, dict):
         return all(key in new and contains(new[key], value) for key, value in old.items())
@@ -48,7 +55,7 @@ def test_an_earlier_store_opens_whole_and_survives_its_upgrade(path, tmp_path, c
     assert store.path.read_bytes() == (path / store.path.name).read_bytes()
     for key, body in rows.items():
         store.change(key, lambda experience: None)
-        assert contains(json.loads(dump_experience(store.load(key))), json.loads(body))
+        assert contains(json.loads(dump_experience(store.load(key))), migrated(json.loads(body)))
 
 
 @each("*/export.json")
@@ -56,7 +63,7 @@ def test_an_earlier_export_imports_whole(path, tmp_path, cli):
     assert cli("experience", "import", path, "--store", tmp_path)[0] == 0
     rows = {key: json.loads(body) for key, body in WholeStore(tmp_path).rows().items()}
     assert contains(
-        rows, {entry["key"]: entry["experience"] for entry in json.loads(path.read_text())["setups"]}
+        rows, {entry["key"]: migrated(entry["experience"]) for entry in json.loads(path.read_text())["setups"]}
     )
 
 

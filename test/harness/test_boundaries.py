@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,12 @@ def test_nothing_that_decides_imports_the_simulator():
     users = importers("arm_harness.worlds.sim")
     assert "run" in users
     assert not users & {"arbiter", "harness", "teacher", "student", "control"}
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text()) for path in SOURCE.rglob("*.py"))
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_arbiter_names_no_object_colour_or_stage():
