@@ -14,7 +14,7 @@ import typer
 from arm_harness.cli.options import Ray, Workers
 from arm_harness.evolve.grammar import render
 from arm_harness.evolve.policy import policy_text
-from arm_harness.evolve.scoring import Scorer
+from arm_harness.evolve.scoring import CandidateScorer
 from arm_harness.evolve.training import PatchProblem, train
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import load_settings
@@ -40,7 +40,7 @@ def main(
         problems = {}
         for task in tasks.split(","):
             settings = load_settings(None, {"task": task, "review": "never"})
-            scorer = Scorer(settings, pool, out / f"{Path(task).stem}.jsonl")
+            scorer = CandidateScorer(settings, pool, out / f"{Path(task).stem}.jsonl")
             problems[task] = PatchProblem(scorer, range(100, 100 + episodes))
         for run in range(runs):
             for method in METHODS:

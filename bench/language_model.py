@@ -12,7 +12,7 @@ from arm_harness.cli.options import Ray, Workers
 from arm_harness.errors import HarnessError
 from arm_harness.evolve.language import PatchText, Recipe, WorkspaceText, train_language_model
 from arm_harness.evolve.policy import load_policy
-from arm_harness.evolve.scoring import Scorer
+from arm_harness.evolve.scoring import CandidateScorer
 from arm_harness.evolve.training import PatchProblem
 from arm_harness.evolve.workspace.env import workspace_env
 from arm_harness.rollouts.pool import Pool
@@ -34,7 +34,7 @@ def main(
     with ExitStack() as stack:
         if environment == "engineer":
             pool = stack.enter_context(Pool(workers, ray))
-            scorer = Scorer(load_settings(None, {"task": task, "review": "never"}), pool)
+            scorer = CandidateScorer(load_settings(None, {"task": task, "review": "never"}), pool)
             text = PatchText([PatchProblem(scorer, range(100, 124))], load_policy(""))
         else:
             text = WorkspaceText(stack.enter_context(workspace_env()), range(100, 103))

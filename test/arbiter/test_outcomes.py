@@ -16,7 +16,7 @@ from arbiter.made_up_world import CHUNKS
 from arm_harness import ActionSpace, Arbiter, BadInput
 from arm_harness.arbiter.generic_features import GenericFeaturizer
 from arm_harness.arbiter.outcomes import MAX_ENDINGS, EpisodeEnding, FaultCosts, debt
-from arm_harness.arbiter.proposal import Proposal
+from arm_harness.arbiter.proposal import ProposedArrays
 from arm_harness.arbiter.store import FILE_NAME
 
 SIMULATED = {"simulated": True}
@@ -183,8 +183,8 @@ def test_a_late_episode_gets_a_look_now_and_then_however_harmless_its_faults(har
 
 def test_a_reversal_and_a_disagreement_with_unrun_rows_are_signals():
     featurizer, rows = GenericFeaturizer(ActionSpace()), np.ones((4, 1))
-    before = Proposal(np.zeros(1), rows, {}, np.zeros((0, 3)), unrun=rows)
+    before = ProposedArrays(np.zeros(1), rows, {}, np.zeros((0, 3)), unrun=rows)
     same, back = (
-        featurizer(Proposal(np.zeros(1), each, {}, before.keypoints), before) for each in (rows, -rows)
+        featurizer(ProposedArrays(np.zeros(1), each, {}, before.keypoints), before) for each in (rows, -rows)
     )
     assert (same.signals[-2:].tolist(), back.signals[-2:].tolist()) == ([0, 0], [2, 4])

@@ -8,7 +8,7 @@ import pinocchio as pin
 import pytest
 from made_up_arms import joint_chunk, profile, tool_chunk
 
-from arm_harness.control.planner import Plan, Planner
+from arm_harness.control.planner import JointPlan, Planner
 from arm_harness.errors import BadInput
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.packages import find_package
@@ -102,7 +102,7 @@ def test_chunks_of_both_kinds_pass_the_gate_with_the_files_own_meshes(robot):
     lowering = tool_chunk(start.position_m - steps * (0, 0, 0.002), start.quat)
     for chunk in (lowering, joint_chunk(kinematics, home + steps * 0.002)):
         plan = planner.plan(chunk, np.array([home, home]), [start])
-        assert isinstance(plan, Plan), plan
+        assert isinstance(plan, JointPlan), plan
         np.testing.assert_allclose(
             kinematics.tool_positions(plan.joints_rad[:10]), chunk.positions_m, atol=1e-3
         )

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from arm_harness.control.chunk import TICK_S
-from arm_harness.control.generator import Generator, trapezoid
+from arm_harness.control.generator import MotionGenerator, trapezoid
 from arm_harness.control.primitives import Grip, Hold, MoveBy, MoveTo, RotateDown
 from arm_harness.geometry import Pose, quat_yaws
 from arm_harness.robot.profile import load_robot
@@ -16,7 +16,7 @@ from one_arm import setpoint
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 vectors = st.tuples(*[st.floats(-3, 3)] * 3).map(np.array)
 poses = st.builds(lambda at, turn: Pose(at, Rotation.from_rotvec(turn).as_quat()), vectors, vectors)
-GENERATOR = Generator(load_robot("panda"))
+GENERATOR = MotionGenerator(load_robot("panda"))
 START = setpoint(Pose.down((0.45, 0, 0.2), 0.3))
 
 

@@ -5,7 +5,7 @@ import pytest
 from made_up_arms import joint_chunk, odd_arm, profile, tool_chunk
 
 from arm_harness.control.chunk import TICK_S, Refusal
-from arm_harness.control.planner import Plan, Planner
+from arm_harness.control.planner import JointPlan, Planner
 from arm_harness.errors import BadInput
 from arm_harness.robot.collision import Clearance
 from arm_harness.robot.kinematics import Kinematics
@@ -139,19 +139,19 @@ def test_whatever_passes_keeps_every_limit_across_seams_and_through_the_tail(nam
 
 def test_a_declared_obstacle_stops_the_hand_at_its_clearance(tmp_path):
     bench = Bench(profile(tmp_path, extends="panda", limits={"obstacles": [WALL]}))
-    assert isinstance(bench.plan(bench.line((0.003, 0, 0))), Plan)
+    assert isinstance(bench.plan(bench.line((0.003, 0, 0))), JointPlan)
     refusal = bench.plan(bench.line((0.005, 0, 0)))
     assert (refusal.waypoint, refusal.quantity) == (7, "distance of panda_hand from wall (m)")
     assert (refusal.value, refusal.bound) == pytest.approx((0.55 - 0.4725 - 0.028 - 0.04, 0.01), abs=1e-4)
     limits = {"obstacles": [WALL], "may_touch": [["wall", "panda_hand"]]}
     allowed = Bench(profile(tmp_path, extends="panda", limits=limits))
-    assert isinstance(allowed.plan(allowed.line((0.005, 0, 0))), Plan)
+    assert isinstance(allowed.plan(allowed.line((0.005, 0, 0))), JointPlan)
 
 
 def test_from_too_close_the_arm_may_move_away_but_not_closer(tmp_path, panda):
     near = panda.plan(panda.line((0.0045, 0, 0))).joints_rad[9]
     bench = Bench(profile(tmp_path, extends="panda", limits={"obstacles": [WALL]}), near)
-    assert isinstance(bench.plan(bench.line((-0.001, 0, 0))), Plan)
+    assert isinstance(bench.plan(bench.line((-0.001, 0, 0))), JointPlan)
     assert bench.plan(bench.line((0.0002, 0, 0))).waypoint == 0
 
 
@@ -212,12 +212,12 @@ def posed(robot, position_m, turn_rad=(0, 0, 0)):
 
 def test_a_tilted_hand_stops_at_the_table_and_an_upright_one_still_reaches_it(panda):
     rolled = posed(panda.robot, (0.47, 0, 0.15), (np.radians(72), 0, 0))
-    assert isinstance(rolled.plan(rolled.line((0, 0, -0.002), 30)), Plan)
+    assert isinstance(rolled.plan(rolled.line((0, 0, -0.002), 30)), JointPlan)
     refusal = rolled.plan(rolled.line((0, 0, -0.002), 60))
     assert refusal.quantity == "distance of panda_hand from the table (m)"
     assert 0.15 - 0.002 * refusal.waypoint == pytest.approx(0.085, abs=0.002)
     upright = posed(panda.robot, (0.47, 0, 0.0181))
-    assert isinstance(upright.plan(upright.line((0, 0, -0.001))), Plan)
+    assert isinstance(upright.plan(upright.line((0, 0, -0.001))), JointPlan)
 
 
 def test_what_the_hand_may_hold_keeps_clear_of_obstacles(tmp_path):
@@ -233,13 +233,13 @@ def test_what_the_hand_may_hold_keeps_clear_of_obstacles(tmp_path):
     assert cross(0.15, [0.08, 0.0]).waypoint == 30
     assert isinstance(cross(0.15, [0.08, 0.0, 0.0], shut=[0]), Refusal)
     for plan in (cross(0.215, [0.0]), cross(0.15, [0.08]), cross(0.15, [0.0], shut=[0])):
-        assert isinstance(plan, Plan)
+        assert isinstance(plan, JointPlan)
 
 
 def test_a_joint_just_past_its_limit_may_stay_or_come_back_but_goes_no_further(panda):
     bench = Bench(panda.robot, [*panda.joints[:6], 2.8974])
-    assert isinstance(bench.plan(bench.turn(0, 0.005 * STEPS)), Plan)
-    assert isinstance(bench.plan(bench.turn(6, -1e-5 * STEPS)), Plan)
+    assert isinstance(bench.plan(bench.turn(0, 0.005 * STEPS)), JointPlan)
+    assert isinstance(bench.plan(bench.turn(6, -1e-5 * STEPS)), JointPlan)
     refusal = bench.plan(bench.turn(6, 1e-5 * STEPS))
     assert (refusal.quantity, refusal.bound) == ("panda_joint7 position (rad)", 2.8973)
     far_out = Bench(panda.robot, [*panda.joints[:6], 3.0])
@@ -248,7 +248,7 @@ def test_a_joint_just_past_its_limit_may_stay_or_come_back_but_goes_no_further(p
 
 def test_so_may_a_tool_that_is_just_outside_the_workspace(panda):
     bench = posed(panda.robot, (0.752, 0, 0.2))
-    assert isinstance(bench.plan(bench.line((-0.0005, 0, 0))), Plan)
+    assert isinstance(bench.plan(bench.line((-0.0005, 0, 0))), JointPlan)
     assert bench.plan(bench.line((0.0001, 0, 0))).quantity == "tool x (m)"
 
 
@@ -257,7 +257,7 @@ def test_the_tool_stops_at_the_table_wherever_that_is(tmp_path, table_z_m):
     bench = posed(
         profile(tmp_path, extends="panda", limits={"table_z_m": table_z_m}), (0.5, 0, table_z_m + 0.051)
     )
-    assert isinstance(bench.plan(bench.line((0, 0, -0.002), 20)), Plan)
+    assert isinstance(bench.plan(bench.line((0, 0, -0.002), 20)), JointPlan)
     refusal = bench.plan(bench.line((0, 0, -0.002), 22))
     assert (refusal.quantity, refusal.value) == ("height above the table (m)", pytest.approx(0.007, abs=2e-4))
 
@@ -265,5 +265,5 @@ def test_the_tool_stops_at_the_table_wherever_that_is(tmp_path, table_z_m):
 def test_with_no_table_only_the_workspace_bounds_the_tool(tmp_path):
     limits = {"table_z_m": "none", "workspace_low_m": [0.2, -0.4, -0.1]}
     bench = posed(profile(tmp_path, extends="panda", limits=limits), (0.5, 0, 0.05), (1.0, 0, 0))
-    assert isinstance(bench.plan(bench.line((0, 0, -0.003), 45)), Plan)
+    assert isinstance(bench.plan(bench.line((0, 0, -0.003), 45)), JointPlan)
     assert bench.plan(bench.line((0, 0, -0.003), 55)).quantity == "tool z (m)"

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.control.grips import GripSchedule
-from arm_harness.control.planner import Plan, Planner
+from arm_harness.control.planner import JointPlan, Planner
 from arm_harness.control.shaper import Shaper
 from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
@@ -27,7 +27,7 @@ SEEN = SimpleNamespace(id=1, tick=0)
 def shape(offsets, space="joint", widths_m=None, **bounds):
     action = Action(offsets, np.full(len(offsets), 0.08) if widths_m is None else widths_m, space=space)
     shaped = Shaper(ROBOT, MendSettings(**bounds)).shape(action, START, SEEN, chunk_id=1)
-    return Generator(ROBOT).from_action(action, START), shaped
+    return MotionGenerator(ROBOT).from_action(action, START), shaped
 
 
 def plan(chunk):
@@ -50,9 +50,9 @@ def test_joint_noise_is_smoothed_until_the_gate_passes_it(steps):
     for _ in range(min(400 // steps, 30)):
         clean = np.linspace(0, rng.normal(0, 0.002, 7) * min(steps, 30), steps + 1)[1:]
         proposed, shaped = shape(clean + rng.normal(0, math.radians(0.3), clean.shape))
-        assert isinstance(plan(shaped.chunk), Plan)
+        assert isinstance(plan(shaped.chunk), JointPlan)
         assert distance_from_path_m(shaped.chunk, proposed) <= 0.02
-        assert shaped.mended == (not isinstance(plan(proposed), Plan))
+        assert shaped.mended == (not isinstance(plan(proposed), JointPlan))
 
 
 @pytest.mark.parametrize("space", ["tool", "joint"])
@@ -60,7 +60,7 @@ def test_a_chunk_that_passes_is_not_changed_by_a_bit(space):
     rng, passed = np.random.default_rng(0), 0
     for _ in range(40):
         proposed, shaped = shape(rng.normal(0, 0.0015, (10, 6 if space == "tool" else 7)), space)
-        if isinstance(plan(proposed), Plan):
+        if isinstance(plan(proposed), JointPlan):
             passed += 1
             for field in ("positions_m", "quats", "widths_m", "joints_rad"):
                 assert getattr(shaped.chunk.path, field).tobytes() == getattr(proposed.path, field).tobytes()
@@ -70,7 +70,7 @@ def test_a_chunk_that_passes_is_not_changed_by_a_bit(space):
 def test_a_chunk_that_is_too_fast_keeps_its_path_and_grips_no_earlier_along_it():
     proposed, shaped = shape(sideways(0.02), "tool", widths_m=np.repeat([0.08, 0.0], 5))
     chunk = shaped.chunk
-    assert "tool speed" in plan(proposed).quantity and isinstance(plan(chunk), Plan)
+    assert "tool speed" in plan(proposed).quantity and isinstance(plan(chunk), JointPlan)
     assert 16 <= chunk.steps <= 18
     np.testing.assert_allclose(chunk.path.end.position_m, proposed.path.end.position_m, atol=1e-6)
     assert chunk.positions_m[chunk.widths_m == 0, 1].min() >= proposed.positions_m[5, 1] - 1e-6
@@ -78,7 +78,7 @@ def test_a_chunk_that_is_too_fast_keeps_its_path_and_grips_no_earlier_along_it()
 
 def test_a_target_two_degrees_away_becomes_a_turn_of_two_degrees():
     proposed, shaped = shape(np.tile(np.eye(7)[0] * math.radians(2), (10, 1)))
-    assert not isinstance(plan(proposed), Plan) and isinstance(plan(shaped.chunk), Plan)
+    assert not isinstance(plan(proposed), JointPlan) and isinstance(plan(shaped.chunk), JointPlan)
     assert math.degrees(shaped.chunk.path.joints_rad[-1, 0]) == pytest.approx(2, abs=0.01)
 
 

@@ -28,7 +28,7 @@ def each(pattern):
 
 
 def migrated(experience):
-    """Format 3 also held working values of its own schedule, which no command showed and nothing reads now."""
+    """Format 3 also held working values of its own schedule, which nothing shows or reads."""
     gone = ("risk_audits", "mean_signals", "suspicious_since")
     kept = {key: value for key, value in experience.items() if key not in gone}
     return kept | {"cases": [case[:4] for case in kept["cases"]]} if "cases" in kept else kept
@@ -63,7 +63,8 @@ def test_an_earlier_export_imports_whole(path, tmp_path, cli):
     assert cli("experience", "import", path, "--store", tmp_path)[0] == 0
     rows = {key: json.loads(body) for key, body in WholeStore(tmp_path).rows().items()}
     assert contains(
-        rows, {entry["key"]: migrated(entry["experience"]) for entry in json.loads(path.read_text())["setups"]}
+        rows,
+        {entry["key"]: entry["experience"] for entry in json.loads(path.read_text())["setups"]},
     )
 
 

@@ -10,7 +10,7 @@ from arm_harness.arbiter.trust import Record
 from arm_harness.harness.experience import exports
 from arm_harness.harness.experience.exports import WholeStore
 from arm_harness.harness.workspace.lessons import Lesson
-from arm_harness.harness.workspace.library import Contents, LessonSet, change_contents, read_contents
+from arm_harness.harness.workspace.library import LessonSet, LibraryContents, change_contents, read_contents
 from evidence.recorded import contents
 
 
@@ -25,7 +25,7 @@ def add_setup(store, experience, **identity):
 
 def add_lessons(store):
     general, own = Lesson(kind="general", text="look first"), Lesson(kind="task", text="grip low")
-    lesson_sets = Contents(
+    lesson_sets = LibraryContents(
         version=1, general=(general,), tasks={"lift on panda in simulation": LessonSet(lessons=(own,))}
     )
     change_contents(store, lambda _: lesson_sets)

@@ -14,7 +14,7 @@ from arm_harness.cli.main import main
 from arm_harness.evolve.language import PatchText
 from arm_harness.evolve.lineage import Folder
 from arm_harness.evolve.policy import load_policy
-from arm_harness.evolve.scoring import Scorer
+from arm_harness.evolve.scoring import CandidateScorer
 from arm_harness.evolve.training import PatchProblem
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import load_settings
@@ -179,7 +179,7 @@ def test_two_searches_cannot_share_a_folder(out, capsys):
 def test_a_language_models_text_gets_the_engineers_reward():
     with Pool(1) as pool:
         problem = PatchProblem(
-            Scorer(load_settings(None, {"task": "lift", "review": "never"}), pool), range(100, 108)
+            CandidateScorer(load_settings(None, {"task": "lift", "review": "never"}), pool), range(100, 108)
         )
         text = PatchText([problem], load_policy(""))
         assert "failed" in text.questions[0]

@@ -13,7 +13,7 @@ from arm_harness.evolve.engineer import BuiltinEngineer, Commission
 from arm_harness.evolve.grammar import Rule, extended, render, split
 from arm_harness.evolve.model_engineer import candidates_in
 from arm_harness.evolve.packets import Moment, Packet
-from arm_harness.evolve.policy import Situation, compose, load_policy, policy_text, suspect
+from arm_harness.evolve.policy import FailureSummary, compose, load_policy, policy_text, suspect
 from arm_harness.evolve.scoring import gain
 from arm_harness.evolve.training import train
 from arm_harness.programs.patches.patch import Patch
@@ -153,7 +153,7 @@ def test_the_suspect_is_the_first_rare_moment_of_a_failure():
 
 
 def test_the_policy_offers_only_rules_that_could_fire_in_a_failure():
-    situation = Situation.of([packet(0, False, "closing"), packet(1, True, "rising")])
+    situation = FailureSummary.of([packet(0, False, "closing"), packet(1, True, "rising")])
     rules = [compose(load_policy("uniform"), situation, np.random.default_rng(i))[0] for i in range(40)]
     assert {each.moment for each in rules} == {"closing"}
     assert {each.condition for each in rules} == {"always", "beside_4mm", "beside_10mm"}
@@ -179,7 +179,7 @@ def test_the_gain_is_paired_counts_cost_and_is_zero_after_a_hook_failure():
 class Puzzle:
     """A problem in which one moment and one action earn the reward."""
 
-    situation = Situation.of([packet(0, False, *grammar.MOMENTS)])
+    situation = FailureSummary.of([packet(0, False, *grammar.MOMENTS)])
 
     def batch(self, rng):
         return [0]

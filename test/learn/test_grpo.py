@@ -3,7 +3,15 @@ import math
 import numpy as np
 import pytest
 
-from arm_harness.util.grpo import Choice, Grpo, Softmax, Trace, advantages, clipped_objective, imitate
+from arm_harness.util.grpo import (
+    ChoiceTrace,
+    Grpo,
+    SampledChoice,
+    Softmax,
+    advantages,
+    clipped_objective,
+    imitate,
+)
 
 ALL = np.ones(3, dtype=bool)
 
@@ -53,7 +61,7 @@ def test_it_learns_the_best_action_for_each_context_whatever_their_scales():
         groups = []
         for context, (best, scale) in enumerate([(2, 100.0), (0, 0.01)]):
             choices = [policy.choose(np.eye(2)[context], ALL, rng) for _ in range(8)]
-            groups.append([Trace((each,), scale * (each.action == best)) for each in choices])
+            groups.append([ChoiceTrace((each,), scale * (each.action == best)) for each in choices])
         trainer.update(groups)
     shares = policy.probabilities(np.eye(2), ALL)
     assert min(shares[0, 2], shares[1, 0]) > 0.9
@@ -61,5 +69,5 @@ def test_it_learns_the_best_action_for_each_context_whatever_their_scales():
 
 def test_imitation_finds_the_shares_shown():
     policy = Softmax(np.zeros((1, 3)))
-    loss = imitate(policy, [Choice(np.ones(1), ALL, action) for action in (0, 0, 1, 2)])
+    loss = imitate(policy, [SampledChoice(np.ones(1), ALL, action) for action in (0, 0, 1, 2)])
     assert loss == pytest.approx(1.5 * math.log(2), abs=1e-3)

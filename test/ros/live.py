@@ -27,7 +27,7 @@ from arm_harness.ros import graph
 from arm_harness.ros.nodes import claims
 from arm_harness.ros.nodes.base import LATCHED, HarnessNode
 from arm_harness.ros.nodes.report import STARTER_VARIABLE
-from arm_harness.ros.wire.calls import Action, Service
+from arm_harness.ros.wire.calls import ActionCaller, ServiceCaller
 from arm_harness.ros.wire.convert import to_message
 from arm_harness.settings.load import load_settings
 from arm_harness.settings.schema import Settings
@@ -148,7 +148,9 @@ class Live:
 
     def client(self, kind, name):
         if name not in self._clients:
-            self._clients[name] = (Action if hasattr(kind, "Goal") else Service)(self.node, kind, name, Fault)
+            self._clients[name] = (ActionCaller if hasattr(kind, "Goal") else ServiceCaller)(
+                self.node, kind, name, Fault
+            )
             self.until(self._clients[name].is_ready)
             self.greet_nodes()
         return self._clients[name]
@@ -157,7 +159,7 @@ class Live:
         """So that they have discovered the newest client before it calls."""
         for name, process in self.processes.items():
             if name != "driver" and process.poll() is None:
-                service = Service(self.node, GetParameters, f"{name}/get_parameters", Fault)
+                service = ServiceCaller(self.node, GetParameters, f"{name}/get_parameters", Fault)
                 self.until(service.is_ready)
                 service.greet(PATIENCE_S)
                 service.close()

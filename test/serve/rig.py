@@ -99,7 +99,7 @@ class Runner:
 
     def send(self, kind, payload):
         seq = next(self._seqs)
-        self.socket.send(vla_eval.pack(vla_eval.Message(kind, payload, seq)))
+        self.socket.send(vla_eval.pack(vla_eval.VlaEvalMessage(kind, payload, seq)))
         return seq
 
     def ask(self, kind, payload):

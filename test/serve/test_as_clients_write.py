@@ -217,7 +217,7 @@ def odd_frame(rng, wire):
     while not isinstance(more := odd_value(rng), dict):
         pass
     kind = str(rng.choice(["observation"] * 4 + ["episode_start", "episode_end", "hello"]))
-    message = vla_eval.Message(kind, fields | more, 1)
+    message = vla_eval.VlaEvalMessage(kind, fields | more, 1)
     frame = bytearray(openpi.pack(message.payload) if wire == "openpi" else vla_eval.pack(message))
     for place in rng.integers(min(len(frame), 120), size=rng.choice([0, 0, 1, 3])):
         frame[place] = rng.integers(256)
@@ -236,7 +236,7 @@ def test_any_frame_gets_an_answer_or_one_line_and_other_clients_go_on(tmp_path, 
                 reply = odd.socket.recv(deadline_s - time.monotonic())
                 assert isinstance(reply, bytes) or reply.isprintable()
         if wire == "vla-eval":
-            odd.socket.send(vla_eval.pack(vla_eval.Message("hello", {}, 10**6)))
+            odd.socket.send(vla_eval.pack(vla_eval.VlaEvalMessage("hello", {}, 10**6)))
             while vla_eval.unpack(odd.socket.recv(deadline_s - time.monotonic())).seq != 10**6:
                 pass
         assert "actions" in (other.infer(plain()) if wire == "openpi" else other.act())

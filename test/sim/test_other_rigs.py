@@ -9,7 +9,7 @@ import pytest
 import yaml
 from scipy.spatial.transform import Rotation
 
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.control.primitives import Grip, MoveBy, MoveTo
 from arm_harness.errors import BadInput
 from arm_harness.evidence.reader import Recording
@@ -52,7 +52,7 @@ def follow(arm, path):
 def move(robot, arm, *motions):
     for motion in motions:
         start = arm.brake().commanded
-        refusal = follow(arm, Generator(robot).from_motions([motion], start, start.arms)).refusal
+        refusal = follow(arm, MotionGenerator(robot).from_motions([motion], start, start.arms)).refusal
         if refusal:
             return refusal
     return None
@@ -111,7 +111,7 @@ def test_with_no_table_the_tool_goes_below_the_base_in_any_orientation_and_nobod
     arm = LocalArm(robot, simulation)
     start = arm.begin()
     rolled = Pose(np.array([0.55, 0.0, -0.05]), start.arm.tool.turned(np.array([[1.2, 0, 0]]))[0])
-    reached = follow(arm, Generator(robot).to_poses([[rolled]], start)).arm.tool
+    reached = follow(arm, MotionGenerator(robot).to_poses([[rolled]], start)).arm.tool
     assert math.dist(reached.position_m, rolled.position_m) < 1e-3
     assert Rotation.from_matrix(reached.rotation @ rolled.rotation.T).magnitude() < 0.01
     assert simulation.outcome().success is None and simulation.brief.table_z_m is None

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.control.primitives import Grip, Hold, MoveBy, MoveTo
 from arm_harness.errors import ArmFault, BadInput
 from arm_harness.robot.profile import load_robot
@@ -27,7 +27,7 @@ TASKS = ["lift", "stack", "sort", "insert"]
 
 def move(arm, *motions):
     start = arm.brake().commanded
-    path = Generator(ROBOT).from_motions(motions, start, start.arms)
+    path = MotionGenerator(ROBOT).from_motions(motions, start, start.arms)
     for first in range(0, path.steps, 100):
         assert arm.execute(path[first : first + 100]).refusal is None
     return arm.brake()

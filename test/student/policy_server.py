@@ -70,9 +70,11 @@ class VlaEvalServer(PolicyServer):
                 message = vla_eval.unpack(frame)
                 self.heard.append(message)
                 if message.type == "hello":
-                    connection.send(vla_eval.pack(vla_eval.Message("hello", self.metadata, message.seq)))
+                    connection.send(
+                        vla_eval.pack(vla_eval.VlaEvalMessage("hello", self.metadata, message.seq))
+                    )
                 elif message.type == "observation":
                     reply = self.answer(message.payload)
                     if isinstance(reply, dict):
-                        reply = vla_eval.Message("action", reply, message.seq)
+                        reply = vla_eval.VlaEvalMessage("action", reply, message.seq)
                     connection.send(vla_eval.pack(reply))

@@ -42,8 +42,8 @@ def test_a_vla_eval_server_that_hands_out_a_row_at_a_time_is_asked_for_its_whole
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
-        (vla_eval.Message("error", {"error": "out of memory"}, 3), "out of memory"),
-        (vla_eval.Message("action", {"actions": STEP}, 2), "answered observation 3 with action 2"),
+        (vla_eval.VlaEvalMessage("error", {"error": "out of memory"}, 3), "out of memory"),
+        (vla_eval.VlaEvalMessage("action", {"actions": STEP}, 2), "answered observation 3 with action 2"),
     ],
 )
 def test_a_vla_eval_error_or_stale_answer_never_runs(reply, cause):

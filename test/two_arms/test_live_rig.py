@@ -6,7 +6,7 @@ from arm_harness_ros.srv import Measure, ResetScene
 from control_msgs.action import FollowJointTrajectory
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.errors import ArmFault
 from arm_harness.ros.bridge.quirks import Quirks
 from arm_harness.ros.doctor.arm import check_actions, check_joints, check_pose
@@ -34,7 +34,7 @@ def live(graph):
 
 def rise(live, start, steps, step_m=0.001):
     each = Action(np.outer(np.arange(1, steps + 1), [0, 0, step_m, 0, 0, 0]), np.full(steps, 0.08))
-    return Generator(live.node.robot).from_action(Action.of_arms(each, each), start)
+    return MotionGenerator(live.node.robot).from_action(Action.of_arms(each, each), start)
 
 
 def heights_m(live):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from arm_harness.control.chunk import Refusal, Setpoint
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.control.planner import Planner
 from arm_harness.control.primitives import Grip, MoveBy, MoveTo
 from arm_harness.control.shaper import Shaper
@@ -45,7 +45,7 @@ def plan(chunk, robot=RIG):
 
 
 def chunk_of(*motions):
-    return Generator(RIG).from_motions(motions, START, START.arms)
+    return MotionGenerator(RIG).from_motions(motions, START, START.arms)
 
 
 def profile(tmp_path, text):

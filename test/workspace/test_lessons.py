@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arm_harness.errors import BadInput
-from arm_harness.harness.workspace.lessons import KINDS, Lesson, Report, consolidate, recall
+from arm_harness.harness.workspace.lessons import KINDS, Lesson, LessonReport, consolidate, recall
 from arm_harness.harness.workspace.library import FILE_NAME, Library, read_contents
 from arm_harness.settings.drive import WorkspaceSettings
 
@@ -14,7 +14,7 @@ SLIP = Lesson(kind="mistakes", text="a corner grasp slips")
 
 
 def noting(*notes, success=True):
-    return Report(success=success, notes=notes)
+    return LessonReport(success=success, notes=notes)
 
 
 def test_a_failed_episode_adds_its_mistakes_but_not_its_skills():
@@ -33,7 +33,10 @@ def test_a_place_is_the_mean_of_one_thing_s_sightings():
 
 
 def test_a_lesson_that_keeps_preceding_failure_is_dropped():
-    failed, solved = Report(success=False, recalled=(SLOWLY, SLIP)), Report(success=True, recalled=(SLIP,))
+    failed, solved = (
+        LessonReport(success=False, recalled=(SLOWLY, SLIP)),
+        LessonReport(success=True, recalled=(SLIP,)),
+    )
     [kept] = consolidate([SLOWLY, SLIP], [failed] * 4 + [solved] * 5, 8)
     assert (kept.text, kept.helped, kept.failed) == (SLIP.text, 5, 4)
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
-from arm_harness.arbiter.proposal import Proposal
+from arm_harness.arbiter.proposal import ProposedArrays
 
 APPROVALS = 6
 """A check ends after this many. A student that is wrong half of the time passes once in fifty checks."""
@@ -41,14 +41,14 @@ class RefusedChunks:
     def __init__(self) -> None:
         self._digests: dict[str, None] = {}
 
-    def __contains__(self, proposal: Proposal) -> bool:
+    def __contains__(self, proposal: ProposedArrays) -> bool:
         return any(digest in self._digests for digest in digests(proposal))
 
     def note(self, news: Iterable[tuple[str, bool]]) -> None:
         self._digests = dict.fromkeys(after_news(self._digests, news))
 
 
-def digests(proposal: Proposal) -> tuple[str, str]:
+def digests(proposal: ProposedArrays) -> tuple[str, str]:
     """Of the chunk, and of the chunk in its state. An approval in another state forgives only the first."""
     rows = (proposal.chunk + 0.0).astype("<f4").tobytes()
     in_state = rows + (proposal.state + 0.0).astype("<f4").tobytes()

@@ -23,7 +23,7 @@ from arm_harness.arbiter.knowledge import Knowledge
 from arm_harness.arbiter.ledger import Hindsight, Judgement, LedgerEntry, Outcome
 from arm_harness.arbiter.occasion import Occasion, OccasionReader, Pace
 from arm_harness.arbiter.outcomes import EpisodeEnding, blame_for, weightiest
-from arm_harness.arbiter.proposal import Proposal, checked_proposal
+from arm_harness.arbiter.proposal import ProposedArrays, checked_proposal
 from arm_harness.arbiter.reasons import SAMPLED, applying, in_order, why
 from arm_harness.arbiter.schedule import Footing, Schedule
 from arm_harness.arbiter.stage_names import MAX_NAME_CHARS, UNNAMED, known_name
@@ -336,7 +336,7 @@ class Episode:
                 tallies.update(audit.tallies())
         return tallies
 
-    def _check_shape(self, proposal: Proposal) -> None:
+    def _check_shape(self, proposal: ProposedArrays) -> None:
         known = self._lessons.shape
         if known and known != proposal.shape:
             raise BadInput(

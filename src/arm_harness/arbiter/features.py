@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from arm_harness.arbiter.proposal import Proposal
+from arm_harness.arbiter.proposal import ProposedArrays
 from arm_harness.geometry import Floats
 
 
@@ -25,7 +25,7 @@ class Featurizer(Protocol):
     newer_signals: int
     """How many of the last signals a case of format 3 lacks."""
 
-    def __call__(self, proposal: Proposal, before: Proposal | None) -> Features:
+    def __call__(self, proposal: ProposedArrays, before: ProposedArrays | None) -> Features:
         """`before` is the proposal that ran last, cut to the steps that ran."""
 
     def situation_size(self, shape: tuple[int, int]) -> int: ...

@@ -4,7 +4,7 @@ import numpy as np
 
 from arm_harness.action_space import ActionSpace
 from arm_harness.arbiter.features import Features
-from arm_harness.arbiter.proposal import Proposal
+from arm_harness.arbiter.proposal import ProposedArrays
 from arm_harness.geometry import Floats
 
 _OVERALL = (
@@ -27,7 +27,7 @@ class GenericFeaturizer:
         self._grippers = list(space.gripper_columns)
         self._gripper_change = space.gripper_change
 
-    def __call__(self, proposal: Proposal, before: Proposal | None) -> Features:
+    def __call__(self, proposal: ProposedArrays, before: ProposedArrays | None) -> Features:
         state, chunk = proposal.state, proposal.chunk
         last_row = before.chunk[-1] if before else chunk[0]
         moved = state - before.state if before else np.zeros_like(state)
@@ -62,7 +62,7 @@ class GenericFeaturizer:
         ]
 
 
-def _second_thoughts(chunk: Floats, before: Proposal | None) -> tuple[float, float]:
+def _second_thoughts(chunk: Floats, before: ProposedArrays | None) -> tuple[float, float]:
     """Rows may be speeds or places, so the direction is taken both ways, and the sharper turn counts."""
     if before is None:
         return 0.0, 0.0

@@ -12,7 +12,7 @@ import numpy as np
 from arm_harness.arbiter.advice import Advice
 from arm_harness.arbiter.audits import Audit
 from arm_harness.arbiter.experience import ChunkLesson, Move
-from arm_harness.arbiter.proposal import Proposal
+from arm_harness.arbiter.proposal import ProposedArrays
 from arm_harness.arbiter.risk_model import Case
 from arm_harness.geometry import Floats
 
@@ -53,7 +53,7 @@ class LedgerEntry:
     """`follows` is the entry whose chunk or correction had just run. None if it was anything else."""
 
     decision: Advice
-    proposal: Proposal
+    proposal: ProposedArrays
     signals: Floats
     cost: float
     """The chance that the episode is lost, if this chunk is a fault and runs."""
@@ -89,7 +89,7 @@ class LedgerEntry:
         return self.steps_run > 0 and self.report.outcome == "error"
 
     @property
-    def executed(self) -> Proposal:
+    def executed(self) -> ProposedArrays:
         """The proposal, cut to the steps that ran. For a corrected one it is what the student foresaw."""
         chunk, steps = self.proposal.chunk, self.steps_run or len(self.proposal.chunk)
         return replace(self.proposal, chunk=chunk[:steps], unrun=chunk[steps:])

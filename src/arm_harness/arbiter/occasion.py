@@ -6,7 +6,7 @@ import numpy as np
 
 from arm_harness.arbiter.features import Features, Featurizer
 from arm_harness.arbiter.knowledge import Knowledge
-from arm_harness.arbiter.proposal import Proposal
+from arm_harness.arbiter.proposal import ProposedArrays
 from arm_harness.arbiter.reasons import applying
 from arm_harness.arbiter.stages import Match
 from arm_harness.arbiter.trust import Record
@@ -47,7 +47,7 @@ class Pace:
 class Occasion:
     """`signals` are the featurizer's, after the episode's own. `trust` and `gap` are of the matched stage."""
 
-    proposal: Proposal
+    proposal: ProposedArrays
     features: Features
     signals: Floats
     match: Match
@@ -67,7 +67,9 @@ class OccasionReader:
         self._settings, self._knowledge, self._featurizer = settings, knowledge, featurizer
         self._records = {name: stage.record for name, stage in knowledge.experience.stages.items()}
 
-    def read(self, proposal: Proposal, before: Proposal | None, pace: Pace, *, done: bool) -> Occasion:
+    def read(
+        self, proposal: ProposedArrays, before: ProposedArrays | None, pace: Pace, *, done: bool
+    ) -> Occasion:
         settings, knowledge = self._settings, self._knowledge
         features = self._featurizer(proposal, before)
         features.situation.flags.writeable = False

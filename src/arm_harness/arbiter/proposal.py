@@ -22,7 +22,7 @@ PREVIEW_PX = 48
 
 
 @dataclass(frozen=True, eq=False)
-class Proposal:
+class ProposedArrays:
     """`previews` has a small copy of each camera's picture. `keypoints` is (k, 3), and may be empty."""
 
     state: Floats
@@ -62,7 +62,7 @@ def checked_proposal(
     keypoints: ArrayLike | None,
     space: ActionSpace,
     runs: int | None = None,
-) -> Proposal:
+) -> ProposedArrays:
     if runs is not None and not (isinstance(runs, Integral) and runs > 0):
         raise BadInput(f"runs must be a whole number from 1, not {runs!r}")
     own_state, own_chunk = _numbers(state, "state"), _numbers(chunk, "chunk")
@@ -86,7 +86,7 @@ def checked_proposal(
     if not isinstance(images, Mapping | None):
         raise BadInput(f"images must map camera names to pictures, and is a {type(images).__name__}")
     previews = {name: _preview(name, picture) for name, picture in (images or {}).items()}
-    return Proposal(own_state, own_chunk, previews, points.reshape(-1, 3), runs)
+    return ProposedArrays(own_state, own_chunk, previews, points.reshape(-1, 3), runs)
 
 
 def _numbers(values: ArrayLike, name: str) -> Floats:

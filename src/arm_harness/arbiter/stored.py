@@ -49,7 +49,7 @@ class _Failure(_Model):
     mended_by: tuple[Move, ...] = Field((), max_length=limits.MAX_MOVES)
 
 
-class _Ending(_Model):
+class _StoredEnding(_Model):
     solved: bool | None
     irreversible: bool
     vouches: bool
@@ -81,7 +81,7 @@ class _Experience(_Model):
     mean_signals: list[str] = Field([], max_length=MAX_SCENES, exclude=True)
     suspicious_since: int | None = Field(None, exclude=True)
     # Since format 4.
-    endings: list[_Ending] = Field([], max_length=MAX_ENDINGS)
+    endings: list[_StoredEnding] = Field([], max_length=MAX_ENDINGS)
     owed: int = Field(0, ge=0, le=MOST_OWED)
     refused: list[str] = Field([], max_length=MAX_REFUSED)
     relatives: list[str] = Field([], max_length=limits.MAX_RELATIVES)
@@ -160,9 +160,9 @@ def parse_experience(text: str) -> Experience:
     return Experience(**{each.name: getattr(stored, each.name) for each in fields(Experience)} | unpacked)
 
 
-def _packed_ending(ending: EpisodeEnding) -> _Ending:
+def _packed_ending(ending: EpisodeEnding) -> _StoredEnding:
     chunks = zip(map(_pack, ending.signals), ending.faults.tolist(), ending.shares.tolist(), strict=True)
-    return _Ending(
+    return _StoredEnding(
         solved=ending.solved,
         irreversible=ending.irreversible,
         vouches=ending.vouches,
@@ -171,7 +171,7 @@ def _packed_ending(ending: EpisodeEnding) -> _Ending:
     )
 
 
-def _ending(stored: _Ending) -> EpisodeEnding:
+def _ending(stored: _StoredEnding) -> EpisodeEnding:
     signals = [_unpack(chunk[0]) for chunk in stored.chunks]
     _check_one_size(signals)
     faults, shares = np.array([chunk[1:] for chunk in stored.chunks]).reshape(-1, 2).T

@@ -8,7 +8,7 @@ import numpy as np
 
 from arm_harness.action_space import GRIP_CHANGE_M
 from arm_harness.arbiter.features import Features
-from arm_harness.arbiter.proposal import Proposal
+from arm_harness.arbiter.proposal import ProposedArrays
 from arm_harness.geometry import Floats, quat_matrix
 
 ONE_ARM = (10, 8)
@@ -62,7 +62,7 @@ _SINCE_FORMAT_4 = (
     "that distance along y",
     "the height above that object",
     "that object's height",
-    "the approach to that object",
+    "the closing in on that object",
 )
 _BETWEEN_ARMS = tuple(f"the offset from the first tool along {axis}" for axis in "xyz")
 
@@ -74,7 +74,7 @@ class ToolFeaturizer:
     has_units = True
     newer_signals = len(_SINCE_FORMAT_4)
 
-    def __call__(self, proposal: Proposal, before: Proposal | None) -> Features:
+    def __call__(self, proposal: ProposedArrays, before: ProposedArrays | None) -> Features:
         arms = range(proposal.shape[1] // ONE_ARM[1])
         each = [self._of_one(_arm(proposal, arm), before and _arm(before, arm)) for arm in arms]
         ends_m = proposal.chunk[-1].reshape(len(arms), -1)[:, :3]
@@ -85,7 +85,7 @@ class ToolFeaturizer:
             idle=all(one.idle for one in each),
         )
 
-    def _of_one(self, proposal: Proposal, before: Proposal | None) -> Features:
+    def _of_one(self, proposal: ProposedArrays, before: ProposedArrays | None) -> Features:
         start_m, path_m = proposal.state[:3], proposal.chunk[:, :3]
         start_width_m, measured_width_m, tracking_m = proposal.state[7:].tolist()
         widths_m = proposal.chunk[:, 7]
@@ -149,7 +149,7 @@ class ToolFeaturizer:
         return [f"{name}, for arm {arm + 1}" for name, arm in named]
 
 
-def _arm(proposal: Proposal, arm: int) -> Proposal:
+def _arm(proposal: ProposedArrays, arm: int) -> ProposedArrays:
     """A rig lists its wrist cameras in the order of its arms."""
     values, columns = (slice(size * arm, size * (arm + 1)) for size in ONE_ARM)
     state, chunk = proposal.state[values], proposal.chunk[:, columns]
@@ -181,7 +181,7 @@ def kind(situation: Floats) -> str:
     return "rising" if rise_m > 0 else "descending"
 
 
-def _halves(proposal: Proposal) -> tuple[Floats, Floats]:
+def _halves(proposal: ProposedArrays) -> tuple[Floats, Floats]:
     """The motion in each half of the chunk, as if it had ten steps."""
     start_m, middle_m, end_m = (
         proposal.state[:3],
@@ -192,7 +192,7 @@ def _halves(proposal: Proposal) -> tuple[Floats, Floats]:
     return (middle_m - start_m) * per_ten_steps, (end_m - middle_m) * per_ten_steps
 
 
-def _rotations(proposal: Proposal) -> tuple[float, float, float]:
+def _rotations(proposal: ProposedArrays) -> tuple[float, float, float]:
     """The tool's angle from straight down, how far its axis swings, and how far it spins about that axis."""
     start, end = quat_matrix(proposal.state[3:7]), quat_matrix(proposal.chunk[-1, 3:7])
     turn = start.T @ end
@@ -203,7 +203,7 @@ def _rotations(proposal: Proposal) -> tuple[float, float, float]:
     )
 
 
-def _thumbnail(proposal: Proposal) -> Floats:
+def _thumbnail(proposal: ProposedArrays) -> Floats:
     """Where the wrist camera sees colour, whichever colour it is and however bright the light."""
     if "wrist" not in proposal.previews:
         return np.zeros(THUMBNAIL_PX**2)
@@ -212,7 +212,7 @@ def _thumbnail(proposal: Proposal) -> Floats:
     return np.asarray(small.ravel() / 255.0, dtype=float)
 
 
-def _keypoint_signals(proposal: Proposal, gripper_step: int) -> tuple[float, ...]:
+def _keypoint_signals(proposal: ProposedArrays, gripper_step: int) -> tuple[float, ...]:
     """How the tool, or what it carries, comes to the object nearest the chunk's end.
 
     Places are the student's own belief, so that these signals show where it departs from its own aim.

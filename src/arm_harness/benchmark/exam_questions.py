@@ -50,10 +50,10 @@ def _questions(setup: Setup) -> Generator[Question, None, None]:
         raise BadInput(f"teacher check needs a task with goals, and {setup.task.name} has none")
     with closing(Simulation(setup.task, setup.robot, image_px=settings.teacher.rendered_px)) as simulation:
         for seed in count(settings.seed):
-            yield from _Layout(setup, simulation, seed).questions()
+            yield from _StagedLayout(setup, simulation, seed).questions()
 
 
-class _Layout:
+class _StagedLayout:
     def __init__(self, setup: Setup, simulation: Simulation, seed: int) -> None:
         self._setup, self._simulation = setup, simulation
         self._rng = keyed_rng(seed, "exam")

@@ -50,7 +50,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _VariantJob:
     """One job of a variant's run."""
 
     label: str
@@ -90,13 +90,15 @@ class Lab:
                 job = Job(self.settings(task, changes), seeds, function=f"{__name__}:play")
                 if variant.learning is None:
                     stretches = (seeds[at : at + SEEDS_A_JOB] for at in range(0, len(seeds), SEEDS_A_JOB))
-                    parts += [_Part(label, task, 0, replace(job, seeds=each)) for each in stretches]
+                    parts += [_VariantJob(label, task, 0, replace(job, seeds=each)) for each in stretches]
                 else:  # A frozen run remembers bad news, so its layouts stay in one job.
                     for store in range(variant.stores):
-                        parts.append(_Part(label, task, store, replace(job, **known[label, task, store])))
+                        parts.append(
+                            _VariantJob(label, task, store, replace(job, **known[label, task, store]))
+                        )
         return self._episodes(self._run(title, parts))
 
-    def _learning(self, variants: Mapping[str, Variant], tasks: Sequence[str]) -> list[_Part]:
+    def _learning(self, variants: Mapping[str, Variant], tasks: Sequence[str]) -> list[_VariantJob]:
         parts = []
         for task in tasks:
             for label, variant in variants.items():
@@ -105,10 +107,10 @@ class Lab:
                 settings = self.settings(task, {**variant.learning, **variant.by_task.get(task, {})})
                 for store in range(variant.stores):
                     job = Job(settings, self.plan.learning_seeds(store), function=f"{__name__}:play")
-                    parts.append(_Part(label, task, store, job))
+                    parts.append(_VariantJob(label, task, store, job))
         return parts
 
-    def _run(self, title: str, parts: Sequence[_Part]) -> list[tuple[_Part, dict[str, Any]]]:
+    def _run(self, title: str, parts: Sequence[_VariantJob]) -> list[tuple[_VariantJob, dict[str, Any]]]:
         """Each part with what it gave. A job runs once, however many parts and runs ask for it."""
         keys = [job_key(part.job) for part in parts]
         jobs = {key: part.job for key, part in zip(keys, parts, strict=True) if self.ledger.get(key) is None}
@@ -123,7 +125,7 @@ class Lab:
             self.progress(title, done, total)
         return [(part, self.ledger.get(key)) for key, part in zip(keys, parts, strict=True)]
 
-    def _episodes(self, finished: Sequence[tuple[_Part, dict[str, Any]]]) -> Runs:
+    def _episodes(self, finished: Sequence[tuple[_VariantJob, dict[str, Any]]]) -> Runs:
         runs: Runs = {}
         for part, done in finished:
             runs.setdefault(part.label, []).extend(

@@ -20,7 +20,7 @@ CALLS = "teacher_calls"
 
 
 def ours(lab: Lab) -> Findings:
-    world = World(lab, lab.plan.tasks, rivals(SHORT_CHUNK))
+    world = WorldRuns(lab, lab.plan.tasks, rivals(SHORT_CHUNK))
     checks = [
         Check("solved, %", success(world.learned), least=99),
         Check("calls an episode", mean(world.learned, CALLS), most=5),
@@ -30,7 +30,7 @@ def ours(lab: Lab) -> Findings:
 
 
 def carrying(lab: Lab) -> Findings:
-    world = World(lab, [CARRYING_TASK], rivals(SHORT_CHUNK))
+    world = WorldRuns(lab, [CARRYING_TASK], rivals(SHORT_CHUNK))
     learned, always = world.learned, world.runs["always"]
     worst = min(
         (success_gain(some, always) for some in split(learned, "store").values()), key=lambda x: x.value
@@ -53,7 +53,7 @@ def foreign(lab: Lab) -> Findings:
     envs, others = lab.plan.envs, rivals(SHORT_FOREIGN_CHUNK)
     if not all(env.startswith("metaworld:") for env in envs):
         del others["grip"]  # Nothing says which of their columns is the gripper.
-    world = World(lab, envs, others)
+    world = WorldRuns(lab, envs, others)
     tuned = {env.partition(":")[2] for env in TUNING_ENVS}
     untuned = {
         label: [each for each in some if each["task"] not in tuned] for label, some in world.runs.items()
@@ -83,7 +83,7 @@ def foreign(lab: Lab) -> Findings:
     return replace(found, tables=[*found.tables, *tables])
 
 
-class World:
+class WorldRuns:
     """Every mode's episodes on some tasks. `learning` has those that came before the stores were frozen."""
 
     def __init__(self, lab: Lab, tasks: Sequence[str], others: Mapping[str, Variant]) -> None:

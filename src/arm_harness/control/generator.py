@@ -26,7 +26,7 @@ TURN_RAD_S2 = 4.0
 MAX_HOLD_STEPS = 1200
 
 
-class Generator:
+class MotionGenerator:
     """It shapes commands and judges none: what is unsafe or not finite is left for the gate to refuse."""
 
     opaque = False

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from arm_harness.control.actions import columns_of, in_metres, path_of, retimed
 from arm_harness.control.chunk import MAX_CHUNK_STEPS, Setpoint
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.control.limits import LimitGate
 from arm_harness.geometry import Floats
 from arm_harness.robot.kinematics import Kinematics
@@ -30,7 +30,7 @@ MARGIN = 1.05
 class Mender:
     def __init__(self, robot: Robot, settings: MendSettings) -> None:
         self._settings = settings
-        self._generator = Generator(robot)
+        self._generator = MotionGenerator(robot)
         self._kinematics = [Kinematics(arm) for arm in robot.by_arm.values()]
         self._gates = list(map(LimitGate, robot.by_arm.values(), self._kinematics))
 

@@ -21,7 +21,7 @@ CATCH_UP = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class JointPlan:
     """The chunk's waypoints and then its braking tail, with each tool's pose at the chunk's end."""
 
     joints_rad: Floats
@@ -48,7 +48,7 @@ class Planner:
 
     def plan(
         self, chunk: Chunk, before_rad: Floats, starts: Sequence[Pose], shut: Collection[int] = ()
-    ) -> Plan | Refusal:
+    ) -> JointPlan | Refusal:
         """`before_rad` holds the last two commanded waypoints, and `starts` the tools at the second.
 
         `shut` has the numbers of the arms whose fingers have closed on nothing.
@@ -69,7 +69,7 @@ class Planner:
         for number, (path, arm) in enumerate(zip(chunk.paths, arms, strict=True)):
             holding = arm.may_hold(path.widths_m.take(ticks, mode="clip"), shut=number in shut)
             refusal = refusal or self._clearance.check_held(number, before_rad[1], joints_rad, holding)
-        return refusal or Plan(joints_rad, tuple(end for plan in plans for end in plan.ends))
+        return refusal or JointPlan(joints_rad, tuple(end for plan in plans for end in plan.ends))
 
 
 def _of_arm(refusal: Refusal, name: str) -> Refusal:
@@ -83,7 +83,7 @@ class _ArmPlanner:
         self._acceleration = arm.limits.joint_acceleration_rad_s2
         self._open_width_m = arm.gripper.open_width_m
 
-    def plan(self, path: ToolPath, before_rad: Floats, start: Pose) -> Plan | Refusal:
+    def plan(self, path: ToolPath, before_rad: Floats, start: Pose) -> JointPlan | Refusal:
         wanted = self._joints(path, before_rad[1], start)
         joined = wanted if isinstance(wanted, Refusal) else self._joined(path, wanted, before_rad, start)
         return joined if isinstance(joined, Refusal) else self._with_tail(joined, before_rad)
@@ -98,11 +98,11 @@ class _ArmPlanner:
         solution = self._kinematics.solve(start_rad, path.positions_m, path.quats)
         return self.gate.check_solution(solution) or solution.joints_rad
 
-    def _joined(self, path: ToolPath, wanted: Floats, before_rad: Floats, start: Pose) -> Plan | Refusal:
+    def _joined(self, path: ToolPath, wanted: Floats, before_rad: Floats, start: Pose) -> JointPlan | Refusal:
         """The chunk answers for its own motion. Only the seam, which its source cannot know, is eased."""
         if self.gate.check_joints(before_rad, wanted) is None:
             end = self._kinematics.tool_pose(wanted[-1]) if path.joints_rad.size else path.end
-            return Plan(wanted, (end,))
+            return JointPlan(wanted, (end,))
         gliding = np.array([2 * before_rad[1] - wanted[0], before_rad[1]])
         refusal = self.gate.check_joints(gliding, wanted)
         if refusal:
@@ -112,15 +112,15 @@ class _ArmPlanner:
             # Catching up can break the speed limit, and then the chunk runs with the lag instead.
             eased = ease(before_rad, wanted, self._acceleration, catch_up=0.0)
             refusal = self._check_path(before_rad, start, eased)
-        return refusal or Plan(eased, (self._kinematics.tool_pose(eased[-1]),))
+        return refusal or JointPlan(eased, (self._kinematics.tool_pose(eased[-1]),))
 
-    def _with_tail(self, joined: Plan, before_rad: Floats) -> Plan | Refusal:
+    def _with_tail(self, joined: JointPlan, before_rad: Floats) -> JointPlan | Refusal:
         last_two = np.concatenate((before_rad, joined.joints_rad))[-2:]
         tail = braking_tail(last_two, self._acceleration)
         refusal = self._check_path(last_two, joined.ends[0], tail) if len(tail) else None
         if refusal:
             return replace(refusal, waypoint=refusal.waypoint + len(joined.joints_rad))
-        return Plan(np.concatenate((joined.joints_rad, tail)), joined.ends)
+        return JointPlan(np.concatenate((joined.joints_rad, tail)), joined.ends)
 
     def _check_path(self, before_rad: Floats, start: Pose, joints_rad: Floats) -> Refusal | None:
         refusal = self.gate.check_joints(before_rad, joints_rad)

@@ -6,7 +6,7 @@ import numpy as np
 
 from arm_harness.control.actions import side_by_side
 from arm_harness.control.chunk import LEAD_TICKS, Chunk, Setpoint, Shaped
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.control.grips import CHATTER_STEPS, without_chatter
 from arm_harness.control.joining import from_where_the_arm_will_be, lasting
 from arm_harness.control.mending import Mender
@@ -21,7 +21,7 @@ class Shaper:
     """An action that was asked for on time, does not chatter and keeps the limits goes through unchanged."""
 
     def __init__(self, robot: Robot, settings: MendSettings) -> None:
-        self._generator = Generator(robot)
+        self._generator = MotionGenerator(robot)
         self._mender = Mender(robot, settings)
         self._least_steps = 1
         self.begin()

@@ -10,7 +10,7 @@ from arm_harness.evolve.candidate import BOUNDED, FREE, LEARNING_MODES, Candidat
 from arm_harness.evolve.grammar import Rule, extended
 from arm_harness.evolve.lineage import Attempt
 from arm_harness.evolve.packets import Packet
-from arm_harness.evolve.policy import Situation, compose, suspect
+from arm_harness.evolve.policy import FailureSummary, compose, suspect
 from arm_harness.run.setup import Setup
 from arm_harness.teacher.contract import Usage
 from arm_harness.util.grpo import Softmax
@@ -50,7 +50,7 @@ class BuiltinEngineer:
         return list(fresh.values())[: commission.count], None
 
     def _patches(self, commission: Commission) -> list[Candidate]:
-        current, situation = commission.current, Situation.of(commission.packets)
+        current, situation = commission.current, FailureSummary.of(commission.packets)
         # The weights were trained on other tasks, so two draws in three look only at this one's suspect.
         focused = replace(situation, possible=suspect(commission.packets) or situation.possible)
         tried = {each.title for each in commission.tried}

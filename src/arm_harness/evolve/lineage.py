@@ -21,7 +21,7 @@ MAX_LINEAGE_BYTES = 64_000_000
 NO_PATCH = '"""No patch has proved itself. This one does nothing."""\n\nVERSION = 1\n'
 
 
-class Score(BaseModel):
+class CandidateScore(BaseModel):
     """Of one batch. Calls and tokens are means an episode."""
 
     first_seed: int
@@ -34,10 +34,10 @@ class Score(BaseModel):
     """Of executed steps, those in chunks that a hook rewrote or forced."""
 
     @staticmethod
-    def of(packets: Sequence[Packet]) -> "Score":
+    def of(packets: Sequence[Packet]) -> "CandidateScore":
         steps = sum(each.steps for each in packets)
         hook_steps = sum(each.hook_steps for each in packets)
-        return Score(
+        return CandidateScore(
             first_seed=min(each.seed for each in packets),
             episodes=len(packets),
             solved=sum(1 for each in packets if each.success),
@@ -70,8 +70,8 @@ class Version(BaseModel):
     candidate: Candidate
     diff: str = ""
     gain: float = 0.0
-    validation: Score | None = None
-    test: Score | None = None
+    validation: CandidateScore | None = None
+    test: CandidateScore | None = None
 
 
 class Lineage(BaseModel):

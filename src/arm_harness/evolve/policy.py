@@ -13,7 +13,7 @@ from arm_harness.evolve.grammar import AIMED, AIMS, CONDITIONS, FITTING, MOMENTS
 from arm_harness.evolve.packets import Moment, Packet, troubled
 from arm_harness.geometry import Floats
 from arm_harness.util.files import read_versioned
-from arm_harness.util.grpo import Choice, Softmax
+from arm_harness.util.grpo import SampledChoice, Softmax
 from arm_harness.util.resources import shipped
 
 WEIGHTS_VERSION = 1
@@ -25,14 +25,14 @@ SHAPE = (1 + 2 * len(MOMENTS) + len(WORDS), len(WORDS))
 
 
 @dataclass(frozen=True, eq=False)
-class Situation:
+class FailureSummary:
     """`possible` has the moments and conditions that occurred. A rule for any other could not fire."""
 
     signs: Floats
     possible: frozenset[tuple[str, str]]
 
     @staticmethod
-    def of(packets: Sequence[Packet]) -> "Situation":
+    def of(packets: Sequence[Packet]) -> "FailureSummary":
         bad = troubled(packets)
         good = [each for each in packets if each not in bad]
         signs = [
@@ -43,7 +43,7 @@ class Situation:
         # With a teacher, a rule can also save calls in an episode that went well.
         improvable = packets if not bad or any(each.calls for each in packets) else bad
         possible = {(each, test) for each in MOMENTS for test in CONDITIONS if _share(improvable, each, test)}
-        return Situation(np.array(signs), frozenset(possible))
+        return FailureSummary(np.array(signs), frozenset(possible))
 
 
 def suspect(packets: Sequence[Packet]) -> frozenset[tuple[str, str]]:
@@ -80,8 +80,8 @@ def _share(packets: Sequence[Packet], moment: str, condition: str) -> float:
 
 
 def compose(
-    policy: Softmax, situation: Situation, rng: np.random.Generator
-) -> tuple[Rule, tuple[Choice, ...]]:
+    policy: Softmax, situation: FailureSummary, rng: np.random.Generator
+) -> tuple[Rule, tuple[SampledChoice, ...]]:
     words: list[str] = []
     choices = []
     for slot in range(len(SLOTS)):
@@ -91,7 +91,7 @@ def compose(
     return Rule(*words), tuple(choices)
 
 
-def _offered(situation: Situation, words: Sequence[str], slot: int) -> Sequence[str]:
+def _offered(situation: FailureSummary, words: Sequence[str], slot: int) -> Sequence[str]:
     if slot == 0:
         return [moment for moment, _ in situation.possible] or MOMENTS
     if slot == 1:

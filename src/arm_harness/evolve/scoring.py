@@ -53,7 +53,7 @@ class Trial:
     learner: Candidate | None = None
 
 
-class Scorer:
+class CandidateScorer:
     """It takes all the settings, since a candidate is a change to them. A `cache` outlives the process."""
 
     def __init__(self, settings: Settings, pool: Pool, cache: Path | None = None) -> None:

@@ -10,11 +10,11 @@ from arm_harness import __version__
 from arm_harness.errors import BadInput
 from arm_harness.evolve.candidate import LEARNING_MODES, Candidate, digest
 from arm_harness.evolve.engineer import BuiltinEngineer, Commission, Engineer
-from arm_harness.evolve.lineage import Attempt, Folder, Lineage, Score, Version
+from arm_harness.evolve.lineage import Attempt, CandidateScore, Folder, Lineage, Version
 from arm_harness.evolve.model_engineer import ModelEngineer
 from arm_harness.evolve.packets import Packet, troubled
 from arm_harness.evolve.policy import load_policy
-from arm_harness.evolve.scoring import Scorer, Trial, gain
+from arm_harness.evolve.scoring import CandidateScorer, Trial, gain
 from arm_harness.programs.patches.patch import Patch
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.evolve import EngineerSettings, EvolveSettings
@@ -34,7 +34,7 @@ class SeedSets(NamedTuple):
     test: range
 
 
-class Entry(NamedTuple):
+class Contender(NamedTuple):
     """A candidate in this turn, and the record of how it fares."""
 
     candidate: Candidate
@@ -44,7 +44,7 @@ class Entry(NamedTuple):
 def search(settings: Settings, pool: Pool, folder: Folder, say: Callable[[str], None]) -> Lineage:
     """Call it while the folder is locked. It goes on from whatever the folder holds."""
     seeds = _seeds(settings)
-    scorer = Scorer(settings, pool, folder.cache)
+    scorer = CandidateScorer(settings, pool, folder.cache)
     start = Patch.load(Path(settings.patch), scorer.setup.brief).source if settings.patch else ""
     spans = [seeds.training[0], len(seeds.training), seeds.validation[0], len(seeds.validation)]
     fresh = Lineage(
@@ -62,7 +62,7 @@ class Search:
         self,
         evolve: EvolveSettings,
         seeds: SeedSets,
-        scorer: Scorer,
+        scorer: CandidateScorer,
         folder: Folder,
         lineage: Lineage,
         say: Callable[[str], None],
@@ -83,7 +83,7 @@ class Search:
             self._save()
         if self._seeds.test:
             for version in (lineage.versions[0], lineage.versions[lineage.head]):
-                version.test = Score.of(self._play(version.candidate, self._seeds.test))
+                version.test = CandidateScore.of(self._play(version.candidate, self._seeds.test))
         self._save()
         return lineage
 
@@ -92,11 +92,11 @@ class Search:
         # One patch's experience says little about another, so screening reviews every chunk.
         review = "always" if kind == "patch" and self._review != "never" else self._review
         packets = self._scorer.run([Trial(current, review)], self._seeds.training)[0]
-        self._say(f"turn {lineage.turns + 1}, {kind}: training under {review}, {Score.of(packets)}")
+        self._say(f"turn {lineage.turns + 1}, {kind}: training under {review}, {CandidateScore.of(packets)}")
         if review == "never" and not troubled(packets):
             return
         entries = [
-            Entry(each, Attempt(turn=lineage.turns, parent=lineage.head, title=each.title))
+            Contender(each, Attempt(turn=lineage.turns, parent=lineage.head, title=each.title))
             for each in self._candidates(kind, current, packets)
         ]
         for candidate, attempt in entries:
@@ -145,8 +145,8 @@ class Search:
         return lineage.pending
 
     def _screen(
-        self, entries: list[Entry], current: Candidate, review: str, packets: list[Packet]
-    ) -> list[Entry]:
+        self, entries: list[Contender], current: Candidate, review: str, packets: list[Packet]
+    ) -> list[Contender]:
         """Successive halving: twice the seeds for the better half. Troubled seeds come early."""
         bad = troubled(packets)
         mixed = zip_longest(bad[::2], bad[1::2], [each for each in packets if each not in bad])
@@ -173,7 +173,7 @@ class Search:
         unpatched, patched = (
             self._play(each, self._seeds.validation) for each in (parent.candidate, candidate)
         )
-        before, after = Score.of(unpatched), Score.of(patched)
+        before, after = CandidateScore.of(unpatched), CandidateScore.of(patched)
         parent.validation = before
         attempt.validation = gain(patched, unpatched, self._evolve)
         attempt.problem = _hook_error(patched)

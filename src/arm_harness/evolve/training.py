@@ -10,9 +10,9 @@ from arm_harness.errors import BadInput
 from arm_harness.evolve.candidate import Candidate
 from arm_harness.evolve.grammar import Rule, render
 from arm_harness.evolve.packets import Packet, troubled
-from arm_harness.evolve.policy import Situation, compose, load_policy
-from arm_harness.evolve.scoring import Scorer, Trial, gain
-from arm_harness.util.grpo import Grpo, Softmax, Trace
+from arm_harness.evolve.policy import FailureSummary, compose, load_policy
+from arm_harness.evolve.scoring import CandidateScorer, Trial, gain
+from arm_harness.util.grpo import ChoiceTrace, Grpo, Softmax
 from arm_harness.util.rng import keyed_rng
 
 GROUP = 6
@@ -25,10 +25,10 @@ DOUBT = 2
 class PatchProblem:
     """One task's training seeds, as the unpatched student fared on them."""
 
-    def __init__(self, scorer: Scorer, seeds: Sequence[int]) -> None:
+    def __init__(self, scorer: CandidateScorer, seeds: Sequence[int]) -> None:
         self.scorer = scorer
         self.packets = self.play("", seeds)
-        self.situation = Situation.of(self.packets)
+        self.situation = FailureSummary.of(self.packets)
         if not troubled(self.packets):
             raise BadInput(
                 f"nothing goes wrong in {scorer.setup.task.name} on these seeds; give more of them"
@@ -78,7 +78,7 @@ def train(problems: Sequence[PatchProblem], updates: int, seed: int, *, learn: b
             drawn = [compose(training.policy, problem.situation, rng) for _ in range(GROUP)]
             rewards = problem.rewards([render([rule]) for rule, _ in drawn], seeds)
             groups.append(
-                [Trace(choices, reward) for (_, choices), reward in zip(drawn, rewards, strict=True)]
+                [ChoiceTrace(choices, reward) for (_, choices), reward in zip(drawn, rewards, strict=True)]
             )
             for rule, reward in dict(zip((rule for rule, _ in drawn), rewards, strict=True)).items():
                 record[rule].append(reward)

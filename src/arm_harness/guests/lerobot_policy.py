@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 ACTION_STATISTICS = ("action.min", "action.max", "action.mean", "action.q01", "action.q99")
 
 
-class Checkpoint:
+class PolicyGuest:
     def open(self, name: str, device: str) -> dict[str, Any]:
         """Load it, and say what it takes and gives."""
         register_third_party_plugins()
@@ -101,4 +101,4 @@ def _fps(folder: Path) -> float | None:
 
 
 if __name__ == "__main__":
-    serve(Checkpoint())
+    serve(PolicyGuest())

@@ -15,7 +15,7 @@ from lerobot.utils.import_utils import register_third_party_plugins
 DROPS_TORQUE = "disable_torque_on_disconnect"
 
 
-class Arm:
+class RobotGuest:
     def open(self, config: dict[str, Any]) -> dict[str, Any]:
         """Make the robot without connecting to it, and name its motors and cameras."""
         _register_types()
@@ -59,4 +59,4 @@ def _register_types() -> None:
 
 
 if __name__ == "__main__":
-    serve(Arm())
+    serve(RobotGuest())

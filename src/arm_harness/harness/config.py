@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from arm_harness.brief import Brief
 from arm_harness.harness.budget import Budget
-from arm_harness.harness.plant import Generator, Shaper
+from arm_harness.harness.plant import ActionShaper, Generator
 from arm_harness.settings.reuse import ReuseSettings
 from arm_harness.settings.review import RecoverySettings, ReviewMode
 from arm_harness.settings.teacher import TeacherSettings
@@ -16,7 +16,7 @@ class LoopConfig:
 
     brief: Brief
     generator: Generator
-    shaper: Shaper | None = None
+    shaper: ActionShaper | None = None
     decisions: tuple[str, ...]
     max_steps: int
     max_calls: int

@@ -50,7 +50,7 @@ class Generator(Protocol):
         """Straight lines through the stops, each of which has a pose for every arm."""
 
 
-class Shaper(Protocol):
+class ActionShaper(Protocol):
     """Fits a student's action to our own arm's timing and limits. A foreign world has none."""
 
     def begin(self) -> None: ...

@@ -39,7 +39,7 @@ class Frozen(Section):
     programs: tuple[str, ...] = Field(min_length=1)
 
 
-class Actions:
+class ActionDigest:
     """A listener that hashes every waypoint commanded."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Freezer:
 
     def __init__(self, origin: Origin) -> None:
         self._origin = origin
-        self._actions = Actions()
+        self._actions = ActionDigest()
         self._programs: list[str] = []
 
     def __call__(self, event: Event) -> None:

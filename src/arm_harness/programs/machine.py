@@ -20,7 +20,7 @@ FUNCTIONS = (*_PRIMITIVES, "pose", "delegate")
 MAX_NOTE_CHARS = 200
 
 
-class Pose(NamedTuple):
+class ProgramPose(NamedTuple):
     """The measured tool and fingers, as a program sees them."""
 
     x_m: float
@@ -31,7 +31,7 @@ class Pose(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ending:
+class ProgramEnding:
     """How a program stopped short of ending the episode. With neither field set, it ran to its end."""
 
     checkpoint: str | None = None
@@ -55,20 +55,20 @@ class Machine:
             "delegate": partial(_checked_call, "delegate", self._delegate),
         }
 
-    def run(self, source: str) -> Ending:
+    def run(self, source: str) -> ProgramEnding:
         """The arm is at rest when this returns."""
         try:
             self._sandbox.run(source, self._functions)
         except _Checkpoint as reached:
-            return Ending(checkpoint=str(reached), printed=self.printed)
+            return ProgramEnding(checkpoint=str(reached), printed=self.printed)
         except SandboxError as error:
             self._episode.tallies["program_errors"] += 1
             self.tell("failed", str(error))
-            return Ending(error=error, printed=self.printed)
+            return ProgramEnding(error=error, printed=self.printed)
         finally:
             if self.printed:
                 self.tell("printed", self.printed)
-        return Ending(printed=self.printed)
+        return ProgramEnding(printed=self.printed)
 
     @property
     def printed(self) -> str:
@@ -80,23 +80,23 @@ class Machine:
     def close(self) -> None:
         self._sandbox.close()
 
-    def poses(self) -> dict[str, Pose]:
+    def poses(self) -> dict[str, ProgramPose]:
         poses = {}
         for arm in self._measured():
             x_m, y_m, z_m = arm.tool.position_m.tolist()
-            poses[arm.name] = Pose(x_m, y_m, z_m, yaw_rad=arm.tool.yaw_rad, width_m=float(arm.width_m))
+            poses[arm.name] = ProgramPose(x_m, y_m, z_m, yaw_rad=arm.tool.yaw_rad, width_m=float(arm.width_m))
         return poses
 
     def _measured(self) -> tuple[ArmState, ...]:
         return self._episode.last.measured if self._episode.last else self._episode.observation.arms
 
-    def _pose(self, arm: str = "") -> Pose:
+    def _pose(self, arm: str = "") -> ProgramPose:
         try:
             return list(self.poses().values())[arm_index(self._measured(), arm)]
         except BadInput as error:
             raise SandboxError(str(error)) from error
 
-    def _primitive(self, name: str, /, *arguments: Any, **keywords: Any) -> Pose:
+    def _primitive(self, name: str, /, *arguments: Any, **keywords: Any) -> ProgramPose:
         """Returns the pose of the arm that it names. A hold or a look that names none gives the first's."""
         primitive: Primitive = _checked_call(name, _PRIMITIVES[name], *arguments, **keywords)
         arm = primitive.arm if isinstance(primitive, Motion) else ""

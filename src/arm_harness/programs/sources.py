@@ -10,7 +10,7 @@ from textwrap import dedent
 from arm_harness.control.primitives import Program
 from arm_harness.errors import BadInput, EpisodeOver, Fault, TeacherError, one_line, printable
 from arm_harness.harness.episode import CommandSource, RunningEpisode
-from arm_harness.programs.machine import Ending, Machine, first_error
+from arm_harness.programs.machine import Machine, ProgramEnding, first_error
 from arm_harness.settings.drive import DriveSettings
 from arm_harness.teacher.instructions import vector
 from arm_harness.teacher.language import as_program
@@ -79,12 +79,12 @@ def model_drives(episode: RunningEpisode, *, drive: str, limits: DriveSettings, 
             turns.append(f"{turn}; then {' and '.join(arms)}")
 
 
-def _move_turn(source: str, ending: Ending) -> str:
+def _move_turn(source: str, ending: ProgramEnding) -> str:
     name = source.partition("(")[0]
     return f"{name} failed: {ending.error.problem}" if ending.error else f"{name} ran"
 
 
-def _program_turn(source: str, evidence: str, ending: Ending) -> str:
+def _program_turn(source: str, evidence: str, ending: ProgramEnding) -> str:
     if ending.error:
         how = f"failed: {ending.error}{_quoted_line(source, ending.error.line)}"
     elif ending.checkpoint is not None:

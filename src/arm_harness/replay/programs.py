@@ -12,7 +12,7 @@ from arm_harness.evidence.folder import BAG_NAME
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Event, Result
-from arm_harness.programs.frozen import Actions, Frozen, load_frozen, scene_sha256
+from arm_harness.programs.frozen import ActionDigest, Frozen, load_frozen, scene_sha256
 from arm_harness.programs.machine import Machine
 from arm_harness.programs.sources import ProgramError
 from arm_harness.replay.differences import Agreement, agreement
@@ -76,7 +76,7 @@ def replay_programs(
     wanted = frozen.model_dump(include={"task", "robot", "seed", "disturb"})
     wanted |= {name: value for name, value in (flags or {}).items() if value is not None}
     setup = Setup.load(changed(load_settings(config, wanted, assignments), _MODEL_OFF))
-    actions, events = Actions(), list[Event]()
+    actions, events = ActionDigest(), list[Event]()
     with local_parts(setup) as parts:
         result = Runner(setup, parts).run(
             setup.settings.seed,

@@ -22,7 +22,7 @@ HELD = "the held object"
 """What these two are called in refusals and under `may_touch`."""
 
 
-class Obstacle(Section):
+class ObstacleBox(Section):
     """A box in the base frame."""
 
     name: str = Field(min_length=1, max_length=64)
@@ -49,7 +49,7 @@ class Limits(Section):
     """The least distance of a link from other links and from obstacles. It covers tracking error."""
     held_reach_m: PositiveFloat | None = None
     """How far an object in the hand may stick out from the tool point. By default the task's objects say."""
-    obstacles: tuple[Obstacle, ...] = Field((), max_length=64)
+    obstacles: tuple[ObstacleBox, ...] = Field((), max_length=64)
     may_touch: tuple[tuple[str, str], ...] = ()
     """Pairs of links, or of a link and an obstacle, that are not checked."""
 

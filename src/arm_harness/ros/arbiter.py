@@ -26,7 +26,7 @@ from arm_harness.ros.loop.rviz import RvizPublisher
 from arm_harness.ros.nodes.base import Fields, HarnessNode, ending
 from arm_harness.ros.nodes.process import run_node
 from arm_harness.ros.nodes.report import JOURNAL_VARIABLE, PIPE_VARIABLE, report
-from arm_harness.ros.wire.calls import Service
+from arm_harness.ros.wire.calls import ServiceCaller
 from arm_harness.ros.wire.convert import message_class, to_message
 from arm_harness.run.ending import ends_run
 from arm_harness.run.journal import Journal, seeds_left
@@ -95,7 +95,9 @@ class ArbiterNode(HarnessNode):
         self._results = (journal.finished if self.autostart else journal.results)(self.settings)
         self._runner = self._runner_for("")
         peers = [name for name in node_names(self.settings) if name != "arbiter"]
-        self._ungreeted = [Service(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers]
+        self._ungreeted = [
+            ServiceCaller(self, GetParameters, f"{name}/get_parameters", Fault) for name in peers
+        ]
         self._listeners: list[Listener] = [EventPublisher(self), RvizPublisher(self)]
         if not self.autostart:
             self.serve_action(RunEpisode, "arbiter/run_episode", self._start_goal, one_at_a_time=True)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from arm_harness.brief import Brief
 from arm_harness.control.chunk import TICK_S
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.robot.profile import Robot, load_robot
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import Task, load_task
@@ -42,8 +42,8 @@ class Setup:
         return tuple(each for each in ALL_DECISIONS if reads or each != "reword")
 
     @cached_property
-    def generator(self) -> Generator:
-        return Generator(self.robot)
+    def generator(self) -> MotionGenerator:
+        return MotionGenerator(self.robot)
 
     @property
     def world(self) -> str:

@@ -12,7 +12,7 @@ from arm_harness.brief import Brief
 from arm_harness.errors import BadInput, one_line
 from arm_harness.programs.patches.hooks import load_hooks
 from arm_harness.run.students import foreign_profile, make_generator
-from arm_harness.serve.client import ClientError, Request
+from arm_harness.serve.client import ClientError, ClientRequest
 from arm_harness.serve.plant import REVIEWS_PER_ANSWER
 from arm_harness.serve.vla_eval_wire import RUNNER_TIMEOUT_S
 from arm_harness.settings.schema import Settings
@@ -76,7 +76,7 @@ def cautions(settings: Settings) -> Iterator[str]:
         yield f"profile {profile.name} does not say where the tools are, so the teacher has no motions"
 
 
-def check_request(settings: Settings, task: str, request: Request) -> None:
+def check_request(settings: Settings, task: str, request: ClientRequest) -> None:
     """Raises ClientError if the teacher would have to judge without the pictures or the task."""
     if not settings.asks_teacher:
         return

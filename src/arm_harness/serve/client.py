@@ -37,7 +37,7 @@ class ClientLeft(ClientError):
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class ClientRequest:
     """`fields` is what the client sent for the policy, and `contents` what was found in it."""
 
     fields: dict[Any, Any]
@@ -45,10 +45,10 @@ class Request:
     views: dict[str, ClientView]
 
     @staticmethod
-    def read(sent: dict[Any, Any]) -> "Request":
+    def read(sent: dict[Any, Any]) -> "ClientRequest":
         """Raises MalformedFrame."""
         fields = {key: value for key, value in sent.items() if key != VIEWS_KEY}
-        return Request(fields, read_request(fields), read_views(sent.get(VIEWS_KEY, {})))
+        return ClientRequest(fields, read_request(fields), read_views(sent.get(VIEWS_KEY, {})))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Opening:
     `rows_are` says what such a client usually takes: steps from where its arm is, or targets.
     """
 
-    request: Request
+    request: ClientRequest
     task: str
     benchmark: str = ""
     fixed_rows: int | None = None
@@ -68,11 +68,11 @@ class Opening:
 
 
 @dataclass(frozen=True, eq=False)
-class Progress:
+class ClientProgress:
     """How many rows ran, and then either the client's next request or why there is none."""
 
     steps: int
-    then: Request | EpisodeOver | Fault
+    then: ClientRequest | EpisodeOver | Fault
     success: bool | None = None
 
 
@@ -99,7 +99,7 @@ class Client(Protocol):
     def hold(self) -> None:
         """From now until the episode ends, the answers only hold the arm still."""
 
-    def wait(self, steps: int) -> Progress:
+    def wait(self, steps: int) -> ClientProgress:
         """Until the first `steps` of the actions that were sent have run, or the episode has ended."""
 
     def refuse(self, reason: str) -> None:

@@ -3,14 +3,14 @@
 from arm_harness.errors import unknown_name
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage
-from arm_harness.serve.client import ClientError, Request
+from arm_harness.serve.client import ClientError, ClientRequest
 from arm_harness.serve.views import VIEWS_KEY
 from arm_harness.student.inputs import turned_over
 from arm_harness.student.profile import Profile
 from arm_harness.student.requests import read_request, short_name
 
 
-def images_of(request: Request, profile: Profile | None) -> tuple[CameraImage, ...]:
+def images_of(request: ClientRequest, profile: Profile | None) -> tuple[CameraImage, ...]:
     """The policy's. Those that a profile lists take its camera's name, and are turned upright again."""
     pictures = request.contents.pictures
     cameras = {}
@@ -24,7 +24,7 @@ def images_of(request: Request, profile: Profile | None) -> tuple[CameraImage, .
     return tuple(CameraImage.uncalibrated(name, rgb) for name, rgb in cameras.items())
 
 
-def teachers_images(request: Request, profile: Profile | None) -> tuple[CameraImage, ...]:
+def teachers_images(request: ClientRequest, profile: Profile | None) -> tuple[CameraImage, ...]:
     """The policy's, with what the client sent for the teacher in their place or beside them."""
     pictures = {image.name: image.rgb for image in images_of(request, profile)}
     calibrations = {each.camera: each.calibration for each in profile.images.values()} if profile else {}
@@ -39,7 +39,7 @@ def teachers_images(request: Request, profile: Profile | None) -> tuple[CameraIm
     )
 
 
-def state_of(request: Request, profile: Profile | None) -> Floats:
+def state_of(request: ClientRequest, profile: Profile | None) -> Floats:
     """A request that has the profile's own keys is read in the profile's order."""
     if profile and profile.state and profile.state.keys() <= request.fields.keys():
         return read_request({index: request.fields[key] for index, key in enumerate(profile.state)}).state

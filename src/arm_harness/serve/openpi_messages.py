@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from arm_harness.serve.client import Request, read_success
+from arm_harness.serve.client import ClientRequest, read_success
 from arm_harness.student import openpi
 from arm_harness.student.frames import MalformedFrame
 from arm_harness.student.requests import leaves, short_name, text_of
@@ -26,7 +26,7 @@ class Message:
     """
 
     kind: Literal["request", "end", "reset", "command"]
-    request: Request
+    request: ClientRequest
     world: str
     episode_id: str
     success: bool | None = None
@@ -41,7 +41,7 @@ def read_message(frame: bytes) -> Message:
     named = {short_name(path[-1]): value for path, value in leaves(fields).items()}
     world = next((_label(named[key]) for key in WORLD_KEYS if key in named), "")
     episode_id = _label(named.get("episode_id"))
-    request = Request.read({} if END_KEY in fields else fields)
+    request = ClientRequest.read({} if END_KEY in fields else fields)
     if END_KEY in fields:
         return Message("end", request, world, episode_id, success=read_success(fields[END_KEY]))
     commands = {(text_of(fields.get(key)) or "").lower() for key in COMMAND_KEYS} - {"", *_INFERENCES}

@@ -7,7 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from arm_harness.errors import EpisodeOver, StudentError
-from arm_harness.serve.client import GUESSED_END, LATE_SCORES, ClientError, ClientLeft, Opening, Progress
+from arm_harness.serve.client import (
+    GUESSED_END,
+    LATE_SCORES,
+    ClientError,
+    ClientLeft,
+    ClientProgress,
+    Opening,
+)
 from arm_harness.serve.openpi_messages import Message
 from arm_harness.serve.resets import HeldWorld, ResetDetector
 from arm_harness.serve.turns import Lane
@@ -67,7 +74,7 @@ class OpenpiWire:
     def hold(self) -> None:
         self._held = HeldWorld()
 
-    def wait(self, steps: int) -> Progress:
+    def wait(self, steps: int) -> ClientProgress:
         """The wire does not say how much of an episode's last chunk ran, so all of it is counted."""
         started_s = time.monotonic()
         try:
@@ -78,21 +85,21 @@ class OpenpiWire:
                 with suppress(ClientError):
                     self._lane.send(openpi.pack({}))
         except TimeoutError:
-            return Progress(steps, EpisodeOver("client_left"))
+            return ClientProgress(steps, EpisodeOver("client_left"))
         except ClientLeft as left:
             # openpi's own clients never close their connection. They just exit.
-            return Progress(steps, EpisodeOver("finished" if left.politely else "client_left"))
+            return ClientProgress(steps, EpisodeOver("finished" if left.politely else "client_left"))
         except ClientError as error:
-            return Progress(steps, error)
+            return ClientProgress(steps, error)
         is_named_anew = message.episode_id not in ("", self.episode_id)
         if message.kind != "request" or message.begins or is_named_anew:
             self._marks_ends, end_reason = True, "finished"
         elif not self._marks_ends and self._seems_new(message, steps, time.monotonic() - started_s):
             end_reason = GUESSED_END
         else:
-            return Progress(steps, message.request)
+            return ClientProgress(steps, message.request)
         self._opens_next = message if message.kind == "request" else None
-        return Progress(steps, EpisodeOver(end_reason), success=message.success)
+        return ClientProgress(steps, EpisodeOver(end_reason), success=message.success)
 
     def refuse(self, reason: str) -> None:
         """The connection stays open, as openpi's LIBERO client goes on to its next episode with it."""

@@ -14,9 +14,9 @@ from arm_harness.geometry import Floats
 from arm_harness.harness.plant import Outcome
 from arm_harness.observation import Observation
 from arm_harness.serve.answers import Answers
-from arm_harness.serve.client import GUESSED_END, Client, ClientError, Opening, Request
+from arm_harness.serve.client import GUESSED_END, Client, ClientError, ClientRequest, Opening
 from arm_harness.serve.observations import state_of, teachers_images
-from arm_harness.serve.stillness import Stillness
+from arm_harness.serve.stillness import HoldingRows
 from arm_harness.student.adapter import ForeignPolicy
 from arm_harness.student.profile import Profile
 from arm_harness.student.requests import MAX_INSTRUCTION_CHARS
@@ -37,28 +37,28 @@ class ClientPlant:
         student: ForeignPolicy,
         profile: Profile | None,
         space: ForeignSpace,
-        check: Callable[[Request], None],
+        check: Callable[[ClientRequest], None],
         after_send: Callable[[], None],
     ) -> None:
         self._client = client
         self._student = student
         self._answers = Answers(student, profile, opening.fixed_rows)
-        self._stillness = Stillness(opening, profile)
+        self._stillness = HoldingRows(opening, profile)
         self._check = check
         self._looks = self._held_rows = 0
         self._profile = profile
         self._space = space
         self._after_send = after_send
-        self._now: Request | EpisodeOver | Fault = opening.request
+        self._now: ClientRequest | EpisodeOver | Fault = opening.request
         self._observation: Observation | None = None
         self._tick = 0
         self._last_rows: Floats = np.zeros((0, 0))
         self._success: bool | None = None
 
     @property
-    def request(self) -> Request:
+    def request(self) -> ClientRequest:
         """The one that waits for its answer. Once there is none, this raises what ended the episode."""
-        if isinstance(self._now, Request):
+        if isinstance(self._now, ClientRequest):
             return self._now
         raise self._now
 
@@ -67,7 +67,7 @@ class ClientPlant:
 
     def outcome(self) -> Outcome:
         """If it is we who ended the episode, the client is held still until it ends the episode too."""
-        was_ours = isinstance(self._now, Request)
+        was_ours = isinstance(self._now, ClientRequest)
         if was_ours and not self._client.is_closed:
             with suppress(StudentError, ClientError):
                 self._hold_to_the_end()
@@ -76,7 +76,7 @@ class ClientPlant:
             notes.append("where the client's episode ended is a guess")
         # A client that scores counts an episode as failed in which it gets an error, or gives up on us.
         hears = self._client.gives_up or not self._client.is_closed
-        has_failed = isinstance(self._now, Request) and self._client.scores and hears
+        has_failed = isinstance(self._now, ClientRequest) and self._client.scores and hears
         return Outcome(
             False if has_failed else self._success,
             detail="; ".join(notes),
@@ -113,7 +113,7 @@ class ClientPlant:
             return replace(self._receipt(chunk.id, steps=0), refusal=refusal)
         steps = 0
         for part in self._answers.parts(chunk):
-            if isinstance(self._now, Request):
+            if isinstance(self._now, ClientRequest):
                 rows = self._space.rows_to_send(part, self._seen().arms)
                 state, ran = self._seen().state, self._run(rows)
                 self._stillness.ran(state, rows[: max(ran, 1)])
@@ -138,7 +138,7 @@ class ClientPlant:
             self._student.infer(replace(self._seen(), instruction=""))  # For the shape of an answer.
         row = self._still_row()
         self._client.hold()
-        while row is not None and isinstance(self._now, Request):
+        while row is not None and isinstance(self._now, ClientRequest):
             self._hold(row, rows=len(self._student.proposed))
 
     def _still_row(self) -> Floats | None:
@@ -159,7 +159,7 @@ class ClientPlant:
         progress = self._client.wait(len(rows))
         self._now, self._success, self._observation, self._looks = progress.then, progress.success, None, 0
         try:
-            if isinstance(self._now, Request):
+            if isinstance(self._now, ClientRequest):
                 self._check(self._now)
                 if self._now.contents.state.shape != request.contents.state.shape:
                     raise ClientError("the client's state changed its size in the middle of an episode")
@@ -169,7 +169,7 @@ class ClientPlant:
         return progress.steps
 
     def _receipt(self, chunk_id: int, steps: int) -> Receipt:
-        if not isinstance(self._now, Request):
+        if not isinstance(self._now, ClientRequest):
             return Receipt(chunk_id, steps, Setpoint(self._tick))
         seen = self._seen()
         arms = self._space.commanded(seen.arms, self._last_rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arm_harness.geometry import Floats
-from arm_harness.serve.client import Opening, Request
+from arm_harness.serve.client import ClientRequest, Opening
 from arm_harness.serve.observations import state_of
 from arm_harness.student.profile import OPEN_WIDTH_M, Profile
 
@@ -25,7 +25,7 @@ class _Example:
     first_row: Floats
 
 
-class Stillness:
+class HoldingRows:
     """Zero holds an arm that takes steps, and throws one that takes targets across the room.
 
     A profile says which the rows are. Without one, rows that follow the state are targets, and others that
@@ -41,7 +41,7 @@ class Stillness:
         self._sent.append(_Example(state, rows[0]))
         self._last_run = rows[-1]
 
-    def row(self, request: Request, proposed: Floats) -> Floats | None:
+    def row(self, request: ClientRequest, proposed: Floats) -> Floats | None:
         """Each gripper keeps its last command. None if nothing tells what the rows are."""
         state = state_of(request, self._profile)
         examples = self._sent or [_Example(state, proposed[0])]
@@ -70,7 +70,7 @@ class Stillness:
             return "targets" if self._profile.actions.mode == "absolute" else "steps"
         return self._opening.rows_are
 
-    def _target_start(self, request: Request, states: Floats, rows: Floats) -> int | None:
+    def _target_start(self, request: ClientRequest, states: Floats, rows: Floats) -> int | None:
         """Where in the state the values are that the rows are targets for."""
         profile, columns = self._profile, rows.shape[1]
         if profile and profile.actions.space != "opaque":

@@ -12,9 +12,9 @@ from arm_harness.serve.client import (
     Channel,
     ClientError,
     ClientLeft,
+    ClientProgress,
+    ClientRequest,
     Opening,
-    Progress,
-    Request,
     malformed,
     read_success,
 )
@@ -22,7 +22,7 @@ from arm_harness.settings.serve import ServeSettings
 from arm_harness.student import vla_eval
 from arm_harness.student.adapter import ArrayPolicy
 from arm_harness.student.frames import MalformedFrame
-from arm_harness.student.vla_eval import Message
+from arm_harness.student.vla_eval import VlaEvalMessage
 
 RUNNER_TIMEOUT_S = 30.0
 """The default of the runner's `server.timeout`, after which it gives up on an answer."""
@@ -83,7 +83,7 @@ class VlaEvalWire:
     def hold(self) -> None:
         """The runner ends its episode itself."""
 
-    def wait(self, steps: int) -> Progress:
+    def wait(self, steps: int) -> ClientProgress:
         """The observations in the middle of a chunk get its next rows, and the policy never sees them."""
         ran = 0
         try:
@@ -94,21 +94,21 @@ class VlaEvalWire:
                 message = self._next_in_episode()
                 ran += 1
             if message.type == "observation":
-                return Progress(ran, _request(message))
-            return Progress(ran, EpisodeOver("finished"), success=self._end(message))
+                return ClientProgress(ran, _request(message))
+            return ClientProgress(ran, EpisodeOver("finished"), success=self._end(message))
         except MalformedFrame as error:
-            return Progress(ran, malformed(error))
+            return ClientProgress(ran, malformed(error))
         except ClientLeft as error:
-            return Progress(ran, error)
+            return ClientProgress(ran, error)
         except ClientError as error:
             # The runner lives on, and counts an episode that ended in an error as failed.
-            return Progress(ran, error, success=False)
+            return ClientProgress(ran, error, success=False)
 
     def refuse(self, reason: str) -> None:
         if self._channel.owes_answer:
             self._send("error", {"error": reason})
 
-    def _next_in_episode(self) -> Message:
+    def _next_in_episode(self) -> VlaEvalMessage:
         try:
             message = self._receive(self._patience_s)
         except TimeoutError:
@@ -119,14 +119,14 @@ class VlaEvalWire:
             raise ClientError(f"the client dropped its episode: it sent {message.type}, and no episode_end")
         return message
 
-    def _end(self, message: Message) -> bool | None:
+    def _end(self, message: VlaEvalMessage) -> bool | None:
         if self._upstream:
             # The episode has its score, which an upstream that fails now cannot change.
             with suppress(StudentError):
                 self._upstream.end(message.payload)
         return read_success(message.payload.get("metrics", {}))
 
-    def _receive(self, wait_s: float | None) -> Message:
+    def _receive(self, wait_s: float | None) -> VlaEvalMessage:
         """A hello is answered here, and an episode's start is kept for its first observation."""
         message = self._channel.receive(vla_eval.unpack, wait_s)
         self._seq = message.seq
@@ -154,11 +154,11 @@ class VlaEvalWire:
         self._send("action", {**self._answer, "actions": self._rows[index]})
 
     def _send(self, kind: str, payload: dict[str, Any]) -> None:
-        self._channel.send(vla_eval.pack(Message(kind, payload, self._seq)))
+        self._channel.send(vla_eval.pack(VlaEvalMessage(kind, payload, self._seq)))
 
 
-def _request(message: Message) -> Request:
+def _request(message: VlaEvalMessage) -> ClientRequest:
     try:
-        return Request.read(message.payload)
+        return ClientRequest.read(message.payload)
     except MalformedFrame as error:
         raise malformed(error) from None

@@ -34,7 +34,7 @@ MODES = {
     "learned": ModeListing("learned:LearnedSchedule", learns=True),
     "plain": ModeListing("plain:PlainSchedule", learns=True),
     "overdue": ModeListing("overdue:OverdueSchedule"),
-    "grip": ModeListing("grip:GripSchedule"),
+    "grip": ModeListing("grip:GripperSchedule"),
     "always": ModeListing("always:AlwaysSchedule"),
     "never": ModeListing("never:NeverSchedule"),
     "gates": ModeListing("gates:GatesSchedule", "K", learns=True),

@@ -22,7 +22,7 @@ _KEEP_HISTORY = ("VLANeXtModelServer", "MolmoBotModelServer")
 
 
 @dataclass(frozen=True, eq=False)
-class Message:
+class VlaEvalMessage:
     """A reply repeats its request's `seq`."""
 
     type: str
@@ -30,17 +30,17 @@ class Message:
     seq: int
 
 
-def pack(message: Message) -> bytes:
+def pack(message: VlaEvalMessage) -> bytes:
     fields = {"type": message.type, "payload": message.payload, "seq": message.seq, "timestamp": time.time()}
     frame: bytes = msgpack.packb(fields, default=_write_numpy)
     return frame
 
 
-def unpack(frame: bytes) -> Message:
+def unpack(frame: bytes) -> VlaEvalMessage:
     """Raises MalformedFrame."""
     match unpack_frame(frame, _ArrayReader()):
         case {"type": str(kind), "payload": dict(payload), "seq": int(seq)}:
-            return Message(kind, payload, seq)
+            return VlaEvalMessage(kind, payload, seq)
     raise MalformedFrame("a message is a map with a type, a payload and a seq")
 
 
@@ -132,11 +132,11 @@ class VlaEvalClient:
 
     def _send(self, kind: str, payload: dict[str, Any]) -> None:
         self._seq += 1
-        self._link.send(pack(Message(kind, payload, self._seq)))
+        self._link.send(pack(VlaEvalMessage(kind, payload, self._seq)))
 
     def _ask(self, kind: str, payload: dict[str, Any], reply_kind: str) -> dict[str, Any]:
         self._send(kind, payload)
-        reply: Message = self._link.read(self._link.receive_frame())
+        reply: VlaEvalMessage = self._link.read(self._link.receive_frame())
         if reply.type == "error":
             raise self._link.failure(str(reply.payload.get("error")))
         if (reply.type, reply.seq) != (reply_kind, self._seq):

@@ -20,7 +20,7 @@ from arm_harness.teacher.validity import checked
 
 
 @dataclass(frozen=True)
-class Command:
+class TypedCommand:
     """One with no `decision` only adds a remark to the verdict."""
 
     decision: Choice | None
@@ -29,23 +29,25 @@ class Command:
 
 
 _COMMANDS = {
-    "ok": Command("approve", "", "run the proposal"),
-    "cut": Command("approve_prefix", "STEPS", "run only its first steps"),
-    "again": Command("resample", "", "have the policy propose again"),
-    "say": Command("reword", "TEXT", "give the policy this instruction for a while"),
-    "point": Command("correct", "CAMERA U V [CAMERA U V]", "move level, to above the middle of that object"),
-    "move": Command("correct", "X Y Z", "move by these millimetres"),
-    "turn": Command("correct", "DEGREES", "turn about z"),
-    "open": Command("correct", "", "open the gripper"),
-    "close": Command("correct", "", "close the gripper"),
-    "wait": Command("wait", "", "let the scene settle"),
-    "unsure": Command("unsure", "", "you cannot tell"),
-    "done": Command("finish", "", "end: the task is done"),
-    "quit": Command("finish", "", "end: give up"),
-    "arm": Command(None, "NAME", "put this before the motions that this arm is to make"),
-    "failed": Command(None, "", "add this if the last chunk went wrong"),
-    "stage": Command(None, "NAME", "add this to name the stage yourself"),
-    "checkpoint": Command(None, "ID", "add this to pick the checkpoint to go back to"),
+    "ok": TypedCommand("approve", "", "run the proposal"),
+    "cut": TypedCommand("approve_prefix", "STEPS", "run only its first steps"),
+    "again": TypedCommand("resample", "", "have the policy propose again"),
+    "say": TypedCommand("reword", "TEXT", "give the policy this instruction for a while"),
+    "point": TypedCommand(
+        "correct", "CAMERA U V [CAMERA U V]", "move level, to above the middle of that object"
+    ),
+    "move": TypedCommand("correct", "X Y Z", "move by these millimetres"),
+    "turn": TypedCommand("correct", "DEGREES", "turn about z"),
+    "open": TypedCommand("correct", "", "open the gripper"),
+    "close": TypedCommand("correct", "", "close the gripper"),
+    "wait": TypedCommand("wait", "", "let the scene settle"),
+    "unsure": TypedCommand("unsure", "", "you cannot tell"),
+    "done": TypedCommand("finish", "", "end: the task is done"),
+    "quit": TypedCommand("finish", "", "end: give up"),
+    "arm": TypedCommand(None, "NAME", "put this before the motions that this arm is to make"),
+    "failed": TypedCommand(None, "", "add this if the last chunk went wrong"),
+    "stage": TypedCommand(None, "NAME", "add this to name the stage yourself"),
+    "checkpoint": TypedCommand(None, "ID", "add this to pick the checkpoint to go back to"),
 }
 
 
@@ -89,7 +91,7 @@ def read_command(request: Request, line: str) -> Reply:
         raise BadInput(str(error)) from None
 
 
-def offered_commands(request: Request) -> dict[str, Command]:
+def offered_commands(request: Request) -> dict[str, TypedCommand]:
     offer = Offer.of(request)
     decisions = (*offer.decisions, None) if request.proposal else ("correct", "finish")
     usable = {

@@ -86,7 +86,7 @@ def _look_up(table: Pixels, codes: NDArray[np.uint16]) -> Pixels:
         return table.take(codes)
 
 
-class _View:
+class _CameraView:
     """One image, with each pixel labelled."""
 
     def __init__(self, image: CameraImage, label_of_colour: Pixels) -> None:
@@ -121,7 +121,7 @@ class BlobFinder:
     def __init__(self, things: tuple[Thing, ...], images: tuple[CameraImage, ...]) -> None:
         label_of_colour = _label_of_colour(things)
         self._label = {thing.name: label for label, thing in enumerate(things, start=FIRST_THING)}
-        self._views = [_View(image, label_of_colour) for image in images if image.calibrated]
+        self._views = [_CameraView(image, label_of_colour) for image in images if image.calibrated]
 
     def blobs(self, thing: Thing) -> list[Blob]:
         """One for each image that shows the thing."""

@@ -18,7 +18,7 @@ from arm_harness.geometry import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class SampledChoice:
     """The index of the `action` taken, among those `allowed`, on seeing `features`."""
 
     features: Floats
@@ -27,8 +27,8 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Trace:
-    choices: tuple[Choice, ...]
+class ChoiceTrace:
+    choices: tuple[SampledChoice, ...]
     reward: float
 
 
@@ -44,17 +44,19 @@ class Softmax:
         odds: Floats = np.exp(logits - logits.max(axis=-1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
-    def choose(self, features: Floats, allowed: NDArray[np.bool_], rng: np.random.Generator | None) -> Choice:
+    def choose(
+        self, features: Floats, allowed: NDArray[np.bool_], rng: np.random.Generator | None
+    ) -> SampledChoice:
         """A sample or, with no generator, the likeliest action."""
         shares = self.probabilities(features, allowed)
         action = np.argmax(shares) if rng is None else rng.choice(len(shares), p=shares)
-        return Choice(features, allowed, int(action))
+        return SampledChoice(features, allowed, int(action))
 
-    def log_probabilities(self, choices: Sequence[Choice]) -> Floats:
+    def log_probabilities(self, choices: Sequence[SampledChoice]) -> Floats:
         features, allowed, actions = _stacked(choices)
         return np.log(self.probabilities(features, allowed)[np.arange(len(actions)), actions])
 
-    def gradient(self, choices: Sequence[Choice], factors: Floats) -> Floats:
+    def gradient(self, choices: Sequence[SampledChoice], factors: Floats) -> Floats:
         """Of the sum of `factors` times the choices' log-probabilities, by the weights."""
         features, allowed, actions = _stacked(choices)
         by_logit = -self.probabilities(features, allowed)
@@ -108,7 +110,7 @@ class Grpo:
         self._policy, self._reference = policy, Softmax(policy.weights)
         self._adam, self._clip, self._beta, self._epochs = Adam(rate), clip, beta, epochs
 
-    def update(self, groups: Sequence[Sequence[Trace]]) -> None:
+    def update(self, groups: Sequence[Sequence[ChoiceTrace]]) -> None:
         """The groups must have been drawn from the policy as it is."""
         scored = [
             (trace, advantage)
@@ -129,7 +131,7 @@ class Grpo:
             self._policy.weights += self._adam.ascent(self._policy.gradient(choices, shares * slope))
 
 
-def imitate(policy: Softmax, choices: Sequence[Choice], steps: int = 200, rate: float = 0.05) -> float:
+def imitate(policy: Softmax, choices: Sequence[SampledChoice], steps: int = 200, rate: float = 0.05) -> float:
     """The supervised start: raises the choices' likelihood, and returns their mean negative log of it."""
     adam, shares = Adam(rate), np.full(len(choices), 1 / len(choices))
     for _ in range(steps):
@@ -137,7 +139,7 @@ def imitate(policy: Softmax, choices: Sequence[Choice], steps: int = 200, rate: 
     return float(-policy.log_probabilities(choices).mean())
 
 
-def _stacked(choices: Sequence[Choice]) -> tuple[Floats, NDArray[np.bool_], NDArray[np.intp]]:
+def _stacked(choices: Sequence[SampledChoice]) -> tuple[Floats, NDArray[np.bool_], NDArray[np.intp]]:
     return (
         np.array([each.features for each in choices]),
         np.array([each.allowed for each in choices]),

@@ -5,7 +5,7 @@ from arm_harness.arbiter.reasons import applying
 from arm_harness.arbiter.schedule import Assessment, Schedule
 
 
-class GripSchedule(Schedule):
+class GripperSchedule(Schedule):
     needs_gripper = True
 
     def assess(self, now: Occasion) -> Assessment:

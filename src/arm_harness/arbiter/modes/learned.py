@@ -80,7 +80,7 @@ class LearnedSchedule(PlainSchedule):
         risk, cost, novel = fit.model.risk(signals), fit.costs.at(signals), fit.familiar.novel(signals)
         threshold = min(
             self._price / cost,
-            # A bad grasp or a drop is too seldom missed, and too dear, to learn its cost by trying.
+            # A bad grip or a drop is too seldom missed, and too dear, to learn its cost by trying.
             self._first_threshold if now.features.gripper_changes else np.inf,
             settings.risk.threshold or np.inf,
             settings.risk.max_share or np.inf,

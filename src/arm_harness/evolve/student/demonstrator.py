@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arm_harness.brief import Brief
-from arm_harness.control.generator import Generator
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.evolve.student.samples import CRUISE_M, TURN_RAD, Sample
 from arm_harness.geometry import Floats, wrap
 from arm_harness.observation import ArmState, arm_index
@@ -84,7 +84,7 @@ class Demonstrator:
         self._brief, self._chunk_steps = robot.brief(task), chunk_steps
         self._simulation = Simulation(task, robot)
         self._arm = LocalArm(robot, self._simulation)
-        self._generator = Generator(robot)
+        self._generator = MotionGenerator(robot)
         self._front_end = FrontEnd(self._brief, robot)
 
     def successes(self, count: int) -> Iterator[Demonstration]:

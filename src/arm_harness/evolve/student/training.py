@@ -23,7 +23,7 @@ CHECK_SEED = FIRST_SEED + 500_000
 
 
 @dataclass(frozen=True)
-class Training:
+class StudentTraining:
     demonstrations: int
     samples: int
     median_steps: int
@@ -41,7 +41,7 @@ def train_student(
     demonstrations: int,
     chunk_steps: int = 10,
     progress: Callable[[], None] = lambda: None,
-) -> Training:
+) -> StudentTraining:
     """`progress` is called after each demonstration. Those that fail are left out."""
     require_train_extra()
     from arm_harness.evolve.student.cloning import fit
@@ -61,7 +61,7 @@ def train_student(
     if robot not in shipped_names("robots"):
         robot = str(Path(robot).expanduser().resolve())
     Weights(fit(samples), demonstrations=kept, robot=robot).save(weights)
-    return Training(demonstrations=kept, samples=len(samples), median_steps=median_steps)
+    return StudentTraining(demonstrations=kept, samples=len(samples), median_steps=median_steps)
 
 
 def solved_alone(settings: Settings, weights: Path, layouts: int, first_seed: int = CHECK_SEED) -> list[bool]:

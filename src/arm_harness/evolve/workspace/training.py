@@ -12,7 +12,7 @@ from arm_harness.evolve.workspace.env import Rollout, WorkspaceEnv, reward
 from arm_harness.teacher.builtin.memory import Chooser, Move, Situation, by_rule
 from arm_harness.teacher.builtin.policy import MOVES, WorkspacePolicy, as_choice
 from arm_harness.util.files import write_whole
-from arm_harness.util.grpo import Choice, Grpo, Softmax, Trace, imitate
+from arm_harness.util.grpo import ChoiceTrace, Grpo, SampledChoice, Softmax, imitate
 from arm_harness.util.rng import keyed_rng
 
 RESULTS_VERSION = 1
@@ -26,7 +26,7 @@ GROUPS, GROUP_SIZE = 2, 8
 
 
 @dataclass(frozen=True)
-class Score:
+class PolicyScore:
     """Means over episodes. The reward has no bonus for variety in it, so that iterations compare."""
 
     success: float
@@ -35,8 +35,8 @@ class Score:
     reward: float
 
     @staticmethod
-    def of(rollouts: Sequence[Rollout]) -> "Score":
-        return Score(
+    def of(rollouts: Sequence[Rollout]) -> "PolicyScore":
+        return PolicyScore(
             success=len([each for each in rollouts if each.success]) / len(rollouts),
             operations=fmean(len(each.operations) for each in rollouts),
             calls=fmean(each.calls for each in rollouts),
@@ -45,15 +45,15 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Training:
+class WorkspaceTraining:
     supervised: WorkspacePolicy
     trained: WorkspacePolicy
-    curve: tuple[Score, ...]
+    curve: tuple[PolicyScore, ...]
 
 
 def train_policy(
     env: WorkspaceEnv, seed: int, iterations: int, layouts: Sequence[int] = TRAINING_LAYOUTS
-) -> Training:
+) -> WorkspaceTraining:
     rng, policy = keyed_rng(seed, "workspace policy"), WorkspacePolicy()
     shown = env.transcripts(rng.choice(layouts, TRANSCRIPTS).tolist())
     imitate(policy.softmax, [as_choice(*decision) for decision in shown], SUPERVISED_STEPS)
@@ -65,13 +65,15 @@ def train_policy(
             [_sample(env, layout, policy, rng) for _ in range(GROUP_SIZE)]
             for layout in rng.choice(layouts, GROUPS).tolist()
         ]
-        optimiser.update([[Trace(made, reward(each, progress)) for each, made in group] for group in groups])
-        curve.append(Score.of([each for group in groups for each, _ in group]))
-    return Training(supervised, policy, tuple(curve))
+        optimiser.update(
+            [[ChoiceTrace(made, reward(each, progress)) for each, made in group] for group in groups]
+        )
+        curve.append(PolicyScore.of([each for group in groups for each, _ in group]))
+    return WorkspaceTraining(supervised, policy, tuple(curve))
 
 
-def evaluate(env: WorkspaceEnv, choose: Chooser, layouts: Sequence[int]) -> Score:
-    return Score.of([env.episode(layout, choose) for layout in layouts])
+def evaluate(env: WorkspaceEnv, choose: Chooser, layouts: Sequence[int]) -> PolicyScore:
+    return PolicyScore.of([env.episode(layout, choose) for layout in layouts])
 
 
 def run_study(
@@ -79,7 +81,7 @@ def run_study(
 ) -> None:
     """Writes each seed's policy, results.json and curves.png, and reports a table line by line."""
     layouts = range(FIRST_TEST_LAYOUT, FIRST_TEST_LAYOUT + tests)
-    scores: dict[str, Score] = {}
+    scores: dict[str, PolicyScore] = {}
 
     def measure(name: str, choose: Chooser) -> None:
         score = scores[name] = evaluate(env, choose, layouts)
@@ -114,8 +116,8 @@ def _recall_alone(situation: Situation) -> Move:
 
 def _sample(
     env: WorkspaceEnv, layout: int, policy: WorkspacePolicy, rng: np.random.Generator
-) -> tuple[Rollout, tuple[Choice, ...]]:
-    choices: list[Choice] = []
+) -> tuple[Rollout, tuple[SampledChoice, ...]]:
+    choices: list[SampledChoice] = []
 
     def choose(situation: Situation) -> Move:
         choices.append(policy.choose(situation, rng))
@@ -124,7 +126,7 @@ def _sample(
     return env.episode(layout, choose), tuple(choices)
 
 
-def _plot(curves: Sequence[Sequence[Score]], path: Path) -> None:
+def _plot(curves: Sequence[Sequence[PolicyScore]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 3), layout="constrained")

@@ -19,8 +19,8 @@ from arm_harness.arbiter.stored import parse_experience
 from arm_harness.errors import BadInput, one_line
 from arm_harness.harness.workspace.library import (
     LIBRARY_VERSION,
-    Contents,
     LessonSet,
+    LibraryContents,
     change_contents,
     read_contents,
 )
@@ -98,7 +98,7 @@ class WholeStore(Store):
             return Loss({}, None)
         losses: list[Loss] = []
 
-        def change(contents: Contents) -> Contents:
+        def change(contents: LibraryContents) -> LibraryContents:
             old = self._checked(database) | _lesson_rows(contents)
             new = edit(old)
             lost = _lost(old, new)
@@ -181,14 +181,14 @@ def read_export(path: Path) -> Rows:
     return rows
 
 
-def _lesson_rows(contents: Contents) -> Rows:
+def _lesson_rows(contents: LibraryContents) -> Rows:
     lesson_sets = contents.tasks | (
         {GENERAL: LessonSet(lessons=contents.general)} if contents.general else {}
     )
     return {_lessons_key(name): lesson_set.model_dump_json() for name, lesson_set in lesson_sets.items()}
 
 
-def _library_of(rows: Rows) -> Contents:
+def _library_of(rows: Rows) -> LibraryContents:
     """Of those rows that hold lessons."""
     tasks = {
         json.loads(key)["workspace"]: _parse_lessons(key, body)
@@ -196,7 +196,7 @@ def _library_of(rows: Rows) -> Contents:
         if _holds_lessons(key)
     }
     general = tasks.pop(GENERAL, LessonSet()).lessons
-    return Contents(version=LIBRARY_VERSION, general=general, tasks=tasks)
+    return LibraryContents(version=LIBRARY_VERSION, general=general, tasks=tasks)
 
 
 def _holds_lessons(key: str) -> bool:

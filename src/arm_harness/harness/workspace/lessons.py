@@ -35,7 +35,7 @@ class Lesson(Section):
         return self.support + self.helped - self.failed
 
 
-class Report(Section):
+class LessonReport(Section):
     """What one episode leaves for the next consolidation."""
 
     success: bool
@@ -51,7 +51,7 @@ def recall(lessons: Sequence[Lesson], query: str) -> list[Lesson]:
     return sorted(found, key=lambda each: (-shared[each], -each.worth))[:RECALLED]
 
 
-def consolidate(lessons: Sequence[Lesson], reports: Sequence[Report], cap: int) -> list[Lesson]:
+def consolidate(lessons: Sequence[Lesson], reports: Sequence[LessonReport], cap: int) -> list[Lesson]:
     """Update by outcome, add or merge the notes, then drop. The latest noted comes last."""
     kept = list(lessons)
     for report in reports:

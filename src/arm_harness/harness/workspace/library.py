@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import Field
 
 from arm_harness.errors import BadInput
-from arm_harness.harness.workspace.lessons import Lesson, Report, consolidate
+from arm_harness.harness.workspace.lessons import Lesson, LessonReport, consolidate
 from arm_harness.settings.drive import WorkspaceSettings
 from arm_harness.settings.files import Section, load_json
 from arm_harness.util.files import write_whole
@@ -21,21 +21,25 @@ class LessonSet(Section):
     """One task's lessons, and the reports of the batch that is under way."""
 
     lessons: tuple[Lesson, ...] = ()
-    pending: tuple[Report, ...] = ()
+    pending: tuple[LessonReport, ...] = ()
 
 
-class Contents(Section):
+class LibraryContents(Section):
     version: int = Field(ge=1, le=LIBRARY_VERSION)
     general: tuple[Lesson, ...] = ()
     tasks: dict[str, LessonSet] = Field(default_factory=dict)
 
 
-def read_contents(folder: Path) -> Contents:
+def read_contents(folder: Path) -> LibraryContents:
     path = folder / FILE_NAME
-    return load_json(Contents, path, LIBRARY_VERSION) if path.exists() else Contents(version=LIBRARY_VERSION)
+    return (
+        load_json(LibraryContents, path, LIBRARY_VERSION)
+        if path.exists()
+        else LibraryContents(version=LIBRARY_VERSION)
+    )
 
 
-def change_contents(folder: Path, change: Callable[[Contents], Contents]) -> None:
+def change_contents(folder: Path, change: Callable[[LibraryContents], LibraryContents]) -> None:
     """Runs may share a store: each change rereads under a lock, and replaces the file whole."""
     path = folder / FILE_NAME
     try:
@@ -60,17 +64,17 @@ class Library:
         contents = read_contents(self._folder)
         return contents.general + self._own(contents).lessons
 
-    def add(self, report: Report) -> None:
+    def add(self, report: LessonReport) -> None:
         """A batch starts with the first episode that has something to say, so others write nothing."""
         if not self._settings.experience:
             return
         if report.notes or report.recalled or self._own(read_contents(self._folder)).pending:
             change_contents(self._folder, lambda contents: self._with(contents, report))
 
-    def _own(self, contents: Contents) -> LessonSet:
+    def _own(self, contents: LibraryContents) -> LessonSet:
         return contents.tasks.get(self._name, LessonSet())
 
-    def _with(self, contents: Contents, report: Report) -> Contents:
+    def _with(self, contents: LibraryContents, report: LessonReport) -> LibraryContents:
         general, lesson_set = contents.general, self._own(contents)
         lesson_set = LessonSet(lessons=lesson_set.lessons, pending=(*lesson_set.pending, report))
         if len(lesson_set.pending) >= self._settings.batch_episodes:
@@ -79,6 +83,6 @@ class Library:
             )
             general = tuple(each for each in revised if each.kind == "general")
             lesson_set = LessonSet(lessons=tuple(each for each in revised if each.kind != "general"))
-        return Contents(
+        return LibraryContents(
             version=LIBRARY_VERSION, general=general, tasks=contents.tasks | {self._name: lesson_set}
         )

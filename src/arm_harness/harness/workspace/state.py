@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from arm_harness.control.chunk import TICK_S
 from arm_harness.errors import TeacherError, one_line
-from arm_harness.harness.workspace.lessons import KINDS, MAX_TEXT_CHARS, Lesson, Report, recall
+from arm_harness.harness.workspace.lessons import KINDS, MAX_TEXT_CHARS, Lesson, LessonReport, recall
 from arm_harness.settings.drive import WorkspaceSettings
 from arm_harness.teacher.replies import Reply, WorkspaceOp
 from arm_harness.teacher.request import NOTED, Entry, Request
@@ -59,14 +59,14 @@ class Workspace:
             request = replace(request, id=next_id(), workspace=self.entries(tick), turns=told)
         raise TeacherError("the teacher used a workspace operation that was not on offer")
 
-    def report(self, success: bool) -> Report:
+    def report(self, success: bool) -> LessonReport:
         """A tracked position is also a sighting of where that thing tends to be."""
         places = [
             Lesson.model_validate({"kind": "places", "text": fact.key, "position_m": fact.position_m})
             for fact, _ in self._facts.values()
             if fact.position_m
         ]
-        return Report(success=success, notes=(*self._notes, *places), recalled=tuple(self._recalled))
+        return LessonReport(success=success, notes=(*self._notes, *places), recalled=tuple(self._recalled))
 
     def _apply(self, op: WorkspaceOp, tick: int) -> str:
         """What was wrong with it, if anything."""

@@ -20,7 +20,7 @@ from arm_harness.geometry import Floats
 from arm_harness.robot.profile import Robot
 from arm_harness.ros.driver.activity import Activity
 from arm_harness.ros.nodes.base import LATCHED, HarnessNode
-from arm_harness.ros.wire.calls import ANSWER_S, Action, Goal, Service
+from arm_harness.ros.wire.calls import ANSWER_S, ActionCaller, SentGoal, ServiceCaller
 from arm_harness.ros.wire.convert import nanoseconds, to_duration, to_time
 
 GRIPPER_TYPES = {"gripper_command": "GripperCommand", "parallel": "ParallelGripperCommand"}
@@ -99,19 +99,19 @@ class _TrajectoryClient:
 
     def __init__(self, node: HarnessNode, action: str, columns: list[int]) -> None:
         self._joints, self._columns = node.robot.joints, columns
-        self._arm = Action(node, control_actions.FollowJointTrajectory, action, ArmFault)
+        self._arm = ActionCaller(node, control_actions.FollowJointTrajectory, action, ArmFault)
         # The ROS 2 action protocol names this service, and defines an empty request as "every goal".
-        self._cancel_all = Service(node, CancelGoal, f"{action}/_action/cancel_goal", ArmFault)
+        self._cancel_all = ServiceCaller(node, CancelGoal, f"{action}/_action/cancel_goal", ArmFault)
         self._accept_s = node.settings.hardware.stall_s if node.on_wall_clock else ANSWER_S
-        self._trajectory: Goal | None = None
-        self._unended: list[Goal] = []
+        self._trajectory: SentGoal | None = None
+        self._unended: list[SentGoal] = []
         self._cancelling: Any = None
         self._statuses = b""
         """The latest list of every client's recent goals, until it is needed and decoded."""
         self._listed: dict[bytes, bool] = {}
         self._earlier: set[bytes] = set()
         """The goals that were listed when we sent our first."""
-        self._sent: list[Goal] = []
+        self._sent: list[SentGoal] = []
         if node.on_wall_clock:
             node.subscribe(
                 GoalStatusArray, f"{action}/_action/status", self._hear_statuses, LATCHED, raw=True
@@ -209,9 +209,9 @@ class _TrajectoryClient:
 class _GripperClient:
     def __init__(self, node: HarnessNode, arm: Robot) -> None:
         self._node, self._robot, self._wiring = node, arm, arm.ros
-        self._gripper: Action | None = None
+        self._gripper: ActionCaller | None = None
         self._gripper_type = ""
-        self._grip: Goal | None = None
+        self._grip: SentGoal | None = None
 
     def absent(self) -> str:
         self._gripper = self._gripper or self._find_gripper()
@@ -221,14 +221,14 @@ class _GripperClient:
             return f"nothing serves {name} as a {kind}"
         return ""
 
-    def _find_gripper(self) -> Action | None:
+    def _find_gripper(self) -> ActionCaller | None:
         """Both stock controllers use one action name, so only the graph can tell the type."""
         name = self._node.resolve_topic_name(self._wiring.gripper_action)
         offered = dict(get_action_names_and_types(self._node)).get(name, ())
         for key, kind in GRIPPER_TYPES.items():
             if self._wiring.gripper_type in ("auto", key) and f"control_msgs/action/{kind}" in offered:
                 self._gripper_type = key
-                return Action(self._node, getattr(control_actions, kind), name, ArmFault)
+                return ActionCaller(self._node, getattr(control_actions, kind), name, ArmFault)
         return None
 
     def send(self, width_m: float) -> None:

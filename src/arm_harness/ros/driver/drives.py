@@ -14,7 +14,7 @@ from arm_harness.observation import JointReading
 from arm_harness.ros.driver.actuators import RosActuators
 from arm_harness.ros.driver.joint_states import JointTable
 from arm_harness.ros.nodes.base import HarnessNode
-from arm_harness.ros.wire.calls import ANSWER_S, Service
+from arm_harness.ros.wire.calls import ANSWER_S, ServiceCaller
 from arm_harness.ros.wire.convert import from_joint_state
 
 # A best-effort subscriber hears both kinds of publisher. The depth lets a slow gripper share a fast topic.
@@ -37,7 +37,7 @@ class LockstepDrive:
 
     def __init__(self, node: HarnessNode) -> None:
         self._actuators = RosActuators(node)
-        self._advance = Service(node, Advance, "simulator/advance", ArmFault)
+        self._advance = ServiceCaller(node, Advance, "simulator/advance", ArmFault)
         self._latest: JointReading | None = None
         self._halted_s = 0.0
         self._joints = len(node.robot.joints)

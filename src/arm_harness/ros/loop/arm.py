@@ -17,7 +17,7 @@ from arm_harness.ros.loop.cameras import Cameras
 from arm_harness.ros.nodes.base import LATCHED, HarnessNode
 from arm_harness.ros.nodes.peers import Peers
 from arm_harness.ros.nodes.report import STOP_REQUESTED
-from arm_harness.ros.wire.calls import ANSWER_S, Action, Service
+from arm_harness.ros.wire.calls import ANSWER_S, ActionCaller, ServiceCaller
 from arm_harness.ros.wire.convert import from_message, to_message
 
 CAPTURE_TRIES = 5
@@ -31,19 +31,19 @@ class RosArm:
     def __init__(self, node: HarnessNode) -> None:
         self._node, self._limits = node, node.settings.hardware
         self.cameras = Cameras(node)
-        self._begin = Service(node, Begin, "controller/begin", ArmFault)
-        self._measure = Service(node, Measure, "controller/measure", ArmFault)
-        self._brake = Service(node, Brake, "controller/brake", ArmFault)
-        self._hold = Service(node, Trigger, "controller/hold", ArmFault)
-        self._execute = Action(node, ExecuteChunk, "controller/execute_chunk", ArmFault)
-        self.servers: list[Service | Action] = [
+        self._begin = ServiceCaller(node, Begin, "controller/begin", ArmFault)
+        self._measure = ServiceCaller(node, Measure, "controller/measure", ArmFault)
+        self._brake = ServiceCaller(node, Brake, "controller/brake", ArmFault)
+        self._hold = ServiceCaller(node, Trigger, "controller/hold", ArmFault)
+        self._execute = ActionCaller(node, ExecuteChunk, "controller/execute_chunk", ArmFault)
+        self.servers: list[ServiceCaller | ActionCaller] = [
             self._begin,
             self._measure,
             self._brake,
             self._hold,
             self._execute,
         ]
-        self._capture: Service | None = None
+        self._capture: ServiceCaller | None = None
         self.stopped: str | None = None
         """Why the controller is latched, empty when it is not, and None until it has said."""
         self.stop_failure = ""
@@ -60,7 +60,7 @@ class RosArm:
             self._peers = Peers(node, set(node_names(node.settings)) - {"arbiter"})
             node.every(WATCH_S, self._watch)
         else:
-            self._capture = Service(node, Trigger, "simulator/capture", ArmFault)
+            self._capture = ServiceCaller(node, Trigger, "simulator/capture", ArmFault)
             self.servers.append(self._capture)
 
     def _hear_stopped(self, message: Any) -> None:

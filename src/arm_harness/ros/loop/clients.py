@@ -13,9 +13,9 @@ from arm_harness.errors import ArmFault, Fault, StudentError, TeacherError
 from arm_harness.harness.plant import Loaded, Outcome
 from arm_harness.observation import Observation
 from arm_harness.ros.nodes.base import HarnessNode
-from arm_harness.ros.wire.calls import Action, Goal, Service
+from arm_harness.ros.wire.calls import ActionCaller, SentGoal, ServiceCaller
 from arm_harness.ros.wire.convert import from_message, to_message
-from arm_harness.student.contract import Action as Proposed
+from arm_harness.student.contract import Action
 from arm_harness.teacher.contract import UNREPORTED, Answer
 from arm_harness.teacher.request import Request
 
@@ -26,8 +26,8 @@ GRACE_S = 3.0
 class RosStudent:
     def __init__(self, node: HarnessNode) -> None:
         self._timeout_s = node.settings.student.timeout_s + GRACE_S
-        self._reset = Service(node, ResetStudent, "student/reset", StudentError)
-        self._propose = Action(node, Propose, "student/propose", StudentError)
+        self._reset = ServiceCaller(node, ResetStudent, "student/reset", StudentError)
+        self._propose = ActionCaller(node, Propose, "student/propose", StudentError)
         self.servers = [self._reset, self._propose]
         self.instruction = ""
         """A goal's, in place of the task's own, which is all that the student's node knows."""
@@ -35,16 +35,16 @@ class RosStudent:
     def reset(self) -> None:
         self._reset.call(self._timeout_s)
 
-    def infer(self, observation: Observation) -> Proposed:
+    def infer(self, observation: Observation) -> Action:
         told = replace(observation, instruction=observation.instruction or self.instruction)
         goal = self._propose.send(observation=to_message(told))
-        return from_message(Proposed, self._propose.result(goal, self._timeout_s).action)
+        return from_message(Action, self._propose.result(goal, self._timeout_s).action)
 
 
 class RosTeacher:
     def __init__(self, node: HarnessNode) -> None:
         self._node = node
-        self._review = Action(node, Review, "teacher_gateway/review", TeacherError)
+        self._review = ActionCaller(node, Review, "teacher_gateway/review", TeacherError)
         self.servers = [self._review]
 
     def submit(self, request: Request) -> "RosCall":
@@ -54,7 +54,7 @@ class RosTeacher:
 class RosCall:
     """Its first outcome is final: an answer that comes after the deadline or a cancel is never seen."""
 
-    def __init__(self, node: HarnessNode, review: Action, goal: Goal, request_id: int) -> None:
+    def __init__(self, node: HarnessNode, review: ActionCaller, goal: SentGoal, request_id: int) -> None:
         self._node, self._review, self._goal, self._id = node, review, goal, request_id
         self._timeout_s = node.settings.teacher.timeout_s + GRACE_S
         self._deadline = time.monotonic() + self._timeout_s
@@ -86,7 +86,7 @@ class RosLoaded:
 
     def __init__(self, node: HarnessNode) -> None:
         names = [f"{name}/get_parameters" for name in ("student", "teacher_gateway")]
-        self.servers = [Service(node, GetParameters, name, Fault) for name in names]
+        self.servers = [ServiceCaller(node, GetParameters, name, Fault) for name in names]
 
     def ask(self) -> Loaded:
         """A user's own node need not say, and nor does one that is gone. Its trust is then checked first."""
@@ -101,8 +101,8 @@ class RosLoaded:
 class SimulatedWorld:
     def __init__(self, node: HarnessNode) -> None:
         self._node = node
-        self._reset = Service(node, ResetScene, "simulator/reset", ArmFault)
-        self._outcome = Service(node, GetOutcome, "simulator/outcome", ArmFault)
+        self._reset = ServiceCaller(node, ResetScene, "simulator/reset", ArmFault)
+        self._outcome = ServiceCaller(node, GetOutcome, "simulator/outcome", ArmFault)
         self.servers = [self._reset, self._outcome]
 
     def reset(self, seed: int) -> None:

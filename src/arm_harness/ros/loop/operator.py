@@ -14,7 +14,7 @@ from arm_harness.errors import Stopped
 from arm_harness.harness.plant import Outcome
 from arm_harness.ros.loop.arm import RosArm
 from arm_harness.ros.nodes.base import LATCHED, HarnessNode
-from arm_harness.ros.wire.calls import Service
+from arm_harness.ros.wire.calls import ServiceCaller
 
 _READY = {"": "ready"}
 _ARM = {"arm": "arm"}  # a word, so that a second tap on Enter cannot arm the robot
@@ -25,7 +25,7 @@ class Operator:
     def __init__(self, node: HarnessNode, arm: RosArm) -> None:
         self._node, self._arm = node, arm
         self._prompt = node.publisher(String, "operator/prompt", LATCHED)
-        self._resume = Service(node, Trigger, "resume", Stopped)
+        self._resume = ServiceCaller(node, Trigger, "resume", Stopped)
         self.servers = [self._resume]
         self._words: Mapping[str, str] = {}
         """What may be typed in answer to the open question, and what each word means."""

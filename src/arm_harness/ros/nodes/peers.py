@@ -10,7 +10,7 @@ from arm_harness.ros.nodes.base import HarnessNode
 from arm_harness.ros.nodes.heartbeat import status_name
 
 
-class Loss(NamedTuple):
+class LostPeer(NamedTuple):
     node: str
     message: str
 
@@ -29,9 +29,9 @@ class Peers:
             if status.name in self._names:
                 self._heard_s[self._names[status.name]] = time.monotonic()
 
-    def lost(self) -> Loss | None:
+    def lost(self) -> LostPeer | None:
         for name, heard_s in self._heard_s.items():
             age_s = time.monotonic() - heard_s
             if age_s > self._timeout_s:
-                return Loss(name, f"the {name} node has been silent for {age_s:.1f} s")
+                return LostPeer(name, f"the {name} node has been silent for {age_s:.1f} s")
         return None

@@ -23,7 +23,7 @@ def checked(answer: Any) -> Any:
     return answer
 
 
-class Service:
+class ServiceCaller:
     def __init__(self, node: HarnessNode, kind: Any, name: str, error: type[Fault]) -> None:
         self._node, self._kind, self._error = node, kind, error
         self._client = node.create_client(kind, name)
@@ -63,7 +63,7 @@ class Service:
         self._node.destroy_client(self._client)
 
 
-class Goal:
+class SentGoal:
     """A goal that has been sent. Cancelling works even before the server has answered."""
 
     def __init__(self, sent: Any) -> None:
@@ -111,12 +111,12 @@ class Goal:
             self._handle.cancel_goal_async()
 
 
-class Action:
+class ActionCaller:
     def __init__(self, node: HarnessNode, kind: Any, name: str, error: type[Fault]) -> None:
         self._node, self._kind, self._error = node, kind, error
         self._client = ActionClient(node, kind, name)
         self.name: str = node.resolve_topic_name(name)
-        self._last: Goal | None = None
+        self._last: SentGoal | None = None
 
     def is_ready(self) -> bool:
         return bool(self._client.server_is_ready())
@@ -125,22 +125,22 @@ class Action:
         """Whether the last goal has ended, even one that we had given up on."""
         return self._last is None or self._last.ended
 
-    def send(self, feedback: Callable[[Any], None] | None = None, **fields: Any) -> Goal:
-        self._last = Goal(self._client.send_goal_async(self._kind.Goal(**fields), feedback))
+    def send(self, feedback: Callable[[Any], None] | None = None, **fields: Any) -> SentGoal:
+        self._last = SentGoal(self._client.send_goal_async(self._kind.Goal(**fields), feedback))
         return self._last
 
-    def await_acceptance(self, goal: Goal, timeout_s: float = ANSWER_S) -> None:
+    def await_acceptance(self, goal: SentGoal, timeout_s: float = ANSWER_S) -> None:
         self._await(goal, lambda: goal.answered, timeout_s)
         if not goal.accepted:
             raise self._error(f"{self.name} rejected the goal")
 
-    def result(self, goal: Goal, timeout_s: float) -> Any:
+    def result(self, goal: SentGoal, timeout_s: float) -> Any:
         self._await(goal, lambda: goal.ended, timeout_s)
         if goal.status == GoalStatus.STATUS_UNKNOWN:
             raise self._error(f"{self.name} rejected or forgot the goal")
         return checked(goal.result)
 
-    def _await(self, goal: Goal, done: Callable[[], bool], timeout_s: float) -> None:
+    def _await(self, goal: SentGoal, done: Callable[[], bool], timeout_s: float) -> None:
         try:
             if not self._node.wait(done, timeout_s):
                 raise self._error(f"{self.name} did not answer within {timeout_s:g} s")

@@ -17,7 +17,7 @@ SOCKET_VARIABLE = "ARM_HARNESS_MCP_SOCKET"
 AUTHOR = "from the MCP client"
 
 
-class Camera(BaseModel):
+class RelayedPicture(BaseModel):
     """The matrices are as in CameraImage, and empty if the camera is not calibrated."""
 
     name: str
@@ -35,7 +35,7 @@ class View(BaseModel):
     task: dict[str, Any]
     arm: dict[str, Any]
     last: str
-    cameras: list[Camera]
+    cameras: list[RelayedPicture]
 
 
 class Relay:
@@ -71,9 +71,11 @@ def _view(request: Request) -> View:
     )
 
 
-def _camera(image: CameraImage) -> Camera:
+def _camera(image: CameraImage) -> RelayedPicture:
     height, width, _ = image.rgb.shape
-    camera = Camera(name=image.name, width_px=width, height_px=height, png_base64=png_base64(image.rgb))
+    camera = RelayedPicture(
+        name=image.name, width_px=width, height_px=height, png_base64=png_base64(image.rgb)
+    )
     if image.calibrated:
         camera.intrinsics = image.intrinsics.tolist()
         camera.rotation = image.base_from_camera.rotation.tolist()

@@ -26,7 +26,7 @@ STOP_WAIT_S = 10.0
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunEnding:
     """`result` is the line of `sim --json`. Without one, `message` says what happened."""
 
     result: dict[str, Any] = field(default_factory=dict)
@@ -39,7 +39,7 @@ class Run:
     def __init__(self, settings: Settings) -> None:
         self.view: View | None = None
         """The latest, while the arm is at rest and waits for a command."""
-        self.ending: Ending | None = None
+        self.ending: RunEnding | None = None
         self._changed = asyncio.Event()
         self._relay: asyncio.StreamWriter | None = None
         self._process: Process | None = None
@@ -74,7 +74,7 @@ class Run:
             await asyncio.wait([self._task], timeout=STOP_WAIT_S)
 
     async def _run(self, settings: Settings) -> None:
-        ending = Ending(message="the run was lost")
+        ending = RunEnding(message="the run was lost")
         try:
             with tempfile.TemporaryDirectory(prefix="arm-harness-") as folder:
                 config, address = Path(folder, "settings.yaml"), str(Path(folder, "socket"))
@@ -85,12 +85,12 @@ class Run:
                     if self._relay:
                         self._relay.close()
         except OSError as error:
-            ending = Ending(message=f"cannot start the run: {error}")
+            ending = RunEnding(message=f"cannot start the run: {error}")
         finally:
             self.view, self.ending = None, ending
             self._changed.set()
 
-    async def _sim(self, config: Path, address: str) -> Ending:
+    async def _sim(self, config: Path, address: str) -> RunEnding:
         # A session of its own has no terminal, so an operator's prompt cannot take the client's keys.
         self._process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "arm_harness", "sim", "--json", "--config", config),
@@ -111,10 +111,10 @@ class Run:
         printed = await process.stdout.read()
         status = await process.wait()
         if printed:
-            return Ending(result=json.loads(printed))
+            return RunEnding(result=json.loads(printed))
         if self._stopped and status == 130:
-            return Ending(message="the arm was stopped")
-        return Ending(message=last_words or f"the run ended with status {status}")
+            return RunEnding(message="the arm was stopped")
+        return RunEnding(message=last_words or f"the run ended with status {status}")
 
     async def _hear(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._relay = writer

@@ -10,7 +10,7 @@ from arm_harness.errors import BadInput
 from arm_harness.settings.files import Section, load_json
 from arm_harness.teacher.builtin.memory import Chooser, Move, Situation, by_rule
 from arm_harness.util.files import write_whole
-from arm_harness.util.grpo import Choice, Softmax
+from arm_harness.util.grpo import SampledChoice, Softmax
 
 POLICY_VERSION = 1
 MOVES: tuple[Move, ...] = get_args(Move)
@@ -32,7 +32,7 @@ class WorkspacePolicy:
     def __call__(self, situation: Situation) -> Move:
         return MOVES[self.choose(situation, None).action]
 
-    def choose(self, situation: Situation, rng: np.random.Generator | None) -> Choice:
+    def choose(self, situation: Situation, rng: np.random.Generator | None) -> SampledChoice:
         blank = as_choice(situation, "act")
         return self.softmax.choose(blank.features, blank.allowed, rng)
 
@@ -58,7 +58,7 @@ def load_chooser(file: str) -> Chooser:
     return WorkspacePolicy.load(Path(file)) if file else by_rule
 
 
-def as_choice(situation: Situation, move: Move) -> Choice:
+def as_choice(situation: Situation, move: Move) -> SampledChoice:
     features = np.array([1.0, *(1.0 if getattr(situation, sign) else -1.0 for sign in SIGNS)])
     allowed = np.array([each == "act" or each in situation.offered for each in MOVES])
-    return Choice(features, allowed, MOVES.index(move))
+    return SampledChoice(features, allowed, MOVES.index(move))

@@ -33,7 +33,7 @@ MIN_SCALE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Demonstration:
+class ExpertRun:
     """Each action of the expert, and the state in which it was chosen."""
 
     states: Floats
@@ -57,7 +57,7 @@ def clone(world: ForeignWorld, demonstrations: int | None) -> ClonedStudent:
     source = _demonstrations(world)
     if demonstrations:
         return fit(list(itertools.islice(source, demonstrations)))
-    shown: list[Demonstration] = []
+    shown: list[ExpertRun] = []
     for count in COUNTS:
         shown += itertools.islice(source, count - len(shown))
         student = fit(shown)
@@ -68,7 +68,7 @@ def clone(world: ForeignWorld, demonstrations: int | None) -> ClonedStudent:
     return student
 
 
-def fit(shown: list[Demonstration]) -> ClonedStudent:
+def fit(shown: list[ExpertRun]) -> ClonedStudent:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPRegressor
     from threadpoolctl import threadpool_limits
@@ -94,7 +94,7 @@ def _chunks(rows: Floats) -> Floats:
     return chunks
 
 
-def _demonstrations(world: ForeignWorld) -> Iterator[Demonstration]:
+def _demonstrations(world: ForeignWorld) -> Iterator[ExpertRun]:
     """The expert's successes."""
     assert world.max_steps is not None
     failures = 0
@@ -103,7 +103,7 @@ def _demonstrations(world: ForeignWorld) -> Iterator[Demonstration]:
         run = world.look_ahead(world.max_steps)
         failures = 0 if run.success else failures + 1
         if run.success:
-            yield Demonstration(np.vstack((world.state, run.states[:-1])), run.rows.astype(np.float64))
+            yield ExpertRun(np.vstack((world.state, run.states[:-1])), run.rows.astype(np.float64))
         elif failures == MAX_EXPERT_FAILURES:
             raise ArmFault(f"the scripted expert of {world.name} failed {failures} times in a row")
 
