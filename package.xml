@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>arm_harness_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>A harness in which a robot arm learns when a slow teacher need not review a fast student.</description>
   <maintainer email="maintainers@example.org">arm-harness maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -8,7 +8,7 @@ from arm_harness.errors import BadInput
 if TYPE_CHECKING:
     from arm_harness.arbiter.arbiter import Arbiter
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["ActionSpace", "Arbiter", "BadInput"]
 
 

@@ -34,7 +34,8 @@ def test_the_manifest_declares_every_ros_package_that_is_imported():
     names = {name for path in (ROOT / "src").rglob("*.py") for name in imported(path)}
     marks = ("_msgs", "_srvs", "_interfaces", "rclpy", "launch", "launch_ros", "cv_bridge", "xacro")
     needed = {name for name in names if name.endswith(marks)}
-    assert "rclpy" in needed and needed <= {each.text for each in MANIFEST.findall("exec_depend")}
+    declared = {each.text for tag in ("depend", "exec_depend") for each in MANIFEST.findall(tag)}
+    assert "rclpy" in needed and needed <= declared
 
 
 @pytest.mark.slow
