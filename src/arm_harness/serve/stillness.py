@@ -14,6 +14,8 @@ TRACKING_SHARE = 0.5
 """Rows are targets if they differ from a run of the state's values by under this share of their size."""
 LARGEST_STEP = 1.5
 """Steps are scaled to run from -1 to 1, and policies overshoot that a little."""
+FOLLOWING, _ENOUGH = 0.9, 4
+"""Over enough answers, a column follows a state's value if their correlation is above this."""
 _REMEMBERED = 8
 _USUAL_GRIPPERS = {4: (3,), 7: (6,), 8: (7,), 14: (6, 13)}
 _AT_AN_END = 0.9
@@ -29,7 +31,7 @@ class HoldingRows:
     """Zero holds an arm that takes steps, and throws one that takes targets across the room.
 
     A profile says which the rows are. Without one, rows that follow the state are targets, and others that
-    are no larger than steps are steps. Rows that were sent are better evidence than refused ones.
+    look like steps are steps. Rows that were sent are better evidence than refused ones.
     """
 
     def __init__(self, opening: Opening, profile: Profile | None) -> None:
@@ -53,7 +55,7 @@ class HoldingRows:
         start, kind = self._target_start(request, states, rows), self._kind()
         if kind == "targets" and start is None:
             return last
-        if not kind and (not len(state) or np.abs(rows).max() > LARGEST_STEP) and start is None:
+        if not kind and start is None and not _may_be_steps(states, rows):
             return None
         row = np.zeros(columns) if start is None else state[start : start + columns].copy()
         grippers = self._profile.gripper_columns if self._profile else self._opening.gripper_columns
@@ -92,3 +94,19 @@ class HoldingRows:
             if self._kind() == "targets" or errors[best] < TRACKING_SHARE * np.linalg.norm(rows)
             else None
         )
+
+
+def _may_be_steps(states: Floats, rows: Floats) -> bool:
+    """Not if they are large, or if most columns rise and fall with the state, as targets in any unit do."""
+    if not states.size or np.abs(rows).max() > LARGEST_STEP:
+        return False
+    if len(rows) < _ENOUGH:
+        return True
+    columns, own, told = rows.shape[1], _standardised(rows), _standardised(states)
+    runs = (told[:, start : start + columns] for start in range(told.shape[1] - columns + 1))
+    return not any(((own * run).mean(axis=0) > FOLLOWING).mean() >= 0.5 for run in runs)
+
+
+def _standardised(values: Floats) -> Floats:
+    scaled: Floats = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-9)
+    return scaled
