@@ -11,7 +11,6 @@ student:
   backend: builtin
 teacher:
   provider: builtin
-  timeout_s: 60
 gates:
   max_unreviewed_steps: null
 reuse:

@@ -7,7 +7,7 @@ from arm_harness.settings.files import Section
 
 class ReuseSettings(Section):
     enabled: bool = True
-    """Let decision graphs answer reviews that are due. Off gives the plain schedule."""
+    """Let earlier decisions answer reviews that are due. Off sends them all to the teacher."""
     at_contact: bool | None = None
     """Let them do so at moments of contact. By default on in simulation and off on hardware."""
     confirmations: int = Field(3, ge=2, le=100)

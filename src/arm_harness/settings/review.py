@@ -144,6 +144,6 @@ class RecoverySettings(Section):
     correct_steps: int = Field(120, ge=1)
     """The step budget for correcting in place."""
     retry_steps: int = Field(120, ge=0)
-    """The step budget for retrying from the last checkpoint. 0 skips this rung."""
+    """The step budget for retrying from the last checkpoint. 0 skips this level."""
     earlier_steps: int = Field(120, ge=0)
-    """The step budget for retrying from an earlier checkpoint. 0 skips this rung."""
+    """The step budget for retrying from an earlier checkpoint. 0 skips this level."""

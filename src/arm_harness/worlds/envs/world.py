@@ -45,8 +45,8 @@ class ForeignWorld:
     def __init__(self, guest: Guest, name: str, facts: dict[str, Any], timeout_s: float) -> None:
         self._guest, self._timeout_s = guest, timeout_s
         self.name = name
-        self.low: Floats = facts["low"].astype(np.float64)
-        self.high: Floats = facts["high"].astype(np.float64)
+        self.low: Floats = np.asarray(facts["low"], float)
+        self.high: Floats = np.asarray(facts["high"], float)
         self.whole: bool = facts["whole"]
         self.step_s: float = facts["step_s"]
         self.max_steps: int | None = facts["max_steps"]
