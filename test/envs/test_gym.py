@@ -72,7 +72,7 @@ def test_your_own_teacher_sees_the_pictures_and_corrects_in_the_worlds_actions(s
 def test_a_world_that_fails_ends_the_episode_with_its_cause(sim, trouble, words):
     broken = {"envs__arguments__trouble": trouble, "envs__timeout_s": 2}
     status, (episode,), line = sim(*CORRIDOR, *ALONE, **student("Constant"), **broken)
-    assert (status, episode["end_reason"], episode["success"]) == (1, "arm_fault", False)
+    assert (status, episode["end_reason"], episode["success"]) == (1, "arm_fault", None)
     assert words in line
 
 

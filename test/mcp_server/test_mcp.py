@@ -72,7 +72,9 @@ def test_a_client_solves_lift_from_what_the_tools_return(tmp_path):
             cup = next(each for each in seen["task"]["things"] if each["name"] == goal["thing"])
             x_m, y_m, _ = np.mean([await find(client, seen, each, cup) for each in ("front", "side")], axis=0)
             assert "finite" in await refusal(client, "move_by", dz_m="nan")
-            assert "speed_m_s, and not 'speed'" in await refusal(client, "move_by", dz_m=0.05, speed=0.02)
+            assert "speed_m_s, arm, and not 'speed'" in await refusal(
+                client, "move_by", dz_m=0.05, speed=0.02
+            )
             assert "no arguments" in await refusal(client, "observe", camera="front")
             for name, value in (("speed_m_s", 0), ("speed_m_s", 0.001), ("speed_m_s", 9), ("dyaw_rad", 4)):
                 assert name in await refusal(client, "move_by", **{name: value})

@@ -82,7 +82,7 @@ def test_an_unchanged_openpi_loop_moves_as_it_does_directly_and_obeys_a_correcti
     assert through == direct and all(episode["success"] for episode in direct + with_correction)
     assert [each.chunks for each in results] == [-(-len(episode["hand"]) // 5) for episode in direct]
     assert not any(each.error for each in results)
-    start_m = corrected.asked[0].observation.arm.tool.position_m
+    start_m = corrected.asked[0].observation.state[:3]
     # Meta-World's hand also settles by some millimetres at the start of an episode.
     assert np.subtract(with_correction[0]["hand"][19], start_m) == pytest.approx([0, 0, 0.03], abs=0.008)
 

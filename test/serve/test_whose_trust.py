@@ -60,7 +60,14 @@ def test_a_server_that_says_that_it_is_another_starts_afresh_and_the_first_loses
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_new_connection_checks_the_trust_of_a_server_that_says_nothing(tmp_path, frozen):
-    with PolicyServer(policy) as upstream:
+    rng = np.random.default_rng(0)
+
+    def sampling(heard):
+        """A student that repeats itself would not be sampled again, and the episode would end."""
+        actions = policy(heard)["actions"]
+        return {"actions": actions + rng.normal(0, 1e-5, actions.shape)}
+
+    with PolicyServer(sampling) as upstream:
         with serving(tmp_path, upstream) as served:
             taught(served)
         with serving(tmp_path, upstream, frozen=frozen) as served:

@@ -90,7 +90,9 @@ def test_prose_or_silence_moves_nothing_and_earns_no_trust(run, entry, timeout_s
         result = run.episode(server.settings("openai", timeout_s=timeout_s) | {"review": "learned"})
     assert result.end_reason == "teacher_error" and cause in result.error
     assert result.steps == 0 and not run.of(Command) and result.teacher_calls == 1
-    assert Store(run.folder / "store").keys() == []
+    store = Store(run.folder / "store")
+    (counted,) = map(store.load, store.keys())
+    assert not counted.stages and not counted.cases
 
 
 def test_a_claim_of_success_is_kept_apart_from_the_measured_outcome(run):
