@@ -1,9 +1,14 @@
 """After a failure the teacher looks back at skipped chunks, and the run says what it may have lost."""
 
+import pytest
+
+from arm_harness.errors import Stopped
 from arm_harness.harness.plant import Outcome
+from arm_harness.run.ending import Interrupted
 from arm_harness.teacher.contract import Answer, Usage
+from arm_harness.teacher.request import GRADING
 from arm_harness.views.progress import summary_line
-from harness.toy import Toy, approve, correct
+from harness.toy import Done, Toy, approve, correct
 
 
 def failing(tmp_path, look_back):
@@ -41,3 +46,25 @@ def test_only_many_clean_episodes_show_that_the_margin_holds(tmp_path):
     result = Toy(tmp_path).run()
     assert "0.0 points (95% interval 0.0 to 27.8); too few episodes" in summary_line([result] * 10, 2)
     assert "); that is within the margin of 2" in summary_line([result] * 200, 2)
+
+
+@pytest.mark.parametrize("stop", [Stopped("stop"), KeyboardInterrupt()])
+@pytest.mark.parametrize(("success", "note"), [(False, "is past"), (None, GRADING)], ids=["look", "grade"])
+def test_a_stop_in_a_call_after_the_episode_keeps_its_score_and_pays_for_the_call(
+    tmp_path, stop, success, note
+):
+    class Stopping(Done):
+        def poll(self, wait_s):
+            if wait_s:
+                raise stop
+            return self.answer
+
+    toy = Toy(tmp_path).learn()
+    submit, toy.arm.outcome = toy.teacher.submit, lambda: Outcome(success)
+    toy.teacher.submit = lambda asked: (Stopping if note in str(asked.hints) else Done)(submit(asked).answer)
+    try:
+        result = toy.run(grade=True)
+    except Interrupted as interrupted:
+        (result,) = interrupted.results
+    assert (result.success, result.end_reason, result.is_breakdown) == (success, "finished", True)
+    assert result.tokens == 110 * result.teacher_calls == 110 * len(toy.teacher.requests)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from arm_harness.errors import EpisodeOver, Fault
+from arm_harness.errors import BudgetSpent, EpisodeOver, TeacherError
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Grade
 from arm_harness.teacher.replies import Verdict
@@ -21,8 +21,7 @@ def grade(episode: RunningEpisode) -> Grade:
     others = () if reads_offer else tuple(each for each in request.decisions if each not in _ENDS)
     try:
         reply = episode.calls.ask(replace(request, decisions=(*_ENDS, *others)), "grade")
-    except (EpisodeOver, Fault):
-        episode.calls.cancel_all()
+    except (BudgetSpent, EpisodeOver, TeacherError):
         return ""
     if not isinstance(reply, Verdict) or reply.decision == "unsure":
         return "unsure"

@@ -31,6 +31,7 @@ from arm_harness.run.wiring import Arbiters, loop_config, make_library
 from arm_harness.teacher.prices import PRICED_AS, check_budget
 
 Relay = Callable[[Sequence[Listener]], Sequence[Listener]]
+INTERRUPTED = "the run was interrupted, and the arm was stopped"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class _Ending:
     reason: EpisodeOver | Fault
     outcome: Outcome
     grade: Grade = ""
+    late_error: str = ""
+    """What cut short the calls that follow the score."""
 
     @property
     def went_badly(self) -> bool:
@@ -88,14 +91,14 @@ class Runner:
                 Started(setup.task.name, seed, tuple(float(x) for each in failures for x in each.tool_m))
             )
             look_back = LookBack(episode, arbiter)
+            ending = _Ending(Stopped(INTERRUPTED), UNMEASURED)
             try:
                 reason = self._drive(episode, source or self._source or self._supervisor(arbiter, look_back))
                 ending = self._measure(episode, reason)
-                if ending.went_badly and isinstance(ending.reason, EpisodeOver):
-                    look_back.ask()
+                ending = self._ask_afterwards(episode, ending, look_back)
             except KeyboardInterrupt:
                 # It may have come in the middle of an update, so nothing of this episode is stored.
-                ending = _Ending(Stopped("the run was interrupted, and the arm was stopped"), UNMEASURED)
+                ending = replace(ending, late_error=INTERRUPTED)
                 result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
                 raise Interrupted(_announce(episode, replace(result, dir=folder))) from None
             result = self._result(episode, arbiter, ending, wall_s=time.monotonic() - started_s)
@@ -174,8 +177,22 @@ class Runner:
             outcome = self._scorer.outcome(episode.latest_observation)
         except Fault as fault:
             return _Ending(reason if isinstance(reason, Fault) else fault, UNMEASURED)
-        is_graded = self._setup.settings.grade and outcome.success is None and isinstance(reason, EpisodeOver)
-        return _Ending(reason, outcome, grade(episode) if is_graded else "")
+        return _Ending(reason, outcome)
+
+    def _ask_afterwards(self, episode: RunningEpisode, ending: _Ending, look_back: LookBack) -> _Ending:
+        """The grade and the look back. However they end, the score stands and their calls are paid for."""
+        if isinstance(ending.reason, Fault):
+            return ending
+        try:
+            if self._setup.settings.grade and ending.outcome.success is None:
+                ending = replace(ending, grade=grade(episode))
+            if ending.went_badly:
+                look_back.ask()
+        except Fault as fault:
+            return replace(ending, late_error=str(fault))
+        finally:
+            episode.calls.cancel_all()
+        return ending
 
     def _store(self, episode: RunningEpisode, arbiter: Episode, result: Result) -> str:
         """Returns what went wrong, if anything. The episode has run, so it is reported either way."""
@@ -206,7 +223,7 @@ class Runner:
             success=outcome.success,
             claimed=isinstance(reason, EpisodeOver) and reason.claimed,
             end_reason=reason.end_reason,
-            error=str(reason) if isinstance(reason, Fault) else "",
+            error=str(reason) if isinstance(reason, Fault) else ending.late_error,
             chunks=episode.chunks,
             steps=episode.steps,
             steps_by_source=_counts(episode.steps_by_source),
