@@ -68,3 +68,13 @@ def test_a_stop_in_a_call_after_the_episode_keeps_its_score_and_pays_for_the_cal
         (result,) = interrupted.results
     assert (result.success, result.end_reason, result.is_breakdown) == (success, "finished", True)
     assert result.tokens == 110 * result.teacher_calls == 110 * len(toy.teacher.requests)
+
+
+def test_an_episode_that_the_teachers_failure_ended_is_no_loss_to_skipped_reviews(tmp_path):
+    toy = failing(tmp_path, approve)
+    toy.teacher.rule = lambda request: (
+        Answer(request.id, None, Usage(), "busy") if request.proposal.done else approve(request)
+    )
+    result = toy.run()
+    assert (result.end_reason, result.success, "released" in toy.bases()) == ("teacher_error", False, True)
+    assert "estimated loss" not in summary_line([result], 2)

@@ -8,7 +8,16 @@ from dataclasses import dataclass, replace
 
 from arm_harness.arbiter.arbiter import Arbiter
 from arm_harness.arbiter.episode import Episode
-from arm_harness.errors import ArmFault, BadInput, BudgetSpent, EpisodeOver, Fault, Stopped, StudentError
+from arm_harness.errors import (
+    ArmFault,
+    BadInput,
+    BudgetSpent,
+    ChunksRefused,
+    EpisodeOver,
+    Fault,
+    Stopped,
+    StudentError,
+)
 from arm_harness.harness.budget import Budget
 from arm_harness.harness.calls import Calls
 from arm_harness.harness.episode import CommandSource, RunningEpisode
@@ -215,7 +224,8 @@ class Runner:
         reason, outcome, calls = ending.reason, ending.outcome, episode.calls
         episode.tallies.update(arbiter.audit_tallies())
         blame = arbiter.blame(failed=ending.went_badly)
-        if blame is not None and outcome.success is not None:
+        is_cut_short = isinstance(reason, Fault) and not isinstance(reason, ChunksRefused)
+        if blame is not None and outcome.success is not None and not is_cut_short:
             episode.tallies[BLAME] = round(1000 * blame)
         return Result(
             task=self._setup.task.name,
