@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from arm_harness.errors import ArmFault, Stopped
+from arm_harness.errors import ArmFault, BudgetSpent, Stopped
 from arm_harness.evidence.reader import find_recordings
+from arm_harness.harness.budget import Budget
 from arm_harness.harness.events import Command, Decision, Result
+from arm_harness.harness.plant import Outcome
 from arm_harness.run import run_episodes
 from arm_harness.run.ending import ends_run
 from arm_harness.teacher.contract import Answer
@@ -143,3 +145,14 @@ def test_a_failed_review_ends_a_run_with_a_real_arm(tmp_path):
     results = [result_of(), result_of(1, end_reason="teacher_error", error="overloaded")]
     assert not ends_run(settings_in(tmp_path, episodes=9), results)
     assert ends_run(settings_in(tmp_path, episodes=9, transport="ros", **{"hardware.enabled": True}), results)
+
+
+def test_an_episode_that_the_budget_does_not_let_begin_reports_nothing_of_the_one_before(toy, monkeypatch):
+    def spent(_):
+        raise BudgetSpent("spent")
+
+    toy.arm.outcome = lambda: Outcome(False, ("dropped",) if toy.arm.at.tick else ())
+    assert toy.run().irreversible == ("dropped",)
+    monkeypatch.setattr(Budget, "check", spent)
+    result = toy.run(101)
+    assert (result.end_reason, result.success, result.irreversible) == ("budget", None, ())

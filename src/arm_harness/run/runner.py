@@ -152,8 +152,10 @@ class Runner:
         reason: EpisodeOver | Fault = EpisodeOver("finished")
         try:
             try:
+                if self._setup.settings.hardware.enabled:
+                    self._config.budget.check()  # No operator sets a scene up for nothing.
+                parts.world.reset(episode.seed)  # Or the last episode's events would count again.
                 self._config.budget.check()
-                parts.world.reset(episode.seed)
                 episode.begin()
                 if self._unreachable:
                     raise self._unreachable
