@@ -87,3 +87,11 @@ def test_a_grade_of_failed_is_blamed_on_released_chunks_and_is_no_score(store):
     episode.end(None)
     experience = Store(store).load(*Store(store).keys())
     assert experience.endings[-1].blame > 0 and experience.scored == 14
+
+
+def test_a_relative_that_had_nothing_to_check_lends_nothing_later(tmp_path):
+    for task in ("open", "close"):
+        arbiter(tmp_path, task=task).begin(0).end(success=False)
+    for seed in range(3):
+        play(arbiter(tmp_path, {"review": "always"}), seed)
+    assert not arbiter(tmp_path, task="close").begin(100).experience.cases

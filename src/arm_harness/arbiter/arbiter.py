@@ -139,13 +139,13 @@ class Arbiter:
         return self._store.load(self._key.text, self._key.former_texts)
 
     def _find_lenders(self, keys: list[str]) -> dict[str, Experience]:
-        """A setup's relatives are those that were there before it."""
+        """A setup's relatives are those that had something to lend when it began, which was then checked."""
         if not (self._store and self._settings.trust.carry_over and self._schedule.keeps_account):
             return {}
         is_new = not {self._key.text, *self._key.former_texts} & {*keys}
         relatives = relatives_of(self._key.text, keys) if is_new else self._load().relatives
         lenders = {key: self._store.load(key) for key in relatives}
-        return {key: each for key, each in lenders.items() if _fits(each, self._featurizer)}
+        return {key: each for key, each in lenders.items() if each.stages and _fits(each, self._featurizer)}
 
     def _disown(self) -> Knowledge:
         """What was borrowed does not fit, and is dropped for good."""
