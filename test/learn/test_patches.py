@@ -114,6 +114,7 @@ FAILURES = {
     "return {'force': 'x', 'motions': 'wiggle'}": "unknown skill",
     "return {'force': 'x', 'motions': [{'name': 'finish'}]}": "motions must list",
     "return {'force': 'x', 'motions': [{'name': 'hold', 'steps': 500}]}": "limit of 400",
+    "return {'force': 'x', 'motions': [{'name': 'move_by', 'speed_m_s': 9}]}": "at most 0.25",
 }
 
 

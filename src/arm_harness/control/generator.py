@@ -11,7 +11,17 @@ from scipy.spatial.transform import Rotation
 from arm_harness.action_space import ActionSpace, driven_space
 from arm_harness.control.actions import columns_of, side_by_side
 from arm_harness.control.chunk import NO_PATH, TICK_S, Chunk, Setpoint, ToolPath
-from arm_harness.control.primitives import Grip, Hold, Motion, MoveBy, MoveTo, RotateDown, is_finite
+from arm_harness.control.primitives import (
+    MAX_HOLD_STEPS,
+    SLOWEST_M_S,
+    Grip,
+    Hold,
+    Motion,
+    MoveBy,
+    MoveTo,
+    RotateDown,
+    is_finite,
+)
 from arm_harness.geometry import Floats, Pose
 from arm_harness.observation import ArmState, arm_index
 from arm_harness.robot.kinematics import Kinematics
@@ -19,11 +29,9 @@ from arm_harness.robot.profile import Robot
 from arm_harness.student.contract import Action
 
 CRUISE_M_S = 0.15
-SLOWEST_M_S = 0.005
 ACCELERATION_M_S2 = 1.0
 TURN_RAD_S = 1.0
 TURN_RAD_S2 = 4.0
-MAX_HOLD_STEPS = 1200
 
 
 class MotionGenerator:

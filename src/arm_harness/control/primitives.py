@@ -7,6 +7,9 @@ import math
 from dataclasses import astuple, dataclass
 from typing import ClassVar, TypeAlias
 
+SLOWEST_M_S = 0.005
+MAX_HOLD_STEPS = 1200
+
 
 @dataclass(frozen=True)
 class MoveTo:
@@ -104,3 +107,15 @@ PRIMITIVES: dict[str, type[Primitive]] = {
 
 def is_finite(motion: Motion) -> bool:
     return all(math.isfinite(value) for value in astuple(motion) if not isinstance(value, str | None))
+
+
+def out_of_range(motion: Motion, fastest_m_s: float) -> str:
+    """Why it could not run as it is written. Empty if it can. `fastest_m_s` is 0 where no limit is known."""
+    if isinstance(motion, Hold) and not 1 <= motion.steps <= MAX_HOLD_STEPS:
+        return f"{motion.name}: steps must be from 1 to {MAX_HOLD_STEPS}, not {motion.steps}"
+    if isinstance(motion, MoveTo | MoveBy) and motion.speed_m_s is not None:
+        if motion.speed_m_s < SLOWEST_M_S:
+            return f"speed_m_s must be at least {SLOWEST_M_S:g}, not {motion.speed_m_s:g}"
+        if motion.speed_m_s > fastest_m_s > 0:
+            return f"speed_m_s must be at most {fastest_m_s:g}, not {motion.speed_m_s:g}"
+    return ""

@@ -7,7 +7,16 @@ from inspect import signature
 from typing import Any, NamedTuple
 
 from arm_harness.control.chunk import Receipt
-from arm_harness.control.primitives import PRIMITIVES, Finish, Hold, Look, Motion, Primitive, Program
+from arm_harness.control.primitives import (
+    PRIMITIVES,
+    Finish,
+    Hold,
+    Look,
+    Motion,
+    Primitive,
+    Program,
+    out_of_range,
+)
 from arm_harness.errors import BadInput, EpisodeOver, one_line
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Intervention
@@ -117,6 +126,8 @@ class Machine:
             case Program():
                 raise AssertionError("a program is not offered to programs")
             case _:
+                if problem := out_of_range(primitive, self._episode.config.brief.speed_limit_m_s):
+                    raise SandboxError(problem)
                 _must_have_run(name, self._episode.move([primitive], "program", "driven"))
         return self._pose(arm)
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from arm_harness.control.primitives import Hold, Motion, MoveBy, MoveTo, RotateDown
+from arm_harness.control.primitives import Hold, Motion, MoveBy, MoveTo, RotateDown, out_of_range
 from arm_harness.errors import BadInput, unknown_name
 from arm_harness.geometry import Floats
 from arm_harness.observation import CameraImage, arm_index
@@ -70,6 +70,9 @@ def plain_motions(request: Request, steps: Sequence[Step]) -> tuple[Motion, ...]
     for step in steps:
         check_arm(request, step)
         motions += _resolve(request, step) if isinstance(step, Move) else [step]
+    for motion in motions:
+        if problem := out_of_range(motion, request.brief.speed_limit_m_s):
+            raise InvalidReply(problem)
     return tuple(motions)
 
 

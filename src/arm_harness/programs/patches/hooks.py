@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from arm_harness.brief import Brief
 from arm_harness.control.chunk import MAX_CHUNK_STEPS, Chunk, Receipt
-from arm_harness.control.primitives import Motion
+from arm_harness.control.primitives import Motion, out_of_range
 from arm_harness.errors import BadInput, one_line, unknown_name
 from arm_harness.harness.episode import RunningEpisode
 from arm_harness.harness.events import Intervention
@@ -135,6 +135,9 @@ class PatchHooks(Hooks):
 
     def _forced(self, chunk: Chunk, motions: Sequence[Motion]) -> Chunk:
         start = self._episode.setpoint
+        for motion in motions:
+            if problem := out_of_range(motion, self._episode.config.brief.speed_limit_m_s):
+                raise HookError(problem)
         try:
             path = self._episode.config.generator.from_motions(motions, start, start.arms)
         except BadInput as error:

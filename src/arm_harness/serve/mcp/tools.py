@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ImageContent, TextContent
 from pydantic import Field
 
-from arm_harness.control.generator import MAX_HOLD_STEPS, SLOWEST_M_S
+from arm_harness.control.primitives import MAX_HOLD_STEPS, SLOWEST_M_S
 from arm_harness.robot.profile import load_robot
 from arm_harness.serve.mcp.relay import AUTHOR, View
 from arm_harness.serve.mcp.run import Run

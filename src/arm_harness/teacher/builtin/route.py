@@ -39,9 +39,10 @@ def _motions(brief: Brief, aim: Aim, tool: Pose, *, closed: bool) -> list[Motion
         if z_m < clear_z_m - (0.022 if aside_m > FAR_M else 0.006) and not beside:
             motions.append(MoveTo(x_m, y_m, clear_z_m))
         over_z_m = z_m if beside and z_m < clear_z_m else clear_z_m
+        across_m_s = min(ACROSS_M_S, brief.speed_limit_m_s)
         corners_m = aim.corners_m(tool.position_m).tolist()
-        motions += [MoveTo(x, y, over_z_m, aim.yaw_rad, speed_m_s=ACROSS_M_S) for x, y in corners_m]
-        motions.append(MoveTo(goal_x_m, goal_y_m, over_z_m, aim.yaw_rad, speed_m_s=ACROSS_M_S))
+        motions += [MoveTo(x, y, over_z_m, aim.yaw_rad, speed_m_s=across_m_s) for x, y in corners_m]
+        motions.append(MoveTo(goal_x_m, goal_y_m, over_z_m, aim.yaw_rad, speed_m_s=across_m_s))
         if aside_m > FAR_M:
             return motions
         z_m = over_z_m
