@@ -18,7 +18,6 @@ from arm_harness.rollouts.pool import Pool
 from arm_harness.run import run_episodes
 from arm_harness.settings.envs import EnvSettings
 from arm_harness.settings.load import changed, load_settings
-from arm_harness.teacher.codec import reply_text
 from arm_harness.teacher.replies import Verdict
 from arm_harness.teacher.request import Request
 from arm_harness.util.guest import Guest
@@ -27,7 +26,7 @@ from arm_harness.worlds.envs.cache import default_python
 from arm_harness.worlds.envs.expert import judge_last_chunk
 from arm_harness.worlds.envs.student import GOAL, ClonedStudent
 from arm_harness.worlds.envs.world import ForeignWorld, open_world
-from teacher.provider_server import ProviderServer, Says
+from teacher.provider_server import ProviderServer, Says, reply_text
 
 DRAWER = "metaworld:drawer-open"
 QUICK = {"env": DRAWER, "envs.demonstrations": 2, "envs.max_steps": 130, "evidence.enabled": False}

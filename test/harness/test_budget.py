@@ -22,11 +22,10 @@ from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
-from arm_harness.teacher.codec import reply_text
 from arm_harness.teacher.model import ModelReviewer
 from arm_harness.teacher.prices import PRICED_AS
 from arm_harness.util.resources import shipped
-from teacher.provider_server import ProviderServer, Says
+from teacher.provider_server import ProviderServer, Says, reply_text
 from teacher.sample_requests import APPROVAL, request
 
 MAIN = "import sys; from arm_harness.cli.main import main; sys.exit(main())"

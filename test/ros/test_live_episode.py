@@ -10,9 +10,8 @@ from dataclasses import replace
 import pytest
 from arm_harness_ros import msg
 
-from arm_harness.teacher.codec import reply_text
 from ros.live import MAIN, Live, doubles, hardware
-from teacher.provider_server import ProviderServer, Says
+from teacher.provider_server import ProviderServer, Says, reply_text
 from teacher.sample_requests import APPROVAL
 
 

@@ -13,11 +13,10 @@ from arm_harness.control.primitives import Grip, MoveBy
 from arm_harness.evidence.reader import Recording
 from arm_harness.harness.events import Command
 from arm_harness.student.openpi import pack
-from arm_harness.teacher.codec import reply_text
 from arm_harness.teacher.offer import Offer
 from serve.rig import Served, aloha, droid, libero, picture, plain, random_chunks, verdict
 from student.policy_server import PolicyServer
-from teacher.provider_server import ProviderServer, Says
+from teacher.provider_server import ProviderServer, Says, reply_text
 
 
 @pytest.mark.parametrize("review", ["always", "never"])

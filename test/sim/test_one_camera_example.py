@@ -6,8 +6,7 @@ from arm_harness.run.local import local_parts
 from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
-from arm_harness.teacher.codec import reply_text
-from teacher.provider_server import ProviderServer, Says
+from teacher.provider_server import ProviderServer, Says, reply_text
 from teacher.sample_requests import APPROVAL
 
 

@@ -9,7 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import numpy as np
 
+from arm_harness.teacher.codec import as_written
+
 PROVIDERS = ("openai", "anthropic", "openai-compatible")
+
+
+def reply_text(reply):
+    """What a model could write to give this reply."""
+    return json.dumps({"reply": as_written(reply)}, separators=(",", ":"))
 
 
 @dataclass

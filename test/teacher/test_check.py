@@ -12,10 +12,9 @@ from arm_harness.cli.main import main
 from arm_harness.control.primitives import MoveBy
 from arm_harness.run.teachers import make_teacher
 from arm_harness.settings.load import load_settings
-from arm_harness.teacher.codec import reply_text
 from arm_harness.teacher.contract import Answer, Usage
 from arm_harness.teacher.exam import Question, Score, mark
-from teacher.provider_server import ProviderServer, Raw, Says
+from teacher.provider_server import ProviderServer, Raw, Says, reply_text
 from teacher.sample_requests import APPROVAL, TOOL, request
 
 APPROVES = Says(reply_text(APPROVAL), counts=(1000, 0, 0, 100))

@@ -20,10 +20,9 @@ from arm_harness.ros.graph import parameters
 from arm_harness.run import run_episodes
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.builtin.reviewer import BuiltinReviewer
-from arm_harness.teacher.codec import reply_text
 from arm_harness.teacher.prompt import render
 from arm_harness.teacher.request import Request
-from teacher.provider_server import PROVIDERS, SILENCE, ProviderServer, Raw, Says
+from teacher.provider_server import PROVIDERS, SILENCE, ProviderServer, Raw, Says, reply_text
 from teacher.sample_requests import APPROVAL
 
 APPROVES = Says(reply_text(APPROVAL))

@@ -17,14 +17,14 @@ from arm_harness.errors import BadInput, TeacherError
 from arm_harness.run.teachers import make_teacher
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher import model
-from arm_harness.teacher.codec import reply_text, to_plain
+from arm_harness.teacher.codec import to_plain
 from arm_harness.teacher.contract import Usage
 from arm_harness.teacher.pictures import present
 from arm_harness.teacher.prompt import render
 from arm_harness.teacher.providers.base import retry_after_s
 from arm_harness.util.keys import address_and_key
 from teacher import provider_server
-from teacher.provider_server import DRIP, PROVIDERS, SILENCE, Endless, ProviderServer, Raw, Says
+from teacher.provider_server import DRIP, PROVIDERS, SILENCE, Endless, ProviderServer, Raw, Says, reply_text
 from teacher.sample_requests import APPROVAL, DECISIONS, observation, opaque_request, request
 
 APPROVES = Says(reply_text(APPROVAL))

@@ -15,13 +15,14 @@ from arm_harness.errors import BadInput
 from arm_harness.run.teachers import make_teacher, teacher_identity
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.calls import CheckedReviewer
-from arm_harness.teacher.codec import KINDS, parse_reply, reply_text, to_plain
+from arm_harness.teacher.codec import KINDS, parse_reply, to_plain
 from arm_harness.teacher.contract import Answer, InvalidReply, Usage
 from arm_harness.teacher.offer import Offer
 from arm_harness.teacher.replies import Graph, Guard, Node, Pixel, Primitives, ProgramReply, WorkspaceOp
 from arm_harness.teacher.request import Checkpoint
 from arm_harness.teacher.schema import reply_schema
 from one_arm import setpoint
+from teacher.provider_server import reply_text
 from teacher.sample_requests import APPROVAL, DECISIONS, TOOL, opaque_request, request
 
 MOTIONS = (MoveTo(0.4, 0.0, 0.1, 0.2), MoveBy(dz_m=0.05), RotateDown(), Grip(0.0), Hold(3))

@@ -53,11 +53,6 @@ def fields_of(cls: type) -> dict[str, Field]:
     return found
 
 
-def reply_text(reply: Reply) -> str:
-    """What a model could write to give this reply."""
-    return json.dumps({"reply": as_written(reply)}, separators=(",", ":"))
-
-
 def as_written(reply: Reply) -> Any:
     """A model writes a graph as a verdict with `nodes`."""
     if isinstance(reply, Graph):
