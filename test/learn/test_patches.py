@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from arm_harness.control.generator import MotionGenerator
 from arm_harness.control.primitives import Grip, MoveTo
 from arm_harness.errors import BadInput
 from arm_harness.harness.events import Command, Decision, Intervention, Proposal, Recovery
@@ -123,6 +124,17 @@ def test_with_no_teacher_a_failed_hook_moves_nothing(play, line):
     result, of = play(hook("on_before_action", line), steps=10)
     assert (result.steps, of(Intervention)[0].effect) == (0, "failed")
     assert FAILURES[line] in of(Intervention)[0].detail
+
+
+def test_forced_motions_that_a_world_can_make_only_in_part_fail_the_hook(play, monkeypatch):
+    whole = MotionGenerator.from_motions
+    monkeypatch.setattr(
+        MotionGenerator, "from_motions", lambda *given: replace(whole(*given), unmade="is far")
+    )
+    result, of = play(
+        hook("on_before_action", "return {'force': 'x', 'motions': [{'name': 'hold'}]}"), steps=10
+    )
+    assert (result.steps, of(Intervention)[0].detail) == (0, "one of the motions is far")
 
 
 @pytest.mark.parametrize("name", ["make_pre_hint", "on_before_action", "on_post_step"])

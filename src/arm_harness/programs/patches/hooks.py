@@ -142,6 +142,8 @@ class PatchHooks(Hooks):
             path = self._episode.config.generator.from_motions(motions, start, start.arms)
         except BadInput as error:
             raise HookError(str(error)) from error
+        if path.unmade:
+            raise HookError(f"one of the motions {path.unmade}")
         if path.steps > MAX_CHUNK_STEPS:
             raise HookError(f"the motions take {path.steps} steps, over the limit of {MAX_CHUNK_STEPS}")
         return path.issued(chunk.id, "hook", chunk.observation_id, chunk.start_tick)
