@@ -11,10 +11,11 @@ import sys
 import pytest
 
 from arm_harness.cli.main import main
+from arm_harness.evolve.candidate import Candidate
 from arm_harness.evolve.language import PatchText
 from arm_harness.evolve.lineage import Folder
 from arm_harness.evolve.policy import load_policy
-from arm_harness.evolve.scoring import CandidateScorer
+from arm_harness.evolve.scoring import CandidateScorer, Trial
 from arm_harness.evolve.training import PatchProblem
 from arm_harness.rollouts.pool import Pool
 from arm_harness.settings.load import load_settings
@@ -144,6 +145,14 @@ def test_settings_are_refined_for_cost_at_equal_success_but_never_loosened(tmp_p
     assert kept["validation"]["tokens"] < start["validation"]["tokens"]
     assert "safety limit" in Folder(tmp_path).load().attempts[0].problem
     assert load_settings(tmp_path / "best.yaml").teacher.before_images is False
+
+
+def test_overdue_is_scored_with_the_length_of_a_success_known():
+    settings = load_settings(None, {"task": "lift", "review": "overdue", "evolve.learning_episodes": 1})
+    with Pool(1) as pool:
+        trials = [Trial(Candidate(), review) for review in ("overdue", "always")]
+        (overdue,), (always,) = CandidateScorer(settings, pool).run(trials, [100])
+    assert overdue.calls < always.calls
 
 
 def test_the_builtin_engineer_leaves_a_best_that_sim_loads(tmp_path):

@@ -110,7 +110,7 @@ def test_an_evolved_rule_cannot_enter_the_keep_out_zone_that_it_started_from():
         {"gates.audit_rate": 0.01},
         {"gates.max_unreviewed_steps": 121},
         {"gates.max_unreviewed_steps": 61},
-        {"risk.threshold": 0.9},
+        {"max_loss": 3},
         {"gates.off": ["contact"]},
         {"gates": {"off": ["contact"]}},
         {"gates.failure_radius": 0},
@@ -128,6 +128,14 @@ def test_an_evolved_rule_cannot_enter_the_keep_out_zone_that_it_started_from():
 def test_no_candidate_can_loosen_a_safety_limit(changes):
     with pytest.raises(BadInput):
         Candidate(changes=changes).settings(SETTINGS)
+
+
+@pytest.mark.parametrize("looser", [0.35, None])
+def test_a_users_bound_on_risk_can_only_be_tightened(looser):
+    bounded = load_settings(None, {"risk.threshold": 0.2})
+    assert Candidate(changes={"risk.threshold": 0.05}).settings(bounded).risk.threshold == 0.05
+    with pytest.raises(BadInput, match="looser"):
+        Candidate(changes={"risk.threshold": looser}).settings(bounded)
 
 
 def test_a_null_cannot_reset_a_tightened_limit_to_its_default():

@@ -12,11 +12,11 @@ from pydantic import BaseModel
 
 from arm_harness.errors import BadInput, unknown_name
 from arm_harness.settings.load import changed
-from arm_harness.settings.review import AUDIT_RATE, CAP, MODES
+from arm_harness.settings.review import AUDIT_RATE, CAP, MAX_LOSS, MODES
 from arm_harness.settings.schema import Settings
 
-LEARNING_MODES = tuple(name for name, mode in MODES.items() if mode.learns)
-"""The review modes whose decisions depend on experience."""
+LEARNING_MODES = (*(name for name, mode in MODES.items() if mode.learns), "overdue")
+"""The review modes whose decisions depend on experience. `overdue` needs the length of a success."""
 FREE: dict[str, tuple[Any, ...]] = {
     "teacher.image_px": (96, 128, 160, 224, 320),
     "teacher.cameras": (("front", "wrist"), ("side", "wrist"), ("front", "side", "wrist")),
@@ -26,7 +26,6 @@ FREE: dict[str, tuple[Any, ...]] = {
 }
 """What the teacher is told and shown, with the values that the built-in engineer tries."""
 BOUNDED: dict[str, tuple[float, ...]] = {
-    "risk.threshold": (0.1, 0.2, 0.35, 0.5),
     "gates.reach": (0.8, 1.0, 1.25),
     "gates.stage_margin": (1.0, 1.08, 1.2),
     "gates.failure_radius": (0.1, 0.25, 0.5, 1.0),
@@ -37,7 +36,12 @@ BOUNDED: dict[str, tuple[float, ...]] = {
     "reuse.contact_trust": (0.5, 0.75, 0.9),
 }
 """Thresholds, which may move between their first value here and their last."""
-ONLY_TIGHTER = {"gates.audit_rate": (max, AUDIT_RATE), "gates.max_unreviewed_steps": (min, CAP)}
+ONLY_TIGHTER = {
+    "gates.audit_rate": (max, AUDIT_RATE),
+    "gates.max_unreviewed_steps": (min, CAP),
+    "risk.threshold": (min, 1.0),
+    "max_loss": (min, MAX_LOSS),
+}
 """Safety limits, with what picks the safer of two values, and the safest default. No other may change."""
 
 

@@ -6,12 +6,13 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from arm_harness.evolve.candidate import BOUNDED, FREE, LEARNING_MODES, Candidate, value_of
+from arm_harness.evolve.candidate import BOUNDED, FREE, Candidate, value_of
 from arm_harness.evolve.grammar import Rule, extended
 from arm_harness.evolve.lineage import Attempt
 from arm_harness.evolve.packets import Packet
 from arm_harness.evolve.policy import FailureSummary, compose, suspect
 from arm_harness.run.setup import Setup
+from arm_harness.settings.review import MODES
 from arm_harness.teacher.contract import Usage
 from arm_harness.util.grpo import Softmax
 
@@ -70,7 +71,7 @@ def _settings(commission: Commission) -> list[Candidate]:
     """Each setting's other values, and the guidance with one line left out."""
     settings = commission.current.settings(commission.setup.settings)
     knobs = dict(FREE) if settings.evolve.cost == "tokens" or settings.teacher.provider != "builtin" else {}
-    knobs |= BOUNDED if settings.mode.name in LEARNING_MODES else {}
+    knobs |= BOUNDED if MODES[settings.mode.name].learns else {}
     changes: list[dict[str, Any]] = []
     for key, values in knobs.items():
         changes += [{key: value} for value in values if value != value_of(settings, key)]
