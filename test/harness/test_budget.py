@@ -21,6 +21,7 @@ from arm_harness.harness.calls import Calls
 from arm_harness.rollouts.job import Job
 from arm_harness.rollouts.pool import Pool
 from arm_harness.run import run_episodes
+from arm_harness.run.journal import Journal, seeds_left
 from arm_harness.settings.load import load_settings
 from arm_harness.teacher.model import ModelReviewer
 from arm_harness.teacher.prices import PRICED_AS
@@ -100,6 +101,16 @@ def test_a_run_stops_at_its_budget_and_goes_on_after_that_and_after_a_kill(flags
     assert "newer than this release" in run("--resume", "--budget=40")[2]
     path.write_text("no database" * 100)
     assert run("--resume", "--budget=40")[0] == 2
+
+
+def test_a_resumed_run_keeps_a_failure_that_the_teachers_outage_caused(flags, tmp_path):
+    (tmp_path / "down.py").write_text("class Down:\n    def answer(self, request):\n        raise OSError\n")
+    settings = load_settings(flags=flags | {"teacher.model": f"{tmp_path / 'down.py'}:Down", "episodes": 1})
+    (failed,) = run_episodes(settings)
+    journal = Journal(None, None)
+    journal.add(settings, failed)
+    assert (failed.success, failed.end_reason) == (False, "teacher_error")
+    assert seeds_left(settings, journal.finished(settings)) == []
 
 
 def test_workers_share_one_budget(flags):

@@ -53,6 +53,13 @@ def test_another_seed_scene_or_student_is_a_new_evaluation(frozen, tmp_path):
     assert elsewhere.line.startswith("new evaluation, not a replay (different seed): failed")
 
 
+def test_a_stored_program_with_a_speed_beyond_the_limit_still_runs(frozen, tmp_path):
+    stored = json.loads(frozen.read_text()) | {"programs": ["move_by(dz_m=0.02, speed_m_s=9)"]}
+    (tmp_path / FILE_NAME).write_text(json.dumps(stored))
+    result = rerun(tmp_path / FILE_NAME, tmp_path).result
+    assert result.steps and not result.error
+
+
 def test_an_edited_program_is_not_identical(frozen, tmp_path):
     (tmp_path / FILE_NAME).write_text(frozen.read_text().replace("delegate(2)", "delegate(1)"))
     again = rerun(tmp_path, tmp_path)

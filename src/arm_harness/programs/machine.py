@@ -53,10 +53,15 @@ class _Checkpoint(Exception):
 
 
 class Machine:
-    """Without `attended` there is no model to ask, so a checkpoint takes its pictures and goes on."""
+    """Without `attended` there is no model to ask, so a checkpoint takes its pictures and goes on.
 
-    def __init__(self, episode: RunningEpisode, limits: DriveSettings, *, attended: bool = True) -> None:
-        self._episode, self._attended = episode, attended
+    A `stored` program runs as it did when it was frozen: 0.2.0 brought a speed or a hold into range.
+    """
+
+    def __init__(
+        self, episode: RunningEpisode, limits: DriveSettings, *, attended: bool = True, stored: bool = False
+    ) -> None:
+        self._episode, self._attended, self._stored = episode, attended, stored
         self._sandbox = Sandbox(limits.cpu_s, limits.memory_mb)
         self._functions: dict[str, Callable[..., Any]] = {
             **{name: partial(self._primitive, name) for name in _PRIMITIVES},
@@ -126,7 +131,8 @@ class Machine:
             case Program():
                 raise AssertionError("a program is not offered to programs")
             case _:
-                if problem := out_of_range(primitive, self._episode.config.brief.speed_limit_m_s):
+                problem = out_of_range(primitive, self._episode.config.brief.speed_limit_m_s)
+                if problem and not self._stored:
                     raise SandboxError(problem)
                 _must_have_run(name, self._episode.move([primitive], "program", "driven"))
         return self._pose(arm)

@@ -97,7 +97,7 @@ def replay_programs(
 
 
 def _run_all(programs: Sequence[str], limits: DriveSettings, episode: RunningEpisode) -> None:
-    with closing(Machine(episode, limits)) as machine:
+    with closing(Machine(episode, limits, stored=True)) as machine:
         for number, source in enumerate(programs, start=1):
             episode.observe()
             error = machine.run(source).error

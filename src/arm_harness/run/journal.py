@@ -77,9 +77,9 @@ class Journal:
             raise BadInput(f"{self.path} is damaged: {one_line(error)}") from error
 
     def finished(self, settings: Settings) -> list[Result]:
-        """An episode that a fault, a stop or the budget cut short is not among them, and runs again."""
-        seeds = seeds_of(settings)
-        return [each for each in self.results(settings) if each.seed in seeds and not each.is_breakdown]
+        """An episode that was cut short unscored runs again. A score stands, or failures would vanish."""
+        own = (each for each in self.results(settings) if each.seed in seeds_of(settings))
+        return [each for each in own if each.success is not None or not each.is_breakdown]
 
 
 def seeds_of(settings: Settings) -> range:
