@@ -91,6 +91,8 @@ def test_a_correction_is_reused_once_it_has_worked_in_three_episodes(shifts_m, r
     assert bool(choice) == reused
     if reused:
         assert (choice.action[0].dx_m, choice.action[0].dy_m) == pytest.approx((0, 0.01))
+    young = Match("", "s", False, math.inf, reach=0.0)
+    assert graph.choose(here, young, contact=False, tracking_m=0, tool=turned) is None
 
 
 def test_once_risk_is_fitted_a_proven_correction_answers_a_likely_fault(toy):

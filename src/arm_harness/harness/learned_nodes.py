@@ -146,6 +146,8 @@ class LearnedGraph:
     def choose(
         self, now: Floats, match: Match, *, contact: bool, tracking_m: float, tool: Pose
     ) -> Choice | None:
+        if not match.reach:  # The stage has too few examples to say what is near.
+            return None
         radius = self._settings.contact_likeness if contact else self._settings.likeness
         kind = tool_features.kind(now)
         return only_eligible(
