@@ -38,7 +38,7 @@ TYPES = {"RobotModel": String, "MarkerArray": MarkerArray, "Image": Image}
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
-    """What a viewer hears that joins after one episode, as the layout says, and stays for another."""
+    """What a viewer hears that joins after one episode, as the layout says, while the graph is idle."""
     folder = tmp_path_factory.mktemp("rviz")
     (folder / "arm.yaml").write_text(PROFILE)
     (folder / "parts.py").write_text(PARTS)
@@ -70,11 +70,8 @@ def seen(tmp_path_factory):
         live.node.subscribe(TFMessage, "/tf", frames.hear, 100)
         static = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         live.node.subscribe(TFMessage, "/tf_static", frames.hear_static, static)
-        for seed in range(1, 10):  # best effort may lose a picture
-            live.result(live.start_episode(seed))
-            live.pause(0.3)
-            if all(heard.values()):
-                break
+        links = live.listen(TFMessage, "/tf", 100)
+        live.until(lambda: all(heard.values()) and len(links) >= 4, 30)
         return manager["Global Options"]["Fixed Frame"], late, heard, frames
 
 

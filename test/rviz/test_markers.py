@@ -92,7 +92,8 @@ def test_a_correction_shows_beside_the_proposal_that_it_replaces(first):
         == [COLOURS[each.kind] for each in markers.picture.traces]
         == [COLOURS["blocked"], COLOURS["corrected"]]
     )
-    assert "stage: grasp\nverdict: correct: 2 cm to the left" in label(markers)
+    said = "stage: grasp verdict: refuse and correct: 2 cm to the left"
+    assert said in " ".join(label(markers).split())
     markers(first(events.Decision))
     assert markers.shapes["correction", 0].fields({})["action"] == DELETE
 
@@ -127,7 +128,7 @@ def test_reuse_and_hooks_show_in_colour_and_label_and_their_text_is_bounded(firs
     markers(events.Intervention(1, "keep_out", "block", "a\nb\0" + "c" * 9999))
     markers(replace(decision, route="block"))
     assert markers.shapes["proposal", 0].colour == COLOURS["blocked"]
-    assert "hook: keep_out: block a b c" in label(markers)
+    assert "hook: keep_out: block a b?c" in label(markers)
     assert max(map(len, label(markers).split("\n"))) == LINE_CHARACTERS
     markers(replace(decision, chunk_id=9))
     assert "hook:" not in label(markers)
@@ -145,12 +146,20 @@ def test_a_new_episode_clears_the_path_and_shows_failures_and_obstacles(first, t
     assert markers.shapes["obstacles", 0].fields({})["scale"] == {"x": 0.1, "y": 1, "z": 2}
 
 
-def test_every_display_but_the_cameras_has_something_to_show_in_a_real_recording(episode):
-    shown = yaml.safe_load(layout_file(ROBOT).read_text())["Visualization Manager"]
-    cameras = {camera.name for camera in ROBOT.cameras}
-    displays = [each for each in shown["Displays"] if each["Name"] not in cameras]
-    topics = [each[key]["Value"] for each in displays for key in each if key.endswith("Topic")]
-    assert len(topics) >= 3
-    assert [topic for topic in topics if not recorded(episode[1], topic)] == []
+def test_the_label_says_in_words_why_a_chunk_needs_a_review_or_none(first):
+    why = "The chance of a refusal is 2%, and a review is due here from 4%, so it runs unreviewed."
+    decision = replace(first(events.Decision), route="release", reasons=(), explanation=why)
+    assert f"why: {why} verdict: released" in " ".join(label(after(decision)).split())
+
+
+def test_every_display_hears_a_real_recording_that_is_played_back(episode):
+    shown = yaml.safe_load(layout_file(ROBOT, recorded=True).read_text())["Visualization Manager"]
+    bag = yaml.safe_load(episode[1].with_name("metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    topics = [each["topic_metadata"] for each in bag["topics_with_message_count"]]
+    latched = {topic["name"]: bool(topic["offered_qos_profiles"]) for topic in topics}
+    asked = [each[key] for each in shown["Displays"] for key in each if key.endswith("Topic")]
+    assert len(asked) == 6
+    for topic in asked:
+        assert latched[topic["Value"]] == (topic["Durability Policy"] == "Transient Local"), topic
     frames = {each.header.frame_id for message in recorded(episode[1], "/tf") for each in message.transforms}
     assert shown["Global Options"]["Fixed Frame"] in frames

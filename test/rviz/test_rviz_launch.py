@@ -1,11 +1,16 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from arm_harness.errors import BadInput
+from arm_harness.harness.events import Started
+from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import load_robot
 from arm_harness.ros.rviz_layout import rviz_layout
+from arm_harness.views.markers import Markers
 
 LAUNCH_FILE = Path(__file__).resolve().parents[2] / "launch" / "hardware.launch.py"
 
@@ -28,3 +33,23 @@ def test_the_layout_shows_the_profiles_own_cameras(tmp_path):
     displays = rviz_layout(load_robot(str(tmp_path / "arm.yaml")))["Visualization Manager"]["Displays"]
     shown = {each["Name"]: each["Topic"]["Value"] for each in displays if each["Class"].endswith("Image")}
     assert shown == {"review": "/cell/rviz/review_image", "top": "/cell/top/image_raw", "desk": "/image_raw"}
+
+
+@pytest.mark.parametrize("name", ["panda", "so101", "two_pandas"])
+def test_the_first_view_holds_every_tool_above_the_label(name):
+    robot = load_robot(name)
+    view = rviz_layout(robot)["Visualization Manager"]["Views"]["Current"]
+    axes = Rotation.from_euler("yz", [-view["Pitch"], view["Yaw"]]).inv()
+
+    def on_screen(point_m):
+        """To the right and upwards, where rviz's 45 degrees reach from -1 to 1."""
+        nearer, right, up = axes.apply(np.subtract(point_m, list(view["Focal Point"].values())))
+        return np.array([right, up]) / (view["Distance"] - nearer) / np.tan(np.pi / 8)
+
+    markers = Markers(robot)
+    markers(Started("lift", 0, ()))
+    label = on_screen(markers.shapes["label", 0].at_m)
+    assert abs(label).max() < 0.8
+    for arm in robot.by_arm.values():
+        tool = on_screen(Kinematics(arm).tool_pose(np.array(arm.home_rad)).position_m)
+        assert abs(tool).max() < 1 and tool[1] > label[1] + 0.3

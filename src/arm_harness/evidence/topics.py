@@ -58,7 +58,7 @@ class CameraTopics:
     def _write(self, image: CameraImage, group: str, time_ns: int) -> CameraImage:
         name = ros_name(image.name)
         fields = image_fields(image.rgb) | {"header": header(time_ns, f"{name}_optical_frame")}
-        sequence = self._bag.write(f"/{group}/{name}/image_raw", IMAGE, fields, time_ns)
+        sequence = self._bag.write(camera_topic(image.name, group), IMAGE, fields, time_ns)
         self._written[name].append((image.rgb, sequence))
         return _reference(image, sequence)
 
@@ -107,6 +107,10 @@ class RobotTopics:
             pose = joint.parent_from_child(self._description.value(joint, self._values))
             edges.append(_edge(joint.parent, joint.child, pose, time_ns))
         return edges
+
+
+def camera_topic(camera: str, group: str = "cameras") -> str:
+    return f"/{group}/{ros_name(camera)}/image_raw"
 
 
 @lru_cache(maxsize=256)

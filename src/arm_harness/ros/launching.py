@@ -60,6 +60,20 @@ def describe(fixed: Mapping[str, Any], extra: Mapping[str, str]) -> Any:
     )
 
 
+def describe_viewer() -> Any:
+    def start(context: Any) -> list[Any]:
+        given = context.launch_configurations
+        return [_rviz(given["robot"], os.environ, recorded=given["recorded"] == "true")]
+
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("robot", default_value="panda", description=SETTINGS["robot"]),
+            _switch("recorded", "false", "Show a recording that is played back, and not a live graph."),
+            OpaqueFunction(function=start),
+        ]
+    )
+
+
 def _switch(name: str, default: str, text: str) -> Any:
     return DeclareLaunchArgument(name, default_value=default, choices=["true", "false"], description=text)
 
@@ -114,10 +128,11 @@ class _Run:
         raise Fault(f"{reason}, so the run has ended")
 
 
-def _rviz(robot: str, environment: Mapping[str, str]) -> Any:
+def _rviz(robot: str, environment: Mapping[str, str], *, recorded: bool = False) -> Any:
     """Closing its window ends nothing else."""
     # Looked for now: launch would find it missing only after starting the nodes, and leave them running.
     program = shutil.which("rviz2")
     if not program:
-        raise BadInput("rviz:=true needs rviz2: apt install ros-jazzy-rviz2")
-    return Node(executable=program, arguments=["-d", str(layout_file(load_robot(robot)))], env=environment)
+        raise BadInput("the layout needs rviz2: apt install ros-jazzy-rviz2")
+    layout = layout_file(load_robot(robot), recorded=recorded)
+    return Node(executable=program, arguments=["-d", str(layout)], env=dict(environment))

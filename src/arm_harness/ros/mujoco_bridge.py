@@ -19,6 +19,8 @@ from arm_harness.settings.task import load_task
 
 TICKS_A_FRAME = 2
 """On the wall clock the cameras run free, at 10 Hz. In lockstep they publish only when asked."""
+VIEWER_S = 1.0
+"""Or this often for a viewer, which would otherwise have no arm and no picture until an episode runs."""
 MAX_ADVANCE_TICKS = 10_000
 RENDER_AHEAD_TICKS = 4
 """A capture usually follows an advance this long, so its pictures are made while the answer travels."""
@@ -52,6 +54,7 @@ class MujocoBridge(HarnessNode):
         else:
             self.serve(Advance, "simulator/advance", self._advance)
             self.create_service(Trigger, "simulator/capture", self._capture)
+            self.every(VIEWER_S, self._show_to_viewer)
         offer_quirks(self, self._take_quirks)
 
     def _take_quirks(self, quirks: Quirks) -> None:
@@ -108,6 +111,10 @@ class MujocoBridge(HarnessNode):
     def _show(self) -> None:
         self._sensors.publish_cameras(self._physics_ns())
         self._sensors.publish_links(self._physics_ns())
+
+    def _show_to_viewer(self) -> None:
+        if self._sensors.has_viewer():
+            self._show()
 
     def _advance(self, request: Any) -> Fields:
         if not 0 <= request.ticks <= MAX_ADVANCE_TICKS:

@@ -1,4 +1,7 @@
-"""Writes rviz's topics into a recording. Each message holds only what changed, which viewers add up."""
+"""Writes rviz's topics into a recording. Each message holds only what changed, which viewers add up.
+
+They are latched as the live ones are, since a display that asks for that hears no other publisher.
+"""
 
 from arm_harness.control.chunk import Receipt
 from arm_harness.evidence.bag import Bag
@@ -35,11 +38,12 @@ class MarkerTrack:
         picture = self._markers.picture
         if picture and picture is not self._picture:
             self._picture = picture
-            self._bag.write(f"/{PICTURE_TOPIC}", IMAGE, picture.fields(header(time_ns, self._frame)), time_ns)
+            fields = picture.fields(header(time_ns, self._frame))
+            self._bag.write(f"/{PICTURE_TOPIC}", IMAGE, fields, time_ns, latched=True)
 
     def _write_changes(self, time_ns: int, *, clear: bool) -> None:
         stamped, shapes = header(time_ns, self._frame), self._markers.shapes.values()
         changes = [{"header": stamped, "action": DELETE_ALL}] if clear else []
         changes += [shape.fields(stamped) for shape in shapes if shape not in self._written]
         self._written = set(shapes)
-        self._bag.write(f"/{MARKERS_TOPIC}", MARKER_ARRAY, {"markers": changes}, time_ns)
+        self._bag.write(f"/{MARKERS_TOPIC}", MARKER_ARRAY, {"markers": changes}, time_ns, latched=True)

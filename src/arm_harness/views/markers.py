@@ -17,8 +17,9 @@ from arm_harness.robot.kinematics import Kinematics
 from arm_harness.robot.profile import Robot
 from arm_harness.teacher.contract import Answer
 from arm_harness.teacher.request import Request
+from arm_harness.views import wording
 from arm_harness.views.failure import outcome
-from arm_harness.views.review_picture import ReviewPicture
+from arm_harness.views.review_picture import ReviewPicture, lines_of
 from arm_harness.views.terms import KINDS, Colour, kind_of_verdict
 from arm_harness.views.traces import arm_colour, traces
 
@@ -28,12 +29,14 @@ CUBE, LINE_STRIP, SPHERE_LIST, TEXT = 1, 4, 7, 9
 ADD, DELETE, DELETE_ALL = 0, 2, 3
 MAX_SEGMENTS = 200
 """Of the executed path. Beyond this the oldest is replaced."""
-LINE_CHARACTERS = 60
-_TEXT_M = (0.01, 0.0, 0.025)
-"""Its x is the width of a space. Left at zero, rviz makes each space about a metre wide."""
-_TAG_M = (0.0, 0.0, 0.12)
+LINE_CHARACTERS = 70
+_BEAD, _TEXT = 0.013, (0.014, 0.0, 0.036)
+"""In lengths of the workspace. A text's x is the width of a space, which left at zero is about a metre."""
+_LABEL_AT = (0.33, -0.11, -0.11)
+"""Likewise, from the middle of its floor. That is in front of the table, where no arm hides the words."""
+_TAG_M = (0.1, 0.0, 0.08)
 """From a tool to the name of its arm."""
-_LINES = ("task", "stage", "reason", "verdict", "hook", "recovery", "refused", "end")
+_LINES = ("task", "stage", "why", "verdict", "hook", "recovery", "refused", "end")
 _STATE_OF_VERDICT = {"approved": "approved", "shortened": "approved", "finished": "proposed"}
 """After any other verdict the proposal never runs, so it looks blocked beside what replaces it."""
 _ROUTES = {"release": "released", "background": "released", "reuse": "reused", "block": "blocked"}
@@ -72,6 +75,14 @@ class Shape:
         }
 
 
+def framing(robot: Robot) -> tuple[Floats, float]:
+    """The middle of the floor of all the arms' workspaces, and their greatest length, in metres."""
+    limits = [arm.limits for arm in robot.by_arm.values()]
+    low_m = np.min([each.workspace_low_m for each in limits], axis=0)
+    high_m = np.max([each.workspace_high_m for each in limits], axis=0)
+    return np.append((low_m + high_m)[:2] / 2, low_m[2]), float(np.max(high_m - low_m))
+
+
 class Markers:
     """A listener. `shapes` is the whole scene, and `picture` the latest review."""
 
@@ -80,10 +91,9 @@ class Markers:
         self._kinematics = [Kinematics(arm) for arm in arms]
         self._last_joints = np.cumsum([len(arm.joints) for arm in arms])
         self._obstacles = robot.limits.obstacles if robot else ()
-        self._label_m = (0.0, 0.0, 0.0)
-        if robot:
-            (x0, y0, z0), (x1, y1, z1) = robot.limits.workspace_low_m, robot.limits.workspace_high_m
-            self._label_m = ((x0 + x1) / 2, (y0 + y1) / 2, 0.2 * z0 + 0.8 * z1)
+        middle_m, length_m = framing(robot) if robot else (np.zeros(3), 1.0)
+        self._label_m = tuple(middle_m + np.multiply(_LABEL_AT, length_m))
+        self._bead_m, self._text_m = _BEAD * length_m, (_TEXT[0] * length_m, 0.0, _TEXT[2] * length_m)
         self.shapes: dict[tuple[str, int], Shape] = {}
         self.picture: ReviewPicture | None = None
         self._proposal: Chunk | None
@@ -154,7 +164,7 @@ class Markers:
         self._say(
             "stage", f"{decision.stage} (trust {decision.trust:.2f})" if decision.stage else "unfamiliar"
         )
-        self._say("reason", ", ".join(decision.reasons) or "no review due")
+        self._say("why", wording.why_decided(decision))
         state = _ROUTES.get(decision.route, "proposed")
         self._judge(state, "asking the teacher" if state == "proposed" else state)
 
@@ -166,7 +176,7 @@ class Markers:
         verdict = verdict_of(answer.reply)
         if verdict:
             shown = _STATE_OF_VERDICT.get(kind_of_verdict(verdict.decision, verdict.fits_goal), "blocked")
-            text = f"{verdict.decision}: {verdict.evidence}"
+            text = ": ".join(filter(None, (wording.decided(verdict), verdict.evidence)))
             self._say("stage", verdict.stage)
         elif answer.reply:
             shown, text = "driven", answer.reply.kind
@@ -199,8 +209,8 @@ class Markers:
             self._segments += 1
             self._tools_m[index] = path_m[-1:]
             if arm.name:
-                tag = Shape("arms", id=index, kind=TEXT, colour=arm_colour(index), size_m=_TEXT_M)
-                self._put(replace(tag, text=_shortened(arm.name), at_m=tuple(path_m[-1] + _TAG_M)))
+                tag = Shape("arms", id=index, kind=TEXT, colour=arm_colour(index), size_m=self._text_m)
+                self._put(replace(tag, text=_wrapped(arm.name), at_m=tuple(path_m[-1] + _TAG_M)))
         if receipt.refusal and self._running:
             self._state = "blocked"
             namespace = "proposal" if self._running.source == "student" else "correction"
@@ -223,7 +233,7 @@ class Markers:
 
     def _draw(self, namespace: str, chunk: Chunk | None, state: str) -> None:
         """Beads, and not a line, so that a chunk that stands still shows too."""
-        beads = Shape(namespace, kind=SPHERE_LIST, colour=COLOURS[state], size_m=(0.008,) * 3)
+        beads = Shape(namespace, kind=SPHERE_LIST, colour=COLOURS[state], size_m=(self._bead_m,) * 3)
         for index, trace in enumerate(traces(chunk, state)):
             self._put(replace(beads, id=index, points_m=trace.positions_m))
 
@@ -233,20 +243,17 @@ class Markers:
                 self._put(replace(shape, points_m=shape.points_m[:0]))
 
     def _say(self, key: str, text: str) -> None:
-        self._lines[key] = _shortened(f"{key}: {text}") if text else ""
+        self._lines[key] = _wrapped(f"{key}: {text}") if text else ""
         text = "\n".join(filter(None, map(self._lines.get, _LINES)))
-        label = Shape("label", kind=TEXT, colour=COLOURS[self._state], size_m=_TEXT_M, text=text)
+        label = Shape("label", kind=TEXT, colour=COLOURS[self._state], size_m=self._text_m, text=text)
         self._put(replace(label, at_m=self._label_m))
 
     def _put(self, shape: Shape) -> None:
         self.shapes[shape.namespace, shape.id] = shape
 
 
-def _shortened(text: str) -> str:
-    line = text[: LINE_CHARACTERS + 1]
-    if not line.isprintable():
-        line = "".join(each if each.isprintable() else " " for each in line)
-    return line if len(line) <= LINE_CHARACTERS else line[: LINE_CHARACTERS - 3] + "..."
+def _wrapped(text: str) -> str:
+    return "\n".join(lines_of(text, LINE_CHARACTERS))
 
 
 def _named(names: str, values: tuple[float, ...]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """What the teacher saw, side by side, with the paths drawn on it and the verdict below."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,9 @@ from arm_harness.views.pictures import in_view
 from arm_harness.views.terms import KINDS
 from arm_harness.views.traces import Trace, tagged
 
-CAPTION_PX = 22
+MAX_LINES = 3
+LINE_PX, CHARACTER_PX = 16, 8
+CAPTION_PX = MAX_LINES * LINE_PX + 6
 LEAST_WIDTH_PX = 224
 _FONT, _FONT_SIZE = cv2.FONT_HERSHEY_SIMPLEX, 0.42
 
@@ -37,8 +40,9 @@ class ReviewPicture:
             rgb = with_traces(image, self.traces)
             sheet[: rgb.shape[0], left : left + rgb.shape[1]] = rgb
             left += rgb.shape[1]
-        at, colour = (4, height + CAPTION_PX - 7), KINDS[self.kind].colour
-        cv2.putText(sheet, _printable(self.caption), at, _FONT, _FONT_SIZE, colour, 1, cv2.LINE_AA)
+        for row, line in enumerate(lines_of(self.caption, width // CHARACTER_PX), start=1):
+            at, colour = (4, height + row * LINE_PX), KINDS[self.kind].colour
+            cv2.putText(sheet, line, at, _FONT, _FONT_SIZE, colour, 1, cv2.LINE_AA)
         return sheet
 
     def fields(self, header: dict[str, Any]) -> dict[str, Any]:
@@ -61,5 +65,12 @@ def with_traces(image: CameraImage, traces: Sequence[Trace]) -> Pixels:
     return rgb
 
 
+def lines_of(text: str, characters: int) -> list[str]:
+    """At most MAX_LINES, each of that many characters."""
+    shown = _printable(text[: 2 * MAX_LINES * characters])
+    return textwrap.wrap(shown, characters, max_lines=MAX_LINES, placeholder="...")
+
+
 def _printable(text: str) -> str:
-    return "".join(each if " " <= each <= "~" else "?" for each in text[:200])
+    """OpenCV's font and rviz's have little beyond ASCII."""
+    return "".join(each if " " <= each <= "~" else "?" for each in " ".join(text.split()))

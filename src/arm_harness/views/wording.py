@@ -160,10 +160,14 @@ def _reply(reply: Reply | None) -> list[Fact]:
     return []
 
 
+def decided(verdict: Verdict) -> str:
+    return _VERDICTS[kind_of_verdict(verdict.decision, verdict.fits_goal)].format(verdict.prefix_steps)
+
+
 def _verdict(verdict: Verdict) -> list[Fact]:
     said = _joined(
         "; ",
-        _VERDICTS[kind_of_verdict(verdict.decision, verdict.fits_goal)].format(verdict.prefix_steps),
+        decided(verdict),
         _LAST_OUTCOMES[verdict.last_outcome],
         "in contact" if verdict.contact else "",
         "" if verdict.checkpoint is None else f"picks checkpoint {verdict.checkpoint}",

@@ -55,10 +55,13 @@ class BridgeSensors:
         for publisher in heard:
             publisher.publish(message)
 
+    def has_viewer(self) -> bool:
+        """Whether something listens to the transforms besides the arbiter."""
+        return bool(self._tf.get_subscription_count() > (1 if self._calibrated else 0))
+
     def publish_links(self, stamp_ns: int) -> None:
         """What robot_state_publisher does for a real arm. The arbiter has no use for it, and rviz has."""
-        own_subscribers = 1 if self._calibrated else 0
-        if self._tf.get_subscription_count() > own_subscribers:
+        if self.has_viewer():
             self._tf.publish(self._links(stamp_ns, fixed=False))
 
     def _links(self, stamp_ns: int, fixed: bool) -> Any:
