@@ -16,6 +16,8 @@ LARGEST_STEP = 1.5
 """Steps are scaled to run from -1 to 1, and policies overshoot that a little."""
 FOLLOWING, _ENOUGH = 0.9, 4
 """Over enough answers, a column follows a state's value if their correlation is above this."""
+MOST = 0.7
+"""Of the columns. In smooth motion a few follow something by chance."""
 _REMEMBERED = 8
 _USUAL_GRIPPERS = {4: (3,), 7: (6,), 8: (7,), 14: (6, 13)}
 _AT_AN_END = 0.9
@@ -55,7 +57,7 @@ class HoldingRows:
         start, kind = self._target_start(request, states, rows), self._kind()
         if kind == "targets" and start is None:
             return last
-        if not kind and start is None and not _may_be_steps(states, rows):
+        if not kind and start is None and not _may_be_steps(request, states, rows):
             return None
         row = np.zeros(columns) if start is None else state[start : start + columns].copy()
         grippers = self._profile.gripper_columns if self._profile else self._opening.gripper_columns
@@ -80,12 +82,7 @@ class HoldingRows:
             if self._kind() == "steps" or layout[::2] != ["joints"] * profile.actions.arms:
                 return None
             return 0 if {*layout[1::2]} == {"gripper" if profile.gripper else "width"} else None
-        starts = np.cumsum([0, *map(len, request.contents.state_parts.values())])
-        errors = {
-            int(start): np.linalg.norm(rows - states[:, start : start + columns])
-            for start in starts
-            if start + columns <= states.shape[1]
-        }
+        errors = {start: np.linalg.norm(rows - run) for start, run in _runs(request, states, columns).items()}
         if not errors:
             return None
         best = min(errors, key=lambda start: errors[start])
@@ -96,15 +93,23 @@ class HoldingRows:
         )
 
 
-def _may_be_steps(states: Floats, rows: Floats) -> bool:
+def _may_be_steps(request: ClientRequest, states: Floats, rows: Floats) -> bool:
     """Not if they are large, or if most columns rise and fall with the state, as targets in any unit do."""
     if not states.size or np.abs(rows).max() > LARGEST_STEP:
         return False
     if len(rows) < _ENOUGH:
         return True
-    columns, own, told = rows.shape[1], _standardised(rows), _standardised(states)
-    runs = (told[:, start : start + columns] for start in range(told.shape[1] - columns + 1))
-    return not any(((own * run).mean(axis=0) > FOLLOWING).mean() >= 0.5 for run in runs)
+    own = _standardised(rows)
+    runs = _runs(request, states, rows.shape[1]).values()
+    return not any(((own * _standardised(run)).mean(axis=0) > FOLLOWING).mean() >= MOST for run in runs)
+
+
+def _runs(request: ClientRequest, states: Floats, columns: int) -> dict[int, Floats]:
+    """The states' values that rows could be targets for, by where they start. That is where a part does."""
+    starts = np.cumsum([0, *map(len, request.contents.state_parts.values())]).tolist()
+    return {
+        start: states[:, start : start + columns] for start in starts if start + columns <= states.shape[1]
+    }
 
 
 def _standardised(values: Floats) -> Floats:
