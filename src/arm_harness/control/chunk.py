@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from arm_harness.action_space import ActionSpace, driven_space
+from arm_harness.action_space import TICK_HZ, ActionSpace, driven_space
 from arm_harness.errors import BadInput
 from arm_harness.geometry import Floats, Pose
 from arm_harness.observation import ArmState, only_arm
 
-TICK_S = 0.05
+TICK_S = 1 / TICK_HZ
 TICK_NS = 50_000_000
 LEAD_TICKS = 2
 """The next observation is taken at least this many ticks before a chunk ends, so that chunks can join."""

@@ -115,8 +115,7 @@ class _ArmGenerator:
         self._kinematics = Kinematics(arm)
 
     def of_joints(self, joints_rad: Floats, widths_m: Floats) -> ToolPath:
-        poses = [self._kinematics.tool_pose(row) for row in joints_rad]
-        positions_m, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
+        positions_m, quats = self._kinematics.tool_poses(joints_rad)
         return ToolPath(positions_m, quats, widths_m, joints_rad)
 
     def compile(self, motion: Motion, tool: Pose, measured: Pose, width_m: float) -> ToolPath:

@@ -59,6 +59,11 @@ class Kinematics:
         placement = self._place(joints_rad)
         return Pose.from_matrix(placement.translation, placement.rotation)
 
+    def tool_poses(self, joints_rad: Floats) -> tuple[Floats, Floats]:
+        """(N, 3) positions and (N, 4) quaternions for (N, joints)."""
+        poses = [self.tool_pose(row) for row in joints_rad]
+        return np.array([pose.position_m for pose in poses]), np.array([pose.quat for pose in poses])
+
     def tool_positions(self, joints_rad: Floats) -> Floats:
         """(N, 3) for (N, joints)."""
         positions_m = np.empty((len(joints_rad), 3))

@@ -168,8 +168,7 @@ class _Arm:
         own, widths_m = rows[:, self.columns], self.widths_m(rows)
         if self.kinematics:
             joints_rad = start.joints_rad + joint_offsets(self._profile, own, start.joints_rad)
-            poses = [self.kinematics.tool_pose(each) for each in joints_rad]
-            positions_m, quats = np.array([p.position_m for p in poses]), np.array([p.quat for p in poses])
+            positions_m, quats = self.kinematics.tool_poses(joints_rad)
             return ToolPath(positions_m, quats, widths_m, joints_rad, self._name)
         offsets = tool_offsets(self._profile, own, start.tool)
         positions_m, quats = start.tool.position_m + offsets[:, :3], start.tool.turned(offsets[:, 3:])

@@ -18,11 +18,6 @@ NUDGE_REACH_M = 0.13
 DURATION_TICKS = 6
 
 
-def is_disturbed(seed: int, share: float) -> bool:
-    """Whether this seed draws a mishap. If not, the episode is the undisturbed one."""
-    return keyed_rng(seed, "mishap").random() < share
-
-
 @dataclass(frozen=True, eq=False)
 class Nudge:
     """Holds an object's velocity, which `qvel` is a view of, for one step of the physics."""
