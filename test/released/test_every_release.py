@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from arm_harness.cli.main import main
 from arm_harness.evidence.reader import Recording
 from arm_harness.observation import Observation
 from arm_harness.replay.episode_steps import episode_steps
@@ -37,17 +36,6 @@ def objects(text):
 
 def printed(release, command):
     return objects((release / "printed" / f"{command}.jsonl").read_text())
-
-
-@pytest.fixture
-def run(capsys):
-    def call(*arguments):
-        status = main(list(map(str, arguments)))
-        out, err = capsys.readouterr()
-        assert status == 0, err
-        return out
-
-    return call
 
 
 @every("episode*")

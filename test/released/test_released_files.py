@@ -38,17 +38,6 @@ def _in_a_copy(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "release"))
 
 
-@pytest.fixture
-def run(capsys):
-    def call(*arguments):
-        status = main(list(map(str, arguments)))
-        out, err = capsys.readouterr()
-        assert status == 0, err
-        return out
-
-    return call
-
-
 def objects(text):
     return [json.loads(line) for line in text.splitlines()]
 

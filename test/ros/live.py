@@ -11,7 +11,7 @@ from unittest import mock
 
 import rclpy
 from arm_harness_ros.action import ExecuteChunk, RunEpisode
-from arm_harness_ros.srv import Begin, Brake, Measure
+from arm_harness_ros.srv import Begin, Brake, Measure, ResetScene
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
@@ -24,6 +24,7 @@ from arm_harness.evidence.messages import from_fields
 from arm_harness.harness.events import Result
 from arm_harness.observation import ArmState
 from arm_harness.ros import graph
+from arm_harness.ros.bridge.quirks import Quirks
 from arm_harness.ros.nodes import claims
 from arm_harness.ros.nodes.base import LATCHED, HarnessNode
 from arm_harness.ros.nodes.report import STARTER_VARIABLE
@@ -145,6 +146,13 @@ class Live:
         ]
         setter = self.client(SetParametersAtomically, "mujoco_bridge/set_parameters_atomically")
         return setter.call(parameters=changes).result
+
+    def reset_bridge(self):
+        """No quirks, the first layout, and a controller that is armed."""
+        assert self.quirks(**dict(Quirks())).successful
+        self.trigger("stop")
+        self.client(ResetScene, "simulator/reset").call(seed=0)
+        self.resume()
 
     def client(self, kind, name):
         if name not in self._clients:

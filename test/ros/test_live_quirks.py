@@ -7,12 +7,10 @@ import threading
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
-from arm_harness_ros.srv import ResetScene
 from control_msgs.action import FollowJointTrajectory
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from arm_harness.errors import ArmFault, BadInput
-from arm_harness.ros.bridge.quirks import Quirks
 from arm_harness.ros.doctor.arm import check_actions
 from arm_harness.ros.doctor.survey import Survey
 from arm_harness.ros.loop.arm import RosArm
@@ -39,10 +37,7 @@ def graph(tmp_path_factory):
 
 @pytest.fixture
 def live(graph):
-    assert graph.quirks(**dict(Quirks())).successful
-    graph.trigger("stop")
-    graph.client(ResetScene, "simulator/reset").call(seed=0)
-    graph.resume()
+    graph.reset_bridge()
     return graph
 
 

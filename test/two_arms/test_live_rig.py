@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from arm_harness_ros.srv import Measure, ResetScene
+from arm_harness_ros.srv import Measure
 from control_msgs.action import FollowJointTrajectory
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from arm_harness.control.generator import MotionGenerator
 from arm_harness.errors import ArmFault
-from arm_harness.ros.bridge.quirks import Quirks
 from arm_harness.ros.doctor.arm import check_actions, check_joints, check_pose
 from arm_harness.ros.doctor.survey import Survey
 from arm_harness.ros.wire.convert import to_duration
@@ -25,10 +24,7 @@ def graph():
 
 @pytest.fixture
 def live(graph):
-    assert graph.quirks(**dict(Quirks())).successful
-    graph.trigger("stop")
-    graph.client(ResetScene, "simulator/reset").call(seed=0)
-    graph.resume()
+    graph.reset_bridge()
     return graph
 
 
