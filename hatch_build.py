@@ -1,7 +1,4 @@
-"""Build hook: generate the ROS interfaces with the same CMakeLists.txt that colcon uses, into the wheel.
-
-Set ARM_HARNESS_BUILD_DIR to keep the build folder, so that the next build compiles only what changed.
-"""
+"""Build hook: generate the ROS interfaces with the same CMakeLists.txt that colcon uses, into the wheel."""
 
 import importlib.util
 import os
@@ -10,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -39,15 +37,21 @@ class InterfacesHook(BuildHookInterface):
             sys.exit("arm-harness needs a C++ compiler to generate its ROS messages: apt install g++")
 
         self.scratch = Path(tempfile.mkdtemp(prefix="arm-harness-"))
-        build = Path(os.environ.get("ARM_HARNESS_BUILD_DIR") or self.scratch)
-        staging = build / "staging"
-        shutil.rmtree(staging, ignore_errors=True)
-        environment = build_environment(site_packages)
-        for package, uses in UPSTREAM_USES.items():
-            sources = list((root / "interfaces/upstream").iterdir())
-            cmake(root, sources, build / package, [f"-DPACKAGE={package}", f"-DUSES={uses}"], environment)
-        sources = [root / name for name in ("CMakeLists.txt", "package.xml", "interfaces", "launch")]
-        cmake(root, sources, build / "arm_harness_ros", ["-DFOR_WHEEL=ON"], environment)
+        staging, environment = self.scratch / "staging", build_environment(site_packages)
+        ours = [root / name for name in ("CMakeLists.txt", "package.xml", "interfaces", "launch")]
+        upstream = list((root / "interfaces/upstream").iterdir())
+        packages = {"arm_harness_ros": (ours, ["-DFOR_WHEEL=ON"])} | {
+            package: (upstream, [f"-DPACKAGE={package}", f"-DUSES={uses}"])
+            for package, uses in UPSTREAM_USES.items()
+        }
+        # Side by side, because one package's generators mostly wait for each other.
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            builds = [
+                pool.submit(cmake, root, sources, self.scratch / package, options, environment)
+                for package, (sources, options) in packages.items()
+            ]
+        for build in builds:
+            build.result()
 
         shipped = [path.relative_to(staging) for path in sorted(staging.rglob("*")) if path.is_file()]
         build_data["shared_data"] |= {str(staging / p): str(p) for p in shipped if needed_at_run_time(p)}
@@ -79,9 +83,8 @@ def build_environment(site_packages):
 
 
 def cmake(root, sources, folder, options, environment):
-    # From a copy, because CMake refuses include folders inside the source tree, where .venv may lie.
+    # From a copy, because CMake refuses include folders inside the source tree, where an environment may lie.
     source, build, staging = folder / "source", folder / "build", folder.parent / "staging"
-    shutil.rmtree(source, ignore_errors=True)
     source.mkdir(parents=True)
     for path in sources:
         (shutil.copytree if path.is_dir() else shutil.copy2)(path, source / path.name)

@@ -18,9 +18,14 @@ endfunction()
 
 cmake_language(DEFER CALL drop_missing_include_folders)
 
-# These files all include the same large C++ headers, so compiling them together is several times faster.
-function(compile_type_support_together)
-  set_target_properties(${PROJECT_NAME}__rosidl_typesupport_fastrtps_c
-    PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 40)
+# A library's files all include the same large headers, so compiling them together is several times faster.
+function(compile_together)
+  foreach(library generator_c generator_py typesupport_c typesupport_fastrtps_c typesupport_introspection_c)
+    set_target_properties(${PROJECT_NAME}__rosidl_${library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endforeach()
+  # The types' descriptions use the same static names as each other.
+  get_target_property(descriptions ${PROJECT_NAME}__rosidl_generator_c SOURCES)
+  list(FILTER descriptions INCLUDE REGEX "__description.c$")
+  set_source_files_properties(${descriptions} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
-cmake_language(DEFER CALL compile_type_support_together)
+cmake_language(DEFER CALL compile_together)
