@@ -29,3 +29,8 @@ function(compile_together)
   set_source_files_properties(${descriptions} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 cmake_language(DEFER CALL compile_together)
+
+# Each of nine searches for Python would start it six times, which is half the time of configuring.
+find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+file(WRITE "${CMAKE_BINARY_DIR}/found/FindPython3.cmake" "set(Python3_FOUND TRUE)")
+list(PREPEND CMAKE_MODULE_PATH "${CMAKE_BINARY_DIR}/found")

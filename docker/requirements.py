@@ -1,4 +1,4 @@
-"""Prints what pip installs in the image: pyproject.toml's dependencies, less the ROS wheels."""
+"""Prints what pip installs in the image: the dependencies and light extras, less the ROS wheels."""
 
 import sys
 import tomllib
@@ -7,4 +7,6 @@ from pathlib import Path
 TEST_TOOLS = ("hypothesis", "pytest>=8", "pytest-timeout")
 
 project = tomllib.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))["project"]
-print(*(need for need in project["dependencies"] if not need.startswith("ros-jazzy-")), *TEST_TOOLS, sep="\n")
+extras = project["optional-dependencies"]
+needs = dict.fromkeys([*project["dependencies"], *extras["bench"], *extras["video"]])
+print(*(need for need in needs if not need.startswith("ros-jazzy-")), *TEST_TOOLS, sep="\n")

@@ -23,6 +23,7 @@ from arm_harness.run.setup import Setup
 from arm_harness.run.students import make_student
 from arm_harness.settings.load import changed, flatten, load_settings
 from arm_harness.settings.schema import Settings
+from arm_harness.util.extras import require_extra
 
 _PROTOCOL_SETS = (
     *("task", "env", "seed", "episodes", "review", "drive", "program", "frozen", "shadow", "disturb"),
@@ -74,6 +75,7 @@ def bench(
     )
     names = _sections(_listed(sections), has_tasks=bool(tasks), has_envs=bool(envs))
     _check(base, plan.tasks if names != ["foreign"] else ())
+    require_extra("bench", "bench")
     for folder in filter(None, (out, docs)):
         if folder.exists() and not folder.is_dir():
             raise BadInput(f"{folder} is a file; give a folder")

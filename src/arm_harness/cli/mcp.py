@@ -1,6 +1,5 @@
 """`arm-harness mcp`."""
 
-import importlib.util
 import os
 from typing import Annotated
 
@@ -11,6 +10,7 @@ from arm_harness.errors import BadInput
 from arm_harness.run.setup import Setup
 from arm_harness.settings.load import changed, flatten, load_settings
 from arm_harness.settings.schema import Settings
+from arm_harness.util.extras import require_extra
 
 FIXED = {
     "episodes": 1,
@@ -47,8 +47,7 @@ def mcp(
     settings = load_settings(config, flags | {"hardware.enabled": real_arm or None}, assignments or ())
     settings = _for_a_client(settings, real_arm=real_arm)
     max_steps = Setup.load(settings).task.budgets.steps
-    if importlib.util.find_spec("mcp") is None:
-        raise BadInput("mcp needs the MCP SDK; install this package with its [mcp] extra")
+    require_extra("mcp", "mcp")
 
     from arm_harness.serve.mcp.server import serve
 

@@ -10,6 +10,7 @@ from arm_harness.errors import BadInput, HarnessError
 from arm_harness.evidence.reader import Recording
 from arm_harness.replay.commands import changed_versions, replay_commands
 from arm_harness.replay.programs import replay_programs
+from arm_harness.util.extras import require_extra
 
 _OTHER = "With --programs: evaluate them on another {}."
 
@@ -48,6 +49,7 @@ def replay(
 
 
 def _write_video(recording: Recording, out: str | None) -> None:
+    require_extra("video", "--video")
     from arm_harness.replay.video import write_video
 
     if out and not out.lower().endswith(".mp4"):

@@ -17,6 +17,7 @@ from arm_harness.run.ending import Interrupted, ends_run
 from arm_harness.run.journal import Journal
 from arm_harness.settings.env_rules import not_for_env
 from arm_harness.settings.schema import Settings
+from arm_harness.util.extras import require_extra
 from arm_harness.views.progress import episode_line, summary_line
 from arm_harness.views.spending import forecast, spent_line
 from arm_harness.views.terms import counted
@@ -59,6 +60,8 @@ def sim(
         _refuse_for_env(tasks=tasks, robot=robot, transport=transport)
     if video and not suite[0].evidence.enabled:
         raise BadInput("--video is made from the recording, so it cannot go with evidence.enabled=false")
+    if video:
+        require_extra("video", "--video")
     if idle:
         _check_idle(suite, episodes=episodes, seed=seed)
     journal, runs = Journal.of(*suite), []

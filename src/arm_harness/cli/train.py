@@ -12,9 +12,10 @@ from arm_harness.cli import options
 from arm_harness.cli.output import say
 from arm_harness.errors import BadInput, unknown_name
 from arm_harness.evidence.reader import Recording, find_recordings
-from arm_harness.evolve.student.training import require_train_extra, solved_alone, train_student
+from arm_harness.evolve.student.training import solved_alone, train_student
 from arm_harness.run.setup import Setup
 from arm_harness.settings.load import load_settings
+from arm_harness.util.extras import require_extra
 from arm_harness.util.resources import shipped_names
 
 STUDENTS = Path("runs/students")
@@ -92,6 +93,7 @@ def _train(setup: Setup, out: Path | None, demonstrations: int, chunk_steps: int
     is_shipped = setup.settings.task in shipped_names("tasks")
     weights = out or (STUDENTS / f"{setup.task.name}.onnx" if is_shipped else setup.task.student)
     assert weights is not None
+    require_extra("train", "training")
     weights.parent.mkdir(parents=True, exist_ok=True)  # so that a bad --out fails before the long part
     with Progress(console=Console(stderr=True), transient=True) as bar:
         job = bar.add_task("demonstrating, then fitting", total=demonstrations + 1)
@@ -104,7 +106,7 @@ def _train(setup: Setup, out: Path | None, demonstrations: int, chunk_steps: int
 
 
 def _retrain(setup: Setup, recordings: Sequence[Recording], student: Path | None, out: Path | None) -> Path:
-    require_train_extra()
+    require_extra("train", "training")
     from arm_harness.evolve.student.retraining import Retraining
 
     start = student or setup.task.student
@@ -142,6 +144,7 @@ def _recorded(setting: str, recordings: Sequence[Recording]) -> str:
 
 
 def _train_workspace(task: str | None, robot: str | None, out: Path, iterations: int, check: int) -> None:
+    require_extra("bench", "the plot of --policy workspace")
     from arm_harness.evolve.workspace.env import workspace_env
     from arm_harness.evolve.workspace.training import run_study
 

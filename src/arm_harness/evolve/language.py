@@ -14,6 +14,7 @@ from arm_harness.evolve.training import PatchProblem
 from arm_harness.evolve.workspace.env import WorkspaceEnv, reward
 from arm_harness.teacher.builtin.memory import Move, Situation, by_rule
 from arm_harness.teacher.builtin.policy import SIGNS
+from arm_harness.util.extras import require_extra
 from arm_harness.util.grpo import Softmax
 from arm_harness.util.rng import keyed_rng
 
@@ -49,15 +50,12 @@ class Recipe:
 
 def train_language_model(environment: TextEnvironment, recipe: Recipe, out: Path) -> list[dict[str, Any]]:
     """Saves the model under `out`, and returns both trainers' logs."""
-    try:
-        import torch
-        from datasets import Dataset
-        from transformers import AutoModelForCausalLM, AutoTokenizer
-        from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
-    except ImportError as error:
-        raise BadInput(
-            f"training a language model needs: pip install 'arm-harness[trl]' ({error})"
-        ) from error
+    require_extra("trl", "training a language model")
+    import torch
+    from datasets import Dataset
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+    from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
+
     try:
         tokenizer = AutoTokenizer.from_pretrained(recipe.model)
         model = AutoModelForCausalLM.from_pretrained(recipe.model, dtype=torch.float32, use_safetensors=True)

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from loky import ProcessPoolExecutor
 
 from arm_harness.errors import BadInput, Fault, one_line
+from arm_harness.util.extras import require_extra
 
 ORPHAN_CHECK_S = 0.5
 CONNECT_S = 5.0
@@ -65,10 +66,9 @@ class Cluster:
         if _reachable_host(address) in LOOPBACK:
             # Despite its name, this is what keeps Ray from listening on the machine's outer address.
             os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-        try:
-            import ray
-        except ImportError as error:
-            raise BadInput("--ray needs Ray; install this package with its [ray] extra") from error
+        require_extra("ray", "--ray")
+        import ray
+
         self._ray: Any = ray
         try:
             ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)

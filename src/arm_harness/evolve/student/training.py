@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from arm_harness.errors import BadInput, Fault
@@ -16,6 +15,7 @@ from arm_harness.run.runner import Runner
 from arm_harness.run.setup import Setup
 from arm_harness.settings.load import changed
 from arm_harness.settings.schema import Settings
+from arm_harness.util.extras import require_extra
 from arm_harness.util.resources import shipped_names
 
 CLEAN_RUNS = 21
@@ -29,12 +29,6 @@ class StudentTraining:
     median_steps: int
 
 
-def require_train_extra() -> None:
-    for package in ("jax", "onnx", "optax"):
-        if find_spec(package) is None:
-            raise BadInput(f"training needs {package}; install this package with its [train] extra")
-
-
 def train_student(
     setup: Setup,
     weights: Path,
@@ -43,7 +37,7 @@ def train_student(
     progress: Callable[[], None] = lambda: None,
 ) -> StudentTraining:
     """`progress` is called after each demonstration. Those that fail are left out."""
-    require_train_extra()
+    require_extra("train", "training")
     from arm_harness.evolve.student.cloning import fit
     from arm_harness.evolve.student.weights import Weights
 
