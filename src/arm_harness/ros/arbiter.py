@@ -89,7 +89,7 @@ class ArbiterNode(HarnessNode):
             loaded=lambda: {} if self._seed is None else loaded.ask(),
         )
         self._setup = Setup.load(self.settings)
-        self._backlog = Backlog()
+        self._backlog = Backlog(lockstep=not self.on_wall_clock)
         self._arbiters = Arbiters(self.settings, simulated=not self.settings.hardware.enabled)
         self.checks.append(self._backlog.work_off)
         self._results = (journal.finished if self.autostart else journal.results)(self.settings)
