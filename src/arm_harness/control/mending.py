@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from arm_harness.control.actions import columns_of, in_metres, path_of, retimed
-from arm_harness.control.chunk import MAX_CHUNK_STEPS, Setpoint
+from arm_harness.control.chunk import MAX_CHUNK_STEPS, Chunk, Setpoint
 from arm_harness.control.generator import MotionGenerator
 from arm_harness.control.limits import LimitGate
 from arm_harness.geometry import Floats
@@ -34,13 +34,13 @@ class Mender:
         self._kinematics = [Kinematics(arm) for arm in robot.by_arm.values()]
         self._gates = list(map(LimitGate, robot.by_arm.values(), self._kinematics))
 
-    def mend(self, action: Action, start: Setpoint) -> Action:
-        """The same object, unless it breaks a limit on speed or acceleration and can be mended."""
+    def mend(self, action: Action, chunk: Chunk, start: Setpoint) -> Chunk:
+        """The action's own chunk, unless that breaks a limit on speed or acceleration and can be mended."""
         if not self._settings.distance_m:
-            return action
+            return chunk
         # The upper bound spares the arithmetic below from absurd numbers.
-        if not 1 < self._strain(action, start).max() < MAX_CHUNK_STEPS:
-            return action
+        if not 1 < self._strain(chunk, start).max() < MAX_CHUNK_STEPS:
+            return chunk
         for offsets in _smoothings(action):
             smooth = replace(action, offsets=offsets)
             if not self._is_near(smooth, action, start):
@@ -50,14 +50,14 @@ class Mender:
                 break
             mended = retimed(smooth, places)
             if self._is_near(mended, _along_straight_lines(action, places), start):
-                return mended
-        return action
+                return self._generator.from_action(mended, start)
+        return chunk
 
-    def _strain(self, action: Action, start: Setpoint) -> Floats:
+    def _strain(self, chunk: Chunk, start: Setpoint) -> Floats:
         """All arms keep one clock, so a step is as slow as the arm that needs it most."""
-        paths, strains = self._generator.from_action(action, start).paths, []
+        paths, strains = chunk.paths, []
         for path, arm, kinematics, gate in zip(paths, start.arms, self._kinematics, self._gates, strict=True):
-            if action.space == "joint":
+            if path.joints_rad.size:
                 joints_rad = kinematics.unwrapped(arm.joints_rad, path.joints_rad)
             else:
                 joints_rad = kinematics.solve(arm.joints_rad, path.positions_m, path.quats).joints_rad
@@ -71,7 +71,7 @@ class Mender:
         most_steps = min(self._settings.slowdown * steps, MAX_CHUNK_STEPS)
         places = np.arange(1.0, steps + 1)
         for _ in range(RETIMING_ROUNDS):
-            strain = self._strain(retimed(action, places), start)
+            strain = self._strain(self._generator.from_action(retimed(action, places), start), start)
             if strain.max() <= 1:
                 return places
             # A step's neighbours slow down with it, or the change of pace would itself be too hard.

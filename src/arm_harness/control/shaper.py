@@ -40,10 +40,10 @@ class Shaper:
         of_arms = map(without_chatter, action.widths_m.T, earlier_m.T, commanded_m)
         steady = replace(action, widths_m=np.column_stack(list(of_arms)))
         joined = self._joined(steady, start, observation.tick)
-        mended = self._mender.mend(joined, start)
-        chunk = self._generator.from_action(mended, start)
+        asked = self._generator.from_action(joined, start)
+        chunk = self._mender.mend(joined, asked, start)
         self._proposed = chunk.issued(chunk_id, "student", observation.id, start.tick)
-        return Shaped(self._proposed, mended=mended is not joined)
+        return Shaped(self._proposed, mended=chunk is not asked)
 
     def ran(self, chunk: Chunk) -> None:
         self._running = chunk

@@ -93,10 +93,9 @@ class _CameraView:
         self._image = image
         codes = cv2.cvtColor(image.rgb, cv2.COLOR_RGB2BGR565).view(np.uint16)[..., 0]
         self._labels = _look_up(label_of_colour, codes)
-        of_things = self._labels >= FIRST_THING
-        found = cv2.findNonZero(of_things.view(np.uint8))
+        found = cv2.findNonZero((self._labels >= FIRST_THING).view(np.uint8))
         self._pixels = np.zeros((0, 2), np.int32) if found is None else found.reshape(-1, 2)
-        self._label_of_pixel = self._labels[of_things]
+        self._label_of_pixel = self._labels.take(self._pixels[:, 1] * codes.shape[1] + self._pixels[:, 0])
         (fx, _, cx), (_, fy, cy), _ = image.intrinsics.tolist()
         unproject = np.array([[1 / fx, 0, 0], [0, 1 / fy, 0], [-cx / fx, -cy / fy, 1]])
         self._ray_from_pixel = unproject @ image.base_from_camera.rotation.T
