@@ -25,13 +25,18 @@ from arm_harness.views.tables import Table
 ROOT = Path(__file__).resolve().parents[1]
 MOVING_RAD_S = 0.05
 TARGET_RATIO, TARGET_GB = 0.5, 1.2
-OF_THIS_ENVIRONMENT = ("_ROS_WHEELS", "LD_LIBRARY_PATH", "AMENT_", "PYTHONPATH", "VIRTUAL_ENV")
+OF_THIS_ENVIRONMENT = ("_ROS_WHEELS", "LD_LIBRARY_PATH", "AMENT_", "PYTHON", "VIRTUAL_ENV")
+
+
+def plain_environment():
+    """For another checkout, which must not find this one's libraries."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(OF_THIS_ENVIRONMENT)}
 
 
 def measure(commit, node, speeds, domain):
     with tempfile.TemporaryDirectory() as folder:
         clone, cache = Path(folder, "clone"), Path(folder, "cache")
-        environment = {k: v for k, v in os.environ.items() if not k.startswith(OF_THIS_ENVIRONMENT)} | {
+        environment = plain_environment() | {
             "XDG_CACHE_HOME": str(cache),
             "UV_CACHE_DIR": str(cache / "uv"),
             DOMAIN_VARIABLE: str(domain),

@@ -3,7 +3,8 @@
     python bench/overhead.py [TASK ...]
 
 The bare side replays the episode's own servo targets through `mj_step`, renders at the same steps, and must
-end in the same state. Both sides are CPU time, the least of a few alternating repeats. Exits 1 when short.
+end in the same state. Both sides are CPU time, the least of a few alternating repeats. The student's time is
+part of the episode's, and is also shown alone. Exits 1 when short.
 """
 
 import os
@@ -27,7 +28,7 @@ from arm_harness.worlds.sim.gl import mujoco
 TASKS = ("lift", "stack", "sort", "insert")
 SEEDS = range(100, 104)
 REPEATS = 3
-TARGET = 1.5
+TARGET = 1.4
 
 
 def recorded(runner, seed):
@@ -66,8 +67,22 @@ def cpu_s(function, *arguments):
     return time.process_time() - started_s
 
 
+def episode_s(runner, student, seed):
+    """CPU seconds for the episode, and for its student."""
+    infer, spans_s = student.infer, []
+
+    def timed(observation):
+        started_s = time.process_time()
+        action = infer(observation)
+        spans_s.append(time.process_time() - started_s)
+        return action
+
+    with mock.patch.object(student, "infer", timed):
+        return cpu_s(runner.run, seed), sum(spans_s)
+
+
 def measure(task, store):
-    """CPU seconds for the episodes, and for their bare steps and renders."""
+    """CPU seconds for the episodes, for their student, and for their bare steps and renders."""
     flags = {"task": task, "review": "never", "evidence.enabled": False, "store": store}
     setup = Setup.load(load_settings(flags=flags))
     with local_parts(setup) as parts:
@@ -76,9 +91,9 @@ def measure(task, store):
         for seed in SEEDS:
             stretches, times = recorded(runner, seed), []
             for _ in range(REPEATS):
-                whole_s, ended = cpu_s(runner.run, seed), simulation.data.qpos.copy()
+                spans_s, ended = episode_s(runner, parts.student, seed), simulation.data.qpos.copy()
                 simulation.reset(seed)
-                times.append((whole_s, cpu_s(bare, simulation, renderer, stretches)))
+                times.append((*spans_s, cpu_s(bare, simulation, renderer, stretches)))
                 if not np.array_equal(ended, simulation.data.qpos):
                     sys.exit(f"the bare replay of {task}, seed {seed}, ended in another state")
             least.append(np.min(times, axis=0))
@@ -90,10 +105,9 @@ def main():
     rows = []
     with tempfile.TemporaryDirectory() as store:
         for task in sys.argv[1:] or TASKS:
-            whole_ms, bare_ms = 1e3 * measure(task, store)
-            rows.append(
-                {"task": task, "episode, ms": whole_ms, "bare, ms": bare_ms, "ratio": whole_ms / bare_ms}
-            )
+            whole_ms, student_ms, bare_ms = 1e3 * measure(task, store)
+            row = {"task": task, "episode, ms": whole_ms, "its student, ms": student_ms, "bare, ms": bare_ms}
+            rows.append(row | {"ratio": whole_ms / bare_ms})
     print(Table(f"The aim is a ratio of at most {TARGET}", rows))
     return int(any(row["ratio"] > TARGET for row in rows))
 

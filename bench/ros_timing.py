@@ -1,9 +1,14 @@
-"""Tick lateness and stop latency of the controller, under 500 Hz joint states and 7 s teacher calls.
+"""How late the controller's 20 Hz tick is, beside a bare rclpy timer, and how soon a stop reaches the driver.
 
-python bench/ros_timing.py [--seconds 65] [--stops 60]
+    python bench/ros_timing.py [--seconds 65] [--stops 60]
+
+One arm runs on the tests' imitated driver, under 500 Hz joint states and 7 s teacher calls. Two arms run in
+the MuJoCo bridge on the wall clock, unreviewed, and both follow a policy that takes 300 ms. The bare timer is
+a process of its own, which runs at the same time. Exits 1 when the two arms are short of the aim.
 """
 
 import argparse
+import json
 import random
 import subprocess
 import sys
@@ -17,11 +22,15 @@ from arm_harness_ros.action import Review
 from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Bool
 
+from arm_harness.control.chunk import TICK_S
+from arm_harness.settings.task import load_task
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from ros.doubles import line
-from ros.live import Live, doubles, hardware
+from ros.live import DOUBLES, Live, doubles, hardware
 
+TARGET = 2.5
 BARE_TIMER = """
 import sys, time, rclpy
 rclpy.init()
@@ -37,8 +46,8 @@ rclpy.spin(node)
 """
 
 
-def tick_lateness(live, seconds):
-    """The controller's own figure, over its last 60 s, of an episode in which every chunk is reviewed."""
+def tick_lateness(name, live, seconds):
+    """The ratio of the controller's own figure, over the last 60 s of an episode, to the bare timer's."""
     goal = live.start_episode(0)
     bare = subprocess.Popen(
         [sys.executable, "-c", BARE_TIMER, str(seconds)], stdout=subprocess.PIPE, text=True
@@ -50,10 +59,13 @@ def tick_lateness(live, seconds):
     values = [
         v for m in heard for status in m.status for v in status.values if v.key.startswith("tick lateness")
     ]
-    print(f"tick lateness, 99th percentile: {values[-1].value} ms")
-    print(f"a bare rclpy timer, at the same time: {float(bare.communicate()[0]):.2f} ms")
+    ours_ms, bare_ms = float(values[-1].value), float(bare.communicate()[0])
     live.trigger("stop")
-    live.result(goal)
+    print(
+        f"{name}, in {live.result(goal).steps} steps: the 99th percentile of lateness is {ours_ms:.2f} ms, "
+        f"a bare timer's is {bare_ms:.2f} ms, and the ratio is {ours_ms / bare_ms:.2f}"
+    )
+    return ours_ms / bare_ms
 
 
 def stop_latency(live, request, stops):
@@ -80,6 +92,15 @@ def stop_latency(live, request, stops):
         )
 
 
+def endless_handover(folder, seconds):
+    """The task's file, with a budget that outlasts the measurement."""
+    task = load_task("handover").model_dump(mode="json", exclude_unset=True)
+    task["budgets"]["steps"] = round(2 * seconds / TICK_S)
+    path = folder / "handover.yaml"
+    path.write_text(json.dumps(task))
+    return str(path)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=65)
@@ -89,9 +110,13 @@ def main():
         flags = hardware(Path(folder), review="always", **doubles("slow_approver"))
         with Live(flags, driver={}, kill_after_s=3600) as live:
             requests = live.listen(msg.Request, "arbiter/request")
-            tick_lateness(live, options.seconds)
+            tick_lateness("one arm", live, options.seconds)
             stop_latency(live, requests[0], options.stops)
+        flags = {"task": endless_handover(Path(folder), options.seconds), "realtime": True, "review": "never"}
+        flags |= {"student.backend": "python", "student.path": f"{DOUBLES}:slow_pair"}
+        with Live(flags | {"store": f"{folder}/two", "out": folder}, kill_after_s=3600) as live:
+            return int(tick_lateness("two arms", live, options.seconds) > TARGET)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

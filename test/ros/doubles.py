@@ -1,6 +1,7 @@
 """A student and teachers that need no scene, for tests of the graph itself."""
 
 import math
+import random
 import time
 
 import numpy as np
@@ -23,6 +24,15 @@ class Circler:
         self.angle = angles[-1] % math.tau
         places = 0.02 * np.column_stack((np.cos(angles), np.sin(angles), *np.zeros((4, 11))))
         return Action(places[1:] - places[0], np.full(10, 0.08))
+
+
+class SlowPair(Circler):
+    """Circles with two arms. It takes 300 ms, give or take half a tick, so chunks come at any phase."""
+
+    def infer(self, observation):
+        time.sleep(0.3 + random.uniform(-TICK_S / 2, TICK_S / 2))
+        action = super().infer(observation)
+        return Action.of_arms(action, action)
 
 
 class Approver:
@@ -67,7 +77,7 @@ class Reader:
         return Answer(request.id, verdict, Usage(uncached=100, cost_usd=0.001))
 
 
-climber, reader = Climber(), Reader()
+climber, reader, slow_pair = Climber(), Reader(), SlowPair()
 circler, approver, slow_approver, moody = Circler(), Approver(), Approver(7.0), Moody()
 
 
