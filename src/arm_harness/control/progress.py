@@ -16,6 +16,11 @@ from arm_harness.geometry import Floats
 HORIZON_S = 0.3
 """How long progress is assumed after the last feedback. Drivers send it at 20 Hz."""
 SEARCH_MARGIN_S = 0.06
+SEARCH_ROUNDS = 5
+"""Each is 16 times finer. A join steps by the arm's speed times what is left, which is under 0.1 us."""
+AHEAD_S = 1e-4
+"""Feedback this far ahead of the driver's own clock is believed only if the next is too. The stock controller
+fills in its feedback while it is being sent, so now and then a stamp comes with the next cycle's joints."""
 STILL_RAD_S = 1e-3
 """Where the goal is slower than this, the desired joints do not tell the time."""
 FULL_RATE = 0.95
@@ -52,7 +57,7 @@ class Spline:
         self, joints_rad: Floats, low_s: float, high_s: float, expected_s: float
     ) -> tuple[float, bool]:
         """The time in the span nearest to these joints, and whether they tell it or it is only expected."""
-        for _ in range(3):
+        for _ in range(SEARCH_ROUNDS):
             times_s = np.append(np.linspace(low_s, high_s, 33), min(max(expected_s, low_s), high_s))
             positions, speeds = self.sample(times_s)
             # Whole turns are no distance: a driver may wrap a continuous joint.
@@ -72,7 +77,7 @@ class Progress:
         self.unseen_s = 0.0
         """How much longer a slow driver might need for the stretch in which progress could not be seen."""
         self._at_s, self._stamp_ns, self._seen = at_s, stamp_ns, False
-        self._start_is_known = True
+        self._start_is_known, self._doubted = True, False
 
     def started(self, stamp_ns: int, exactly: bool) -> None:
         """A goal stamped zero starts when the driver accepts it, which a slow answer leaves in doubt."""
@@ -89,6 +94,10 @@ class Progress:
         high_s = min(self._at_s + max(elapsed_s, 0.0) + SEARCH_MARGIN_S, self.spline.duration_s)
         expected_s = self._at_s + self.rate * elapsed_s
         at_s, seen = self.spline.locate(desired_rad, min(low_s, high_s), high_s, expected_s)
+        furthest_s = self._at_s + elapsed_s
+        self._doubted = seen and self._seen and at_s > furthest_s + AHEAD_S and not self._doubted
+        if self._doubted:
+            at_s = furthest_s
         if seen and self._seen:
             self.rate = min((at_s - self._at_s) / elapsed_s, 1.0)
             self.rate = 1.0 if self.rate >= FULL_RATE else self.rate
