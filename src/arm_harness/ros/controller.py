@@ -51,7 +51,7 @@ class ControllerNode(HarnessNode):
         self.serve_action(ExecuteChunk, "controller/execute_chunk", self._start_chunk, self._cancel_chunk)
         if self.on_wall_clock:
             self._peers = Peers(self, ["arbiter"])
-            self._timer = self.every(TICK_S, self._tick)
+            self._timer = self.watch(TICK_S, self._tick)
 
     def _announce(self, latch: Fault | None) -> None:
         self._stopped.publish(String(data=str(latch or "")))

@@ -35,7 +35,7 @@ class RosArm:
         self._measure = ServiceCaller(node, Measure, "controller/measure", ArmFault)
         self._brake = ServiceCaller(node, Brake, "controller/brake", ArmFault)
         self._hold = ServiceCaller(node, Trigger, "controller/hold", ArmFault)
-        self._execute = ActionCaller(node, ExecuteChunk, "controller/execute_chunk", ArmFault)
+        self._execute = ActionCaller(node, ExecuteChunk, "controller/execute_chunk", ArmFault, eager=True)
         self.servers: list[ServiceCaller | ActionCaller] = [
             self._begin,
             self._measure,
@@ -58,7 +58,7 @@ class RosArm:
             speed = self._limits.speed if self._limits.enabled else 1.0
             self._motion_s += MAX_CHUNK_STEPS * TICK_S / speed / SLOWEST_RATE**2
             self._peers = Peers(node, set(node_names(node.settings)) - {"arbiter"})
-            node.every(WATCH_S, self._watch)
+            node.watch(WATCH_S, self._watch)
         else:
             self._capture = ServiceCaller(node, Trigger, "simulator/capture", ArmFault)
             self.servers.append(self._capture)

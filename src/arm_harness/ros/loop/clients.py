@@ -27,7 +27,7 @@ class RosStudent:
     def __init__(self, node: HarnessNode) -> None:
         self._timeout_s = node.settings.student.timeout_s + GRACE_S
         self._reset = ServiceCaller(node, ResetStudent, "student/reset", StudentError)
-        self._propose = ActionCaller(node, Propose, "student/propose", StudentError)
+        self._propose = ActionCaller(node, Propose, "student/propose", StudentError, eager=True)
         self.servers = [self._reset, self._propose]
         self.instruction = ""
         """A goal's, in place of the task's own, which is all that the student's node knows."""
@@ -44,7 +44,7 @@ class RosStudent:
 class RosTeacher:
     def __init__(self, node: HarnessNode) -> None:
         self._node = node
-        self._review = ActionCaller(node, Review, "teacher_gateway/review", TeacherError)
+        self._review = ActionCaller(node, Review, "teacher_gateway/review", TeacherError, eager=True)
         self.servers = [self._review]
 
     def submit(self, request: Request) -> "RosCall":

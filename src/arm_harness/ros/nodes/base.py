@@ -112,6 +112,17 @@ class HarnessNode(Node):
         """A timer on the steady clock, so that watchdogs run on while simulated time stands still."""
         return self.create_timer(period_s, callback, clock=self._steady)
 
+    def watch(self, period_s: float, callback: Callable[[], None]) -> Any:
+        """As `every`, but calls are at least half a period apart, to read what a delay has queued."""
+
+        def call() -> None:
+            if timer.time_until_next_call() / 1e9 < period_s / 2:
+                timer.reset()
+            callback()
+
+        timer = self.every(period_s, call)
+        return timer
+
     def serve(self, kind: Any, name: str, job: Callable[[Any], Fields]) -> None:
         """A service whose `job` turns a request into the response's fields, and may wait."""
 

@@ -1,11 +1,14 @@
 """Service and action clients whose every wait has a deadline, and whose errors name the server."""
 
 import math
+import uuid
 from collections.abc import Callable
 from typing import Any
 
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
+from rclpy.action.client import ClientGoalHandle
+from unique_identifier_msgs.msg import UUID
 
 from arm_harness.errors import Fault
 from arm_harness.ros.nodes.base import HarnessNode
@@ -66,18 +69,28 @@ class ServiceCaller:
 class SentGoal:
     """A goal that has been sent. Cancelling works even before the server has answered."""
 
-    def __init__(self, sent: Any) -> None:
+    def __init__(self, sent: Any, early_outcome: Any = None) -> None:
         self._handle: Any = None
         self._outcome: Any = None
+        self._early_outcome = early_outcome
         self._cancel_wanted = False
         sent.add_done_callback(self._answered)
 
     def _answered(self, sent: Any) -> None:
         self._handle = sent.result()
-        if self.accepted:
+        if not self.accepted:
+            return
+        if self._early_outcome:
+            self._early_outcome.add_done_callback(self._answered_early)
+        else:
             self._outcome = self._handle.get_result_async()
-            if self._cancel_wanted:
-                self.cancel()
+        if self._cancel_wanted:
+            self.cancel()
+
+    def _answered_early(self, outcome: Any) -> None:
+        """A request that overtook its goal is made again."""
+        overtook = outcome.result().status == GoalStatus.STATUS_UNKNOWN
+        self._outcome = self._handle.get_result_async() if overtook else outcome
 
     @property
     def answered(self) -> bool:
@@ -94,7 +107,7 @@ class SentGoal:
 
     @property
     def ended(self) -> bool:
-        return self.answered and (not self.accepted or bool(self._outcome.done()))
+        return self.answered and (not self.accepted or bool(self._outcome and self._outcome.done()))
 
     @property
     def status(self) -> int:
@@ -112,8 +125,13 @@ class SentGoal:
 
 
 class ActionCaller:
-    def __init__(self, node: HarnessNode, kind: Any, name: str, error: type[Fault]) -> None:
-        self._node, self._kind, self._error = node, kind, error
+    """An `eager` one asks for the result along with the goal. That saves a round trip, and the result cannot
+    expire while this process is busy. It may lose feedback, which rclpy drops once any result has come."""
+
+    def __init__(
+        self, node: HarnessNode, kind: Any, name: str, error: type[Fault], *, eager: bool = False
+    ) -> None:
+        self._node, self._kind, self._error, self._eager = node, kind, error, eager
         self._client = ActionClient(node, kind, name)
         self.name: str = node.resolve_topic_name(name)
         self._last: SentGoal | None = None
@@ -126,7 +144,10 @@ class ActionCaller:
         return self._last is None or self._last.ended
 
     def send(self, feedback: Callable[[Any], None] | None = None, **fields: Any) -> SentGoal:
-        self._last = SentGoal(self._client.send_goal_async(self._kind.Goal(**fields), feedback))
+        goal_id = UUID(uuid=list(uuid.uuid4().bytes))
+        sent = self._client.send_goal_async(self._kind.Goal(**fields), feedback, goal_id)
+        early = ClientGoalHandle(self._client, goal_id, None).get_result_async() if self._eager else None
+        self._last = SentGoal(sent, early)
         return self._last
 
     def await_acceptance(self, goal: SentGoal, timeout_s: float = ANSWER_S) -> None:
