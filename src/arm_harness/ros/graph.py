@@ -13,12 +13,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from arm_harness.errors import BadInput, unknown_name
-from arm_harness.robot.profile import load_robot
+from arm_harness.robot.profile import Robot, load_robot
 from arm_harness.ros.nodes.claims import claim_domain
 from arm_harness.settings.schema import Settings
 from arm_harness.settings.task import load_task
 from arm_harness.util.resources import shipped
 
+NO_STATUS = "~/_no_status"
+"""A topic with a silent publisher in lockstep. An action client is not ready until its status has one."""
 _BEYOND_THIS_HOST = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
 _UNLESS_SET = {
     "AMENT_PREFIX_PATH": sys.prefix,
@@ -52,8 +54,7 @@ def node_names(settings: Settings) -> tuple[str, ...]:
     elif settings.lerobot.robot:
         names.insert(0, "lerobot_driver")
     # An episode in lockstep needs no frames, since it can be rendered again.
-    on_wall_clock = settings.hardware.enabled or settings.realtime
-    if settings.evidence.enabled and settings.evidence.every_frame and on_wall_clock:
+    if settings.evidence.enabled and settings.evidence.every_frame and settings.on_wall_clock:
         names.insert(0, "frame_recorder")
     return tuple(names)
 
@@ -65,13 +66,27 @@ def nodes(settings: Settings, autostart: bool = True) -> list[NodeSpec]:
         raise BadInput("hardware.use_sim_time is for a driver in another simulator: set hardware.enabled too")
     defaults = dict(parameters(Settings()))
     given = {name: value for name, value in parameters(settings) if value != defaults[name]}
-    arguments = ["-r", f"__ns:=/{load_robot(settings.robot).ros.namespace.strip('/')}"]
+    robot = load_robot(settings.robot)
+    arguments = ["-r", f"__ns:=/{robot.ros.namespace.strip('/')}"]
+    if not settings.on_wall_clock:
+        arguments += _without_statuses(robot)
     given |= {"robot": settings.robot, "autostart": autostart}  # or a node would take the task's own robot
     if settings.hardware.use_sim_time:  # never passed as false, which would overrule a parent launch file
         given["use_sim_time"] = True
     for name, value in given.items():
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
     return [NodeSpec(name, tuple(arguments)) for name in node_names(settings)]
+
+
+def _without_statuses(robot: Robot) -> Iterator[str]:
+    """rclpy's action client decodes every list of a server's recent goals, which we never read in lockstep.
+
+    Goals come so quickly there that this takes a sixth of the time. Other clients still get the lists.
+    """
+    ours = ("student/propose", "teacher_gateway/review", "controller/execute_chunk")
+    for client, actions in {"arbiter": ours, "controller": robot.controllers()}.items():
+        for action in actions:
+            yield from ("-r", f"{client}:{action}/_action/status:={NO_STATUS}")
 
 
 def nodes_for_host(settings: Settings, names: str, autostart: bool = True) -> list[NodeSpec]:

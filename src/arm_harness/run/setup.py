@@ -51,7 +51,7 @@ class Setup:
 
     @property
     def lockstep(self) -> bool:
-        return not (self.settings.realtime or self.settings.hardware.enabled)
+        return not self.settings.on_wall_clock
 
 
 @dataclass(frozen=True)

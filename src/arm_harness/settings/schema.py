@@ -97,7 +97,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _parts_agree(self) -> "Settings":
         check_env(self)
-        if self.transport == "local" and (self.realtime or self.hardware.enabled):
+        if self.transport == "local" and self.on_wall_clock:
             raise ValueError("the wall clock needs --transport ros; local runs are in lockstep")
         if self.workspace.policy and self.teacher.provider != "builtin":
             raise ValueError("workspace.policy is for the built-in teacher; a model decides for itself")
@@ -106,6 +106,10 @@ class Settings(Section):
         if self.hardware.enabled and self.gates.off:
             raise ValueError("gates.off is for ablations in simulation, and is refused on hardware")
         return self
+
+    @property
+    def on_wall_clock(self) -> bool:
+        return self.realtime or self.hardware.enabled
 
     @property
     def mode(self) -> ReviewMode:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from action_msgs.msg import GoalStatusArray
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
@@ -60,8 +61,10 @@ class HarnessNode(Node):
         except HarnessError:
             super().destroy_node()
             raise
-        self.on_wall_clock = self.settings.realtime or self.settings.hardware.enabled
+        self.on_wall_clock = self.settings.on_wall_clock
         self._show_settings()
+        if not self.on_wall_clock:
+            self.publisher(GoalStatusArray, graph.NO_STATUS, LATCHED)
 
         self.checks: list[Callable[[], None]] = [_check_signals]
         """Each runs after every callback in a wait, and ends the wait by raising."""

@@ -1,4 +1,4 @@
-"""A node that was busy must not blame another for it."""
+"""Calls between nodes are cheap, and a node that was busy does not blame another for it."""
 
 import time
 
@@ -21,7 +21,7 @@ OBSERVATION = to_message(Observation(id=1, tick=0, stamp_ns=0, arms=(), images=(
 
 @pytest.fixture(scope="module")
 def live():
-    with Live(doubles("approver"), ["student"]) as live:
+    with Live(doubles("approver"), ["student", "arbiter"]) as live:
         yield live
 
 
@@ -57,3 +57,12 @@ def test_a_late_watchdog_leaves_time_to_read_the_queues_before_it_looks_again(li
     live.until(lambda: len(calls_s) >= 2)
     live.node.destroy_timer(timer)
     assert calls_s[1] - calls_s[0] > 0.07
+
+
+def test_in_lockstep_the_arbiter_is_a_client_that_hears_no_lists_of_goals(live, propose):
+    def hearers(topic):
+        return {each.node_name for each in live.node.get_subscriptions_info_by_topic(topic)}
+
+    assert live.node.poll(lambda: "arbiter" in hearers("/arbiter/_no_status"), PATIENCE_S)
+    assert live.node.poll(lambda: "arbiter" in hearers("/student/propose/_action/feedback"), PATIENCE_S)
+    assert hearers("/student/propose/_action/status") == {"probe"}
