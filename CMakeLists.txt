@@ -9,8 +9,7 @@ find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 
 if(FOR_WHEEL)
-  # Nothing in a wheel uses the C++ types, and they are most of the build time.
-  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+  generate_only_for_rclpy()  # from cmake/ros_wheels.cmake
 endif()
 
 set(folder "${CMAKE_CURRENT_SOURCE_DIR}/interfaces")

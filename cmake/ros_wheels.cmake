@@ -34,3 +34,11 @@ cmake_language(DEFER CALL compile_together)
 find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 file(WRITE "${CMAKE_BINARY_DIR}/found/FindPython3.cmake" "set(Python3_FOUND TRUE)")
 list(PREPEND CMAKE_MODULE_PATH "${CMAKE_BINARY_DIR}/found")
+
+# Most of the build time goes on what rclpy never loads: the C++ types, and two of three Python modules.
+macro(generate_only_for_rclpy)
+  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+  macro(rosidl_generator_py_get_typesupports names)
+    set(${names} rosidl_typesupport_c)
+  endmacro()
+endmacro()

@@ -12,7 +12,7 @@ endforeach()
 # hatch_build.py works on a copy of this folder, so the checkout keeps its one package.xml.
 configure_file(package.xml.in "${CMAKE_CURRENT_SOURCE_DIR}/package.xml" @ONLY)
 
-list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+generate_only_for_rclpy()  # from cmake/ros_wheels.cmake
 set(folder "${CMAKE_CURRENT_SOURCE_DIR}/${PACKAGE}")
 file(GLOB types RELATIVE "${folder}" "${folder}/msg/*.msg" "${folder}/action/*.action")
 list(TRANSFORM types PREPEND "${folder}:")
