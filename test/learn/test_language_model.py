@@ -23,7 +23,7 @@ def test_the_teachers_own_answer_succeeds_and_nonsense_costs_a_penalty(text):
 
 @pytest.mark.skipif(HAS_TRL, reason="TRL is installed")
 def test_without_trl_the_error_says_what_to_install(tmp_path):
-    with pytest.raises(BadInput, match=r"arm-harness\[trl\]"):
+    with pytest.raises(BadInput, match=r"with its \[trl\] extra"):
         train_language_model(None, Recipe(), tmp_path)
 
 
